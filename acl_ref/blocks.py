@@ -1,0 +1,102 @@
+"""Cutting an output into blocks that fit the cache, and reading the input that a block needs."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import product
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .checks import Array
+from .geometry import Shape
+from .workers import current_tuning
+
+Block: TypeAlias = tuple[slice, ...]
+
+MAX_GATHERED = 1 << 20  # elements that one block may gather from its inputs
+_LONG_ROW = 8192  # NumPy's buffer size; it broadcasts along shorter rows at half the speed or less
+
+
+def even_part(length: int, most: int) -> int:
+    """The size of the fewest equal parts of `length` that are no larger than `most`."""
+    return -(-length // -(-length // most)) if length else 1
+
+
+def extents(grid: Shape, elements: int) -> Shape:
+    """The shape of a block of at most so many elements. Inner axes stay whole as long as they can."""
+    lengths = []
+    for length in reversed(grid):
+        lengths.append(even_part(length, max(elements, 1)))
+        elements = elements // length if length else 0
+    return tuple(reversed(lengths))
+
+
+def extents_within(grid: Shape, gathered: Callable[[Shape], int], limit: int = MAX_GATHERED) -> Shape:
+    """The largest block, found by halving, for which `gathered` counts at most `limit` input elements."""
+    elements = min(current_tuning().block, math.prod(grid))
+    block = extents(grid, elements)
+    while elements > 1 and gathered(block) > limit:
+        elements //= 2
+        block = extents(grid, elements)
+    return block
+
+
+@lru_cache(maxsize=256)
+def whole(grid: Shape) -> Block:
+    return tuple([slice(0, length) for length in grid])
+
+
+def cut(grid: Shape, block: Shape) -> list[Block]:
+    pieces = [[slice(i, min(i + step, n)) for i in range(0, n, step)] for n, step in zip(grid, block, strict=True)]
+    return list(product(*pieces))
+
+
+def part(operand: Any, block: Block) -> Any:
+    """What an operand that broadcasts against the grid gives to `block`."""
+    if not isinstance(operand, np.ndarray):
+        return operand
+    if operand.ndim == 1:
+        return operand if operand.size == 1 else operand[block[-1]]
+    pieces = zip(operand.shape, block[len(block) - operand.ndim :], strict=True)
+    return operand[tuple([slice(None) if length == 1 else piece for length, piece in pieces])]
+
+
+def flat_part(x: Array, start: int, stop: int) -> Array:
+    """`x.ravel()[start:stop]`, without copying the whole of a strided array."""
+    if x.flags.c_contiguous or x.ndim == 1:
+        return x.reshape(-1)[start:stop]
+    inner = x[0].size
+    first, last = start // inner, -(-stop // inner)
+    if inner <= stop - start:
+        return x[first:last].reshape(-1)[start - first * inner : stop - first * inner]
+    ranges = [(x[i], max(start - i * inner, 0), min(stop - i * inner, inner)) for i in range(first, last)]
+    return np.concatenate([flat_part(*piece) for piece in ranges])
+
+
+def repeated(row: Array, times: int) -> Array:
+    """`np.tile` of a vector, at the speed of memcpy."""
+    return np.frombuffer(row.tobytes() * times, row.dtype)
+
+
+@lru_cache(maxsize=256)
+def _rows_to_join(rows: int, width: int) -> int:
+    small = [k for k in range(1, math.isqrt(rows) + 1) if rows % k == 0]
+    return min([k for k in small + [rows // k for k in small] if k * width >= _LONG_ROW], default=rows)
+
+
+def with_long_rows(operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The same elements with short rows joined, and per-column operands repeated to match."""
+    first = operands[0]
+    width = first.shape[-1]
+    shapes = {operand.shape for operand in operands if isinstance(operand, np.ndarray)}
+    if width >= _LONG_ROW or first.ndim == 1 or shapes != {first.shape, (width,)} or not first.flags.c_contiguous:
+        return operands
+    joined = _rows_to_join(first.size // width, width)
+
+    def lengthen(operand: Any) -> Any:
+        if not isinstance(operand, np.ndarray):
+            return operand
+        return repeated(operand, joined) if operand.ndim == 1 else operand.reshape(-1, joined * width)
+
+    return tuple(map(lengthen, operands))

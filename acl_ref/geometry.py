@@ -1,0 +1,124 @@
+"""Padding, strides and output shapes of sliding windows."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import checks
+from .checks import Array
+from .errors import bad_type, bad_value
+
+Shape: TypeAlias = tuple[int, ...]
+Pair: TypeAlias = tuple[int, int]
+Borders: TypeAlias = tuple[Pair, Pair]  # (top, bottom), (left, right)
+
+# Kernels index every image as NHWC, whatever its order in memory. These permutations get there.
+TO_NHWC = {"NHWC": (0, 1, 2, 3), "NCHW": (0, 2, 3, 1)}
+
+
+def in_layout(nhwc: Shape, layout: str) -> Shape:
+    """An NHWC shape or index, in the order of `layout`."""
+    return nhwc if layout == "NHWC" else (nhwc[0], nhwc[3], nhwc[1], nhwc[2])
+
+
+class Axis(NamedTuple):
+    """A window sliding along one axis: output i reads the inputs i * stride - before + tap * dilation."""
+
+    length: int
+    size: int
+    stride: int
+    dilation: int
+    before: int
+    after: int
+    outputs: int
+
+    def span(self, outputs: int) -> int:
+        """From the first to the last input position that so many neighbouring outputs read."""
+        return (outputs - 1) * self.stride + (self.size - 1) * self.dilation + 1
+
+    def cells(self, outputs: slice, exclude_padding: bool) -> int | Array:
+        """How many positions of each window an average counts; one number if all are alike."""
+        low, high = (0, self.length) if exclude_padding else (-self.before, self.length + self.after)
+        first, last = (i * self.stride - self.before for i in (outputs.start, outputs.stop - 1))
+        if low <= first and last + self.size <= high:
+            return self.size
+        starts = np.arange(first, last + 1, self.stride)
+        counts: Array = np.minimum(starts + self.size, high) - np.maximum(starts, low)
+        return counts.astype(np.int32)
+
+
+Window: TypeAlias = tuple[Axis, Axis]
+
+
+def _integers(name: str, value: Any, low: int, lengths: Shape, forms: str) -> Shape:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, tuple | list):
+        if not isinstance(value, int | np.integer):
+            raise bad_type(name, value, forms)
+        return (checks.integer(name, value, low),) * 2
+    if len(value) not in lengths:
+        raise bad_value(name, value, forms)
+    return tuple([checks.integer(name, item, low) for item in value])
+
+
+def pair(name: str, value: Any) -> Pair:
+    """A size, stride or dilation as (height, width)."""
+    height, width = _integers(name, value, 1, (2,), "a positive integer or (height, width)")
+    return height, width
+
+
+def borders(name: str, value: Any, *, end_only: bool = False) -> Borders:
+    """Padding on all four sides. An int or a pair pads both ends of an axis, or with `end_only` just the far end."""
+    given = _integers(name, value, 0, (2, 4), "an integer, (height, width) or (top, bottom, left, right)")
+    if len(given) == 4:
+        return (given[0], given[1]), (given[2], given[3])
+    return ((0, given[0]), (0, given[1])) if end_only else ((given[0], given[0]), (given[1], given[1]))
+
+
+def split_evenly(total: int) -> Pair:
+    """Padding for "same": an odd position goes to the end, as in TensorFlow."""
+    return max(total, 0) // 2, (max(total, 0) + 1) // 2
+
+
+def sliding(image: Shape, size: Pair, stride: Any, padding: Any, dilation: Any = 1, ceil_mode: bool = False) -> Window:
+    """The window of a pooling or convolution over an image of (height, width)."""
+    strides, dilations = pair("stride", stride), pair("dilation", dilation)
+    named = isinstance(padding, str) and checks.choice("padding", padding, ("same", "valid"))
+    pads = borders("padding", 0 if named else padding)
+    axes = []
+    for name, length, taps, step, gap, (before, after) in zip(
+        ("height", "width"), image, size, strides, dilations, pads, strict=True
+    ):
+        extent = (taps - 1) * gap + 1
+        if named == "same":
+            before, after = split_evenly((length - 1) // step * step + extent - length)
+        room = length + before + after - extent
+        if length and room < 0:
+            raise bad_value(f"the window's {name}", extent, f"at most the padded input's, {room + extent}")
+        outputs = room // step + 1 if length else 0
+        # ceil_mode adds a partial window, unless it would start beyond the input.
+        if ceil_mode and length and room % step and outputs * step < length + before:
+            outputs += 1
+        axes.append(Axis(length, taps, step, gap, before, after, outputs))
+    return axes[0], axes[1]
+
+
+def transposed(image: Shape, size: Shape, stride: Any, padding: Any, output_padding: Any) -> Window:
+    """The window of a deconvolution, read the other way: *input* i feeds the outputs i * stride - before + tap."""
+    strides, pads = pair("stride", stride), borders("padding", padding)
+    extras = borders("output_padding", output_padding, end_only=True)
+    axes = []
+    for length, taps, step, pad, extra in zip(image, size, strides, pads, extras, strict=True):
+        before, after = pad[0] - extra[0], pad[1] - extra[1]
+        outputs = (length - 1) * step + taps - before - after
+        if length and outputs < 1:
+            raise bad_value("padding", padding, f"less than the {outputs + sum(pad)} positions that it is cut from")
+        axes.append(Axis(length, taps, step, 1, before, after, outputs if length else 0))
+    return axes[0], axes[1]
+
+
+def upsampled(image: Shape, stride: Any, padding: Any) -> Window:
+    """An upsampling is a deconvolution's window of one tap, grown by its padding."""
+    (top, bottom), (left, right) = borders("padding", padding)
+    return transposed(image, (1, 1), stride, 0, (top, bottom, left, right))

@@ -1,0 +1,1 @@
+"""Arithmetic only, a file per operator family. Arguments arrive validated."""

@@ -1,0 +1,104 @@
+"""The maximum or sum of every pooling window, as one pass down the rows and one along them."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import blocks
+from ..blocks import Block
+from ..checks import Array, Dtype
+from ..geometry import Axis, Shape, Window
+from ..lanes import Job, Kernel
+from ..neon import FLOAT32
+from .pooling import Pooling
+from .windows import channels_first, empty_image, image_job, padding_value, region, region_pixels, taps
+
+MAX_CELLS = 2**23  # more 8-bit values could overflow an int32 sum
+_FEW_TAPS = 16
+
+
+def _combined(combine: np.ufunc, operands: list[Array], out: Array | None) -> Array:
+    result: Array = combine(operands[0], operands[1], out)
+    for operand in operands[2:]:
+        combine(result, operand, result)
+    return result
+
+
+def _slide(combine: np.ufunc, pixels: Array, dimension: int, axis: Axis, dtype: Dtype) -> Array:
+    """Reduce each window along one dimension."""
+    if axis.size > _FEW_TAPS or axis.size == 1 or axis.outputs == 1:
+        reduced: Array = combine.reduce(taps(pixels, dimension, axis), dimension + 1, dtype)
+        return reduced
+    pixels = pixels.astype(dtype, copy=False)
+    leading = (slice(None),) * dimension
+    last = (axis.outputs - 1) * axis.stride + 1
+    return _combined(combine, [pixels[(*leading, slice(t, t + last, axis.stride))] for t in range(axis.size)], None)
+
+
+def _slide_flat(combine: np.ufunc, pixels: Array, dimensions: Shape, window: Window, dtype: Dtype) -> Array:
+    """Reduce at every position of the flattened image, and then pick the windows' corners.
+
+    That computes more values than `_slide`, but NumPy is far faster on one long run than on many short ones.
+    """
+    planar = channels_first(pixels)
+    memory = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2) if planar else pixels, dtype)
+    flat, picks = memory.reshape(-1), [slice(None)] * 4
+    image = empty_image(pixels.shape, dtype, planar)
+    for dimension in dimensions:
+        axis = window[dimension - 1]
+        pitch = memory.strides[dimension + planar] // memory.itemsize
+        length = flat.size - (axis.size - 1) * pitch
+        out = image.ravel("K")[:length] if dimension == dimensions[-1] else None
+        flat = _combined(combine, [flat[t * pitch : t * pitch + length] for t in range(axis.size)], out)
+        picks[dimension] = slice(0, axis.outputs * axis.stride, axis.stride)
+    return image[tuple(picks)]
+
+
+def _suits_flat(pixels: Array, dimension: int, axis: Axis) -> bool:
+    run = abs(pixels.strides[dimension]) * (axis.outputs if axis.stride == 1 else 1)
+    return 1 < axis.size <= _FEW_TAPS and axis.stride <= 3 and axis.outputs > 1 and run < 256
+
+
+def reduce_windows(combine: np.ufunc, pixels: Array, window: Window, dtype: Dtype) -> Array:
+    flat_rows, flat_columns = _suits_flat(pixels, 1, window[0]), _suits_flat(pixels, 2, window[1])
+    if flat_rows and flat_columns:
+        return _slide_flat(combine, pixels, (1, 2), window, dtype)
+    pixels = _slide(combine, pixels, 1, window[0], dtype)
+    if flat_columns:
+        return _slide_flat(combine, pixels, (2,), window, dtype)
+    return _slide(combine, pixels, 2, window[1], dtype)
+
+
+def pool(kernel: Kernel, x: Array, dtype: Dtype, p: Pooling, window: Window, exclude_padding: bool) -> Job:
+    rows, columns = window
+    is_float, is_max = p.source is None, p.kind == "max"
+    if is_max:
+        fill, wide = (-np.inf, FLOAT32) if is_float else (p.source.data_type.min, dtype)
+    else:
+        fill = 0 if exclude_padding else padding_value(p.source)
+        wide = FLOAT32 if is_float else np.dtype(np.int16 if rows.size * columns.size <= 128 else np.int32)
+
+    def load(block: Block) -> tuple[Any, ...]:
+        pixels, local = region(x[..., block[3]], window, block, fill)
+        if p.kind == "l2":
+            pixels = np.square(pixels, dtype=FLOAT32)
+        pooled = reduce_windows(np.maximum if is_max else np.add, pixels, local, wide)
+        if is_max:
+            return pooled, None
+        down, across = rows.cells(block[1], exclude_padding), columns.cells(block[2], exclude_padding)
+        cells = _grid_of(down, across)
+        if fill:
+            # ceil_mode can reach past the padding. Those positions were filled too, but do not count.
+            overhang = rows.size * columns.size - cells
+            pooled = pooled if isinstance(overhang, int) else pooled - (overhang * fill).astype(wide)
+        return pooled, cells
+
+    grid = (x.shape[0], rows.outputs, columns.outputs, x.shape[3])
+    block = blocks.extents_within(grid, lambda block: region_pixels(window, block) * block[3])
+    return image_job(kernel, load, grid, dtype, p.layout, block)
+
+
+def _grid_of(down: int | Array, across: int | Array) -> Any:
+    if isinstance(down, int) and isinstance(across, int):
+        return down * across
+    return np.reshape(down, (-1, 1, 1)).astype(np.int32) * np.reshape(across, (-1, 1)).astype(np.int32)

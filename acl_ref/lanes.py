@@ -1,0 +1,139 @@
+"""The one loop. Every operator's output comes from here: block by block, whole vectors first, then the leftover."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import blocks, workers
+from .blocks import Block
+from .checks import MAX_ELEMENTS, Array, Dtype
+from .errors import bad_value
+from .geometry import Shape
+from .steps import step
+
+Loop: TypeAlias = Callable[..., Array]
+
+LANES = 16
+_SMALL = 4096  # elements below which arranging a block costs more than it saves
+
+
+class Kernel(NamedTuple):
+    """The arithmetic of one row of output."""
+
+    name: str
+    body: Loop  # whole vectors
+    leftover: Loop | None = None  # the last width % lanes elements; None if the body also handles a partial vector
+    lanes: int = LANES  # 1 for scalar code and OpenCL, where no element differs from another
+    half: Loop | None = None  # one vector of lanes / 2 between the two
+    lane_axis: int = -1  # another axis only for a kernel without a leftover loop
+    stores: bool = False  # the loops take `out` after their operands, which saves copying a wide result
+
+    def all_scalar(self) -> "Kernel":
+        """The leftover loop's arithmetic for every element."""
+        return Kernel(self.name, self.leftover or self.body, lanes=1)
+
+    def loops(self, width: int) -> list[tuple[Loop, int, int, int]]:
+        """(loop, its lanes, first column, end) for each loop along a row."""
+        if self.leftover is None:
+            return [(self.body, self.lanes, 0, width)]
+        vectors_end = width - width % self.lanes
+        if self.half is None:
+            return [(self.body, self.lanes, 0, vectors_end), (self.leftover, 1, vectors_end, width)]
+        half_end = width - width % (self.lanes // 2)
+        half = (self.half, self.lanes // 2, vectors_end, half_end)
+        return [(self.body, self.lanes, 0, vectors_end), half, (self.leftover, 1, half_end, width)]
+
+
+class Job(NamedTuple):
+    """One call's work: a kernel, and the operands that it needs for any block of the output."""
+
+    kernel: Kernel
+    load: Callable[[Block], tuple[Any, ...]]
+    shape: Shape
+    dtype: Dtype
+    grid: Shape  # the output as the kernel sees it: permuted by `axes`, or flat
+    axes: Shape | None = None
+    block: Shape | None = None  # if loading gathers more than an element per output
+    threaded: bool = True  # False where BLAS brings its own threads
+
+    def on_grid(self, output: Array) -> Array:
+        if self.axes is not None:
+            return output.transpose(self.axes)
+        return output if self.grid == self.shape else output.reshape(self.grid)
+
+    def grid_index(self, index: Shape) -> Shape:
+        if self.axes is not None:
+            return tuple(index[axis] for axis in self.axes)
+        flat = np.ravel_multi_index(index, self.shape) if index else 0
+        return tuple(map(int, np.unravel_index(flat, self.grid)))
+
+
+def _apply(kernel: Kernel, loop: Loop, operands: tuple[Any, ...], out: Array) -> None:
+    if kernel.stores:
+        result = loop(*operands, out)
+    elif out.size > _SMALL:
+        result = loop(*blocks.with_long_rows(operands)).reshape(out.shape)
+    else:
+        result = loop(*operands)
+    if result is not out:
+        out[...] = result
+
+
+def fill(job: Job, block: Block, out: Array) -> None:
+    """Compute one block of the output into `out`."""
+    kernel, operands = job.kernel, job.load(block)
+    if kernel.leftover is None or kernel.leftover is kernel.body:
+        _apply(kernel, kernel.body, operands, out)
+        return
+    start, stop = block[-1].start, block[-1].stop
+    for loop, _, first, end in kernel.loops(job.grid[-1]):
+        # Each loop runs to the block's edge and the next overwrites its share: contiguous rows are faster than views.
+        if first <= start < end:
+            _apply(kernel, loop, operands, out)
+        elif start < first < min(end, stop):
+            skip = first - start
+            tails = [v[..., skip:] if isinstance(v, np.ndarray) and v.shape[-1] > 1 else v for v in operands]
+            _apply(kernel, loop, tuple(tails), out[..., skip:])
+
+
+@step
+def run(job: Job) -> Array:
+    size = math.prod(job.shape)
+    if size > MAX_ELEMENTS:
+        raise bad_value("the output's shape", job.shape, f"at most {MAX_ELEMENTS:,} elements")
+    if size > _SMALL:
+        workers.keep_freed_blocks()
+    output = np.empty(job.shape, job.dtype)
+    if size == 0:
+        return output
+    out = job.on_grid(output)
+    threads, elements = workers.current_tuning()
+    if job.block == job.grid or (job.block is None and size <= elements):
+        fill(job, blocks.whole(job.grid), out)
+    else:
+        pieces = blocks.cut(job.grid, job.block or blocks.extents(job.grid, elements))
+        workers.for_each(lambda block: fill(job, block, out[block]), pieces, threads if job.threaded else 1)
+    return output
+
+
+def elementwise(kernel: Kernel, dtype: Dtype, x: Array, source: Dtype, *others: Any) -> Job:
+    """A job on the rows of `x`, read as `source`. The other operands broadcast against it."""
+    rows = x if x.ndim else x.reshape(1)
+
+    def load(block: Block) -> tuple[Any, ...]:
+        v = rows[block].astype(source, copy=False)
+        return (v, *[blocks.part(other, block) for other in others]) if others else (v,)
+
+    return Job(kernel, load, x.shape, dtype, rows.shape)
+
+
+def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, *inputs: Array) -> Job:
+    """A job on inputs of one shape, whose only leftover is at the very end."""
+
+    def load(block: Block) -> tuple[Any, ...]:
+        start, stop = block[0].start, block[0].stop
+        return tuple([blocks.flat_part(x, start, stop).astype(source, copy=False) for x in inputs])
+
+    return Job(kernel, load, inputs[0].shape, dtype, (inputs[0].size,))

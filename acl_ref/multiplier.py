@@ -1,0 +1,45 @@
+"""A real scale as an integer multiplier and a shift."""
+
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .checks import Array
+from .errors import bad_value
+from .steps import step
+
+MAX_SHIFT = 31
+
+
+def split(real: Array) -> tuple[Array, Array]:
+    """Each real as multiplier / 2**31 / 2**shift, with the multiplier from 2**30 to 2**31 - 1."""
+    fraction, exponent = np.frexp(real.astype(np.float64))
+    multiplier = np.floor(fraction * 2**31 + 0.5)  # exact for float32, which has only 24 bits
+    carry = multiplier == 2**31
+    multiplier, shift = multiplier / (1 + carry), -exponent - carry
+    # Below 2**-32 every int32 rescales to 0, and no instruction shifts that far.
+    usable = shift <= MAX_SHIFT
+    return (multiplier * usable).astype(np.int32), (shift * usable).astype(np.int32)
+
+
+def quantize_multiplier(real: float) -> tuple[int, int]:
+    """(multiplier, shift) with float32(real) == multiplier / 2**31 / 2**shift. A positive shift is to the right."""
+    rounded = checks.real("real", real, 0, 2.0**31 - 2**7)
+    multiplier, shift = split(np.array([rounded]))
+    return int(multiplier[0]), int(shift[0])
+
+
+@step
+def layer_scale(input_scale: np.float32, weight_scale: Any, output_scale: np.float32) -> Any:
+    """What one unit of a layer's accumulator is worth in output steps. ACL computes this in float32."""
+    return input_scale * weight_scale / output_scale
+
+
+def layer_multiplier(input_scale: np.float32, weight_scale: Any, output_scale: np.float32) -> tuple[Any, Any]:
+    """A layer's multiplier and shift: two ints, or two vectors for per-channel weights."""
+    real = np.atleast_1d(layer_scale(input_scale, weight_scale, output_scale))
+    if real.max(initial=0) >= 2**31:
+        raise bad_value("input scale * weight scale / output scale", real.max(), "below 2**31")
+    multiplier, shift = split(real)
+    return (multiplier, shift) if np.ndim(weight_scale) else (int(multiplier[0]), int(shift[0]))

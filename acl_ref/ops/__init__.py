@@ -1,0 +1,1 @@
+"""The public operators: validate once, dispatch, wrap the result."""

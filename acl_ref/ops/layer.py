@@ -1,0 +1,96 @@
+"""What the operators with weights share: their checks, and how their sums become outputs."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from .. import checks, dispatch
+from ..checks import Array
+from ..errors import bad_type, bad_value
+from ..formats import DataType, Quant
+from ..kernels.accumulate import MAX_HELD, Ending
+from ..kernels.quantize import zero_point
+from ..multiplier import layer_multiplier
+from ..neon import FLOAT32, INT32
+from ..steps import current_hook, remembered
+from .arguments import Tensor, float_or_quantized, output_quant
+from .output_stage import per_column
+
+T = TypeVar("T")
+
+ACTIVATIONS = ("relu", "relu6")
+
+
+class Layer(NamedTuple):
+    operator: str
+    target: str
+    x: Tensor
+    weights: Tensor
+    quant: Quant | None
+    derived: dict[object, Any] | None
+
+    @staticmethod
+    def checked(operator: str, x: Any, weights: Any, quant: Any, target: Any) -> "Layer":
+        source, filters = float_or_quantized("x", x), float_or_quantized("weights", weights)
+        kind = source.data_type
+        dispatch.require_row(operator, kind, kind, ("x", "x"))
+        allowed = [kind] if kind.is_float else [kind, DataType.QSYMM8_PER_CHANNEL]
+        if filters.data_type not in allowed:
+            raise bad_type("the data type of weights", filters.data_type, f"{' or '.join(allowed)} for {kind} input")
+        derived = getattr(weights, "derived", None) if current_hook() is None else None
+        return Layer(operator, dispatch.checked_target(target), source, filters, output_quant(quant, source), derived)
+
+    def arranged(self, key: object, arrange: Callable[[bool], T], reused: bool = True) -> T:
+        """The weights as the kernel wants them. `arrange` is told whether to keep a float32 copy of them."""
+        if self.derived is None:
+            return arrange(reused and self.weights.data.size <= MAX_HELD)
+        if (self.operator, key) not in self.derived:
+            self.derived[self.operator, key] = arrange(True)
+        result: T = self.derived[self.operator, key]
+        return result
+
+    def ending(self, channel_axis: int, bias: Any, activation: Any) -> Ending:
+        """`channel_axis` is where the weights, as given, have their output channels."""
+        kind, (data, _, weight_quant) = self.x.data_type, self.weights
+        channels = data.shape[channel_axis]
+        activation = None if activation is None else checks.choice("activation", activation, ACTIVATIONS)
+        if self.quant is None or weight_quant is None:
+            kernel = dispatch.kernel(self.target, self.operator, kind, kind, real_bounds(activation))
+            return Ending(kernel, (None if bias is None else _float_bias(bias, kind, channels),), kind.dtype)
+        if weight_quant.per_channel:
+            if weight_quant.axis not in (None, channel_axis, channel_axis - data.ndim):
+                raise bad_value("weights.quant.axis", weight_quant.axis, f"the output-channel axis, {channel_axis}")
+            per_column("weights.quant.scale", weight_quant.scale, channels)
+        if bias is not None:
+            bias = per_column("bias", checks.integers("bias", bias, INT32), channels).astype(INT32, copy=False)
+        kernel, multiplier, shift = _stage(self.target, self.operator, self.x.quant, weight_quant, self.quant, activation)
+        return Ending(kernel, (bias, multiplier, shift), kind.dtype)
+
+
+def _float_bias(bias: Any, kind: DataType, channels: int) -> Array:
+    given = float_or_quantized("bias", bias)
+    if given.data_type is not kind and not (given.quant is None and given.data.itemsize == 8):
+        raise bad_type("the data type of bias", given.data_type, f"{kind}, like the input's")
+    return per_column("bias", given.data, channels).astype(kind.dtype).astype(FLOAT32)
+
+
+def real_bounds(activation: str | None) -> tuple[float, float] | None:
+    return None if activation is None else (0, 6 if activation == "relu6" else math.inf)
+
+
+def stored_bounds(activation: str | None, quant: Quant) -> tuple[int, int] | None:
+    """An activation as a clamp on the stored values."""
+    if activation is None:
+        return None
+    six = min(float(np.float32(6) / quant.scale), 2.0**16) if activation == "relu6" else 2.0**16
+    return quant.offset, min(quant.offset + math.floor(six + 0.5), quant.data_type.max)
+
+
+@remembered
+def _stage(target: str, operator: str, x: Quant, weights: Quant, out: Quant, activation: str | None) -> Any:
+    bounds = stored_bounds(activation, out)
+    bounds = None if bounds == (out.data_type.min, out.data_type.max) else bounds
+    kernel = dispatch.kernel(target, operator, x.data_type, out.data_type, zero_point(out), bounds)
+    return kernel, *layer_multiplier(x.scale, weights.scale, out.scale)
