@@ -9,7 +9,7 @@ import numpy as np
 
 from . import neon
 from .checks import Array
-from .steps import alias, step
+from .steps import alias, implementation, step
 
 add = alias("add", neon.vadd)
 subtract = alias("subtract", neon.vsub)
@@ -33,6 +33,12 @@ def divide(a: Any, b: Any) -> Array:
     """a / b, correctly rounded."""
     result: Array = a / b
     return result
+
+
+@step
+def round_by_half(s: Array) -> Array:
+    """Add 0.5 toward the sign and truncate. Unlike round_away the sum rounds, so 0.49999997 gives 1."""
+    return implementation(neon.vcvt)(neon.with_sign_of(s, np.float32(0.5)) + s)
 
 
 @step

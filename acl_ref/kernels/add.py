@@ -31,9 +31,12 @@ class _Folded(NamedTuple):
     offset: np.float32
 
 
+@step
 def choose_neon(narrow: Loop, p: Addition) -> Kernel:
     a_scale, b_scale = p.a.scale / p.out.scale, p.b.scale / p.out.scale
-    offset = np.float32(zero_point(p.out)) - a_scale * np.float32(zero_point(p.a)) - b_scale * np.float32(zero_point(p.b))
+    a_offset, b_offset, out_offset = np.array([[zero_point(q)] for q in (p.a, p.b, p.out)], np.float32)
+    fma = implementation(scalar.fma)  # the compiler fuses scalar products and sums, though not vector ones
+    offset = fma(fma(out_offset, a_offset, -a_scale), b_offset, -b_scale)[0]
     folded = _Folded(b_scale, a_scale, offset) if p.repeated == "a" else _Folded(a_scale, b_scale, offset)
     dtype = p.out.data_type.dtype
     if max(a_scale, b_scale) <= 15:  # both fit a signed 5.11 number
@@ -67,22 +70,35 @@ def _fixed_point(folded: _Folded, dtype: Dtype, b_repeats: bool) -> Kernel:
     return Kernel("fixed-point add", body, body)
 
 
+@step
+def repeated_term(offset: np.float32, b: Array, b_scale: np.float32) -> Array:
+    """The repeated input's share of a row, which all its lanes start from."""
+    return scalar.fma(offset, b, b_scale)
+
+
 def _floating_point(narrow: Loop, folded: _Folded, dtype: Dtype, b_repeats: bool) -> Kernel:
     a_scale, b_scale, offset = folded
 
     def body(a: Array, b: Array) -> Array:
         a, b = vcvt_float(a), vcvt_float(b)
-        total = vmla(vmla(offset, b, b_scale), a, a_scale) if b_repeats else vmla(vmla(offset, a, a_scale), b, b_scale)
+        if b_repeats:
+            total = vmla(repeated_term(offset, b, b_scale), a, a_scale)
+        else:
+            total = vmla(vmla(offset, a, a_scale), b, b_scale)
         return narrow(vcvtn(total), dtype)
 
     def leftover(a: Array, b: Array) -> Array:
-        a, b = scalar.multiply(scalar.to_float(a), a_scale), scalar.multiply(scalar.to_float(b), b_scale)
-        total = scalar.add(a, scalar.add(b, offset)) if b_repeats else scalar.add(scalar.add(a, b), offset)
+        a, b = scalar.to_float(a), scalar.to_float(b)
+        if b_repeats:
+            total = scalar.fma(scalar.fma(offset, b, b_scale), a, a_scale)
+        else:
+            total = scalar.add(scalar.fma(scalar.multiply(b, b_scale), a, a_scale), offset)
         return scalar.saturate(scalar.round_away(total), dtype)
 
     return Kernel("floating-point add", body, leftover)
 
 
+@step
 def on_opencl(p: Addition) -> Kernel:
     a_offset, b_offset, offset = zero_point(p.a), zero_point(p.b), np.float32(zero_point(p.out))
 

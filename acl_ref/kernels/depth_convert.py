@@ -7,7 +7,6 @@ from ..lanes import Kernel, Loop
 from ..neon import (
     FLOAT32,
     INT32,
-    vadd,
     vcvt,
     vcvt_float,
     vmovl,
@@ -16,8 +15,8 @@ from ..neon import (
     vqmovn,
     vshl,
     vshr,
-    with_sign_of,
 )
+from ..scalar import round_by_half
 from .quantize import as_float, real_values
 
 
@@ -64,8 +63,7 @@ def from_float(narrow: Loop, dtype: Dtype, policy: str, shift: int) -> Kernel:
 
 def to_fixed_point(dtype: Dtype, position: int) -> Kernel:
     def body(v: Array, out: Array) -> Array:
-        v = vmul(v, np.float32(2**position))
-        return vqmovn(vcvt(vadd(v, with_sign_of(v, np.float32(0.5)))), dtype, out)
+        return vqmovn(round_by_half(vmul(v, np.float32(2**position))), dtype, out)
 
     return _kernel("convert to fixed point", body)
 

@@ -53,7 +53,7 @@ def quantize_scalar(s: Array, scale: Any, offset: int, dtype: Dtype, rounding: A
     return round_then_offset(divided(as_float(s), scale), offset, dtype, rounding, scalar.add_saturate)
 
 
-def _with_integer_offset(name: str, scale: np.float32, offset: int, dtype: Dtype) -> Kernel:
+def with_integer_offset(name: str, scale: np.float32, offset: int, dtype: Dtype) -> Kernel:
     def body(v: Array) -> Array:
         return quantize_lanes(v, scale, offset, dtype)
 
@@ -64,7 +64,7 @@ def _with_integer_offset(name: str, scale: np.float32, offset: int, dtype: Dtype
 
 
 def from_float(out: Quant, short_rows: bool) -> Kernel:
-    return _with_integer_offset("quantize", out.scale, zero_point(out), out.data_type.dtype)
+    return with_integer_offset("quantize", out.scale, zero_point(out), out.data_type.dtype)
 
 
 def from_float_opencl(out: Quant, short_rows: bool) -> Kernel:
@@ -116,9 +116,12 @@ def _requantize_scalar(s: Array, scale: np.float32, offset: np.float32, dtype: D
     return scalar.saturate(scalar.round_even(scalar.add(divided(scalar.to_float(s), scale), offset)), dtype)
 
 
+@step
 def requantize(narrow: Any, source: Quant, out: Quant) -> Kernel:
-    if source.scale == out.scale:
-        return _offset_only(source, out)
+    return _offset_only(source, out) if source.scale == out.scale else with_float_offset(narrow, source, out)
+
+
+def with_float_offset(narrow: Any, source: Quant, out: Quant) -> Kernel:
     (scale, offset), dtype = folded(source, out), out.data_type.dtype
 
     def body(v: Array) -> Array:
@@ -141,9 +144,10 @@ def _offset_only(source: Quant, out: Quant) -> Kernel:
 
 
 def requantize_to_16(source: Quant, out: Quant) -> Kernel:
-    return _with_integer_offset("requantize to 16 bits", *folded_to_integer(source, out), out.data_type.dtype)
+    return with_integer_offset("requantize to 16 bits", *folded_to_integer(source, out), out.data_type.dtype)
 
 
+@step
 def requantize_opencl(source: Quant, out: Quant) -> Kernel:
     scale, offset = folded(source, out)
 

@@ -7,9 +7,11 @@ import numpy as np
 from .. import blocks
 from ..blocks import Block
 from ..checks import Array, Dtype
+from ..formats import Quant
 from ..geometry import Axis, Shape, Window
 from ..lanes import Job, Kernel
 from ..neon import FLOAT32
+from ..steps import step
 from .pooling import Pooling
 from .windows import channels_first, empty_image, image_job, padding_value, region, region_pixels, taps
 
@@ -73,7 +75,7 @@ def pool(kernel: Kernel, x: Array, dtype: Dtype, p: Pooling, window: Window, exc
     rows, columns = window
     is_float, is_max = p.source is None, p.kind == "max"
     if is_max:
-        fill, wide = (-np.inf, FLOAT32) if is_float else (p.source.data_type.min, dtype)
+        fill, wide = never_largest(p.source), FLOAT32 if is_float else dtype
     else:
         fill = 0 if exclude_padding else padding_value(p.source)
         wide = FLOAT32 if is_float else np.dtype(np.int16 if rows.size * columns.size <= 128 else np.int32)
@@ -85,8 +87,7 @@ def pool(kernel: Kernel, x: Array, dtype: Dtype, p: Pooling, window: Window, exc
         pooled = reduce_windows(np.maximum if is_max else np.add, pixels, local, wide)
         if is_max:
             return pooled, None
-        down, across = rows.cells(block[1], exclude_padding), columns.cells(block[2], exclude_padding)
-        cells = _grid_of(down, across)
+        cells = window_cells(window, block, exclude_padding)
         if fill:
             # ceil_mode can reach past the padding. Those positions were filled too, but do not count.
             overhang = rows.size * columns.size - cells
@@ -98,7 +99,16 @@ def pool(kernel: Kernel, x: Array, dtype: Dtype, p: Pooling, window: Window, exc
     return image_job(kernel, load, grid, dtype, p.layout, block)
 
 
-def _grid_of(down: int | Array, across: int | Array) -> Any:
+@step
+def never_largest(quant: Quant | None) -> float:
+    """What max pooling pads with."""
+    return -np.inf if quant is None else quant.data_type.min
+
+
+@step
+def window_cells(window: Window, block: Block, exclude_padding: bool) -> Any:
+    """The divisor of each average in a block; an int if all are alike."""
+    down, across = window[0].cells(block[1], exclude_padding), window[1].cells(block[2], exclude_padding)
     if isinstance(down, int) and isinstance(across, int):
         return down * across
     return np.reshape(down, (-1, 1, 1)).astype(np.int32) * np.reshape(across, (-1, 1)).astype(np.int32)

@@ -13,8 +13,8 @@ from ..blocks import Block
 from ..checks import Array, Dtype
 from ..formats import Quant
 from ..lanes import LANES, Job, Kernel, Loop
-from ..neon import FLOAT32, vcvtn, vfma, vmul, vsub
-from ..steps import implementation, remembered
+from ..neon import FLOAT32, vcvtn, vfma, vmul
+from ..steps import implementation, remembered, step
 from ..workers import MAX_BLOCK
 from . import exponentials
 
@@ -51,23 +51,32 @@ def _neon_tables(scale: np.float32, beta: np.float32) -> tuple[Array, Array]:
     return exponentials.vexp(exponents), exponentials.expf(exponents)
 
 
+@step
+def lane_distance(peaks: Array, values: Array) -> Array:
+    """How far values are below their row's maximum. That can be 255 even for int8, so the result is unsigned."""
+    distance: Array = peaks - values
+    return distance.view(np.uint8)
+
+
 def on_neon(narrow: Loop, source: Quant, beta: np.float32, width: int) -> Softmax:
-    tables, dtype, lowest = _neon_tables(source.scale, beta), source.data_type.dtype, np.float32(-source.data_type.min)
+    tables, dtype, lowest = _neon_tables(source.scale, beta), source.data_type.dtype, np.float32(source.data_type.min)
 
     def look_up(values: Array, peaks: Array, is_scalar: bool) -> Array:
-        return tables[is_scalar].take((peaks - values).view(np.uint8), mode="wrap")  # type: ignore[no-any-return]
+        below = (peaks - values).view(np.uint8) if is_scalar else lane_distance(peaks, values)
+        return tables[is_scalar].take(below, mode="wrap")
 
     def fold(lanes: Array) -> Array:
         four = (lanes[..., 0:4] + lanes[..., 4:8]) + (lanes[..., 8:12] + lanes[..., 12:16])
         return (four[..., 0] + four[..., 1]) + (four[..., 2] + four[..., 3])  # type: ignore[no-any-return]
 
     def body(exponential: Array, total: Array) -> Array:
-        v = vmul(exponential, scalar.divide(_STEPS, total))
-        return narrow(vcvtn(vsub(v, lowest) if lowest else v), dtype)
+        factor = scalar.divide(_STEPS, total)
+        return narrow(vcvtn(vfma(lowest, exponential, factor) if lowest else vmul(exponential, factor)), dtype)
 
     def leftover(exponential: Array, total: Array) -> Array:
-        s = scalar.multiply(exponential, scalar.divide(_STEPS, total))
-        return scalar.saturate(scalar.round_even(scalar.subtract(s, lowest) if lowest else s), dtype)
+        factor = scalar.divide(_STEPS, total)
+        s = scalar.fma(lowest, exponential, factor) if lowest else scalar.multiply(exponential, factor)
+        return scalar.saturate(scalar.round_by_half(s), dtype)
 
     kernel = Kernel("softmax", body, leftover)
     return Softmax(kernel, LANES, width - width % LANES, look_up, lambda sums, terms: _in_order(sums, terms, -2), fold)

@@ -1,0 +1,164 @@
+"""Why another back end's output differs from the reference."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..checks import Array
+from ..errors import BadValueError, bad_type
+from ..formats import QTensor
+from .calls import Call, as_call
+from .defects import REFUSED
+from .mismatches import Mismatches, describe
+from .search import Fit, Search
+from .separate import Separation, separation
+from .tolerance import differing, stated_tolerance
+from .variants import job_of
+from .wrapping import output_and_wraps
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis:
+    call: Call
+    actual: Array
+    expected: Array | None  # None for a call that the reference refuses
+    tolerance: float = 0
+    problem: str | None = None  # why the outputs cannot be compared element by element
+    mismatches: Mismatches | None = None
+    fits: list[Fit] = field(default_factory=list)
+    wrapped: list[str] = field(default_factory=list)  # steps in which the reference's own int32 lanes wrapped
+
+    @property
+    def matches(self) -> bool:
+        return self.problem is None and self.mismatches is None
+
+    @property
+    def count(self) -> int:
+        return self.mismatches.count if self.mismatches else 0 if self.matches else self.actual.size
+
+    @property
+    def causes(self) -> list[str]:
+        """The names of the causes whose arithmetic reproduces the output exactly, best first."""
+        return list(dict.fromkeys(cause.name for fit in self.fits for cause in fit.causes))
+
+    @cached_property
+    def separation(self) -> Separation | None:
+        """If several causes fit, an input that tells them apart."""
+        return separation(self.call, self.fits) if len(self.fits) > 1 else None
+
+    def as_dict(self) -> dict[str, Any]:
+        """The diagnosis as plain values, for JSON."""
+        found, apart = self.mismatches, self.separation
+        return {
+            "operator": self.call.operator,
+            "target": self.call["target"],
+            "matches": self.matches,
+            "problem": self.problem,
+            "size": self.actual.size,
+            "count": self.count,
+            "tolerance": self.tolerance,
+            "histogram": {str(difference): n for difference, n in found.histogram.items()} if found else {},
+            "first": [_plain(m._asdict() | {"exact": float(m.exact)}) for m in found.first] if found else [],
+            "places": [place._asdict() for place in found.places] if found else [],
+            "causes": self.causes,
+            "fits": [{"causes": [c.name for c in fit.causes], "fixes": [c.fix for c in fit.causes]} for fit in self.fits],
+            "separation": _plain(apart._asdict() | {"call": repr(apart.call)}) if apart else None,
+            "wrapped": self.wrapped,
+        }
+
+    def __str__(self) -> str:
+        title, size = f"{self.call.operator} on {self.call['target']}", self.actual.size
+        within = f" (tolerance {self.tolerance:.3g})" if self.tolerance else ""
+        if self.matches:
+            lines = [f"{title}: all {size:,} elements match{within}."]
+        elif self.mismatches is None:
+            lines = [f"{title}: {self.problem}.", *self._cause_lines()]
+        else:
+            lines = [f"{title}: {self.count:,} of {size:,} elements differ ({_percent(self.count / size)}){within}."]
+            lines += [*_mismatch_lines(self.mismatches, self.actual.dtype.kind == "f"), *self._cause_lines()]
+        if self.wrapped:
+            lines.append(f"Note: the reference's own int32 lanes wrapped while {' and '.join(self.wrapped)}, as ACL's do.")
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+    def _cause_lines(self) -> list[str]:
+        if not self.fits:
+            return ["No known cause reproduces this output. `explain` shows the reference's steps for any one element."]
+        lines = ["Cause:" if len(self.fits) == 1 else f"{len(self.fits)} causes each reproduce this output:"]
+        for fit in self.fits:
+            lines.append(f"  {fit.name}")
+            lines += [text for cause in fit.causes for text in (f"    {cause.what}", f"    Fix: {cause.fix}")]
+        if apart := self.separation:
+            lines += ["To tell them apart, run your back end on", f"  {apart.call!r}"]
+            lines.append(f"and read its output at {', '.join(map(str, apart.indices))}:")
+            answers = {"correct": apart.expected} | apart.by_cause
+            lines += [f"  {name:{max(map(len, answers))}}  {values}" for name, values in answers.items()]
+        elif len(self.fits) > 1:
+            lines.append("They gave the same output on every edge case tried, so for this call they may be one fault.")
+        return lines
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no infinity and no NaN."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
+    labels = {-5: "-5 or less", 5: "+5 or more"}
+    bins = ", ".join(f"{labels.get(d, f'{d:+}')}: {n:,}" for d, n in found.histogram.items())
+    lines = [f"Actual - expected{', in ulps' if floats else ''}: {bins}. Largest gap: {found.largest:.7g}."]
+    lines.append("First mismatches:")
+    for m in found.first:
+        inputs = ", ".join(f"{name} {value:.9g}" if isinstance(value, float) else f"{name} {value}" for name, value in m.inputs.items())
+        lines.append(f"  {m.at}: got {m.actual:.10g}, expected {m.expected:.10g} (exact {float(m.exact):.10g}); {inputs}")
+    lines += ["Where they fall:"] * bool(found.places)
+    for name, mismatches, out_of, share in found.places:
+        sampled = "" if out_of == found.count else " sampled"
+        context = "" if share is None else f"; that is {_percent(share)} of the output"
+        lines.append(f"  {name}: {mismatches:,} of {out_of:,}{sampled}{context}")
+    return lines
+
+
+def diagnose(actual: Any, operator: Any, /, *args: Any, tolerance: float | None = None, **kwargs: Any) -> Diagnosis:
+    """Compare a back end's output with `operator(*args, **kwargs)`, and name the cause of any difference.
+
+    Values are compared, whatever their integer type. `tolerance` is the largest difference that still matches; by
+    default none does, except in float sums, which have a stated tolerance.
+    """
+    call = as_call(operator, args, kwargs)
+    theirs = checks.numbers("actual", actual.data if isinstance(actual, QTensor) else actual)
+    try:
+        expected, wrapped = output_and_wraps(call)
+    except BadValueError as refusal:
+        suspects = (Fit((cause,), (0,), variant) for cause in REFUSED for variant in cause.variants(call))
+        if fits := Search(call, theirs, None, 0, None).among(suspects):
+            return Diagnosis(call, theirs, None, problem=f"the reference refuses this call: {refusal}", fits=fits)
+        raise
+    if expected.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            theirs = theirs.astype(expected.dtype, copy=False)
+    elif theirs.dtype.kind == "f" and theirs.size:
+        raise bad_type("actual", theirs, f"integers, like the reference's {expected.dtype}")
+    allowed = stated_tolerance(call) if tolerance is None else float(checks.real("tolerance", tolerance, 0))
+    if theirs.shape != expected.shape:
+        problem = f"the output has shape {theirs.shape}, but should have {expected.shape}"
+        return Diagnosis(call, theirs, expected, allowed, problem, None, Search(call, theirs, expected, allowed, None).fits())
+    mask = differing(theirs, expected, allowed)
+    if not mask.any():
+        return Diagnosis(call, theirs, expected, allowed, wrapped=wrapped)
+    found = describe(call, job_of(call, {}), theirs, expected, mask)
+    fits = Search(call, theirs, expected, allowed, found.first[0].at).fits()
+    return Diagnosis(call, theirs, expected, allowed, None, found, fits, wrapped)

@@ -1,0 +1,116 @@
+"""Replacements for the kernels' rounding steps, under any rounding rule."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import neon, scalar
+from ..checks import Array, Dtype
+from ..kernels import add, output_stage, pooling
+from ..steps import Function, implementation
+from .calls import Call
+from .variants import Variant, is_quantized
+
+EVEN, AWAY, UP, FLOOR, ZERO = "ties to even", "ties away", "ties up", "floor", "toward zero"
+LAYERS = ("conv2d", "depthwise_conv2d", "deconv2d", "fully_connected")
+
+
+def _rounds_up(rule: str, floor: Array, past_half: Array, inexact: Array) -> Any:
+    """Whether to add 1 to `floor`. `past_half` is positive beyond a tie and 0 at one."""
+    if rule in (FLOOR, ZERO):
+        return rule == ZERO and (floor < 0) & inexact
+    at_tie = True if rule == UP else floor >= 0 if rule == AWAY else floor % 2 != 0
+    return (past_half > 0) | ((past_half == 0) & at_tie)
+
+
+def quotient(rule: str, numerator: Array, denominator: Any) -> Array:
+    """An exact division by a positive integer, rounded by `rule`, cut to int32."""
+    floor = numerator.astype(np.int64, copy=False) // denominator
+    remainder = numerator - floor * denominator
+    result: Array = floor + _rounds_up(rule, floor, remainder - (denominator - remainder), remainder != 0)
+    return result.astype(np.int32)
+
+
+def _power(shift: Any) -> Any:
+    return np.int64(1) << np.asarray(shift, np.int64)
+
+
+def _float_rounding(rule: str) -> Callable[..., Array]:
+    def rounded(v: Array, dtype: Dtype = neon.INT32, out: Array | None = None) -> Array:
+        floor = np.floor(v)
+        whole = floor + _rounds_up(rule, floor, v - (floor + np.float32(0.5)), v != floor) * (v != floor)
+        return implementation(neon.vcvt)(whole.astype(np.float32), dtype)
+
+    return rounded
+
+
+def _for_rescale(replacement: Function) -> Variant:
+    return Variant({output_stage.rescale: replacement, output_stage.rescale_in_64_bits: replacement})
+
+
+def rescale_once(rule: str) -> Variant:
+    def rescale(v: Array, multiplier: Any, shift: Any) -> Array:
+        return quotient(rule, v.astype(np.int64) * multiplier, _power(np.add(shift, 31)))
+
+    return _for_rescale(rescale)
+
+
+def rescale_in_float32(rule: str) -> Variant:
+    def rescale(v: Array, multiplier: Any, shift: Any) -> Array:
+        real = np.asarray(multiplier * 0.5 ** np.add(shift, 31), np.float32)
+        return _float_rounding(rule)(v.astype(np.float32) * real)
+
+    return _for_rescale(rescale)
+
+
+def rescale_shifting_the_other_way() -> Variant:
+    return _for_rescale(lambda v, multiplier, shift: implementation(output_stage.rescale)(v, multiplier, -shift))
+
+
+def _high_multiply(rule: str) -> Variant:
+    def multiply(a: Array, b: Any, left: Any = 0) -> Array:
+        return quotient(rule, a.astype(np.int64) * _power(left) * b, 2**31)
+
+    return Variant({neon.vqrdmulh: multiply, scalar.multiply_high: multiply})
+
+
+def _shift(rule: str, step: Function) -> Variant:
+    return Variant({step: lambda v, shift: quotient(rule, v, _power(shift)).astype(v.dtype)})
+
+
+def add_rounding_once(rule: str) -> Variant:
+    return Variant({add.drop_fraction: lambda total, dtype: neon.vqmovn(quotient(rule, total, 2**11), dtype)})
+
+
+def _exact_average(rule: str) -> Variant:
+    def average(total: Array, cells: Any, *_: object) -> Array:
+        return quotient(rule, total, cells)
+
+    return Variant({pooling.average: average, pooling.average_in_fixed_point: average})
+
+
+def has_fixed_point_stage(call: Call) -> bool:
+    return bool(call["stage"] == "quantize_down_fixedpoint") or (call.operator in LAYERS and is_quantized(call))
+
+
+def under_rule(call: Call, rule: str) -> list[Variant]:
+    """Each way in which a back end could apply `rule` where the call's kernel rounds."""
+    floats = Variant(dict.fromkeys((neon.vcvtn, neon.vcvta, neon.vcvt, scalar.round_by_half), _float_rounding(rule)))
+    if has_fixed_point_stage(call):
+        multiply, shift = _high_multiply(rule), _shift(rule, neon.vrshr_away)
+        by_rule = {UP: [shift], AWAY: [multiply], FLOOR: [multiply & shift, multiply, shift]}  # once: single-rounding
+        return by_rule.get(rule, [rescale_once(rule), multiply & shift, multiply, shift])
+    if call["stage"] == "quantize_down" or (call.operator == "depth_convert" and call["shift"]):
+        return [_shift(rule, neon.vshr)]
+    if call.operator in ("output_stage", "quantize"):
+        return [floats]
+    if call.operator == "depth_convert":
+        return [floats] if np.asarray(call["x"]).dtype.kind == "f" and not call["data_type"].is_float else []
+    if not is_quantized(call):
+        return []
+    if call.operator == "pool2d":
+        return [_exact_average(rule) & floats, _exact_average(rule), floats]
+    if call.operator == "add":
+        return [floats if rule == UP else floats & add_rounding_once(rule)]
+    return [floats] if call.operator == "softmax" else []

@@ -1,0 +1,25 @@
+"""Making a call easier to read while it still shows something."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..formats import QTensor
+from .calls import Call
+from .terms import offset_of
+
+
+def simplified(call: Call, still_shows: Callable[[Call], bool], budget: int = 400) -> Call:
+    """Set ever smaller stretches of each tensor to real 0, keeping each change after which `still_shows` holds."""
+    for name in call.tensors:
+        zero, stretch = offset_of(call[name]), np.size(call[name])
+        while stretch:
+            for start in range(0, np.size(call[name]), stretch):
+                data = np.array(call[name], order="C")
+                if budget and (data.reshape(-1)[start : start + stretch] != zero).any():
+                    data.reshape(-1)[start : start + stretch] = zero
+                    tensor = QTensor(data, call[name].quant) if isinstance(call[name], QTensor) else data
+                    candidate, budget = call.replace(**{name: tensor}), budget - 1
+                    call = candidate if still_shows(candidate) else call
+            stretch = (stretch + 1) // 2 if stretch > 1 and budget else 0
+    return call

@@ -1,0 +1,54 @@
+"""Notices when the reference's own int32 lanes wrap, as the library's do."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import neon
+from ..checks import INT32_MAX, INT32_MIN, Array
+from ..kernels import accumulate
+from ..kernels.accumulate import Factor
+from ..steps import Function, hooked, implementation
+from .calls import Call
+
+
+def _true_sums(a: Factor, b: Factor) -> Any:
+    if a.raw.shape[-1] * a.reach * b.reach <= INT32_MAX:
+        return np.zeros(0)
+    return np.matmul(a.raw.astype(np.float64) - a.offset, b.raw.astype(np.float64) - b.offset)
+
+
+def _unbounded(operation: Function) -> Function:
+    def result(a: Array, b: Any, *_: object) -> Any:
+        corners = operation(np.array([[a.min()], [a.max()]], np.float64), np.array([np.min(b), np.max(b)], np.float64))
+        return corners if _fits(corners) else operation(a.astype(np.float64), b)
+
+    return result
+
+
+def _fits(values: Array) -> bool:
+    return bool(values.min(initial=0) >= INT32_MIN and values.max(initial=0) <= INT32_MAX)
+
+
+_WRAPPING: dict[Function, tuple[str, Function]] = {
+    implementation(neon.vadd): ("adding the bias or offset", _unbounded(np.add)),
+    implementation(neon.vmul): ("multiplying", _unbounded(np.multiply)),
+    implementation(neon.vshl): ("shifting left", _unbounded(lambda v, shift: v * 2.0**shift)),
+    implementation(accumulate.dot): ("summing the products", _true_sums),
+}
+
+
+def output_and_wraps(call: Call) -> tuple[Array, list[str]]:
+    """The reference's output, and the steps in which some value wrapped."""
+    wrapped: set[str] = set()
+
+    def watch(name: str, function: Function, arguments: tuple[Any, ...]) -> Any:
+        result = function(*arguments)
+        if function in _WRAPPING and result.dtype == np.int32 and result.size:
+            doing, unbounded = _WRAPPING[function]
+            if doing not in wrapped and not _fits(unbounded(*arguments)):
+                wrapped.add(doing)
+        return result
+
+    with hooked(watch):
+        return call.output(), sorted(wrapped)
