@@ -20,9 +20,13 @@ from .workers import tuning
 if TYPE_CHECKING:
     from . import strategies as strategies
     from . import testing as testing
+    from .files.read_case import read_case
+    from .files.write_case import write_case
+    from .models.divergence import compare_layers
     from .models.tflite_reader import load_tflite
     from .oracle.calls import Call
     from .oracle.diagnosis import diagnose
+    from .oracle.edge_cases import edge_cases
     from .teaching.explain import explain
 
 __all__ = [
@@ -35,12 +39,14 @@ __all__ = [
     "QTensor",
     "Quant",
     "add",
+    "compare_layers",
     "conv2d",
     "deconv2d",
     "depth_convert",
     "depthwise_conv2d",
     "dequantize",
     "diagnose",
+    "edge_cases",
     "explain",
     "fully_connected",
     "load_tflite",
@@ -49,14 +55,20 @@ __all__ = [
     "pool2d",
     "quantize",
     "quantize_multiplier",
+    "read_case",
     "softmax",
     "tuning",
     "upsample2d",
+    "write_case",
 ]
 
 # Loaded on first use, which keeps `import acl_ref` quick and the extras optional.
 _ON_DEMAND = {
     "Call": ".oracle.calls",
+    "compare_layers": ".models.divergence",
+    "edge_cases": ".oracle.edge_cases",
+    "read_case": ".files.read_case",
+    "write_case": ".files.write_case",
     "diagnose": ".oracle.diagnosis",
     "explain": ".teaching.explain",
     "load_tflite": ".models.tflite_reader",

@@ -52,6 +52,11 @@ def cut(grid: Shape, block: Shape) -> list[Block]:
     return list(product(*pieces))
 
 
+def containing(index: Shape, block: Shape, grid: Shape) -> Block:
+    """The one of `cut(grid, block)` that holds `index`."""
+    return tuple(slice(i - i % n, min(i - i % n + n, length)) for i, n, length in zip(index, block, grid, strict=True))
+
+
 def part(operand: Any, block: Block) -> Any:
     """What an operand that broadcasts against the grid gives to `block`."""
     if not isinstance(operand, np.ndarray):

@@ -43,7 +43,7 @@ def integer(name: str, value: Any, low: int = INT32_MIN, high: int = INT32_MAX, 
         value = int(value)
     if not low <= value <= high:
         raise bad_value(name, value, (f"an integer from {low} to {high}" if low < high else str(low)) + reason)
-    return value
+    return int(value)
 
 
 def real(name: str, value: Any, low: float = -FLOAT32_MAX, high: float = FLOAT32_MAX) -> np.float32:

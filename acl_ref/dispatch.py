@@ -1,7 +1,7 @@
 """The one dispatcher: (operator, source type, destination type) -> kernel, in a table for each target.
 
-A row holds a function that builds the kernel from a call's parameters. uint8 and int8 share their kernels; the row binds
-the saturating narrow that tells them apart.
+A row holds a function that builds the kernel from a call's parameters. uint8 and int8 share their kernels; the row
+binds the saturating narrow that tells them apart.
 """
 
 from collections.abc import Callable, Iterator
@@ -141,8 +141,12 @@ def require_row(operator: str, source: DataType, out: DataType, names: tuple[str
     """Refuse a pair of types that has no kernel. `names` are the arguments that the two types came from."""
     if (operator, source, out) not in table("neon"):
         if source not in sources(operator):
-            raise bad_type(f"the data type of {names[0]}", source, f"one of {', '.join(sources(operator))} for {operator}")
-        raise bad_type(names[1], out, f"one of {', '.join(destinations(operator, source))} for {operator} from {source}")
+            raise bad_type(
+                f"the data type of {names[0]}", source, f"one of {', '.join(sources(operator))} for {operator}"
+            )
+        raise bad_type(
+            names[1], out, f"one of {', '.join(destinations(operator, source))} for {operator} from {source}"
+        )
 
 
 @remembered

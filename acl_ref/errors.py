@@ -1,6 +1,8 @@
 """The errors that bad input raises. Each names the argument, its value and what is allowed."""
 
 import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -17,6 +19,10 @@ class BadTypeError(AclRefError, TypeError):
     """An argument of the wrong kind or data type."""
 
 
+class BadIndexError(BadValueError, IndexError):
+    """An index outside an output."""
+
+
 class BadFileError(AclRefError, ValueError):
     """A file that cannot be read as what it should be."""
 
@@ -25,7 +31,7 @@ _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 100
 
 
-def _message(name: str, value: object, allowed: str) -> str:
+def message(name: str, value: object, allowed: str) -> str:
     if isinstance(value, np.ndarray | np.generic) and value.size > 6:
         shown = f"a {value.dtype} array of shape {value.shape}"
     elif isinstance(value, np.generic):
@@ -38,8 +44,18 @@ def _message(name: str, value: object, allowed: str) -> str:
 
 
 def bad_value(name: str, value: object, allowed: str) -> BadValueError:
-    return BadValueError(_message(name, value, allowed))
+    return BadValueError(message(name, value, allowed))
 
 
 def bad_type(name: str, value: object, allowed: str) -> BadTypeError:
-    return BadTypeError(_message(name, value, allowed))
+    return BadTypeError(message(name, value, allowed))
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the import of an optional dependency."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        hint = f'{error.name} is missing; install the "{extra}" extra, with pip install ".[{extra}]" in a clone'
+        raise ModuleNotFoundError(hint, name=error.name) from None

@@ -34,6 +34,11 @@ class Kernel(NamedTuple):
         """The leftover loop's arithmetic for every element."""
         return Kernel(self.name, self.leftover or self.body, lanes=1)
 
+    def with_each_loop(self, change: Callable[[Loop], Loop]) -> "Kernel":
+        body = change(self.body)
+        leftover = body if self.leftover is self.body else self.leftover and change(self.leftover)
+        return self._replace(body=body, leftover=leftover, half=self.half and change(self.half))
+
     def loops(self, width: int) -> list[tuple[Loop, int, int, int]]:
         """(loop, its lanes, first column, end) for each loop along a row."""
         if self.leftover is None:
@@ -57,6 +62,12 @@ class Job(NamedTuple):
     axes: Shape | None = None
     block: Shape | None = None  # if loading gathers more than an element per output
     threaded: bool = True  # False where BLAS brings its own threads
+
+    def checked_size(self) -> int:
+        size = math.prod(self.shape)
+        if size > MAX_ELEMENTS or (size == 0 and max(self.shape) > MAX_ELEMENTS):
+            raise bad_value("the output's shape", self.shape, f"at most {MAX_ELEMENTS:,} elements")
+        return size
 
     def on_grid(self, output: Array) -> Array:
         if self.axes is not None:
@@ -100,9 +111,7 @@ def fill(job: Job, block: Block, out: Array) -> None:
 
 @step
 def run(job: Job) -> Array:
-    size = math.prod(job.shape)
-    if size > MAX_ELEMENTS:
-        raise bad_value("the output's shape", job.shape, f"at most {MAX_ELEMENTS:,} elements")
+    size = job.checked_size()
     if size > _SMALL:
         workers.keep_freed_blocks()
     output = np.empty(job.shape, job.dtype)

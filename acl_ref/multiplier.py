@@ -18,9 +18,14 @@ def split(real: Array) -> tuple[Array, Array]:
     multiplier = np.floor(fraction * 2**31 + 0.5)  # exact for float32, which has only 24 bits
     carry = multiplier == 2**31
     multiplier, shift = multiplier / (1 + carry), -exponent - carry
-    # Below 2**-32 every int32 rescales to 0, and no instruction shifts that far.
+    return within_reach(multiplier.astype(np.int32), shift.astype(np.int32))
+
+
+@step
+def within_reach(multiplier: Array, shift: Array) -> tuple[Array, Array]:
+    """Below 2**-32 every int32 rescales to 0, and no instruction shifts that far."""
     usable = shift <= MAX_SHIFT
-    return (multiplier * usable).astype(np.int32), (shift * usable).astype(np.int32)
+    return multiplier * usable, shift * usable
 
 
 def quantize_multiplier(real: float) -> tuple[int, int]:

@@ -40,8 +40,9 @@ def vmul(a: Array, b: Any, out: Array | None = None) -> Array:
 @step
 def vmla(total: Any, a: Array, b: Any) -> Array:
     """total + a * b. Floats round twice: after the product, and after the sum."""
-    product: Array = a * b
-    return np.add(product, total, product if np.shape(total) in ((), product.shape) else None)  # type: ignore[no-any-return]
+    product = a * b
+    result: Array = np.add(product, total, product if np.shape(total) in ((), product.shape) else None)
+    return result
 
 
 @step
@@ -49,7 +50,8 @@ def vfma(total: Any, a: Array, b: Any) -> Array:
     """total + a * b in float32, rounded once."""
     product = a.astype(np.float64) * b  # exact: 24 bits by 24
     wide: Array = np.add(product, total, order="C")
-    # Rounding to float64 first is harmless unless it lands half way between two float32s. There, restore its error's sign.
+    # Rounding to float64 first is harmless unless it lands half way between two float32s.
+    # There, move one float64 toward the true sum.
     halfway = wide.view(np.uint64).astype(UINT32) << 3 == _SIGN_BIT
     if halfway.any():
         p, t, s = (np.broadcast_to(v, wide.shape)[halfway].astype(np.float64) for v in (product, total, wide))
@@ -119,7 +121,7 @@ def vqrdmulh(a: Array, b: Any) -> Array:
 @step
 def vclamp(v: Array, low: Any, high: Any) -> Array:
     """vmax with `low`, then vmin with `high`."""
-    return v.clip(v.dtype.type(low), v.dtype.type(high))  # type: ignore[no-any-return]
+    return v.clip(v.dtype.type(low), v.dtype.type(high))
 
 
 def _converted(v: Array, dtype: Dtype, out: Array | None) -> Array:

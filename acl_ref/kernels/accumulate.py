@@ -48,7 +48,9 @@ class Factor(NamedTuple):
         return Factor(self.raw, self.offset, self.reach, self.centred())
 
     def columns(self, piece: slice) -> "Factor":
-        return Factor(self.raw[..., piece], self.offset, self.reach, None if self.held is None else self.held[..., piece])
+        return Factor(
+            self.raw[..., piece], self.offset, self.reach, None if self.held is None else self.held[..., piece]
+        )
 
 
 @step

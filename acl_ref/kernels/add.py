@@ -43,12 +43,7 @@ def choose_neon(narrow: Loop, p: Addition) -> Kernel:
         kernel = _fixed_point(folded, dtype, p.repeated is not None)
     else:
         kernel = _floating_point(narrow, folded, dtype, p.repeated is not None)
-    return _with_inputs_exchanged(kernel) if p.repeated == "a" else kernel
-
-
-def _with_inputs_exchanged(kernel: Kernel) -> Kernel:
-    loops = {loop: lambda a, b, loop=loop: loop(b, a) for loop in (kernel.body, kernel.leftover)}
-    return kernel._replace(body=loops[kernel.body], leftover=loops[kernel.leftover])
+    return kernel.with_each_loop(lambda loop: lambda a, b: loop(b, a)) if p.repeated == "a" else kernel
 
 
 @step
@@ -104,7 +99,9 @@ def on_opencl(p: Addition) -> Kernel:
 
     def work_item(a: Array, b: Array) -> Array:
         total = scalar.add(real_values(a, a_offset, p.a.scale), real_values(b, b_offset, p.b.scale))
-        return scalar.saturate(scalar.round_even(scalar.add(divided(total, p.out.scale), offset)), p.out.data_type.dtype)
+        return scalar.saturate(
+            scalar.round_even(scalar.add(divided(total, p.out.scale), offset)), p.out.data_type.dtype
+        )
 
     return Kernel("add", work_item, lanes=1)
 

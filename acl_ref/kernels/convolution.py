@@ -55,10 +55,10 @@ def _gemm_job(image: Image, window: Window, channels: int, sums: Any, ending: En
 
 
 def convolution(image: Image, window: Window, columns: Columns, channels: int, ending: Ending) -> Job:
-    cells = window[0].size * window[1].size
+    cells, depth = window[0].size * window[1].size, int(image.pixels.shape[3])
 
     def gathered(block: Shape) -> int:
-        return max(block[0] * block[1] * block[2] * cells, region_pixels(window, block)) * image.pixels.shape[3]
+        return max(block[0] * block[1] * block[2] * cells, region_pixels(window, block)) * depth
 
     return _gemm_job(image, window, channels, lambda block: _convolve(image, window, block, columns), ending, gathered)
 
@@ -105,7 +105,7 @@ def deconvolution(image: Image, window: Window, phases: dict[Shape, Columns], ch
 
     def gathered(block: Shape) -> int:
         down, across = (-(-n // a.stride) * -(-a.size // a.stride) for n, a in zip(block[1:3], window, strict=True))
-        return block[0] * down * across * image.pixels.shape[3]
+        return block[0] * down * across * int(image.pixels.shape[3])
 
     return _gemm_job(image, window, channels, sums, ending, gathered)
 

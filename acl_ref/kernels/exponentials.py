@@ -19,7 +19,9 @@ def _floats(*hexadecimal: str) -> list[np.float32]:
 _LOG2_E, _LN2_HIGH, _LN2_LOW = _floats("0x1.715476p0", "0x1.62e4p-1", "0x1.7f7d1cp-20")
 _NEON = _floats("0x1.ffffecp-1", "0x1.fffdb6p-2", "0x1.555e66p-3", "0x1.573e2ep-5", "0x1.0e402p-7")
 _GLIBC = [float.fromhex(text) for text in ("0x1.c6af84b912394p-5", "0x1.ebfce50fac4f3p-3", "0x1.62e42ff0c52d6p-1")]
-_SLEEF = np.float32([1.9852761761285e-4, 1.39304355252534e-3, 8.3333607763052e-3, 0.04166648536920547, 1 / 6, 0.5])
+_SLEEF = np.array(
+    [1.9852761761285e-4, 1.39304355252534e-3, 8.3333607763052e-3, 0.04166648536920547, 1 / 6, 0.5], FLOAT32
+)
 
 
 def _remainder(x: Array, n: Array) -> Array:

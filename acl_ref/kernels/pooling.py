@@ -152,7 +152,9 @@ def _nchw_general(p: Pooling) -> Kernel:
 def _opencl(p: Pooling, divide: Loop) -> Kernel:
     def requantize(s: Array) -> Array:
         steps = divided(real_values(s, zero_point(p.source), p.source.scale), p.out.scale)
-        return scalar.saturate(scalar.round_even(scalar.add(steps, np.float32(zero_point(p.out)))), p.out.data_type.dtype)
+        return scalar.saturate(
+            scalar.round_even(scalar.add(steps, np.float32(zero_point(p.out)))), p.out.data_type.dtype
+        )
 
     return Kernel(f"OpenCL {p.layout}", _pool_then(p, divide, scalar.round_even, requantize), lanes=1)
 

@@ -99,7 +99,7 @@ def on_opencl(source: Quant, beta: np.float32, width: int) -> Softmax:
         if missing := [peak for peak in present.tolist() if peak not in tables]:
             tables.update(zip(missing, compute(every, every[missing, None]), strict=True))
         table[present] = [tables[peak] for peak in present.tolist()]
-        return table.take(values.view(np.uint8) | peaks.view(np.uint8).astype(np.uint16) << 8, mode="wrap")  # type: ignore[no-any-return]
+        return table.take(values.view(np.uint8) | peaks.view(np.uint8).astype(np.uint16) << 8, mode="wrap")
 
     def add_vectors(sums: Array | None, terms: Array) -> Array:
         return _in_order(sums, _in_order(None, terms, -1), -1)

@@ -5,15 +5,16 @@ import numpy as np
 from .. import blocks, dispatch, lanes
 from ..errors import bad_type, bad_value
 from ..formats import Quant
+from ..kernels.activation import followed_by
 from ..kernels.add import Addition
-from .arguments import float_or_quantized, output_quant, quiet, wrapped
+from .arguments import checked_activation, float_or_quantized, output_quant, quiet, wrapped
 from .matrix import broadcast_shape
 
 MAX_SCALE_RATIO = 2.0**100  # beyond it the kernels' float32 products overflow
 
 
 @quiet
-def add(a: Any, b: Any, *, quant: Quant | None = None, target: str = "neon") -> Any:
+def add(a: Any, b: Any, *, quant: Quant | None = None, activation: str | None = None, target: str = "neon") -> Any:
     """a + b with NumPy's broadcasting, saturated. The output has a's quantization unless `quant` is given."""
     target, left, right = dispatch.checked_target(target), float_or_quantized("a", a), float_or_quantized("b", b)
     kind = left.data_type
@@ -30,7 +31,10 @@ def add(a: Any, b: Any, *, quant: Quant | None = None, target: str = "neon") -> 
         kernel = dispatch.kernel(target, "add", kind, kind, Addition(left.quant, right.quant, quant, repeated))
     else:
         kernel = dispatch.kernel(target, "add", kind, kind)
-    inputs = [np.reshape(given.data, (1,) * (len(shape) - given.data.ndim) + given.data.shape) for given in (left, right)]
+    kernel = followed_by(kernel, checked_activation(activation), quant)
+    inputs = [
+        np.reshape(given.data, (1,) * (len(shape) - given.data.ndim) + given.data.shape) for given in (left, right)
+    ]
     if inputs[0].shape == inputs[1].shape:
         return wrapped(lanes.run(lanes.as_one_row(kernel, kind.dtype, kind.dtype, *inputs)), quant)
 

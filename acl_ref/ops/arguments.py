@@ -9,6 +9,7 @@ from ..checks import Array
 from ..errors import bad_type, bad_value
 from ..formats import PLAIN_TYPES, DataType, QTensor, Quant
 from ..geometry import TO_NHWC
+from ..kernels.activation import REAL_BOUNDS
 
 # Overflow and NaN are part of the arithmetic, not accidents to warn about.
 quiet = np.errstate(all="ignore")
@@ -68,6 +69,10 @@ def as_nhwc(name: str, array: Array, layout: str, axes: str = "") -> Array:
 
 def checked_layout(layout: Any) -> str:
     return checks.choice("layout", layout, TO_NHWC)
+
+
+def checked_activation(activation: Any) -> str | None:
+    return None if activation is None else checks.choice("activation", activation, REAL_BOUNDS)
 
 
 def output_quant(quant: Any, source: Tensor) -> Quant | None:

@@ -34,7 +34,9 @@ def depthwise_filters(given: Array, layout: str, channels: int) -> Array:
     if filters.ndim == 3 and layout == "NCHW":
         filters = filters.transpose(1, 2, 0)
     if filters.ndim != 3 or 0 in filters.shape[:2] or (filters.shape[2] % channels if channels else filters.shape[2]):
-        allowed = f"{layout[1:]} or 1{layout[1:]}, with C a multiple of {channels}, the channels of x in layout {layout}"
+        allowed = (
+            f"{layout[1:]} or 1{layout[1:]}, with C a multiple of {channels}, the channels of x in layout {layout}"
+        )
         raise bad_value("weights.shape", given.shape, allowed)
     return filters
 
@@ -53,7 +55,7 @@ def conv2d(
     layout: str = "NHWC",
     target: str = "neon",
 ) -> Any:
-    """Convolution with OHWI weights (OIHW for NCHW). `activation` is None, "relu" or "relu6"."""
+    """Convolution with OHWI weights (OIHW for NCHW). `activation` is None, "relu", "relu6" or "relu_n1_to_1"."""
     layer = Layer.checked("conv2d", x, weights, quant, target)
     image = _image(layer, layout)
     filters = _filters(layer, image)
@@ -102,6 +104,7 @@ def deconv2d(
     stride: Any = 1,
     padding: Any = 0,
     output_padding: Any = 0,
+    activation: str | None = None,
     layout: str = "NHWC",
     target: str = "neon",
 ) -> Any:
@@ -114,7 +117,7 @@ def deconv2d(
     image = _image(layer, layout)
     filters = _filters(layer, image)
     window = geometry.transposed(image.pixels.shape[1:3], filters.shape[1:3], stride, padding, output_padding)
-    ending = layer.ending(0, bias, None)
+    ending = layer.ending(0, bias, activation)
     phases = layer.arranged(
         (image.layout, window[0].stride, window[1].stride),
         lambda hold: convolution.phase_columns(filters, layer.weights.quant, window, image.layout, hold),

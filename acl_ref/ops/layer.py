@@ -1,26 +1,22 @@
 """What the operators with weights share: their checks, and how their sums become outputs."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
 
 from .. import checks, dispatch
 from ..checks import Array
 from ..errors import bad_type, bad_value
 from ..formats import DataType, Quant
 from ..kernels.accumulate import MAX_HELD, Ending
+from ..kernels.activation import bounds_of
 from ..kernels.quantize import zero_point
 from ..multiplier import layer_multiplier
 from ..neon import FLOAT32, INT32
 from ..steps import current_hook, remembered
-from .arguments import Tensor, float_or_quantized, output_quant
+from .arguments import Tensor, checked_activation, float_or_quantized, output_quant
 from .output_stage import per_column
 
 T = TypeVar("T")
-
-ACTIVATIONS = ("relu", "relu6")
 
 
 class Layer(NamedTuple):
@@ -55,9 +51,9 @@ class Layer(NamedTuple):
         """`channel_axis` is where the weights, as given, have their output channels."""
         kind, (data, _, weight_quant) = self.x.data_type, self.weights
         channels = data.shape[channel_axis]
-        activation = None if activation is None else checks.choice("activation", activation, ACTIVATIONS)
-        if self.quant is None or weight_quant is None:
-            kernel = dispatch.kernel(self.target, self.operator, kind, kind, real_bounds(activation))
+        activation = checked_activation(activation)
+        if self.x.quant is None or self.quant is None or weight_quant is None:
+            kernel = dispatch.kernel(self.target, self.operator, kind, kind, bounds_of(activation, None))
             return Ending(kernel, (None if bias is None else _float_bias(bias, kind, channels),), kind.dtype)
         if weight_quant.per_channel:
             if weight_quant.axis not in (None, channel_axis, channel_axis - data.ndim):
@@ -65,7 +61,9 @@ class Layer(NamedTuple):
             per_column("weights.quant.scale", weight_quant.scale, channels)
         if bias is not None:
             bias = per_column("bias", checks.integers("bias", bias, INT32), channels).astype(INT32, copy=False)
-        kernel, multiplier, shift = _stage(self.target, self.operator, self.x.quant, weight_quant, self.quant, activation)
+        kernel, multiplier, shift = _stage(
+            self.target, self.operator, self.x.quant, weight_quant, self.quant, activation
+        )
         return Ending(kernel, (bias, multiplier, shift), kind.dtype)
 
 
@@ -76,21 +74,7 @@ def _float_bias(bias: Any, kind: DataType, channels: int) -> Array:
     return per_column("bias", given.data, channels).astype(kind.dtype).astype(FLOAT32)
 
 
-def real_bounds(activation: str | None) -> tuple[float, float] | None:
-    return None if activation is None else (0, 6 if activation == "relu6" else math.inf)
-
-
-def stored_bounds(activation: str | None, quant: Quant) -> tuple[int, int] | None:
-    """An activation as a clamp on the stored values."""
-    if activation is None:
-        return None
-    six = min(float(np.float32(6) / quant.scale), 2.0**16) if activation == "relu6" else 2.0**16
-    return quant.offset, min(quant.offset + math.floor(six + 0.5), quant.data_type.max)
-
-
 @remembered
 def _stage(target: str, operator: str, x: Quant, weights: Quant, out: Quant, activation: str | None) -> Any:
-    bounds = stored_bounds(activation, out)
-    bounds = None if bounds == (out.data_type.min, out.data_type.max) else bounds
-    kernel = dispatch.kernel(target, operator, x.data_type, out.data_type, zero_point(out), bounds)
+    kernel = dispatch.kernel(target, operator, x.data_type, out.data_type, zero_point(out), bounds_of(activation, out))
     return kernel, *layer_multiplier(x.scale, weights.scale, out.scale)

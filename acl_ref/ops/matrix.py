@@ -64,7 +64,9 @@ def fully_connected(
     ending = layer.ending(0, bias, activation)
     reused = rows.size > 512 * matrix.shape[1]  # by more than one block of rows
     columns = layer.arranged(None, lambda hold: accumulate.weight_columns(matrix, layer.weights.quant, hold), reused)
-    return wrapped(lanes.run(accumulate.fully_connected(rows, layer.x.quant, columns, ending, len(matrix))), layer.quant)
+    return wrapped(
+        lanes.run(accumulate.fully_connected(rows, layer.x.quant, columns, ending, len(matrix))), layer.quant
+    )
 
 
 def as_rows(x: Array, weights: tuple[int, ...]) -> Array:

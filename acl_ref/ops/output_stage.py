@@ -60,7 +60,7 @@ def per_column(name: str, values: Array, width: int) -> Array:
 
 
 def _one_or_per_column(name: str, value: Any, width: int, low: int, high: int) -> int | Array:
-    if not (isinstance(value, list | tuple) or getattr(value, "ndim", 0)):
+    if not (isinstance(value, list | tuple) or getattr(value, "shape", None)):
         return checks.integer(name, value, low, high)
     values = per_column(name, checks.integers(name, value, INT32), width)
     for extreme in (values.min(initial=0), values.max(initial=0)):

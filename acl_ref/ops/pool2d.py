@@ -4,8 +4,9 @@ from .. import checks, dispatch, geometry, lanes
 from ..errors import bad_value
 from ..formats import Quant
 from ..kernels import reduce
+from ..kernels.activation import followed_by
 from ..kernels.pooling import Pooling
-from .arguments import as_nhwc, checked_layout, float_or_quantized, output_quant, quiet, wrapped
+from .arguments import as_nhwc, checked_activation, checked_layout, float_or_quantized, output_quant, quiet, wrapped
 
 KINDS = ("max", "avg", "l2")
 
@@ -22,6 +23,7 @@ def pool2d(
     ceil_mode: bool = False,
     layout: str = "NHWC",
     quant: Quant | None = None,
+    activation: str | None = None,
     target: str = "neon",
 ) -> Any:
     """The "max", "avg" or (floats only) "l2" of each window. `size=None` pools each whole image.
@@ -32,11 +34,14 @@ def pool2d(
     source = float_or_quantized("x", x)
     data_type, pixels = source.data_type, as_nhwc("x", source.data, layout)
     dispatch.require_row("pool2d", data_type, data_type, ("x", "x"))
-    kind = checks.choice("kind" if data_type.is_float else f"kind for {data_type}", kind, KINDS[: 2 + data_type.is_float])
+    kind = checks.choice(
+        "kind" if data_type.is_float else f"kind for {data_type}", kind, KINDS[: 2 + data_type.is_float]
+    )
     quant = output_quant(quant, source)
     rows, columns = window = pooling_window(pixels.shape, size, stride, padding, ceil_mode)
     pooling = Pooling(kind, layout, (rows.size, columns.size), columns.stride, source.quant, quant)
     kernel = dispatch.kernel(target, "pool2d", data_type, data_type, pooling)
+    kernel = followed_by(kernel, checked_activation(activation), quant)
     job = reduce.pool(kernel, pixels, data_type.dtype, pooling, window, checks.flag("exclude_padding", exclude_padding))
     return wrapped(lanes.run(job), quant)
 

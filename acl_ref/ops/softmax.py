@@ -12,7 +12,7 @@ MAX_EXPONENT_STEP = 2.0**16
 
 @quiet
 def softmax(x: Any, *, beta: float = 1.0, target: str = "neon") -> Any:
-    """exp(beta * x) / its sum, along the last axis. Quantized output has scale 1/256 and the type's lowest zero point."""
+    """exp(beta * x) / its sum, along the last axis. Quantized output has scale 1/256 and the lowest zero point."""
     target = dispatch.checked_target(target)
     data, kind, quant = float_or_quantized("x", x)
     dispatch.require_row("softmax", kind, kind, ("x", "x"))

@@ -12,7 +12,8 @@ from ..checks import Array
 from ..errors import AclRefError, BadTypeError, bad_value
 from ..formats import DataType, QTensor, Quant
 from ..geometry import TO_NHWC
-from ..ops import add, convolution, depth_convert, layer, matrix, output_stage, pool2d, quantize, softmax, upsample2d
+from ..kernels.activation import REAL_BOUNDS
+from ..ops import add, convolution, depth_convert, matrix, output_stage, pool2d, quantize, softmax, upsample2d
 
 _FUNCTIONS: list[Callable[..., Any]] = [
     output_stage.output_stage,
@@ -40,7 +41,7 @@ _CHOICES: dict[str, Collection[str]] = {
     "policy": depth_convert.POLICIES,
     "kind": pool2d.KINDS,
     "layout": TO_NHWC,
-    "activation": layer.ACTIVATIONS,
+    "activation": REAL_BOUNDS,
     "padding": ("same", "valid"),
 }
 

@@ -15,6 +15,7 @@ from ..geometry import TO_NHWC, Window
 from ..kernels import accumulate, add, reduce, softmax
 from ..kernels.accumulate import Factor
 from ..lanes import LANES
+from ..multiplier import within_reach
 from ..steps import implementation
 from .calls import Call
 from .mistakes import RAW_ZERO_PADDING, as_on_arm, as_on_x86, by_way_of_int64, overflowing_quantize
@@ -113,7 +114,9 @@ def _nchw_stride(call: Call) -> Variant | None:
         return np.where(column % (17 - columns.size) == 0, written, 0).astype(output.dtype)
 
     small = rows.size == columns.size and columns.size in (2, 3) and columns.stride >= 3
-    return Variant(edits=(edit,)) if small and _on_neon(call) and call["layout"] == "NCHW" and is_quantized(call) else None
+    return (
+        Variant(edits=(edit,)) if small and _on_neon(call) and call["layout"] == "NCHW" and is_quantized(call) else None
+    )
 
 
 @_defect(
@@ -169,7 +172,9 @@ def _bound_wraps(call: Call) -> Variant | None:
     out = call["data_type"]
     if call["stage"] != "quantize_down_fixedpoint" or not isinstance(out, DataType) or out.is_float:
         return None
-    bounds = [limit if call[name] is None else call[name] for name, limit in (("min_bound", out.min), ("max_bound", out.max))]
+    bounds = [
+        limit if call[name] is None else call[name] for name, limit in (("min_bound", out.min), ("max_bound", out.max))
+    ]
     if not all(isinstance(n, int) and abs(n) < 2**31 for n in bounds) or all(out.min <= n <= out.max for n in bounds):
         return None
     low, high = np.array(bounds).astype(out.dtype)
@@ -211,7 +216,7 @@ def _shift_range(call: Call) -> Variant | None:
 )
 def _softmax_distance(call: Call) -> Variant | None:
     def distance(peaks: Array, values: Array) -> Array:
-        return np.minimum(implementation(softmax.lane_distance)(peaks, values), 127)
+        return implementation(softmax.lane_distance)(peaks, values).clip(max=127)
 
     applies = _on_neon(call) and is_quantized(call) and call["x"].dtype == np.int8
     return Variant({softmax.lane_distance: distance}) if applies else None
@@ -285,6 +290,18 @@ def _wide_max(call: Call) -> Variant | None:
 
     applies = not _on_neon(call) and (call["layout"], call["kind"]) == ("NCHW", "max")
     return Variant(edits=(edit,)) if applies and columns.size >= 8 and columns.before else None
+
+
+@_defect(
+    "opencl-tiny-multiplier",
+    "conv2d depthwise_conv2d deconv2d fully_connected",
+    "on OpenCL, a layer whose multiplier is below 2**-32 takes its shift modulo 32.",
+    "Use a finer output scale; with this one every output is the zero point.",
+)
+def _tiny_multiplier(call: Call) -> Variant | None:
+    if _on_neon(call) or not is_quantized(call):
+        return None
+    return Variant({within_reach: lambda multiplier, shift: (multiplier, np.fmod(shift, 32))})
 
 
 REFUSED = DEFECTS[7:9]  # calls that the library accepts and acl_ref does not

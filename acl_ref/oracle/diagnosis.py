@@ -13,7 +13,7 @@ from ..errors import BadValueError, bad_type
 from ..formats import QTensor
 from .calls import Call, as_call
 from .defects import REFUSED
-from .mismatches import Mismatches, describe
+from .mismatches import Mismatches, describe, steps_apart
 from .search import Fit, Search
 from .separate import Separation, separation
 from .tolerance import differing, stated_tolerance
@@ -50,6 +50,14 @@ class Diagnosis:
         """If several causes fit, an input that tells them apart."""
         return separation(self.call, self.fits) if len(self.fits) > 1 else None
 
+    def differences(self) -> Array:
+        """actual - expected in steps (ulps for floats), and 0 where they match."""
+        if self.expected is None or self.problem:
+            raise BadValueError(f"there are no differences by element, since {self.problem}")
+        return np.where(
+            differing(self.actual, self.expected, self.tolerance), steps_apart(self.actual, self.expected), 0
+        )
+
     def as_dict(self) -> dict[str, Any]:
         """The diagnosis as plain values, for JSON."""
         found, apart = self.mismatches, self.separation
@@ -65,7 +73,9 @@ class Diagnosis:
             "first": [_plain(m._asdict() | {"exact": float(m.exact)}) for m in found.first] if found else [],
             "places": [place._asdict() for place in found.places] if found else [],
             "causes": self.causes,
-            "fits": [{"causes": [c.name for c in fit.causes], "fixes": [c.fix for c in fit.causes]} for fit in self.fits],
+            "fits": [
+                {"causes": [c.name for c in fit.causes], "fixes": [c.fix for c in fit.causes]} for fit in self.fits
+            ],
             "separation": _plain(apart._asdict() | {"call": repr(apart.call)}) if apart else None,
             "wrapped": self.wrapped,
         }
@@ -81,7 +91,9 @@ class Diagnosis:
             lines = [f"{title}: {self.count:,} of {size:,} elements differ ({_percent(self.count / size)}){within}."]
             lines += [*_mismatch_lines(self.mismatches, self.actual.dtype.kind == "f"), *self._cause_lines()]
         if self.wrapped:
-            lines.append(f"Note: the reference's own int32 lanes wrapped while {' and '.join(self.wrapped)}, as ACL's do.")
+            lines.append(
+                f"Note: the reference's own int32 lanes wrapped while {' and '.join(self.wrapped)}, as ACL's do."
+            )
         return "\n".join(lines)
 
     __repr__ = __str__
@@ -122,8 +134,12 @@ def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
     lines = [f"Actual - expected{', in ulps' if floats else ''}: {bins}. Largest gap: {found.largest:.7g}."]
     lines.append("First mismatches:")
     for m in found.first:
-        inputs = ", ".join(f"{name} {value:.9g}" if isinstance(value, float) else f"{name} {value}" for name, value in m.inputs.items())
-        lines.append(f"  {m.at}: got {m.actual:.10g}, expected {m.expected:.10g} (exact {float(m.exact):.10g}); {inputs}")
+        inputs = ", ".join(
+            f"{name} {value:.9g}" if isinstance(value, float) else f"{name} {value}" for name, value in m.inputs.items()
+        )
+        lines.append(
+            f"  {m.at}: got {m.actual:.10g}, expected {m.expected:.10g} (exact {float(m.exact):.10g}); {inputs}"
+        )
     lines += ["Where they fall:"] * bool(found.places)
     for name, mismatches, out_of, share in found.places:
         sampled = "" if out_of == found.count else " sampled"
@@ -155,7 +171,9 @@ def diagnose(actual: Any, operator: Any, /, *args: Any, tolerance: float | None 
     allowed = stated_tolerance(call) if tolerance is None else float(checks.real("tolerance", tolerance, 0))
     if theirs.shape != expected.shape:
         problem = f"the output has shape {theirs.shape}, but should have {expected.shape}"
-        return Diagnosis(call, theirs, expected, allowed, problem, None, Search(call, theirs, expected, allowed, None).fits())
+        return Diagnosis(
+            call, theirs, expected, allowed, problem, None, Search(call, theirs, expected, allowed, None).fits()
+        )
     mask = differing(theirs, expected, allowed)
     if not mask.any():
         return Diagnosis(call, theirs, expected, allowed, wrapped=wrapped)

@@ -32,7 +32,7 @@ class Draw:
         return self.integer(1, n) == n
 
     def pinned(self, name: str, otherwise: Callable[[], T]) -> T:
-        return self.pins[name] if name in self.pins else otherwise()  # type: ignore[no-any-return]
+        return self.pins[name] if name in self.pins else otherwise()
 
     def pick(self, name: str, options: Sequence[T]) -> T:
         return self.pinned(name, lambda: self.choice(options))
@@ -99,14 +99,15 @@ class Draw:
         return self.mix(shape, 0, lambda noise, size: noise.uniform(-4, 4, size)).astype(kind.dtype)
 
     def near_ties(self, kind: DataType, shape: Shape, step: Any, low: int, high: int) -> Array:
-        """Floats at and beside (k + 1/2) * step for k from `low` to `high`, at the ends of that range, and past them."""
+        """Floats at and beside (k + 1/2) * step for k from `low` to `high`, at that range's ends, and past them."""
         steps = np.broadcast_to(step, shape).ravel().astype(float)
         far = [2.0**31, -(2.0**31), 2.0**33, -(2.0**33), 1e30, np.inf, -np.inf] if self.one_in(3) else []
         ends = [low - 300, low - 1, low - 0.5, low, 0, high, high + 0.5, high + 1, high + 300, *far]
 
         def ties(noise: np.random.RandomState, size: int) -> Array:
             tie = ((noise.randint(low, high + 1, size, np.int64) + 0.5) * steps).astype(kind.dtype)
-            return np.nextafter(tie, tie * noise.choice([1, 1, 1, 0, 2], size).astype(kind.dtype))
+            beside: Array = np.nextafter(tie, tie * noise.choice([1, 1, 1, 0, 2], size).astype(kind.dtype))
+            return beside
 
         with np.errstate(all="ignore"):
             values = self.mix(

@@ -46,7 +46,9 @@ def _checked_shape(name: str, value: Any, operator: str) -> tuple[int, ...]:
     shape = tuple(checks.integer(name, n, 1) for n in (value if isinstance(value, tuple | list) else [value]))
     is_image = "layout" in SIGNATURES[operator].parameters
     if not (len(shape) == 4 if is_image else _RANKS.get(operator, 1) <= len(shape) <= 6):
-        raise bad_value(name, value, "four-dimensional" if is_image else f"of {_RANKS.get(operator, 1)} to 6 dimensions")
+        raise bad_value(
+            name, value, "four-dimensional" if is_image else f"of {_RANKS.get(operator, 1)} to 6 dimensions"
+        )
     if math.prod(shape) > MAX_CASE_ELEMENTS:
         raise bad_value(name, value, f"at most {MAX_CASE_ELEMENTS:,} elements in a generated case")
     return shape
@@ -59,7 +61,9 @@ def _checked_pin(operator: str, name: str, value: Any) -> Any:
         return data_type_named(name, value)
     if name.endswith("shape"):
         return _checked_shape(name, value, operator)
-    if name.endswith("quant") and not (isinstance(value, Quant) or (value is None and "2d" in operator and name == "quant")):
+    if name.endswith("quant") and not (
+        isinstance(value, Quant) or (value is None and "2d" in operator and name == "quant")
+    ):
         raise bad_type(name, value, "a Quant")
     if name in ("bias", "per_channel"):
         return checks.flag(name, value or False)

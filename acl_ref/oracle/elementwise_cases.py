@@ -97,7 +97,9 @@ def output_stage(draw: Draw) -> Arguments:
         margin = (high - low) // 8
         return np.rint(noise.uniform(low - margin, high + margin, size) / np.where(real == 0, 1, real)) - added
 
-    values = draw.mix(shape, 0, at_thresholds, at_thresholds, anywhere, lambda noise, size: noise.choice([0, 1, -1, *far], size))
+    values = draw.mix(
+        shape, 0, at_thresholds, at_thresholds, anywhere, lambda noise, size: noise.choice([0, 1, -1, *far], size)
+    )
     return {"acc": values.clip(INT32_MIN, INT32_MAX).astype(np.int32), **p}
 
 
@@ -175,4 +177,7 @@ def softmax(draw: Draw) -> Arguments:
     beta = draw.pinned("beta", lambda: draw.scale(-2, 1) if draw.one_in(2) else 1.0)
     if kind.is_float:
         return {"x": draw.floats(kind, shape), "beta": beta}
-    return {"x": draw.tensor(draw.pinned("source_quant", lambda: draw.quant(kind, scale=draw.scale(-8, -2))), shape), "beta": beta}
+    return {
+        "x": draw.tensor(draw.pinned("source_quant", lambda: draw.quant(kind, scale=draw.scale(-8, -2))), shape),
+        "beta": beta,
+    }

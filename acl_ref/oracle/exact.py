@@ -13,7 +13,7 @@ import numpy as np
 
 from ..formats import QTensor, Quant
 from ..geometry import Shape
-from ..ops.layer import real_bounds, stored_bounds
+from ..kernels.activation import bounds_of
 from .calls import Call
 from .terms import BEYOND, INPUT, WEIGHTED, element, offset_of, terms, weighted_sum
 
@@ -94,7 +94,9 @@ def _weighted(call: Call, index: Shape) -> Number:
         total += number(call["bias"][found.channel])
     if not isinstance(call["weights"], QTensor):
         return total
-    return _stored(call, total * _input_scale(call) * number(element(call["weights"].quant.scale, (found.channel,))), index)
+    return _stored(
+        call, total * _input_scale(call) * number(element(call["weights"].quant.scale, (found.channel,))), index
+    )
 
 
 def _softmax(call: Call, index: Shape) -> Number:
@@ -123,8 +125,8 @@ def exact_value(call: Call, index: Shape) -> Number:
 def output_range(call: Call, dtype: Any) -> tuple[float, float]:
     """The lowest and highest result: the type's range, narrowed by bounds or an activation."""
     if dtype.kind == "f":
-        return real_bounds(call["activation"]) or (-math.inf, math.inf)
+        return bounds_of(call["activation"], None) or (-math.inf, math.inf)
     limits, quant = np.iinfo(dtype), call.output_quant
     low = limits.min if call["min_bound"] is None else call["min_bound"]
     high = limits.max if call["max_bound"] is None else call["max_bound"]
-    return (quant and stored_bounds(call["activation"], quant)) or (low, high)
+    return bounds_of(call["activation"], quant) or (low, high)

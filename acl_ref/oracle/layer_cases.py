@@ -66,14 +66,21 @@ def pool2d(draw: Draw) -> Arguments:
         "exclude_padding": draw.pick("exclude_padding", (True, True, False)),
         "ceil_mode": draw.pick("ceil_mode", (False, False, True)),
         "layout": layout,
-        "quant": draw.pinned("quant", lambda: related_quant(draw, quant.data_type, quant) if quant and draw.integer(0, 2) else None),
+        "quant": draw.pinned(
+            "quant", lambda: related_quant(draw, quant.data_type, quant) if quant and draw.integer(0, 2) else None
+        ),
     }
 
 
 def upsample2d(draw: Draw) -> Arguments:
     layout = draw.pick("layout", list(TO_NHWC))
     x, _ = _image(draw, "upsample2d", layout, (1, 1), (1, 3, 17))
-    return {"x": x, "stride": draw.pair("stride", 1, 3), "padding": _padding(draw, (3, 3), names=False), "layout": layout}
+    return {
+        "x": x,
+        "stride": draw.pair("stride", 1, 3),
+        "padding": _padding(draw, (3, 3), names=False),
+        "layout": layout,
+    }
 
 
 def _weights(draw: Draw, x: Any, shape: Shape, channel_axis: int) -> Any:
@@ -110,7 +117,7 @@ def _aimed_bias(draw: Draw, call: Call, channels: int) -> Any:
 def _with_ending(draw: Draw, operator: str, arguments: Arguments, channels: int) -> Arguments:
     x, weights = arguments["x"], arguments["weights"]
     if operator != "deconv2d":
-        arguments["activation"] = draw.pick("activation", (None, None, "relu", "relu6"))
+        arguments["activation"] = draw.pick("activation", (None, None, None, "relu", "relu6", "relu6", "relu_n1_to_1"))
     with_bias = draw.pick("bias", (False, True, True, True))
     if not hasattr(x, "quant"):
         return arguments | {"bias": _weights(draw, x, (channels,), 0) if with_bias else None}
@@ -124,14 +131,19 @@ def _with_ending(draw: Draw, operator: str, arguments: Arguments, channels: int)
 
 
 def _convolution(draw: Draw, operator: str) -> Arguments:
-    layout, size = draw.pick("layout", list(TO_NHWC)), geometry.pair("size", _size(draw, [(1, 1), (3, 3), (3, 3), (), ()]))
+    layout, size = (
+        draw.pick("layout", list(TO_NHWC)),
+        geometry.pair("size", _size(draw, [(1, 1), (3, 3), (3, 3), (), ()])),
+    )
     arguments: Arguments = {"stride": draw.pair("stride", 1, 3) if draw.one_in(2) else draw.pick("stride", (1, 2))}
     if operator == "deconv2d":
         arguments["output_padding"] = draw.pick("output_padding", (0, 0, 0, 1, (1, 0, 0, 1), (0, 2)))
         least = size
     else:
         arguments["dilation"] = draw.pick("dilation", (1, 1, 1, 2, (1, 2), (3, 2)))
-        least = tuple((n - 1) * d + 1 for n, d in zip(size, geometry.pair("dilation", arguments["dilation"]), strict=True))  # type: ignore[assignment]
+        least = tuple(
+            (n - 1) * d + 1 for n, d in zip(size, geometry.pair("dilation", arguments["dilation"]), strict=True)
+        )  # type: ignore[assignment]
     arguments |= {"padding": _padding(draw, size, names=operator != "deconv2d"), "layout": layout}
     depthwise = operator == "depthwise_conv2d"
     x, depth = _image(draw, operator, layout, least, WIDTHS[:7] if depthwise else (1, 2, 3, 4, 8, 17), spare=3)
@@ -163,11 +175,15 @@ def _depth(draw: Draw) -> int:
 def fully_connected(draw: Draw) -> Arguments:
     shape = draw.pinned("shape", lambda: (draw.integer(1, 5), _depth(draw)))
     x, channels = _input(draw, type_pair(draw, "fully_connected")[0], shape), draw.pick("channels", WIDTHS)
-    return _with_ending(draw, "fully_connected", {"x": x, "weights": _weights(draw, x, (channels, shape[-1]), 0)}, channels)
+    return _with_ending(
+        draw, "fully_connected", {"x": x, "weights": _weights(draw, x, (channels, shape[-1]), 0)}, channels
+    )
 
 
 def matmul(draw: Draw) -> Arguments:
     shape = draw.pinned("shape", lambda: (*draw.choice([(), (), (2,)]), draw.integer(1, 5), _depth(draw)))
     a = _input(draw, type_pair(draw, "matmul")[0], shape)
-    other = draw.pinned("other_shape", lambda: (*draw.choice([(), shape[:-2]]), shape[-1], draw.pick("channels", WIDTHS)))
+    other = draw.pinned(
+        "other_shape", lambda: (*draw.choice([(), shape[:-2]]), shape[-1], draw.pick("channels", WIDTHS))
+    )
     return {"a": a, "b": draw.tensor(draw.pinned("other_quant", lambda: draw.quant(draw.choice(BYTE_TYPES))), other)}

@@ -42,10 +42,10 @@ class Mismatches:
     places: list[Place]
 
 
-def _steps_apart(actual: Array, expected: Array) -> Array:
+def steps_apart(actual: Array, expected: Array) -> Array:
     if expected.dtype.kind != "f":
         small = max(actual.itemsize, expected.itemsize) <= 2
-        return np.subtract(actual, expected, dtype=np.int32 if small else np.int64, casting="unsafe")  # type: ignore[no-any-return]
+        return np.subtract(actual, expected, dtype=np.int32 if small else np.int64, casting="unsafe")
     # A float's bits count its steps from 0.
     theirs, ours = (np.abs(v).view(f"i{v.itemsize}") * (1 - 2 * (v < 0).view(np.int8)) for v in (actual, expected))
     return np.subtract(theirs, ours, dtype=np.int64)  # type: ignore[no-any-return]
@@ -92,7 +92,8 @@ def _leftover(job: Job, mask: Array) -> Array:
 
 
 def _border(call: Call, mask: Array) -> Array:
-    rows, columns = ((reads(call, a, np.arange(a.outputs)[:, None])[1] >= PADDED).any(1) for a in window_of(call))
+    kinds = [reads(call, axis, np.arange(axis.outputs)[:, None])[1] for axis in window_of(call)]
+    rows, columns = (np.asarray(taps.max(1) >= PADDED) for taps in kinds)
     edge = (rows[:, None] | columns).reshape(in_layout((1, len(rows), len(columns), 1), call["layout"]))
     return np.broadcast_to(edge, mask.shape)
 
@@ -132,11 +133,13 @@ def _ties(call: Call, mask: Array, count: int) -> Place:
 @np.errstate(all="ignore")
 def describe(call: Call, job: Job, actual: Array, expected: Array, mask: Array) -> Mismatches:
     """`mask` marks at least one mismatch."""
-    count, steps = int(np.count_nonzero(mask)), np.asarray(_steps_apart(actual, expected))
+    count, steps = int(np.count_nonzero(mask)), np.asarray(steps_apart(actual, expected))
     gaps = np.abs(actual - expected) if expected.dtype.kind == "f" else steps
     largest = max(np.fmax.reduce(gaps, None).item(), -np.fmin.reduce(gaps, None).item())
     first = [
         Mismatch(at, actual[at].item(), expected[at].item(), exact_value(call, at), inputs_at(call, at))
         for at in (index_of(i, mask.shape) for i in _first_indices(mask.reshape(-1), _FIRST_FEW))
     ]
-    return Mismatches(count, _histogram(steps, mask), largest, first, _places(call, job, mask, expected, count, first[0].at))
+    return Mismatches(
+        count, _histogram(steps, mask), largest, first, _places(call, job, mask, expected, count, first[0].at)
+    )

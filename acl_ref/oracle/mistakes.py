@@ -47,7 +47,7 @@ def _requantizing_pool(call: Call) -> bool:
 @_mistake(
     "single-rounding",
     "The exact product is rounded once, where ACL rounds twice.",
-    "Round in two steps. In the fixed-point stage: the high multiply with ties up, then the shift with ties away from 0.",
+    "Round twice. In the fixed-point stage: the high multiply with ties up, then the shift with ties away from zero.",
 )
 def _single_rounding(call: Call) -> list[Variant]:
     if has_fixed_point_stage(call):
@@ -81,7 +81,7 @@ def _float32_rescale(call: Call) -> list[Variant]:
 
     @cache
     def through_floats(given: Call) -> Call:
-        real = dequantize(given["x"])
+        real: Any = dequantize(given["x"])
         if given.operator == "pool2d":
             real = pool2d(**given.arguments | {"x": real, "quant": None})
         return Call("quantize", real, given.output_quant, target="opencl")
@@ -110,7 +110,7 @@ def _ties_away(call: Call) -> list[Variant]:
 @_mistake(
     "ties-up",
     "Halves round up (add a half, then shift or floor), where this kernel rounds them otherwise.",
-    "Use the kernel's own tie rule. In the fixed-point stage, subtract 1 from negative values before the rounding shift.",
+    "Use the kernel's own tie rule. In the fixed-point stage, take 1 from negative values before the shift.",
 )
 def _ties_up(call: Call) -> list[Variant]:
     return under_rule(call, UP)
@@ -157,7 +157,7 @@ def _offset_before_rounding(call: Call) -> list[Variant]:
 
 @_mistake(
     "reciprocal-multiply",
-    "Values are multiplied by 1 / scale, where the kernel divides. The two can differ in the last bit, and so at a tie.",
+    "Values are multiplied by 1 / scale, where the kernel divides. That can change the last bit, and so a tie.",
     "Divide in Neon's leftover loop and everywhere on OpenCL.",
 )
 def _reciprocal(call: Call) -> list[Variant]:
@@ -221,7 +221,9 @@ def _overflow(call: Call) -> list[Variant]:
 )
 def _offset_sign(call: Call) -> list[Variant]:
     def negating(quants: list[Any]) -> Variant:
-        return Variant({quantize.zero_point: lambda quant: -quant.offset if any(quant is q for q in quants) else quant.offset})
+        return Variant(
+            {quantize.zero_point: lambda quant: -quant.offset if any(quant is q for q in quants) else quant.offset}
+        )
 
     if call.operator == "output_stage":
         return [changing(offset=-call["offset"])] if call["offset"] not in (0, INT32_MIN) else []
@@ -229,7 +231,12 @@ def _offset_sign(call: Call) -> list[Variant]:
         return []
     inputs = [t.quant for t in call.tensors.values() if isinstance(t, QTensor) and t.quant.offset]
     output = [call["quant"]] if call["quant"] and call["quant"].offset else []
-    groups = [inputs, *([[quant] for quant in inputs] if len(inputs) > 1 else []), output, inputs and output and inputs + output]
+    groups = [
+        inputs,
+        *([[quant] for quant in inputs] if len(inputs) > 1 else []),
+        output,
+        inputs and output and inputs + output,
+    ]
     return [negating(group) for group in groups if group]
 
 
@@ -389,7 +396,9 @@ def _per_input_rescale(call: Call) -> list[Variant]:
     def kernel(*arguments: Any) -> Kernel:
         p: add.Addition = arguments[-1]
         common = 2 * float(max(p.a.scale, p.b.scale))
-        multipliers, shifts = split(np.array([float(p.a.scale) / common, float(p.b.scale) / common, common / 2**20 / float(p.out.scale)]))
+        multipliers, shifts = split(
+            np.array([float(p.a.scale) / common, float(p.b.scale) / common, common / 2**20 / float(p.out.scale)])
+        )
 
         def rescaled(v: Array, which: int) -> Array:
             return output_stage.rescale(v, int(multipliers[which]), max(int(shifts[which]), -31))
@@ -410,7 +419,9 @@ def _per_input_rescale(call: Call) -> list[Variant]:
     "Pass the other target, if that is the one you mean to match.",
 )
 def _other_target(call: Call) -> list[Variant]:
-    differs = call.operator in ("output_stage", "quantize") or (call.operator in ("pool2d", "add", "softmax") and is_quantized(call))
+    differs = call.operator in ("output_stage", "quantize") or (
+        call.operator in ("pool2d", "add", "softmax") and is_quantized(call)
+    )
     return [changing(target="opencl" if call["target"] == "neon" else "neon")] if differs else []
 
 

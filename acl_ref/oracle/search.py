@@ -19,7 +19,9 @@ from .mistakes import MISTAKES
 from .tolerance import differing
 from .variants import Cause, Variant, block_of, job_of
 
-CAUSES = {cause.name: cause for cause in (*MISTAKES[:-1], *DEFECTS, MISTAKES[-1])}  # an unwritten leftover fits most easily
+CAUSES = {
+    cause.name: cause for cause in (*MISTAKES[:-1], *DEFECTS, MISTAKES[-1])
+}  # an unwritten leftover fits most easily
 _PROBE = 1024  # elements
 
 
@@ -38,7 +40,9 @@ class Fit(NamedTuple):
 class Search:
     """Most variants are ruled out on a small block around a known mismatch. Only the rest run in full."""
 
-    def __init__(self, call: Call, actual: Array, expected: Array | None, tolerance: float, probe: Shape | None) -> None:
+    def __init__(
+        self, call: Call, actual: Array, expected: Array | None, tolerance: float, probe: Shape | None
+    ) -> None:
         self.call, self.actual, self.expected, self.tolerance = call, actual, expected, tolerance
         self.probes = [probe] if probe is not None and actual.size > _PROBE else []
 
@@ -95,8 +99,7 @@ class Search:
         theirs, extents = job.on_grid(self.actual), blocks.extents(job.block or job.grid, _PROBE)
         with hooked(swapping(variant.swaps)):
             for probe in self.probes:
-                corner = zip(job.grid_index(probe), extents, job.grid, strict=True)
-                block = tuple(slice(i // n * n, min(i // n * n + n, length)) for i, n, length in corner)
+                block = blocks.containing(job.grid_index(probe), extents, job.grid)
                 if differing(theirs[block], block_of(job, block), self.tolerance).any():
                     return False
         return True

@@ -64,7 +64,9 @@ def reads(call: Call, axis: Axis, output: Any) -> tuple[Array, Array]:
         position, kind = spread // axis.stride, np.where(outside, PADDED, INSERTED * (spread % axis.stride != 0))
     else:
         position = output * axis.stride - axis.before + tap * axis.dilation
-        kind = np.where(position >= axis.length + axis.after, BEYOND, PADDED * ((position < 0) | (position >= axis.length)))
+        kind = np.where(
+            position >= axis.length + axis.after, BEYOND, PADDED * ((position < 0) | (position >= axis.length))
+        )
     return position.clip(0, axis.length - 1), kind
 
 

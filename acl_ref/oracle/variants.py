@@ -67,6 +67,7 @@ def job_of(call: Call, swaps: Mapping[Function, Function]) -> lanes.Job:
     """The job that the operator hands to the lane loop, not yet run."""
 
     def stop(job: lanes.Job) -> None:
+        job.checked_size()
         raise _Stop(job)
 
     try:

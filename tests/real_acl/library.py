@@ -87,7 +87,10 @@ def _depth_convert(run, call):
     if call["shift"]:
         raise NoAnswer("the library has dropped the shift")
     # Neon knows int8 only as QASYMM8_SIGNED, and converts its stored values.
-    source, out = (Operand("QASYMM8_SIGNED", t.data, 1) if t.data_type == "S8" else t for t in (_operand(call["x"]), _destination(call)))
+    source, out = (
+        Operand("QASYMM8_SIGNED", t.data, 1) if t.data_type == "S8" else t
+        for t in (_operand(call["x"]), _destination(call))
+    )
     return run("depth_convert", source, dst=out, policy=call["policy"], shift=0)
 
 

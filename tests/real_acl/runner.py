@@ -56,7 +56,9 @@ class Runner:
 
     def run(self, op, src, other=None, bias=None, *, dst, rank=None, **options):
         pipe = subprocess.PIPE
-        self._process = self._process or subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._process = self._process or subprocess.Popen(
+            self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+        )
         inputs = {name: t for name, t in {"src": src, "other": other, "bias": bias}.items() if t}
         words = {"op": op, "dst": dst.word()} | {name: t.word() for name, t in inputs.items()} | options
         line = " ".join(f"{key}={_text(value)}" for key, value in words.items() if value is not None)

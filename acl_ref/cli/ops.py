@@ -1,0 +1,12 @@
+from argparse import Namespace
+
+from ..support import support_rows, support_table
+from .terminal import print_json, print_table
+
+
+def run(options: Namespace) -> int:
+    if options.json:
+        print_json(support_rows())
+    else:
+        print_table(support_table())
+    return 0

@@ -1,0 +1,53 @@
+"""What the commands print besides their results, and how they read values."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from ..errors import BadFileError
+from ..files.read_case import parse_json
+
+T = TypeVar("T")
+
+
+def progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
+    """Count the items on a terminal, once the work has taken long enough to wonder."""
+    due, shown = time.monotonic() + 0.3, False
+    try:
+        for done, item in enumerate(items):
+            if time.monotonic() > due and sys.stderr.isatty():
+                print(f"\r{doing} {done:,} of {total:,}", end="", file=sys.stderr, flush=True)
+                due, shown = time.monotonic() + 0.1, True
+            yield item
+    finally:
+        if shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def parse_value(text: str) -> Any:
+    """An option's value: JSON, a number, a list such as 1,2 or 3x3, or else a name."""
+    text = text.strip()
+    with suppress(BadFileError):
+        return parse_json({"none": "null"}.get(text.lower(), text.lower()) if text.isalpha() else text)
+    if re.fullmatch(r"[1-9]\d*(x\d+)+", text):
+        return [parse_value(part) for part in text.split("x")]
+    if len(parts := re.split(r"\s*,\s*|\s+", text.strip("()[]"))) > 1 and "{" not in text:
+        return [parse_value(part) for part in parts if part]
+    for number in (int, lambda digits: int(digits, 0), float):
+        with suppress(ValueError):
+            return number(parts[0])
+    return text

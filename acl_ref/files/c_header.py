@@ -1,0 +1,61 @@
+"""A case as a self-contained C99 header."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+
+_INTRODUCTION = """\
+/* A test vector from acl_ref. Arrays are flat, in C order; F16 values are given as their bits.
+ * ACL_CASE(name) stands for {prefix}_name, if this is the first such header included. */
+#ifndef {guard}
+#define {guard}
+
+#include <math.h>
+#include <stdint.h>
+
+#ifndef ACL_CASE
+#define ACL_CASE(name) {prefix}_##name
+#endif
+"""
+
+
+def _float_literal(value: float) -> str:
+    """Hexadecimal, which C reads back exactly."""
+    named = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
+    return named.get(str(value)) or re.sub(r"\.?0*p", "p", value.hex()) + "f"
+
+
+def _declaration(name: str, array: Array) -> Iterator[str]:
+    array = array.view(np.uint16) if array.dtype == np.float16 else array
+    c_type, literal = ("float", _float_literal) if array.dtype.kind == "f" else (f"{array.dtype.name}_t", str)
+    values = list(map(literal, array.reshape(-1).tolist()))
+    if array.ndim == 0:
+        yield f"static const {c_type} {name} = {values[0]};"
+        return
+    yield f"enum {{ {name}_size = {array.size}, {name}_rank = {array.ndim} }};"
+    yield f"static const int32_t {name}_shape[] = {{{', '.join(map(str, array.shape))}}};"
+    yield f"static const {c_type} {name}[] = {{"
+    rows = (", ".join(values[start : start + 16] or ["0"]) + "," for start in range(0, max(len(values), 1), 16))
+    yield textwrap.indent("\n".join(rows), "    ")
+    yield "};"
+
+
+def c_header(case_name: str, values: dict[str, Any]) -> str:
+    """`values` are arrays, numbers and the operators' own option names. The name becomes an identifier."""
+    prefix = re.sub(r"[^A-Za-z0-9]", "_", case_name)
+    prefix = prefix if prefix[:1].isalpha() else f"case_{prefix}"
+    lines = [_INTRODUCTION.format(prefix=prefix, guard=f"ACL_REF_{prefix.upper()}_H")]
+    for name, value in values.items():
+        if isinstance(value, str):
+            lines.append(f'static const char {prefix}_{name}[] = "{value}";')
+            continue
+        array = np.asarray(value)
+        if array.itemsize == 8 or array.dtype == bool:
+            array = array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
+        lines += _declaration(f"{prefix}_{name}", array)
+    return "\n".join([*lines, "", "#endif", ""])

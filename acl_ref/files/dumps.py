@@ -1,0 +1,85 @@
+"""One tensor in a file: npy, raw little-endian binary, hexadecimal or decimal text."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from ..checks import Array, Dtype
+from ..errors import BadFileError
+from ..geometry import Shape
+from .text_dumps import read_text
+
+_BY_SUFFIX = {".npy": "npy", ".bin": "raw", ".raw": "raw", ".dec": "decimal"} | dict.fromkeys(
+    (".hex", ".mem", ".memh"), "hex"
+)
+MAX_TEXT_BYTES = 1 << 28
+_CHUNK = 1 << 16
+
+
+def form_of(path: Path) -> str | None:
+    """None for text that may be decimal or hexadecimal."""
+    return _BY_SUFFIX.get(path.suffix.lower())
+
+
+def file_size(path: Path) -> int:
+    if not path.is_file():
+        raise BadFileError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
+    return path.stat().st_size
+
+
+def read_npy(path: Path) -> Array:
+    """Mapped, not loaded: a header cannot make us allocate, and nothing is ever unpickled."""
+    file_size(path)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            array = np.asarray(np.lib.format.open_memmap(path, "r"))
+    except Exception as error:  # a damaged header raises whatever the literal parser meets
+        raise BadFileError(f"{path}: not a whole .npy file of numbers ({str(error)[:120]})") from None
+    if array.dtype.kind not in "iuf":
+        raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers or floats")
+    return array
+
+
+def read_dump(path: Path, dtype: Dtype, shape: Shape, form: str | None = None) -> Array:
+    """A tensor of `shape`. An npy file keeps its own type, and its own shape unless that is just flat or squeezed."""
+    form, count, size = form or form_of(path), math.prod(shape), file_size(path)
+    if form == "npy":
+        array = read_npy(path)
+        if array.dtype.kind == "f" != dtype.kind:
+            raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers ({dtype})")
+        lengths = [n for n in array.shape if n != 1]
+        if len(lengths) <= 1 and array.size != count:
+            raise BadFileError(f"{path}: the file has {array.size:,} values, but {count:,} are needed")
+        return array.reshape(shape) if len(lengths) <= 1 or lengths == [n for n in shape if n != 1] else array
+    if form == "raw":
+        if size != count * dtype.itemsize:
+            raise BadFileError(
+                f"{path}: the file has {size:,} bytes, but {count:,} {dtype} values take {count * dtype.itemsize:,}"
+            )
+        return np.fromfile(path, dtype.newbyteorder("<")).reshape(shape)
+    if size > (limit := min(MAX_TEXT_BYTES, 2**20 + 100 * count)):
+        raise BadFileError(f"{path}: {size:,} bytes of text is more than the {limit:,} allowed for {count:,} values")
+    text = path.read_text("utf-8-sig", "replace")
+    if "\0" in text:
+        raise BadFileError(f"{path}: not UTF-8 text; save UTF-16 as UTF-8, and name binary files .bin or .npy")
+    return read_text(str(path), text, dtype, count, form).reshape(shape)
+
+
+def write_dump(file: BinaryIO, array: Array, form: str) -> None:
+    """Hex has one value a line, for $readmemh; decimal has one row a line."""
+    if form == "npy":
+        np.save(file, array)
+        return
+    flat, width = array.reshape(-1), (1, *array.shape)[-1]
+    for start in range(0, flat.size, _CHUNK):
+        piece = flat[start : start + _CHUNK]
+        if form == "raw":
+            file.write(piece.astype(array.dtype.newbyteorder("<")).tobytes())
+        elif form == "hex":
+            file.write(piece.astype(array.dtype.newbyteorder(">")).tobytes().hex("\n", array.itemsize).encode() + b"\n")
+        else:
+            words = map(str, piece if array.dtype.kind == "f" else piece.tolist())
+            file.write("".join(word + " \n"[n % width == 0] for n, word in enumerate(words, start + 1)).encode())

@@ -1,0 +1,1 @@
+"""Whole quantized models, replayed on the public operators."""

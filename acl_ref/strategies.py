@@ -1,0 +1,89 @@
+"""Hypothesis strategies for quantizations, tensors, stage parameters and whole calls. Needs the `hypothesis` extra.
+
+They construct what random arrays hardly ever hit: rounding ties, type limits, widths around the lane count, and the
+same value in a lane and in the leftover.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from . import checks
+from .checks import Array
+from .errors import bad_type, needs_extra
+from .formats import BYTE_TYPES, DataType, QTensor, Quant, data_type_named
+from .geometry import Shape
+from .oracle import elementwise_cases
+from .oracle.calls import OPERATORS, Call, operator_name
+from .oracle.draw import Draw
+from .oracle.edge_cases import checked_pins, draw_call
+
+with needs_extra("hypothesis"):
+    from hypothesis import strategies as st
+
+__all__ = ["calls", "near_ties", "quants", "shapes", "stage_parameters", "tensors"]
+
+T = TypeVar("T")
+
+
+@st.composite
+def _built(draw: st.DrawFn, build: Callable[[Draw], T]) -> T:
+    return build(Draw(lambda low, high: draw(st.integers(low, high)), {}))
+
+
+def _given(name: str, value: Any, kind: type, default: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
+    if value is None:
+        return default
+    if not isinstance(value, st.SearchStrategy | kind):
+        raise bad_type(name, value, f"a {kind.__name__}, a strategy for one, or None")
+    return value if isinstance(value, st.SearchStrategy) else st.just(value)
+
+
+def shapes() -> st.SearchStrategy[Shape]:
+    """One to three dimensions, the last around a multiple of the lane count."""
+    return _built(Draw.rows)
+
+
+def quants(data_type: str | None = None, *, channels: int = 1) -> st.SearchStrategy[Quant]:
+    """Of `data_type`, or else QASYMM8 or QASYMM8_SIGNED. Per-channel ones have `channels` scales, for axis -1."""
+    kinds = BYTE_TYPES if data_type is None else (data_type_named("data_type", data_type),)
+    Quant(kinds[0], 1.0)  # refuses a type that has no quantization now, rather than at the first draw
+    channels = checks.integer("channels", channels, 1)
+    return _built(lambda draw: draw.quant(draw.choice(kinds), channels, -1))
+
+
+def _quants_and_shapes(quant: Any, shape: Any) -> st.SearchStrategy[tuple[Quant, Shape]]:
+    def fitted(quant: Quant, drawn: Shape) -> tuple[Quant, Shape]:
+        return quant, (*drawn[:-1], quant.scale.size) if quant.per_channel and shape is None else drawn
+
+    return st.builds(fitted, _given("quant", quant, Quant, quants()), _given("shape", shape, tuple, shapes()))
+
+
+def tensors(quant: Any = None, *, shape: Any = None) -> st.SearchStrategy[QTensor]:
+    """Quantized tensors. `quant` and `shape` are values or strategies."""
+    return _quants_and_shapes(quant, shape).flatmap(lambda pair: _built(lambda draw: draw.tensor(*pair)))
+
+
+def near_ties(quant: Any, *, shape: Any = None) -> st.SearchStrategy[Array]:
+    """float32 arrays at and beside the points where quantizing to `quant` steps, and past its range."""
+
+    def floats(quant: Quant, shape: Shape) -> st.SearchStrategy[Array]:
+        low, high = quant.data_type.min - quant.offset, quant.data_type.max - quant.offset
+        return _built(lambda draw: draw.near_ties(DataType.F32, shape, quant.scale_for(shape), low, high))
+
+    return _quants_and_shapes(quant, shape).flatmap(lambda pair: floats(*pair))
+
+
+def stage_parameters(*, width: int | None = None, **pins: Any) -> st.SearchStrategy[dict[str, Any]]:
+    """Keywords for `output_stage(acc, **parameters)`. With `width`, they may have a bias and per-column scales."""
+    checked = checked_pins("output_stage", pins if width else {"bias": False, "per_channel": False} | pins)
+    columns = checks.integer("width", width or 1, 1)
+    return _built(lambda draw: elementwise_cases.stage_parameters(Draw(draw.integer, checked), columns))
+
+
+def calls(operator: Any = None, **pins: Any) -> st.SearchStrategy[Call]:
+    """Whole valid calls of `operator`, or of any. Keywords pin arguments, types and shapes."""
+    if operator is None:
+        return st.one_of([calls(name, **pins) for name in OPERATORS])
+    name = operator_name(operator)
+    checked = checked_pins(name, pins)
+    return _built(lambda draw: draw_call(name, draw.integer, checked))

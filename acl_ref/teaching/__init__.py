@@ -1,0 +1,1 @@
+"""Following one element through the real kernel, and drawing what happens."""

@@ -1,0 +1,159 @@
+"""An explanation as aligned text, as a register view and as HTML."""
+
+import math
+from fractions import Fraction
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..oracle.mismatches import inputs_at
+from ..oracle.terms import BEYOND, INPUT, INSERTED, PADDED, WEIGHTED, Terms, offset_of
+from .meanings import CLAMPED, ROUNDED, SATURATED, WRAPPED
+from .trace import Step
+
+if TYPE_CHECKING:
+    from .explain import Explanation
+
+_KIND_MARKS = {PADDED: ("p", "padded"), INSERTED: ("i", "inserted"), BEYOND: ("x", "beyond the padding")}
+_CHANGE_MARKS = {ROUNDED: "~", SATURATED: "!", WRAPPED: "%", CLAMPED: "|"}
+_COLOURS = {ROUNDED: "#e69f0033", SATURATED: "#d55e0044", WRAPPED: "#cc79a744", CLAMPED: "#56b4e944"}
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CHANNELS = 8, 16, 3
+_HEADINGS = ["step", "operands", "result", "effect"]
+
+
+def _with_hex(value: Any) -> str:
+    return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
+
+
+def _decimal(value: Any) -> str:
+    return f"{float(value):.10g}"
+
+
+def _effect(step: Step) -> str:
+    if step.change is None:
+        return ""
+    tie = step.change == ROUNDED and step.result.dtype.kind != "f" and step.ideal % 1 == 0.5
+    return f"{step.change} from {_decimal(step.ideal)}" + (", a tie" if tie else "")
+
+
+def _step_rows(explanation: "Explanation") -> list[list[str]]:
+    return [[s.name, ", ".join(map(_with_hex, s.operands)), _with_hex(s.result), _effect(s)] for s in explanation.steps]
+
+
+def _aligned(rows: list[list[str]], align: str, gap: str = "  ") -> list[str]:
+    """The first column is aligned left, and the others as `align` says."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    cells = [[f"{cell:{align if i else '<'}{widths[i]}}" for i, cell in enumerate(row)] for row in rows]
+    return [gap.join(row).rstrip() for row in cells]
+
+
+def _title(e: "Explanation") -> str:
+    loop, vector, lane, lanes, _ = e.position
+    place = {
+        "vector": f"vector {vector}, lane {lane} of {lanes}",
+        "leftover": f"leftover loop, element {lane} of {lanes}",
+        "scalar": "one work item, no lanes" if e.call["target"] == "opencl" else "scalar code, no lanes",
+    }[loop]
+    return f"{e.call.operator} on {e.call['target']}, element {e.at}: {e.kernel} kernel, {place}"
+
+
+def _window_lines(e: "Explanation", window: Terms) -> list[str]:
+    values, kinds, weights, _ = window
+    ignored = e.call.operator == "pool2d" and (e.call["exclude_padding"] or e.call["kind"] == "max")
+
+    def cell(value: Any, kind: int) -> str:
+        if kind == INPUT:
+            return f"{value!s} "
+        return ("-" if ignored or kind == BEYOND else str(value)) + _KIND_MARKS[kind][0]
+
+    lines = []
+    for channel in range(min(values.shape[2], _MOST_CHANNELS)):
+        rows = []
+        for y in range(min(values.shape[0], _MOST_ROWS)):
+            row = [f"channel {channel}" if y == 0 and values.shape[2] > 1 else ""]
+            row += map(cell, values[y, :_MOST_COLUMNS, channel], kinds[y])
+            rows.append(
+                row
+                if weights is None
+                else [*row, " *" if y == 0 else "", *map(str, weights[y, :_MOST_COLUMNS, channel])]
+            )
+        lines += _aligned(rows, ">", " ")
+    notes = [f"{mark} = {name}" for kind, (mark, name) in _KIND_MARKS.items() if (kinds == kind).any()]
+    if np.any(np.greater(values.shape, (_MOST_ROWS, _MOST_COLUMNS, _MOST_CHANNELS))):
+        notes.append(f"only the start of {values.size:,} values is shown")
+    heading = "window" if e.call["layout"] else "row"
+    heading += "" if weights is None else " * flipped weights" if e.call.operator == "deconv2d" else " * weights"
+    return [heading + (f" ({'; '.join(notes)})" if notes else "") + ":", *(f" {line}" for line in lines)]
+
+
+def _start(e: "Explanation") -> list[str]:
+    call, first = e.call, e.loaded[0]
+    if e.window is None:
+        inputs = ", ".join(f"{name} = {value:.9g}" for name, value in inputs_at(call, e.at).items())
+        if call.operator != "softmax":
+            return [inputs]
+        peak = np.asarray(call["x"])[e.at[:-1]].max()
+        return [
+            f"{inputs}, row maximum {peak!s}",
+            f"exp(beta * (x - maximum)) = {first!s}; the row's sum of those = {e.loaded[1]!s}",
+        ]
+    lines = _window_lines(e, e.window)
+    if call.operator in WEIGHTED:
+        offsets = [offset_of(tensor) for tensor in list(call.tensors.values())[:2]]
+        terms = [
+            f"({name} {'+' if n < 0 else '-'} {abs(n)})" if n else name
+            for name, n in zip(("value", "weight"), offsets, strict=True)
+        ]
+        lines.append(f"sum of {' * '.join(terms)} = {first!s}")
+    elif call.operator == "pool2d":
+        total = "sum of squares" if call["kind"] == "l2" else "sum"
+        lines.append(
+            f"maximum = {first!s}" if call["kind"] == "max" else f"{total} = {first!s} over {e.loaded[1]} positions"
+        )
+    return lines
+
+
+def _conclusion(e: "Explanation") -> str:
+    exact = _decimal(e.exact)
+    if isinstance(e.exact, Fraction) and e.exact.denominator > 1:
+        exact = f"{e.exact} = {exact}"
+    unit = "" if e.result.dtype.kind == "f" else " steps"
+    error = f"; error {float(e.error):+.4g}{unit}" if math.isfinite(e.error) else ""
+    return f"result {e.result!s}; exact {exact}{error}"
+
+
+def text(e: "Explanation") -> str:
+    table = _aligned([_HEADINGS, *_step_rows(e)], "<") if e.steps else []
+    return "\n".join([_title(e), *_start(e), *table, _conclusion(e)])
+
+
+def _lane_text(value: Any) -> str:
+    return f"{value:.5g}" if value.dtype.kind == "f" else str(value)
+
+
+def registers(e: "Explanation") -> str:
+    if not e.steps:
+        return f"{_title(e)}\nno instruction changes this value"
+    heading = [f"[{lane}]" if lane == e.position.lane else f"{lane} " for lane in range(len(e.steps[0].lanes))]
+    rows = [["lane", *heading], ["input", *(f"{_lane_text(value)} " for value in e.steps[0].inputs)]]
+    for step in e.steps:
+        marked = (
+            _lane_text(v) + _CHANGE_MARKS.get(c or "", " ") for v, c in zip(step.lanes, step.lane_changes, strict=True)
+        )
+        rows.append([f"{step.name} {step.result.dtype}", *marked])
+    present = {change for step in e.steps for change in step.lane_changes}
+    legend = "  ".join(f"{mark} {change}" for change, mark in _CHANGE_MARKS.items() if change in present)
+    return "\n".join([_title(e), *_aligned(rows, ">", " "), legend]).rstrip()
+
+
+def html(e: "Explanation") -> str:
+    def row(tag: str, cells: list[str], change: str | None = None) -> str:
+        style = "text-align:left;padding:2px 10px" + (";font-family:monospace" if tag == "td" else "")
+        shade = f' style="background:{_COLOURS[change]}"' if change else ""
+        return f"<tr{shade}>" + "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for cell in cells) + "</tr>"
+
+    rows = [row("td", cells, step.change) for cells, step in zip(_step_rows(e), e.steps, strict=True)]
+    table = f'<table style="border-collapse:collapse">{row("th", _HEADINGS)}{"".join(rows)}</table>' if rows else ""
+    start = escape("\n".join(_start(e)))
+    return f"<div><p><b>{escape(_title(e))}</b></p><pre>{start}</pre>{table}<p>{escape(_conclusion(e))}</p></div>"
