@@ -1,7 +1,7 @@
 """Cutting an output into blocks that fit the cache, and reading the input that a block needs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import Any, TypeAlias
@@ -15,6 +15,8 @@ from .workers import current_tuning
 Block: TypeAlias = tuple[slice, ...]
 
 MAX_GATHERED = 1 << 20  # elements that one block may gather from its inputs
+_WORTH_SHARING = 160_000  # elements
+_MANY_ROWS = 128
 _LONG_ROW = 8192  # NumPy's buffer size; it broadcasts along shorter rows at half the speed or less
 
 
@@ -23,6 +25,7 @@ def even_part(length: int, most: int) -> int:
     return -(-length // -(-length // most)) if length else 1
 
 
+@lru_cache(maxsize=256)
 def extents(grid: Shape, elements: int) -> Shape:
     """The shape of a block of at most so many elements. Inner axes stay whole as long as they can."""
     lengths = []
@@ -32,11 +35,16 @@ def extents(grid: Shape, elements: int) -> Shape:
     return tuple(reversed(lengths))
 
 
-def extents_within(grid: Shape, gathered: Callable[[Shape], int], limit: int = MAX_GATHERED) -> Shape:
-    """The largest block, found by halving, for which `gathered` counts at most `limit` input elements."""
-    elements = min(current_tuning().block, math.prod(grid))
+def block_elements(size: int) -> int:
+    """How much of an output one block takes. A middling one is halved for two threads, however many there are."""
+    return min(current_tuning().block, size if size < _WORTH_SHARING else -(-size * 9 // 16))
+
+
+def extents_within(grid: Shape, gathered: Callable[[Shape], int], threaded: bool = True) -> Shape:
+    """The largest block, found by halving, for which `gathered` counts at most MAX_GATHERED input elements."""
+    elements = block_elements(math.prod(grid)) if threaded else min(current_tuning().block, math.prod(grid))
     block = extents(grid, elements)
-    while elements > 1 and gathered(block) > limit:
+    while elements > 1 and gathered(block) > MAX_GATHERED:
         elements //= 2
         block = extents(grid, elements)
     return block
@@ -90,18 +98,16 @@ def _rows_to_join(rows: int, width: int) -> int:
     return min([k for k in small + [rows // k for k in small] if k * width >= _LONG_ROW], default=rows)
 
 
-def with_long_rows(operands: tuple[Any, ...]) -> tuple[Any, ...]:
+def with_long_rows(operands: Sequence[Any]) -> Sequence[Any]:
     """The same elements with short rows joined, and per-column operands repeated to match."""
     first = operands[0]
     width = first.shape[-1]
-    shapes = {operand.shape for operand in operands if isinstance(operand, np.ndarray)}
-    if width >= _LONG_ROW or first.ndim == 1 or shapes != {first.shape, (width,)} or not first.flags.c_contiguous:
+    if first.size < _MANY_ROWS * width or width >= _LONG_ROW or not first.flags.c_contiguous:
+        return operands
+    if {v.shape for v in operands if type(v) is np.ndarray} != {first.shape, (width,)}:
         return operands
     joined = _rows_to_join(first.size // width, width)
-
-    def lengthen(operand: Any) -> Any:
-        if not isinstance(operand, np.ndarray):
-            return operand
-        return repeated(operand, joined) if operand.ndim == 1 else operand.reshape(-1, joined * width)
-
-    return tuple(map(lengthen, operands))
+    return [
+        v if type(v) is not np.ndarray else repeated(v, joined) if v.ndim == 1 else v.reshape(-1, joined * width)
+        for v in operands
+    ]

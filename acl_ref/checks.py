@@ -21,10 +21,7 @@ def choice(name: str, value: Any, options: Collection[Name]) -> Name:
     """The one of `options` that `value` names, in any letter case."""
     if isinstance(value, str):
         for option in options:
-            if value == option:
-                return option
-        for option in options:
-            if value.lower() == option.lower():
+            if value == option or value.lower() == option.lower():
                 return option
     error = bad_value if isinstance(value, str) else bad_type
     raise error(name, value, "one of " + ", ".join(options))
@@ -37,6 +34,8 @@ def flag(name: str, value: Any) -> bool:
 
 
 def integer(name: str, value: Any, low: int = INT32_MIN, high: int = INT32_MAX, reason: str = "") -> int:
+    if type(value) is int and low <= value <= high:
+        return value
     if type(value) is not int:
         if not (isinstance(value, np.generic | np.ndarray) and value.ndim == 0 and value.dtype.kind in "iu"):
             raise bad_type(name, value, f"an integer from {low} to {high}{reason}")

@@ -86,7 +86,7 @@ class Quant(_Frozen):
     scale: Any  # a float32, or a read-only vector of them
     offset: int
     axis: int | None
-    _key: tuple[object, ...]
+    _key: bytes
 
     def __init__(self, data_type: str, scale: Any, offset: int = 0, *, axis: int | None = None) -> None:
         kind = data_type_named("data_type", data_type)
@@ -103,7 +103,7 @@ class Quant(_Frozen):
             scale = checks.real("scale", scale, FLOAT32_MIN_NORMAL)
         if kind in FIXED_POINT_TYPES and scale not in [2.0**-p for p in range(8 * kind.dtype.itemsize)]:
             raise bad_value("scale", scale, f"2**-p with p from 0 to {8 * kind.dtype.itemsize - 1} for {kind}")
-        key = (kind, scale.tobytes(), offset, axis)
+        key = f"{kind} {offset} {axis} ".encode() + scale.tobytes()  # bytes remember their hash
         self.__dict__.update(data_type=kind, scale=scale, offset=offset, axis=axis, _key=key)
 
     @property
@@ -167,11 +167,12 @@ class QTensor(_Frozen):
         if not isinstance(quant, Quant):
             raise bad_type("quant", quant, "a Quant")
         dtype = quant.data_type.dtype
-        if type(data) is not np.ndarray or data.dtype is not dtype:
+        if type(data) is not np.ndarray or data.dtype is not dtype or data.size > checks.MAX_ELEMENTS:
             data = checks.integers("data", data, dtype).astype(dtype, copy=False)
         if quant.per_channel and (quant.axis is not None or quant.scale.size not in data.shape):
             quant.channel_axis(data.shape)
-        self.__dict__.update(data=data, quant=quant)
+        fields = self.__dict__
+        fields["data"], fields["quant"] = data, quant
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """Padding, strides and output shapes of sliding windows."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -64,12 +65,16 @@ def _integers(name: str, value: Any, low: int, lengths: Shape, forms: str) -> Sh
 
 def pair(name: str, value: Any) -> Pair:
     """A size, stride or dilation as (height, width)."""
-    height, width = _integers(name, value, 1, (2,), "a positive integer or (height, width)")
+    height, width = value if type(value) is tuple and len(value) == 2 else (value, value)
+    if not (type(height) is int is type(width) and 0 < height < 2**31 and 0 < width < 2**31):
+        height, width = _integers(name, value, 1, (2,), "a positive integer or (height, width)")
     return height, width
 
 
 def borders(name: str, value: Any, *, end_only: bool = False) -> Borders:
     """Padding on all four sides. An int or a pair pads both ends of an axis, or with `end_only` just the far end."""
+    if type(value) is int and value == 0:
+        return (0, 0), (0, 0)
     given = _integers(name, value, 0, (2, 4), "an integer, (height, width) or (top, bottom, left, right)")
     if len(given) == 4:
         return (given[0], given[1]), (given[2], given[3])
@@ -83,15 +88,24 @@ def split_evenly(total: int) -> Pair:
 
 def sliding(image: Shape, size: Pair, stride: Any, padding: Any, dilation: Any = 1, ceil_mode: bool = False) -> Window:
     """The window of a pooling or convolution over an image of (height, width)."""
-    strides, dilations = pair("stride", stride), pair("dilation", dilation)
-    named = isinstance(padding, str) and checks.choice("padding", padding, ("same", "valid"))
-    pads = borders("padding", 0 if named else padding)
-    axes = []
+    pads = (
+        checks.choice("padding", padding, ("same", "valid"))
+        if isinstance(padding, str)
+        else borders("padding", padding)
+    )
+    return _sliding(image, size, pair("stride", stride), pads, pair("dilation", dilation), ceil_mode)
+
+
+@lru_cache(maxsize=256)
+def _sliding(
+    image: Shape, size: Pair, strides: Pair, padding: Borders | str, dilations: Pair, ceil_mode: bool
+) -> Window:
+    axes, pads = [], ((0, 0), (0, 0)) if isinstance(padding, str) else padding
     for name, length, taps, step, gap, (before, after) in zip(
         ("height", "width"), image, size, strides, dilations, pads, strict=True
     ):
         extent = (taps - 1) * gap + 1
-        if named == "same":
+        if padding == "same":
             before, after = split_evenly((length - 1) // step * step + extent - length)
         room = length + before + after - extent
         if length and room < 0:

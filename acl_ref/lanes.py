@@ -1,7 +1,7 @@
 """The one loop. Every operator's output comes from here: block by block, whole vectors first, then the leftover."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,6 +28,7 @@ class Kernel(NamedTuple):
     lanes: int = LANES  # 1 for scalar code and OpenCL, where no element differs from another
     half: Loop | None = None  # one vector of lanes / 2 between the two
     lane_axis: int = -1  # another axis only for a kernel without a leftover loop
+    loops_agree: bool = False  # they give the same for every input, so the body may finish a row that it starts
     stores: bool = False  # the loops take `out` after their operands, which saves copying a wide result
 
     def all_scalar(self) -> "Kernel":
@@ -69,6 +70,12 @@ class Job(NamedTuple):
             raise bad_value("the output's shape", self.shape, f"at most {MAX_ELEMENTS:,} elements")
         return size
 
+    def extents(self, size: int) -> Shape:
+        if self.block:
+            return self.block
+        elements = blocks.block_elements(size)
+        return self.grid if elements == size else blocks.extents(self.grid, elements)
+
     def on_grid(self, output: Array) -> Array:
         if self.axes is not None:
             return output.transpose(self.axes)
@@ -81,7 +88,7 @@ class Job(NamedTuple):
         return tuple(map(int, np.unravel_index(flat, self.grid)))
 
 
-def _apply(kernel: Kernel, loop: Loop, operands: tuple[Any, ...], out: Array) -> None:
+def _apply(kernel: Kernel, loop: Loop, operands: Sequence[Any], out: Array) -> None:
     if kernel.stores:
         result = loop(*operands, out)
     elif out.size > _SMALL:
@@ -103,10 +110,10 @@ def fill(job: Job, block: Block, out: Array) -> None:
         # Each loop runs to the block's edge and the next overwrites its share: contiguous rows are faster than views.
         if first <= start < end:
             _apply(kernel, loop, operands, out)
-        elif start < first < min(end, stop):
+        elif start < first < min(end, stop) and not kernel.loops_agree:
             skip = first - start
-            tails = [v[..., skip:] if isinstance(v, np.ndarray) and v.shape[-1] > 1 else v for v in operands]
-            _apply(kernel, loop, tuple(tails), out[..., skip:])
+            tails = [v[..., skip:] if type(v) is np.ndarray and v.shape[-1] > 1 else v for v in operands]
+            _apply(kernel, loop, tails, out[..., skip:])
 
 
 @step
@@ -118,12 +125,12 @@ def run(job: Job) -> Array:
     if size == 0:
         return output
     out = job.on_grid(output)
-    threads, elements = workers.current_tuning()
-    if job.block == job.grid or (job.block is None and size <= elements):
+    block = job.extents(size)
+    if block == job.grid:
         fill(job, blocks.whole(job.grid), out)
     else:
-        pieces = blocks.cut(job.grid, job.block or blocks.extents(job.grid, elements))
-        workers.for_each(lambda block: fill(job, block, out[block]), pieces, threads if job.threaded else 1)
+        threads = workers.current_tuning().threads if job.threaded else 1
+        workers.for_each(lambda piece: fill(job, piece, out[piece]), blocks.cut(job.grid, block), threads)
     return output
 
 
@@ -138,11 +145,12 @@ def elementwise(kernel: Kernel, dtype: Dtype, x: Array, source: Dtype, *others: 
     return Job(kernel, load, x.shape, dtype, rows.shape)
 
 
-def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, *inputs: Array) -> Job:
-    """A job on inputs of one shape, whose only leftover is at the very end."""
+def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, x: Array, other: Array | None = None) -> Job:
+    """A job on one input, or two of one shape, whose only leftover is at the very end."""
 
     def load(block: Block) -> tuple[Any, ...]:
         start, stop = block[0].start, block[0].stop
-        return tuple([blocks.flat_part(x, start, stop).astype(source, copy=False) for x in inputs])
+        v = blocks.flat_part(x, start, stop).astype(source, copy=False)
+        return (v,) if other is None else (v, blocks.flat_part(other, start, stop).astype(source, copy=False))
 
-    return Job(kernel, load, inputs[0].shape, dtype, (inputs[0].size,))
+    return Job(kernel, load, x.shape, dtype, (x.size,))

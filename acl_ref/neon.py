@@ -1,19 +1,21 @@
 """The Neon instructions that the kernels use, under Arm's names.
 
 Each takes arrays of any length, where Arm's takes one register, and returns a new array. Later operands may be scalars.
-`out`, where there is one, receives the result: it stands for the store that follows a kernel's last instruction.
+`out`, where there is one, is the register or memory that receives the result. It may be the first operand.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
+from . import tables
 from .checks import INT32_MAX, INT32_MIN, Array, Dtype
 from .steps import step
 
-INT32, UINT32, FLOAT32 = np.dtype(np.int32), np.dtype(np.uint32), np.dtype(np.float32)
-_SIGN_BIT = np.uint32(2**31)
+INT32, UINT32, FLOAT32, FLOAT16 = np.dtype(np.int32), np.dtype(np.uint32), np.dtype(np.float32), np.dtype(np.float16)
+_SIGN_BIT = np.array(2**31, UINT32)
+HALF, _BELOW_HALF = (np.array(value, FLOAT32).view(UINT32) for value in (0.5, 0.5 - 2**-25))  # as bits
 
 
 @step
@@ -24,9 +26,9 @@ def vadd(a: Array, b: Any, out: Array | None = None) -> Array:
 
 
 @step
-def vsub(a: Array, b: Any) -> Array:
+def vsub(a: Array, b: Any, out: Array | None = None) -> Array:
     """a - b. Integers wrap."""
-    result: Array = a - b
+    result: Array = np.subtract(a, b, out)
     return result
 
 
@@ -41,23 +43,36 @@ def vmul(a: Array, b: Any, out: Array | None = None) -> Array:
 def vmla(total: Any, a: Array, b: Any) -> Array:
     """total + a * b. Floats round twice: after the product, and after the sum."""
     product = a * b
-    result: Array = np.add(product, total, product if np.shape(total) in ((), product.shape) else None)
+    result: Array = np.add(product, total, product if getattr(total, "shape", ()) in ((), product.shape) else None)
     return result
 
 
 @step
 def vfma(total: Any, a: Array, b: Any) -> Array:
     """total + a * b in float32, rounded once."""
-    product = a.astype(np.float64) * b  # exact: 24 bits by 24
-    wide: Array = np.add(product, total, order="C")
+    wide = a.astype(np.float64)
+    if isinstance(b, np.ndarray) or isinstance(total, np.ndarray):
+        wide = wide * np.asarray(b, np.float64) + total
+    else:
+        wide *= float(b)  # exact: 24 bits by 24
+        wide += float(total)
     # Rounding to float64 first is harmless unless it lands half way between two float32s.
     # There, move one float64 toward the true sum.
-    halfway = wide.view(np.uint64).astype(UINT32) << 3 == _SIGN_BIT
-    if halfway.any():
-        p, t, s = (np.broadcast_to(v, wide.shape)[halfway].astype(np.float64) for v in (product, total, wide))
+    dropped = wide.view(np.uint64).astype(UINT32)
+    dropped <<= 3
+    if (found := (dropped == _SIGN_BIT).ravel().nonzero()[0]).size:
+        halfway = np.unravel_index(found, wide.shape)
+        x, y, t, s = (_float64_at(halfway, v, wide.shape) for v in (a, b, total, wide))
+        p = x * y
         error = (p - (s - (s - p))) + (t - (s - p))
         wide[halfway] = np.nextafter(s, s + np.sign(error) * np.abs(s))
     return wide.astype(FLOAT32)
+
+
+def _float64_at(index: Any, v: Any, shape: tuple[int, ...]) -> Any:
+    if not isinstance(v, np.ndarray):
+        return float(v)
+    return (v if v.shape == shape else np.broadcast_to(v, shape))[index].astype(np.float64)
 
 
 @step
@@ -84,14 +99,15 @@ def vrshr(v: Array, shift: Any) -> Array:
 
 
 @step
-def vrshr_away(v: Array, shift: Any) -> Array:
+def vrshr_away(v: Array, shift: Any, out: Array | None = None) -> Array:
     """int32 v / 2**shift, ties away from zero: -5 by 1 gives -3. On Neon: a sign fix-up, then vrshl."""
     bits = shift if isinstance(shift, int) else shift.astype(UINT32)
-    magnitude = np.abs(v).view(UINT32)  # unsigned, so that neither 2**31 nor the added half overflows
+    sign = np.sign(v)
+    result: Array = np.abs(v, out)
+    magnitude = result.view(UINT32)  # unsigned, so that neither 2**31 nor the added half overflows
     magnitude += (1 << bits) >> 1
     magnitude >>= bits
-    result: Array = magnitude.view(INT32)
-    result *= np.sign(v)
+    result *= sign
     return result
 
 
@@ -100,9 +116,10 @@ def _doubling_high_half(a: Array, b: Any, nudge: int) -> Array:
     wide *= b if isinstance(b, int) else b.astype(np.int64)
     if nudge:
         wide += nudge
-    wide >>= 31
-    if (b if isinstance(b, int) else b.min(initial=0)) == INT32_MIN:
-        np.minimum(wide, INT32_MAX, out=wide)
+    if (b if isinstance(b, int) else b.flat[b.argmin()]) == INT32_MIN:
+        np.minimum(wide, INT32_MAX << 31, out=wide)
+    bits = wide.view(np.uint64)  # only 32 bits are kept, and x86 has no signed 64-bit vector shift before AVX-512
+    bits >>= 31
     return wide.astype(INT32)
 
 
@@ -157,23 +174,29 @@ def _saturated(v: Array, dtype: Dtype, out: Array | None) -> Array:
 @step
 def vqmovn(v: Array, dtype: Dtype | None = None, out: Array | None = None) -> Array:
     """Saturating narrow, by default to half the width. A quarter stands for two in a row."""
-    return _saturated(v, np.dtype(f"{v.dtype.kind}{v.itemsize // 2}" if dtype is None else dtype), out)
+    return _saturated(v, np.dtype(f"{v.dtype.kind}{v.itemsize // 2}") if dtype is None else dtype, out)
 
 
 @step
 def vqmovun(v: Array, dtype: Dtype | None = None, out: Array | None = None) -> Array:
     """Saturating narrow from signed to unsigned: -1 gives 0, and 300 gives 255 in uint8."""
-    return _saturated(v, np.dtype(f"u{v.itemsize // 2}" if dtype is None else dtype), out)
+    return _saturated(v, np.dtype(f"u{v.itemsize // 2}") if dtype is None else dtype, out)
+
+
+@lru_cache(maxsize=256)
+def _range_before_adding(offset: int, dtype: Dtype) -> tuple[Array, Array, Array]:
+    low, high = (np.array(int(limit) - offset, INT32) for limit in _shared_range(INT32, dtype))
+    return low, high, np.array(offset).astype(dtype)
 
 
 @step
 def vqadd_narrow(v: Array, offset: int, dtype: Dtype) -> Array:
     """int32 v + offset, saturated to `dtype`: vqadd, then the saturating narrows. |offset| is below 2**31 - 2**16."""
-    low, high = _shared_range(INT32, dtype)
     # Clamping first lets the addition run on the narrow type, where it cannot leave the range.
-    result: Array = v.clip(np.int32(low.item() - offset), np.int32(high.item() - offset)).astype(dtype)
+    low, high, narrow_offset = _range_before_adding(offset, dtype)
+    result: Array = v.clip(low, high).astype(dtype)
     if offset:
-        result += np.int32(offset).astype(dtype)
+        result += narrow_offset
     return result
 
 
@@ -182,13 +205,20 @@ def vqrshrn(v: Array, shift: int, dtype: Dtype) -> Array:
     """v / 2**shift, ties up, then saturated to `dtype`. The shift is at least 1."""
     doubled = v >> (shift - 1)
     doubled -= doubled >> 1  # halves and rounds up, without the overflow of adding 1
-    return _saturated(doubled, dtype, None)
+    return doubled.clip(*_shared_range(v.dtype, dtype), doubled).astype(dtype)
 
 
 @step
 def vcvt_float(v: Array, dtype: Dtype = FLOAT32, out: Array | None = None) -> Array:
     """To float32 or float16, ties to even. Too large a value gives infinity."""
+    if v.dtype == FLOAT16 and dtype == FLOAT32 and v.size >= tables.WORTH_A_TABLE:
+        return tables.by_bits(_every_half(), v, out)  # NumPy converts halves one by one
     return _converted(v, dtype, out)
+
+
+@cache
+def _every_half() -> Array:
+    return tables.every_value(FLOAT16).astype(FLOAT32)
 
 
 @np.errstate(invalid="raise")
@@ -218,10 +248,10 @@ def vcvtn(v: Array) -> Array:
     return _truncated(np.rint(v), INT32)
 
 
-def with_sign_of(v: Array, magnitude: np.float32) -> Array:
+def with_sign_of(v: Array, magnitude_bits: Array) -> Array:
     """`np.copysign`, three times faster."""
     bits: Array = v.view(UINT32) & _SIGN_BIT
-    bits |= magnitude.view(UINT32)
+    bits |= magnitude_bits
     return bits.view(FLOAT32)
 
 
@@ -229,6 +259,6 @@ def with_sign_of(v: Array, magnitude: np.float32) -> Array:
 def vcvta(v: Array) -> Array:
     """float32 to int32, ties away from zero. Saturates; NaN gives 0."""
     # Adding a whole 0.5 would carry 0.49999997 up to 1.
-    nudged = with_sign_of(v, np.float32(0.5 - 2**-25))
+    nudged = with_sign_of(v, _BELOW_HALF)
     nudged += v
     return _truncated(nudged, INT32)

@@ -38,7 +38,7 @@ def divide(a: Any, b: Any) -> Array:
 @step
 def round_by_half(s: Array) -> Array:
     """Add 0.5 toward the sign and truncate. Unlike round_away the sum rounds, so 0.49999997 gives 1."""
-    return implementation(neon.vcvt)(neon.with_sign_of(s, np.float32(0.5)) + s)
+    return implementation(neon.vcvt)(neon.with_sign_of(s, neon.HALF) + s)
 
 
 @step

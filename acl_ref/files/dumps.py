@@ -81,5 +81,9 @@ def write_dump(file: BinaryIO, array: Array, form: str) -> None:
         elif form == "hex":
             file.write(piece.astype(array.dtype.newbyteorder(">")).tobytes().hex("\n", array.itemsize).encode() + b"\n")
         else:
-            words = map(str, piece if array.dtype.kind == "f" else piece.tolist())
-            file.write("".join(word + " \n"[n % width == 0] for n, word in enumerate(words, start + 1)).encode())
+            # Each distinct value is formatted once, padded with NULs to one length.
+            distinct, which = np.unique(piece.view(f"u{array.itemsize}"), return_inverse=True)
+            words = np.array([f"{value!s} " for value in distinct.view(array.dtype)], "S")[which]
+            ends = words[(-start - 1) % width :: width]
+            ends[...] = np.strings.replace(ends, b" ", b"\n") if ends.size else ends
+            file.write(words.tobytes().replace(b"\0", b""))

@@ -97,23 +97,26 @@ def tensor_from(name: str, value: Any, folder: Path) -> Any:
     return QTensor(data, quant_from(name, quant)) if kind.is_quantized or len(quant) > 1 else data
 
 
+def call_from(case: Any, folder: Path) -> Call:
+    if isinstance(case, dict) and case.get("format", FORMAT) != FORMAT:
+        raise bad_value("format", case["format"], f"{FORMAT}; a later one needs a later acl_ref")
+    _fields("the case", case, ("format", "operator", "arguments"), ("expected", "derived", "note"))
+    if not isinstance(arguments := case["arguments"], dict):
+        raise bad_type("arguments", arguments, "an object")
+    for name, value in arguments.items():
+        if name in TENSORS:
+            arguments[name] = tensor_from(name, value, folder)
+        elif name == "quant" and value is not None:
+            arguments[name] = quant_from(name, value)
+    return Call(case["operator"], **arguments)
+
+
 def read_case(path: str | Path) -> Call:
     """The call that a case file, or a folder with a case.json, describes."""
     file = case_file(Path(path))
     if (size := file_size(file)) > MAX_JSON_BYTES:
         raise BadFileError(f"{file}: {size:,} bytes is more than the {MAX_JSON_BYTES:,} allowed; move tensors to files")
     try:
-        case = parse_json(file.read_text("utf-8-sig", "replace"))
-        if isinstance(case, dict) and case.get("format", FORMAT) != FORMAT:
-            raise bad_value("format", case["format"], f"{FORMAT}; a later one needs a later acl_ref")
-        _fields("the case", case, ("format", "operator", "arguments"), ("expected", "derived", "note"))
-        if not isinstance(arguments := case["arguments"], dict):
-            raise bad_type("arguments", arguments, "an object")
-        for name, value in arguments.items():
-            if name in TENSORS:
-                arguments[name] = tensor_from(name, value, file.parent)
-            elif name == "quant" and value is not None:
-                arguments[name] = quant_from(name, value)
-        return Call(case["operator"], **arguments)
+        return call_from(parse_json(file.read_text("utf-8-sig", "replace")), file.parent)
     except AclRefError as error:
         raise BadFileError(f"{file}: {error}") from None

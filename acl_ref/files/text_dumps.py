@@ -51,7 +51,9 @@ class _Text:
     def __init__(self, name: str, text: str) -> None:
         # Comments and separators become spaces, so that every value keeps its line and column.
         self.name = name
-        self.text = _COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text).translate(_SEPARATORS)
+        if "/" in text or "#" in text:
+            text = _COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
+        self.text = text.translate(_SEPARATORS)
         self.words = self.text.split()
 
     def fail(self, word: int, problem: str) -> NoReturn:
@@ -64,12 +66,13 @@ class _Text:
 
     def title_words(self, count: int) -> int:
         """How many words the leading lines hold, if each has text in it and exactly `count` values follow."""
-        words = 0
+        words, is_address = 0, re.compile(r"(?<!\S)@").findall
+        values = len(self.words) - (len(is_address(self.text)) if "@" in self.text else 0)
         for line in self.text.lstrip().split("\n", _TITLE_LINES)[:_TITLE_LINES]:
-            if len(self.words) - words <= count or (line.split() and not re.search(r"[^-+.\s\da-fA-FxX_@]", line)):
+            if values - words <= count or (line.split() and not re.search(r"[^-+.\s\da-fA-FxX_@]", line)):
                 break
             words += len(line.split())
-        return words if len(self.words) - words == count else 0
+        return words if values - words == count else 0
 
     def is_hexadecimal(self, start: int, dtype: Dtype) -> bool:
         """For a file whose name does not say. Hex dumps have two digits for each byte."""
@@ -92,29 +95,37 @@ def read_text(name: str, content: str, dtype: Dtype, count: int, form: str | Non
     start = text.title_words(count)
     is_hex = form == "hex" or (form is None and text.is_hexadecimal(start, dtype))
     read = _hex_reader(dtype) if is_hex else _decimal_reader(dtype)
-    known: dict[str, Any] = {}  # 8-bit dumps repeat few words
-    values: list[Any] = []
-    last = start
-    for position, word in enumerate(islice(text.words, start, None), start):
-        if word not in known:
-            if is_hex and word[0] == "@":
-                if word[1:].lstrip("0").lower() != f"{len(values):x}".lstrip("0"):
-                    text.fail(position, f"is an address, but value {len(values):#x} comes next; gaps are not allowed")
-                continue
-            try:
-                known[word] = read(word)
-            except (ValueError, OverflowError):
-                text.fail(position, f"is not a {'hexadecimal' if is_hex else 'decimal'} {_range_of(dtype)}")
-        if len(values) <= count:
-            last = position
-        values.append(known[word])
-    if len(values) != count:
-        counts = f"the file has {len(values):,} values, but {count:,} are needed"
-        if not values:
+    places = _without_addresses(text, start) if is_hex and "@" in text.text else range(start, len(text.words))
+    words = text.words[start:] if isinstance(places, range) else [text.words[place] for place in places]
+    values = dict.fromkeys(words)  # 8-bit dumps repeat few words
+    for word in values:
+        try:
+            values[word] = read(word)
+        except (ValueError, OverflowError):
+            text.fail(
+                places[words.index(word)], f"is not a {'hexadecimal' if is_hex else 'decimal'} {_range_of(dtype)}"
+            )
+    if len(words) != count:
+        counts = f"the file has {len(words):,} values, but {count:,} are needed"
+        if not words:
             raise BadFileError(f"{name}: {counts}")
-        text.fail(last, f"is {'the first value too many' if len(values) > count else 'the last value'}: {counts}")
+        if len(words) > count:
+            text.fail(places[count], f"is the first value too many: {counts}")
+        text.fail(places[-1], f"is the last value: {counts}")
+    array = np.fromiter(map(values.__getitem__, words), f"u{dtype.itemsize}" if is_hex else np.float64, count)
     with np.errstate(over="ignore"):
-        return np.array(values, f"u{dtype.itemsize}").view(dtype) if is_hex else np.array(values).astype(dtype)
+        return array.view(dtype) if is_hex else array.astype(dtype)
+
+
+def _without_addresses(text: _Text, start: int) -> list[int]:
+    """The places of the words that are values. $readmemh's @address marks must each name the next value."""
+    places: list[int] = []
+    for place, word in enumerate(islice(text.words, start, None), start):
+        if word[0] != "@":
+            places.append(place)
+        elif word[1:].lstrip("0").lower() != f"{len(places):x}".lstrip("0"):
+            text.fail(place, f"is an address, but value {len(places):#x} comes next; gaps are not allowed")
+    return places
 
 
 def _range_of(dtype: Dtype) -> str:

@@ -28,6 +28,18 @@ def _quant_fields(quant: Quant) -> dict[str, Any]:
     return fields | ({} if quant.axis is None else {"axis": quant.axis})
 
 
+def tensor_fields(tensor: Any) -> dict[str, Any]:
+    """A tensor's description, without its values."""
+    if isinstance(tensor, QTensor):
+        return _quant_fields(tensor.quant) | {"shape": tensor.shape}
+    return {"data_type": plain("tensor", tensor).data_type, "shape": tensor.shape}
+
+
+def json_value(value: Any) -> Any:
+    """For the arguments that JSON has no form of."""
+    return _quant_fields(value) if isinstance(value, Quant) else value.tolist()
+
+
 def _typed_tensors(call: Call, result: Any) -> dict[str, Any]:
     """Every tensor in the type that the operator reads it as, which for int64 and float64 is not its own."""
     reads_integers = call.operator in ("output_stage", "depth_convert") or isinstance(call.source, QTensor)
@@ -84,9 +96,7 @@ def _header_values(call: Call, tensors: dict[str, Any], derived: dict[str, Any])
 
 
 def _as_json(case: dict[str, Any]) -> str:
-    text = json.dumps(
-        case, indent=2, default=lambda value: _quant_fields(value) if isinstance(value, Quant) else value.tolist()
-    )
+    text = json.dumps(case, indent=2, default=json_value)
     return re.sub(r"\[[-+\d.e,\s]*\]", lambda numbers: json.dumps(json.loads(numbers[0])), text) + "\n"
 
 
@@ -99,12 +109,7 @@ def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool
     with staged(folder, force) as new:
         new.mkdir()
         for name, tensor in tensors.items():
-            kind = (
-                _quant_fields(tensor.quant)
-                if isinstance(tensor, QTensor)
-                else {"data_type": plain(name, tensor).data_type}
-            )
-            described[name] = kind | {"shape": tensor.shape, "file": f"{name}.{suffix}"}
+            described[name] = tensor_fields(tensor) | {"file": f"{name}.{suffix}"}
             with (new / f"{name}.{suffix}").open("wb") as file:
                 write_dump(file, np.asarray(tensor, order="C"), suffix)
         expected = described.pop("expected")

@@ -1,6 +1,9 @@
 """Sums of products, shared by matmul, fully connected layers, convolution and deconvolution."""
 
+import math
 from collections.abc import Callable
+from functools import lru_cache, reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,24 +33,24 @@ class Factor(NamedTuple):
     held: Array | None = None  # raw - offset as float32, if that is kept
 
     @staticmethod
-    def of(raw: Array, quant: Quant | None) -> "Factor":
-        if quant is None:
-            return Factor(raw, 0, 0)
-        offset = zero_point(quant)
-        return Factor(raw, offset, max(quant.data_type.max - offset, offset - quant.data_type.min))
+    def of(raw: Array, quant: Quant | None, hold: bool = False) -> "Factor":
+        offset = 0 if quant is None else zero_point(quant)
+        reach = 0 if quant is None else max(quant.data_type.max - offset, offset - quant.data_type.min)
+        return Factor(raw, offset, reach, Factor(raw, offset, reach).centred() if hold else None)
 
     def centred(self, index: Any = ..., dtype: Dtype = FLOAT32) -> Array:
-        if self.held is not None:
-            return self.held[index]  # type: ignore[no-any-return]
-        values: Array = self.raw[index].astype(dtype, copy=bool(self.offset))
-        if self.offset:
-            values -= dtype.type(self.offset)
+        if self.held is not None and dtype is FLOAT32:
+            values: Array = self.held[index]
+        elif self.offset:
+            values = self.raw[index].astype(dtype)
+            values -= self.offset
+        else:
+            values = self.raw[index].astype(dtype, copy=False)
         return values
 
-    def holding(self) -> "Factor":
-        return Factor(self.raw, self.offset, self.reach, self.centred())
-
     def columns(self, piece: slice) -> "Factor":
+        if piece.stop - piece.start == self.raw.shape[-1]:
+            return self
         return Factor(
             self.raw[..., piece], self.offset, self.reach, None if self.held is None else self.held[..., piece]
         )
@@ -61,31 +64,44 @@ def dot(a: Factor, b: Factor) -> Array:
     # A result in the first factor's memory order spares NCHW a transposition.
     order: Any = "F" if a.raw.ndim == 2 == b.raw.ndim and a.raw.strides[0] < a.raw.strides[1] else "C"
 
-    def partial(start: int) -> Array:
-        piece = slice(start, start + chunk)
-        product: Array = np.matmul(a.centred((..., piece)), b.centred((..., piece, slice(None))), order=order)
+    def partial(left: Any, right: Any) -> Array:
+        product: Array = np.matmul(a.centred(left), b.centred(right), order=order)
         return product.astype(INT32) if a.reach else product
 
-    total = partial(0)
-    for start in range(chunk, depth, chunk):
-        total += partial(start)
-    return total
+    if chunk >= depth:
+        return partial(..., ...)
+    pieces = (slice(start, start + chunk) for start in range(0, depth, chunk))
+    return reduce(iadd, (partial((..., piece), (..., piece, slice(None))) for piece in pieces))
 
 
-def weight_columns(weights: Array, quant: Quant | None, hold: bool) -> Callable[[slice], Factor]:
-    """For weights of shape (outputs, ...), a function from a range of outputs to their (K, outputs) matrix."""
+def weight_columns(weights: Array, quant: Quant | None, hold: bool, sets: int = 0) -> Callable[[slice], Factor]:
+    """For weights of shape (outputs, ...), a function from a range of outputs to their (K, outputs) matrix.
 
-    def matrix(outputs: slice) -> Factor:
-        chosen = weights[outputs]
-        return Factor.of(chosen.reshape(len(chosen), weights[:1].size).T, quant)
+    With `sets` more axes before the outputs, the matrix has those outputs once for each set of weights.
+    """
+    leading, depth = (slice(None),) * sets, math.prod(weights.shape[sets + 1 :])
 
-    return matrix(slice(None)).holding().columns if hold else matrix
+    def as_matrix(values: Array) -> Array:
+        return values.reshape(math.prod(values.shape[: sets + 1]), depth).T
+
+    def convert(outputs: slice) -> Factor:
+        return Factor.of(as_matrix(weights[(*leading, outputs)]), quant)
+
+    if not hold:
+        return convert
+    every = Factor.of(as_matrix(weights), quant, hold)
+
+    def pick(outputs: slice) -> Factor:
+        whole = outputs.stop - outputs.start == weights.shape[sets]
+        return every.columns(outputs) if not sets else every if whole else convert(outputs)
+
+    return pick
 
 
-def matrix_extents(grid: Shape, depth: int) -> Shape:
+@lru_cache(maxsize=256)
+def matrix_extents(grid: Shape, depth: int, elements: int) -> Shape:
     """Blocks near a square, so that converting the factors costs little beside multiplying them."""
-    elements, chunk = current_tuning().block, max(min(depth, _FLOAT_DEPTH), 1)
-    most = blocks.MAX_GATHERED // chunk
+    most = blocks.MAX_GATHERED // max(min(depth, _FLOAT_DEPTH), 1)
     rows = min(grid[-2], 512) if len(grid) > 1 else 1
     columns = blocks.even_part(grid[-1], max(min(elements // max(rows, 1), most), 1))
     return (*blocks.extents(grid[:-1], min(elements // columns, most)), columns)
@@ -97,15 +113,17 @@ def unchanged() -> Kernel:
 
 def matmul(kernel: Kernel, a: Factor, b: Factor, shape: Shape) -> Job:
     def side(factor: Factor, block: Block) -> Factor:
-        return factor._replace(raw=blocks.part(factor.raw, block))
+        return Factor(blocks.part(factor.raw, block), factor.offset, factor.reach)
 
     def load(block: Block) -> tuple[Any, ...]:
+        if block is blocks.whole(shape):
+            return (dot(a, b),)
         return (dot(side(a, (*block[:-1], slice(None))), side(b, (*block[:-2], slice(None), block[-1]))),)
 
-    *batches, rows, columns = matrix_extents(shape, a.raw.shape[-1])
+    *batches, rows, columns = matrix_extents(shape, a.raw.shape[-1], current_tuning().block)
     if b.raw.ndim > 2:  # each batch has a right-hand factor of its own to convert
         per_batch = max(rows, columns) * max(min(a.raw.shape[-1], _FLOAT_DEPTH), 1)
-        batches = list(blocks.extents(shape[:-2], min(int(np.prod(batches)), blocks.MAX_GATHERED // per_batch)))
+        batches = list(blocks.extents(shape[:-2], min(math.prod(batches), blocks.MAX_GATHERED // per_batch)))
     return Job(kernel, load, shape, INT32, shape, None, (*batches, rows, columns), threaded=False)
 
 
@@ -139,6 +157,6 @@ def fully_connected(x: Array, quant: Quant | None, columns: Callable[[slice], Fa
         return dot(Factor.of(flat, quant), columns(block[-1])).reshape(*rows.shape[:-1], -1)
 
     shape = (*x.shape[:-1], n)
-    block = matrix_extents((int(np.prod(shape[:-1])), n), x.shape[-1])
+    block = matrix_extents((math.prod(shape[:-1]), n), x.shape[-1], current_tuning().block)
     block = (*blocks.extents(shape[:-1], block[0]), block[1])
     return Job(ending.kernel, ending.after(sums), shape, ending.dtype, shape, None, block, threaded=False)

@@ -3,7 +3,8 @@
 Images are indexed as NHWC, weights as OHWI and depthwise weights as HWC, whatever their order in memory.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,10 +19,11 @@ from ..lanes import Job
 from ..neon import FLOAT32, INT32
 from ..steps import step
 from .accumulate import EXACT_IN_FLOAT32, Ending, Factor, dot, weight_columns
-from .windows import empty_image, image_job, padding_value, region, region_pixels, taps, windows
+from .windows import copy_pixels, empty_image, image_job, padding_value, region, region_pixels, taps, windows
 
 Columns: TypeAlias = Callable[[slice], Factor]
 
+_MANY_CHANNELS = 96  # enough for NumPy's inner loop to run along them alone
 _MAX_CHANNELS = 1024  # of one block's output
 
 
@@ -50,7 +52,7 @@ def _convolve(image: Image, window: Window, block: Block, columns: Columns) -> A
 
 def _gemm_job(image: Image, window: Window, channels: int, sums: Any, ending: Ending, gathered: Any) -> Job:
     grid = (len(image.pixels), window[0].outputs, window[1].outputs, channels)
-    block = blocks.extents_within((*grid[:3], blocks.even_part(channels, _MAX_CHANNELS)), gathered)
+    block = blocks.extents_within((*grid[:3], blocks.even_part(channels, _MAX_CHANNELS)), gathered, False)
     return image_job(ending.kernel, ending.after(sums), grid, ending.dtype, image.layout, block, threaded=False)
 
 
@@ -69,43 +71,87 @@ def flipped(weights: Array) -> Array:
     return weights[:, ::-1, ::-1]
 
 
-def phase_columns(weights: Array, quant: Quant | None, window: Window, layout: str, hold: bool) -> dict[Shape, Columns]:
-    """For each position within the stride, the taps that meet real inputs there. The others meet inserted zeros."""
-    turned, (rows, columns) = flipped(weights), window
+class Phases(NamedTuple):
+    """Positions within the stride at which equally many taps meet real inputs. The other taps meet inserted zeros."""
 
-    def meeting(axis: Axis, phase: int) -> slice:
-        return slice((axis.size - 1 - phase) % axis.stride, None, axis.stride)
-
-    phases = product(range(min(rows.stride, rows.size)), range(min(columns.stride, columns.size)))
-    return {
-        (y, x): filter_columns(turned[:, meeting(rows, y), meeting(columns, x)], quant, layout, hold) for y, x in phases
-    }
+    rows: range
+    columns: range
+    size: Shape
+    weights: Columns  # one set for each (row, column)
 
 
-def _phase(axis: Axis, phase: int, outputs: slice) -> tuple[Axis, slice, slice]:
-    """One phase as a stride-1 convolution: its window, its outputs within `outputs`, and their places there."""
-    size = -(-(axis.size - phase) // axis.stride)
-    first, end = (-(-(edge + axis.before - phase) // axis.stride) for edge in (outputs.start, outputs.stop))
-    place = first * axis.stride + phase - axis.before - outputs.start
-    return Axis(axis.length, size, 1, 1, size - 1, 0, 0), slice(first, end), slice(place, None, axis.stride)
+def _alike(axis: Axis) -> list[tuple[range, int]]:
+    size, longer = divmod(axis.size, axis.stride)
+    return [
+        (phases, n) for phases, n in ((range(longer), size + 1), (range(longer, axis.stride), size)) if phases and n
+    ]
 
 
-def deconvolution(image: Image, window: Window, phases: dict[Shape, Columns], channels: int, ending: Ending) -> Job:
+def phases_of(weights: Array, quant: Quant | None, window: Window, layout: str, hold: bool) -> list[Phases]:
+    turned, groups = flipped(weights), []
+    for (rows, height), (columns, width) in product(*map(_alike, window)):
+        # Phase p reads the turned kernel from tap (size - 1 - p) % stride on, a stride apart.
+        down, across = (
+            Axis(axis.size, size, 1, axis.stride, 0, 0, len(phases))
+            for axis, phases, size in zip(window, (rows, columns), (height, width), strict=True)
+        )
+        top, left = (
+            (axis.size - 1 - phases[-1]) % axis.stride for axis, phases in zip(window, (rows, columns), strict=True)
+        )
+        sets = windows(turned[:, top:, left:], (down, across))[:, ::-1, ::-1]
+        sets = sets.transpose((1, 2, 0, 3, 4, 5) if layout == "NHWC" else (1, 2, 0, 5, 3, 4))
+        groups.append(Phases(rows, columns, (height, width), weight_columns(sets, quant, hold, 2)))
+    return groups
+
+
+def _strides_at(axis: Axis, phase: int, outputs: slice) -> tuple[int, int]:
+    """Which strides have their position `phase` within `outputs`: the first, and the end."""
+    return -((phase - axis.before - outputs.start) // axis.stride), -(
+        (phase - axis.before - outputs.stop) // axis.stride
+    )
+
+
+def _scatter_phases(image: Image, window: Window, group: Phases, block: Block, total: Array) -> None:
+    """Each phase is a stride-1 convolution of the input itself, and those of one group share their windows."""
+    spans = [
+        slice(_strides_at(axis, phases[-1], outputs)[0], _strides_at(axis, phases[0], outputs)[1])
+        for axis, phases, outputs in zip(window, group[:2], block[1:3], strict=True)
+    ]
+    if any(span.start >= span.stop for span in spans):
+        return
+    down, across = (
+        Axis(axis.length, size, 1, 1, size - 1, 0, 0) for axis, size in zip(window, group.size, strict=True)
+    )
+    sums = _convolve(image, (down, across), (block[0], *spans, block[3]), group.weights)
+    sums = sums.reshape(*sums.shape[:3], len(group.rows), len(group.columns), -1)
+
+    def places(axis: Axis, phases: range, span: slice, outputs: slice) -> Iterator[tuple[int, slice, slice]]:
+        for number, phase in enumerate(phases):
+            first, end = _strides_at(axis, phase, outputs)
+            if first < end:
+                place = first * axis.stride + phase - axis.before - outputs.start
+                yield number, slice(first - span.start, end - span.start), slice(place, None, axis.stride)
+
+    for (y, rows, row_places), (x, columns, column_places) in product(
+        *map(places, window, group[:2], spans, block[1:3])
+    ):
+        copy_pixels(total[:, row_places, column_places], sums[:, rows, columns, y, x])
+
+
+def deconvolution(image: Image, window: Window, groups: list[Phases], channels: int, ending: Ending) -> Job:
     def sums(block: Block) -> Array:
         shape = tuple([piece.stop - piece.start for piece in block])
         total = empty_image(shape, FLOAT32 if image.quant is None else INT32, image.layout == "NCHW")
         if any(axis.stride > axis.size for axis in window):
             total.fill(0)  # some positions meet no input at all
-        for (y, x), columns in phases.items():
-            (down, rows, row_places), (across, cols, col_places) = map(_phase, window, (y, x), block[1:3])
-            if rows.start < rows.stop and cols.start < cols.stop:
-                piece = (block[0], rows, cols, block[3])
-                total[:, row_places, col_places] = _convolve(image, (down, across), piece, columns)
+        for group in groups:
+            _scatter_phases(image, window, group, block, total)
         return total
 
     def gathered(block: Shape) -> int:
-        down, across = (-(-n // a.stride) * -(-a.size // a.stride) for n, a in zip(block[1:3], window, strict=True))
-        return block[0] * down * across * int(image.pixels.shape[3])
+        strides = block[0] * math.prod(-(-n // axis.stride) + 1 for n, axis in zip(block[1:3], window, strict=True))
+        patch = math.prod(-(-axis.size // axis.stride) for axis in window) * int(image.pixels.shape[3])
+        return strides * max(patch, math.prod(min(axis.size, axis.stride) for axis in window) * block[3])
 
     return _gemm_job(image, window, channels, sums, ending, gathered)
 
@@ -116,12 +162,18 @@ def depthwise_sums(pixels: Factor, window: Window, weights: Factor) -> Array:
     rows, columns = window
     exact = rows.size * columns.size * pixels.reach * weights.reach <= EXACT_IN_FLOAT32
     dtype = FLOAT32 if exact else INT32
-    # Columns and channels become one long axis, with the weights repeated along it.
-    by_tap = taps(pixels.centred(dtype=dtype), 2, columns).transpose(0, 1, 3, 2, 4)
-    lines = by_tap.reshape(*by_tap.shape[:3], -1)
-    factors = weights.centred(dtype=dtype)[:, :, None].repeat(columns.outputs, 2).reshape(rows.size, columns.size, -1)
-    total: Array = np.einsum("nrijx,ijx->nrx", taps(lines, 1, rows), factors)
-    return (total.astype(INT32, copy=False) if pixels.reach else total).reshape(*total.shape[:2], columns.outputs, -1)
+    values, factors = pixels.centred(dtype=dtype), np.ascontiguousarray(weights.centred(dtype=dtype))
+    shape = (len(values), rows.outputs, columns.outputs, values.shape[3])
+    if shape[3] >= _MANY_CHANNELS:
+        total: Array = np.einsum("nrcijx,ijx->nrcx", windows(values, window), factors)
+    else:
+        # Columns and channels become one long axis, with the weights repeated along it.
+        by_tap = taps(values, 2, columns).transpose(0, 1, 3, 2, 4)
+        lines = taps(by_tap.reshape(*by_tap.shape[:3], -1), 1, rows)
+        total = np.einsum(
+            "nrijx,ijx->nrx", lines, factors[:, :, None].repeat(shape[2], 2).reshape(*factors.shape[:2], -1)
+        )
+    return (total.astype(INT32, copy=False) if pixels.reach else total).reshape(shape)
 
 
 def depthwise(image: Image, window: Window, weights: Factor, ending: Ending) -> Job:
@@ -137,8 +189,8 @@ def depthwise(image: Image, window: Window, weights: Factor, ending: Ending) -> 
         return depthwise_sums(Factor.of(np.ascontiguousarray(pixels), image.quant), local, weights.columns(block[3]))
 
     def gathered(block: Shape) -> int:
-        lines = region_pixels(window, block) * window[1].size // window[1].stride
-        return max(lines, region_pixels(window, block), block[2] * window[0].size * window[1].size) * block[3]
+        copies = 1 if block[3] >= _MANY_CHANNELS else -(-window[1].size // window[1].stride)
+        return max(region_pixels(window, block) * copies, block[2] * window[0].size * window[1].size) * block[3]
 
     grid = (len(x), window[0].outputs, window[1].outputs, channels)
     block = blocks.extents_within(grid, gathered)

@@ -22,7 +22,7 @@ def _left_and_right(shift: Any) -> tuple[Any, Any]:
     """A shift's two directions; None for one that no column uses."""
     if isinstance(shift, int):
         return (-shift if shift < 0 else None), (shift if shift > 0 else None)
-    return (np.maximum(-shift, 0), np.maximum(shift, 0)) if shift.min() < 0 else (None, shift)
+    return (np.maximum(-shift, 0), np.maximum(shift, 0)) if shift.flat[shift.argmin()] < 0 else (None, shift)
 
 
 @step
@@ -30,7 +30,7 @@ def rescale(v: Array, multiplier: Any, shift: Any) -> Array:
     """v * multiplier / 2**31 / 2**shift, rounded twice."""
     left, right = _left_and_right(shift)
     v = vqrdmulh(v if left is None else vshl(v, left), multiplier)
-    return v if right is None else vrshr_away(v, right)
+    return v if right is None else vrshr_away(v, right, v)
 
 
 @step
@@ -58,32 +58,32 @@ def _biased(add: Loop, v: Array, bias: Array | None) -> Array:
 def integer_scale(narrow: Loop, out: DataType, offset: int, bounds: Bounds) -> Kernel:
     def body(v: Array, bias: Array | None, multiplier: int, shift: int) -> Array:
         v = vadd(_biased(vadd, v, bias), offset)
-        return _finish_vector(vshr(vmul(v, multiplier), shift), narrow, out, bounds)
+        return _finish_vector(vshr(vmul(v, multiplier, v), shift), narrow, out, bounds)
 
     def leftover(s: Array, bias: Array | None, multiplier: int, shift: int) -> Array:
         s = scalar.add(_biased(scalar.add, s, bias), offset)
         return _finish_scalar(scalar.shift_right(scalar.multiply(s, multiplier), shift), out, bounds)
 
-    return Kernel("integer-scale stage", body, leftover)
+    return Kernel("integer-scale stage", body, leftover, loops_agree=True)
 
 
 def fixed_point(narrow: Loop, out: DataType, offset: int, bounds: Bounds) -> Kernel:
     def body(v: Array, bias: Array | None, multiplier: Any, shift: Any) -> Array:
         v = rescale(_biased(vadd, v, bias), multiplier, shift)
-        return _finish_vector(vadd(v, offset) if offset else v, narrow, out, bounds)
+        return _finish_vector(vadd(v, offset, v) if offset else v, narrow, out, bounds)
 
     def leftover(s: Array, bias: Array | None, multiplier: Any, shift: Any) -> Array:
         s = rescale(_biased(scalar.add, s, bias), multiplier, shift)
         return _finish_scalar(scalar.add(s, offset) if offset else s, out, bounds)
 
-    return Kernel("fixed-point stage", body, leftover)
+    return Kernel("fixed-point stage", body, leftover, loops_agree=True)
 
 
 def fixed_point_16(narrow: Loop, out: DataType, offset: int, bounds: Bounds) -> Kernel:
     def leftover(s: Array, bias: Array | None, multiplier: Any, shift: Any) -> Array:
         return _finish_scalar(rescale_in_64_bits(_biased(scalar.add, s, bias), multiplier, shift), out, bounds)
 
-    return fixed_point(narrow, out, offset, bounds)._replace(leftover=leftover, lanes=8)
+    return fixed_point(narrow, out, offset, bounds)._replace(leftover=leftover, lanes=8, loops_agree=False)
 
 
 def float_scale(out: DataType, offset: int, bounds: Bounds) -> Kernel:

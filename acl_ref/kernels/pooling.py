@@ -4,6 +4,7 @@ Every loop takes (pooled, cells): the maximum or the sum of each window, and how
 """
 
 from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..formats import Quant
 from ..lanes import Kernel, Loop
 from ..neon import FLOAT32, vadd, vcvt_float, vcvtn, vqdmulh, vrshr
 from ..steps import step
+from ..tables import WORTH_A_TABLE, by_bits
 from .quantize import (
     ONE,
     divided,
@@ -68,12 +70,17 @@ def _reciprocal(cells: Any) -> tuple[Any, Any]:
     fraction, exponent = np.frexp(ONE / _cells_as_float(cells))
     constant = np.take(_SMALL_RECIPROCALS, cells, mode="clip")
     multiplier, shift = np.where(cells <= 9, constant, (fraction * 2**31).astype(np.int64)), np.maximum(-exponent, 0)
-    return (int(multiplier), int(shift)) if isinstance(cells, int) else (multiplier, shift)
+    return multiplier, shift
+
+
+@lru_cache(maxsize=256)
+def _one_reciprocal(cells: int) -> tuple[int, ...]:
+    return tuple(map(int, _reciprocal(cells)))
 
 
 @step
 def average_in_fixed_point(total: Array, cells: Any) -> Array:
-    multiplier, shift = _reciprocal(cells)
+    multiplier, shift = _one_reciprocal(cells) if isinstance(cells, int) else _reciprocal(cells)
     return vrshr(vqdmulh(total, multiplier), shift)
 
 
@@ -91,10 +98,23 @@ def _requantize_8_lanes(narrow: Loop, v: Array, scale: np.float32, offset: int, 
 
 
 def _nhwc_assembly(narrow: Loop, p: Pooling) -> Kernel:
-    def body(pooled: Array, cells: Any) -> Array:
-        return pooled if p.kind == "max" else narrow(average_in_fixed_point(pooled, cells), p.out.data_type.dtype)
+    kind, full = p.out.data_type, p.size[0] * p.size[1]
 
-    return Kernel("NHWC assembly", body)
+    def mean(pooled: Array, cells: Any) -> Array:
+        return narrow(average_in_fixed_point(pooled, cells), kind.dtype)
+
+    @cache
+    def table() -> Array:
+        """The mean of every sum that a small window can have, with a row for each count."""
+        sums = np.arange(full * kind.min, full * kind.min + full * 256, dtype=np.int16)
+        return mean(np.tile(sums, (full, 1)), np.arange(1, full + 1, dtype=np.int32)[:, None])
+
+    def body(pooled: Array, cells: Any) -> Array:
+        if full > 9 or pooled.size < WORTH_A_TABLE:
+            return mean(pooled, cells)
+        return by_bits(table(), pooled + np.asarray((cells - 1) * full * 256 - full * kind.min, np.int16))
+
+    return Kernel("NHWC assembly", body if p.kind == "avg" else lambda pooled, cells: pooled)
 
 
 def _nhwc_requantizing(narrow: Loop, p: Pooling) -> Kernel:
@@ -104,13 +124,13 @@ def _nhwc_requantizing(narrow: Loop, p: Pooling) -> Kernel:
         return scale if p.kind == "max" else scale / (ONE / _cells_as_float(cells))
 
     def body(pooled: Array, cells: Any) -> Array:
-        return quantize_lanes(pooled, step_size(cells), offset, dtype)
+        return quantize_lanes(step_size(cells), offset, dtype, pooled)
 
     def half(pooled: Array, cells: Any) -> Array:
         return _requantize_8_lanes(narrow, pooled, scale, offset, p)
 
     def leftover(pooled: Array, cells: Any) -> Array:
-        return quantize_scalar(pooled, step_size(cells), offset, dtype, scalar.round_away)
+        return quantize_scalar(scalar.round_away, step_size(cells), offset, dtype, pooled)
 
     return Kernel("NHWC general", body, leftover, half=half if p.kind == "max" else None)
 
@@ -135,7 +155,7 @@ def _nchw_small(narrow: Loop, p: Pooling) -> Kernel:
     def requantize(v: Array) -> Array:
         if p.size == (3, 3) and p.horizontal_stride == 2:
             return _requantize_8_lanes(narrow, v, scale, offset, p)
-        return quantize_lanes(v, scale, offset, p.out.data_type.dtype)
+        return quantize_lanes(scale, offset, p.out.data_type.dtype, v)
 
     body = _pool_then(p, times_reciprocal, scalar.truncate, requantize)
     return Kernel(f"NCHW {p.size[0]}x{p.size[1]}", body, lanes=outputs_per_vector, lane_axis=2)
@@ -144,7 +164,7 @@ def _nchw_small(narrow: Loop, p: Pooling) -> Kernel:
 def _nchw_general(p: Pooling) -> Kernel:
     def requantize(s: Array) -> Array:
         real = real_values(s, zero_point(p.source), p.source.scale)
-        return quantize_scalar(real, p.out.scale, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
+        return quantize_scalar(scalar.round_away, p.out.scale, zero_point(p.out), p.out.data_type.dtype, real)
 
     return Kernel("NCHW general", _pool_then(p, times_reciprocal, scalar.round_away, requantize), lanes=1)
 

@@ -1,5 +1,6 @@
 """Quantization, requantization and dequantization."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,11 @@ from .. import scalar
 from ..checks import Array, Dtype
 from ..formats import Quant
 from ..lanes import Kernel
-from ..neon import FLOAT32, INT32, vadd, vcvt_float, vcvtn, vmovl, vmul, vqadd_narrow, vsub
+from ..neon import FLOAT16, FLOAT32, INT32, vadd, vcvt_float, vcvtn, vmovl, vmul, vqadd_narrow, vsub
 from ..steps import step
+from ..tables import WORTH_A_TABLE, by_bits, every_value
 
 ONE = np.float32(1)
-FLOAT16 = np.dtype(np.float16)
 _MAX_RATIO = np.float32(2**23)
 
 
@@ -42,25 +43,23 @@ def round_then_offset(steps: Array, offset: int, dtype: Dtype, rounding: Any, ad
 
 
 def as_float(v: Array) -> Array:
-    return v if v.dtype == FLOAT32 else vcvt_float(v)
+    return v if v.dtype is FLOAT32 else vcvt_float(v)
 
 
-def quantize_lanes(v: Array, scale: Any, offset: int, dtype: Dtype) -> Array:
+def quantize_lanes(scale: Any, offset: int, dtype: Dtype, v: Array) -> Array:
     return round_then_offset(times_reciprocal(as_float(v), scale), offset, dtype, vcvtn, vqadd_narrow)
 
 
-def quantize_scalar(s: Array, scale: Any, offset: int, dtype: Dtype, rounding: Any = scalar.round_even) -> Array:
+def quantize_scalar(rounding: Any, scale: Any, offset: int, dtype: Dtype, s: Array) -> Array:
     return round_then_offset(divided(as_float(s), scale), offset, dtype, rounding, scalar.add_saturate)
 
 
 def with_integer_offset(name: str, scale: np.float32, offset: int, dtype: Dtype) -> Kernel:
-    def body(v: Array) -> Array:
-        return quantize_lanes(v, scale, offset, dtype)
-
-    def leftover(s: Array) -> Array:
-        return quantize_scalar(s, scale, offset, dtype)
-
-    return Kernel(name, body, leftover)
+    return Kernel(
+        name,
+        partial(quantize_lanes, scale, offset, dtype),
+        partial(quantize_scalar, scalar.round_even, scale, offset, dtype),
+    )
 
 
 def from_float(out: Quant, short_rows: bool) -> Kernel:
@@ -86,7 +85,7 @@ def from_half_opencl(out: Quant, short_rows: bool) -> Kernel:
 
 def to_symmetric(out: Quant, short_rows: bool) -> Kernel:
     def element(s: Array, scale: Any) -> Array:
-        return quantize_scalar(s, scale, 0, out.data_type.dtype, scalar.round_away)
+        return quantize_scalar(scalar.round_away, scale, 0, out.data_type.dtype, s)
 
     return Kernel("symmetric quantize", element, lanes=1)
 
@@ -159,16 +158,18 @@ def requantize_opencl(source: Quant, out: Quant) -> Kernel:
 
 def real_values(v: Array, offset: int, scale: Any, out: Array | None = None) -> Array:
     """scale * (v - offset). The difference is exact in float32, so only the product rounds."""
-    v = vcvt_float(v)
-    return vmul(vsub(v, np.float32(offset)) if offset else v, scale, out)
+    v = vcvt_float(v, FLOAT32, out)
+    return vmul(vsub(v, np.float32(offset), v) if offset else v, scale, v)
 
 
 def dequantize(dtype: Dtype, lanes: int, source: Quant) -> Kernel:
     offset = zero_point(source)
 
-    def body(v: Array, scale: Any, out: Array) -> Array:
+    def body(v: Array, scale: Any, out: Array | None) -> Array:
         if dtype == FLOAT32:
             return real_values(v, offset, scale, out)
+        if v.size >= WORTH_A_TABLE and v.itemsize == 1 and not source.per_channel:  # NumPy makes halves one by one
+            return by_bits(body(every_value(v.dtype), scale, None), v, out)
         return vcvt_float(real_values(v, offset, scale), dtype, out)
 
     return Kernel("dequantize", body, body, lanes, stores=True)

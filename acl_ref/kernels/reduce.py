@@ -56,12 +56,24 @@ def _slide_flat(combine: np.ufunc, pixels: Array, dimensions: Shape, window: Win
     return image[tuple(picks)]
 
 
+def _reduce_whole(combine: np.ufunc, pixels: Array, dtype: Dtype) -> Array:
+    """Global pooling. NumPy is quick only along long runs, so many channels are put innermost."""
+    images, height, width, channels = pixels.shape
+    if channels >= height * width:
+        reduced: Array = combine.reduce(pixels.astype(dtype, "C").reshape(images, -1, channels), 1, dtype)
+    else:
+        reduced = combine.reduce(combine.reduce(pixels, 1, dtype), 1, dtype)
+    return reduced[:, None, None]
+
+
 def _suits_flat(pixels: Array, dimension: int, axis: Axis) -> bool:
     run = abs(pixels.strides[dimension]) * (axis.outputs if axis.stride == 1 else 1)
     return 1 < axis.size <= _FEW_TAPS and axis.stride <= 3 and axis.outputs > 1 and run < 256
 
 
 def reduce_windows(combine: np.ufunc, pixels: Array, window: Window, dtype: Dtype) -> Array:
+    if window[0].outputs == 1 == window[1].outputs:
+        return _reduce_whole(combine, pixels, dtype)
     flat_rows, flat_columns = _suits_flat(pixels, 1, window[0]), _suits_flat(pixels, 2, window[1])
     if flat_rows and flat_columns:
         return _slide_flat(combine, pixels, (1, 2), window, dtype)

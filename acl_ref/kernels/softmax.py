@@ -14,7 +14,8 @@ from ..checks import Array, Dtype
 from ..formats import Quant
 from ..lanes import LANES, Job, Kernel, Loop
 from ..neon import FLOAT32, vcvtn, vfma, vmul
-from ..steps import implementation, remembered, step
+from ..steps import implementation, step
+from ..tables import looker_up
 from ..workers import MAX_BLOCK
 from . import exponentials
 
@@ -34,21 +35,19 @@ class Softmax(NamedTuple):
 
 def _in_order(running: Array | None, terms: Array, axis: int) -> Array:
     """running + terms[0] + terms[1] + ..., strictly from the left. `np.sum` would add in pairs."""
-    terms = np.moveaxis(terms, axis, 0)
-    if terms[0].size >= 8 * len(terms):
-        total: Array = terms[0].copy() if running is None else running + terms[0]
-        for term in terms[1:]:
-            total += term
-        return total
-    sums: Array = np.add.accumulate(terms if running is None else np.concatenate([running[None], terms]))
-    return sums[-1, ...]
+    last = terms.ndim - 1
+    terms = terms.transpose((last, *range(last)) if axis == -1 else (last - 1, *range(last - 1), last)).copy()
+    if running is not None:
+        terms[0] += running
+    # Across rows of memory NumPy adds in order; a single column would be the axis that it pairs up.
+    total: Array = np.add.reduce(terms) if terms[0].size > 1 else np.add.accumulate(terms)[-1]
+    return total
 
 
-@remembered
-def _neon_tables(scale: np.float32, beta: np.float32) -> tuple[Array, Array]:
+def _neon_tables(scale: np.float32, beta: np.float32) -> tuple[Loop, Loop]:
     """An 8-bit value is at most 255 below its row's maximum, so each exponential is computed once."""
     exponents = np.arange(256, dtype=FLOAT32) * np.maximum(-beta * scale, np.float32(-1000))
-    return exponentials.vexp(exponents), exponentials.expf(exponents)
+    return looker_up(exponentials.vexp(exponents)), looker_up(exponentials.expf(exponents))
 
 
 @step
@@ -63,11 +62,14 @@ def on_neon(narrow: Loop, source: Quant, beta: np.float32, width: int) -> Softma
 
     def look_up(values: Array, peaks: Array, is_scalar: bool) -> Array:
         below = (peaks - values).view(np.uint8) if is_scalar else lane_distance(peaks, values)
-        return tables[is_scalar].take(below, mode="wrap")
+        return tables[is_scalar](below)
 
     def fold(lanes: Array) -> Array:
-        four = (lanes[..., 0:4] + lanes[..., 4:8]) + (lanes[..., 8:12] + lanes[..., 12:16])
-        return (four[..., 0] + four[..., 1]) + (four[..., 2] + four[..., 3])  # type: ignore[no-any-return]
+        """The four registers are added in pairs, and then the four lanes of that sum."""
+        halves = lanes.reshape(-1, 2, 2, 2, 2).transpose(2, 1, 4, 3, 0).copy()  # by the bits of the lane number
+        for _ in range(4):
+            halves = halves[0] + halves[1]
+        return halves.reshape(lanes.shape[:-1])
 
     def body(exponential: Array, total: Array) -> Array:
         factor = scalar.divide(_STEPS, total)

@@ -1,16 +1,20 @@
 """The part of an image that a block of output reads, with its padding. Images are indexed as NHWC."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ..blocks import Block
+from ..blocks import Block, extents
 from ..checks import Array, Dtype
 from ..formats import Quant
 from ..geometry import TO_NHWC, Axis, Shape, Window, in_layout
 from ..lanes import Job, Kernel
 from ..steps import step
+from ..workers import current_tuning
+
+_SPARSE = 4  # a stride or dilation that spans this many positions for each one read is gathered, not sliced
 
 
 @step
@@ -34,39 +38,52 @@ def empty_image(shape: Shape, dtype: Any, planar: bool) -> Array:
     return np.empty(in_layout(shape, "NCHW"), dtype).transpose(0, 2, 3, 1) if planar else np.empty(shape, dtype)
 
 
-def _is_sparse(axis: Axis, outputs: int) -> bool:
-    """Whether a large stride or dilation skips most positions between the first and the last."""
-    return axis.span(outputs) > 4 * outputs * axis.size
+def copy_pixels(destination: Array, source: Array) -> None:
+    """NumPy copies few channels much faster when each pixel is one opaque element."""
+    if (
+        source.size > 2048
+        and source.dtype == destination.dtype
+        and source.strides[3] == source.itemsize == destination.strides[3]
+    ):
+        pixel = np.dtype((np.void, source.shape[3] * source.itemsize))
+        destination, source = destination.view(pixel), source.view(pixel)
+    destination[...] = source
 
 
 def region_pixels(window: Window, block: Shape) -> int:
-    """An upper bound on the pixels that `region` returns for a block of this shape."""
+    """How many pixels `region` returns for a block of this shape."""
     rows, columns = window
-    if _is_sparse(rows, block[1]) or _is_sparse(columns, block[2]):
-        return block[0] * block[1] * rows.size * block[2] * columns.size
-    return block[0] * rows.span(block[1]) * columns.span(block[2])
+    down, across, read = rows.span(block[1]), columns.span(block[2]), (block[1] * rows.size, block[2] * columns.size)
+    return block[0] * (read[0] * read[1] if down > _SPARSE * read[0] or across > _SPARSE * read[1] else down * across)
+
+
+@lru_cache(maxsize=1024)
+def _placed(axis: Axis, first: int, end: int) -> tuple[Axis, int, slice, slice | None]:
+    """For some outputs: their own axis, where they start, the inputs they read, and where padding puts those."""
+    start, span = first * axis.stride - axis.before, axis.span(end - first)
+    low, high = (min(max(edge, 0), axis.length) for edge in (start, start + span))
+    local = Axis(span, axis.size, axis.stride, axis.dilation, 0, 0, end - first)
+    return (
+        local,
+        start,
+        slice(low, high),
+        None if high - low == span else slice(max(-start, 0), max(-start, 0) + high - low),
+    )
 
 
 def region(x: Array, window: Window, block: Block, fill: Any) -> tuple[Array, Window]:
     """The pixels under a block's windows, and the window that slides over them without padding."""
-    x = x[block[0]]
-    (rows, columns), height, width = window, block[1].stop - block[1].start, block[2].stop - block[2].start
-    top, left = block[1].start * rows.stride - rows.before, block[2].start * columns.stride - columns.before
-    if _is_sparse(rows, height) or _is_sparse(columns, width):
-        return _gathered(x, window, (top, left), (height, width), fill)
-    down, across = rows.span(height), columns.span(width)
-    local = (
-        Axis(down, rows.size, rows.stride, rows.dilation, 0, 0, height),
-        Axis(across, columns.size, columns.stride, columns.dilation, 0, 0, width),
-    )
-    inside = x[:, max(top, 0) : max(top + down, 0), max(left, 0) : max(left + across, 0)]
-    if inside.shape[1:3] == (down, across):
-        return inside, local
-    padded = empty_image((len(x), down, across, x.shape[3]), x.dtype, channels_first(x))
+    rows, top, source_rows, row_places = _placed(window[0], block[1].start, block[1].stop)
+    columns, left, source_columns, column_places = _placed(window[1], block[2].start, block[2].stop)
+    if rows.length > _SPARSE * rows.outputs * rows.size or columns.length > _SPARSE * columns.outputs * columns.size:
+        return _gathered(x[block[0]], window, (top, left), (rows.outputs, columns.outputs), fill)
+    inside = x[block[0], source_rows, source_columns]
+    if not (row_places or column_places):
+        return inside, (rows, columns)
+    padded = empty_image((len(inside), rows.length, columns.length, x.shape[3]), x.dtype, channels_first(x))
     padded.fill(fill)
-    top, left = max(-top, 0), max(-left, 0)
-    padded[:, top : top + inside.shape[1], left : left + inside.shape[2]] = inside
-    return padded, local
+    padded[:, row_places or slice(None), column_places or slice(None)] = inside
+    return padded, (rows, columns)
 
 
 def _gathered(x: Array, window: Window, starts: Shape, counts: Shape, fill: Any) -> tuple[Array, Window]:
@@ -83,8 +100,9 @@ def _gathered(x: Array, window: Window, starts: Shape, counts: Shape, fill: Any)
 
 
 def _strided(pixels: Array, shape: Shape, strides: Shape) -> Array:
-    if pixels.flags.c_contiguous and pixels.size:
-        return np.ndarray(shape, pixels.dtype, pixels, 0, strides)  # five times quicker to set up
+    memory = pixels if pixels.flags.c_contiguous or pixels.ndim != 4 else pixels.transpose(0, 3, 1, 2)
+    if memory.flags.c_contiguous and memory.size:
+        return np.ndarray(shape, pixels.dtype, memory, 0, strides)  # five times quicker to set up
     return as_strided(pixels, shape, strides)
 
 
@@ -109,7 +127,7 @@ def scatter(quant: Quant | None) -> Kernel:
 
     def copy(pixels: Array, places: Block, out: Array) -> Array:
         out[...] = fill
-        out[places] = pixels
+        copy_pixels(out[places], pixels)
         return out
 
     return Kernel("upsample", copy, lanes=1, stores=True)
@@ -127,4 +145,5 @@ def upsample(kernel: Kernel, x: Array, dtype: Dtype, window: Window, layout: str
         return x[block[0], sources[0], sources[1], block[3]], (slice(None), *places)
 
     grid = (x.shape[0], window[0].outputs, window[1].outputs, x.shape[3])
-    return image_job(kernel, load, grid, dtype, layout, None)
+    # Copying has no temporaries to keep in the cache, so its blocks can be larger.
+    return image_job(kernel, load, grid, dtype, layout, extents(grid, 8 * current_tuning().block))

@@ -29,7 +29,7 @@ def float_type(array: Array) -> DataType:
 
 def float_or_quantized(name: str, value: Any) -> Tensor:
     if isinstance(value, QTensor):
-        return Tensor(checks.numbers(name, value.data), value.quant.data_type, value.quant)
+        return Tensor(value.data, value.quant.data_type, value.quant)
     array = checks.numbers(name, value)
     if array.dtype.kind == "f":
         return Tensor(array, float_type(array), None)

@@ -90,7 +90,7 @@ def depthwise_conv2d(
     filters = depthwise_filters(given, image.layout, image.pixels.shape[3])
     window = geometry.sliding(image.pixels.shape[1:3], filters.shape[:2], stride, padding, dilation)
     ending = layer.ending(given.ndim - (1 if image.layout == "NHWC" else 3), bias, activation)
-    factor = Factor.of(filters, layer.weights.quant)
+    factor = layer.arranged(image.layout, lambda hold: Factor.of(filters, layer.weights.quant, hold))
     return wrapped(lanes.run(convolution.depthwise(image, window, factor, ending)), layer.quant)
 
 
@@ -120,6 +120,6 @@ def deconv2d(
     ending = layer.ending(0, bias, activation)
     phases = layer.arranged(
         (image.layout, window[0].stride, window[1].stride),
-        lambda hold: convolution.phase_columns(filters, layer.weights.quant, window, image.layout, hold),
+        lambda hold: convolution.phases_of(filters, layer.weights.quant, window, image.layout, hold),
     )
     return wrapped(lanes.run(convolution.deconvolution(image, window, phases, len(filters), ending)), layer.quant)

@@ -216,7 +216,8 @@ def _shift_range(call: Call) -> Variant | None:
 )
 def _softmax_distance(call: Call) -> Variant | None:
     def distance(peaks: Array, values: Array) -> Array:
-        return implementation(softmax.lane_distance)(peaks, values).clip(max=127)
+        capped: Array = np.minimum(implementation(softmax.lane_distance)(peaks, values), 127)
+        return capped
 
     applies = _on_neon(call) and is_quantized(call) and call["x"].dtype == np.int8
     return Variant({softmax.lane_distance: distance}) if applies else None

@@ -14,11 +14,11 @@ from ..formats import QTensor
 from .calls import Call, as_call
 from .defects import REFUSED
 from .mismatches import Mismatches, describe, steps_apart
+from .reference import reference_run
 from .search import Fit, Search
 from .separate import Separation, separation
 from .tolerance import differing, stated_tolerance
 from .variants import job_of
-from .wrapping import output_and_wraps
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,7 +157,7 @@ def diagnose(actual: Any, operator: Any, /, *args: Any, tolerance: float | None 
     call = as_call(operator, args, kwargs)
     theirs = checks.numbers("actual", actual.data if isinstance(actual, QTensor) else actual)
     try:
-        expected, wrapped = output_and_wraps(call)
+        expected, steps, wrapped = reference_run(call)
     except BadValueError as refusal:
         suspects = (Fit((cause,), (0,), variant) for cause in REFUSED for variant in cause.variants(call))
         if fits := Search(call, theirs, None, 0, None).among(suspects):
@@ -172,11 +172,11 @@ def diagnose(actual: Any, operator: Any, /, *args: Any, tolerance: float | None 
     if theirs.shape != expected.shape:
         problem = f"the output has shape {theirs.shape}, but should have {expected.shape}"
         return Diagnosis(
-            call, theirs, expected, allowed, problem, None, Search(call, theirs, expected, allowed, None).fits()
+            call, theirs, expected, allowed, problem, None, Search(call, theirs, expected, allowed, None).fits(steps)
         )
     mask = differing(theirs, expected, allowed)
     if not mask.any():
         return Diagnosis(call, theirs, expected, allowed, wrapped=wrapped)
     found = describe(call, job_of(call, {}), theirs, expected, mask)
-    fits = Search(call, theirs, expected, allowed, found.first[0].at).fits()
+    fits = Search(call, theirs, expected, allowed, found.first[0].at).fits(steps)
     return Diagnosis(call, theirs, expected, allowed, None, found, fits, wrapped)

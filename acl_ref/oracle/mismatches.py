@@ -1,17 +1,19 @@
 """How two outputs differ: how often, by how much and where."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import Array
-from ..geometry import Shape, in_layout
+from ..geometry import Shape
 from ..lanes import LANES, Job
+from ..workers import MAX_BLOCK, current_tuning, for_each
 from .calls import Call
 from .exact import Number, exact_value, output_range
-from .terms import PADDED, WEIGHTED, WINDOWED, element, reads, terms, weighted_sum, window_of
+from .terms import PADDED, WEIGHTED, WINDOWED, element, nhwc, reads, terms, weighted_sum, window_of
 
 _FIRST_FEW = 5
 _TIE_SAMPLE = 24
@@ -42,20 +44,57 @@ class Mismatches:
     places: list[Place]
 
 
+def _ordinal(floats: Array) -> Array:
+    """A float's bits count its steps from 0."""
+    bits = floats.view(f"i{floats.itemsize}")
+    sign = bits >> (8 * floats.itemsize - 1)
+    steps: Array = ((bits & np.iinfo(bits.dtype).max) ^ sign) - sign
+    return steps
+
+
 def steps_apart(actual: Array, expected: Array) -> Array:
-    if expected.dtype.kind != "f":
-        small = max(actual.itemsize, expected.itemsize) <= 2
-        return np.subtract(actual, expected, dtype=np.int32 if small else np.int64, casting="unsafe")
-    # A float's bits count its steps from 0.
-    theirs, ours = (np.abs(v).view(f"i{v.itemsize}") * (1 - 2 * (v < 0).view(np.int8)) for v in (actual, expected))
-    return np.subtract(theirs, ours, dtype=np.int64)  # type: ignore[no-any-return]
+    """actual - expected, in ulps for floats."""
+    if expected.dtype.kind == "f":
+        actual, expected = _ordinal(actual), _ordinal(expected)
+    wide = f"i{min(2 * max(actual.itemsize, expected.itemsize), 8)}"
+    return np.asarray(np.subtract(actual, expected, dtype=wide, casting="unsafe"))
 
 
-def _histogram(steps: Array, mask: Array) -> dict[int, int]:
-    limit = steps.dtype.type(_REACH + 1)
-    binned = steps.clip(-limit, limit).astype(np.int8) * mask
+class _Tally(NamedTuple):
+    histogram: Counter[int]
+    largest: float
+    saturated: int  # mismatches whose right value is at a limit
+    at_limits: int  # all elements whose right value is
+
+
+def _tally_piece(actual: Array, expected: Array, mask: Array, limits: tuple[float, float]) -> _Tally:
+    floats, count = expected.dtype.kind == "f", np.count_nonzero(mask)
+    at_limit = mask[:0] if floats else (expected == limits[0]) | (expected == limits[1])
+    at_limits = int(np.count_nonzero(at_limit))
+    if not count:
+        return _Tally(Counter(), 0, 0, at_limits)
+    saturated = int(np.count_nonzero(at_limit & mask)) if at_limits else 0
+    if count < mask.size // 8:
+        places = np.flatnonzero(mask)
+        actual, expected, mask = actual[places], expected[places], mask[places]
+    steps = steps_apart(actual, expected)
+    gaps, edge = actual - expected if floats else steps, steps.dtype.type(_REACH + 1)
+    binned = steps.clip(-edge, edge).astype(np.int8) * mask.view(np.int8)
     counts = {d: int(np.count_nonzero(binned == d)) for d in range(int(binned.min()), int(binned.max()) + 1) if d}
-    return {difference: count for difference, count in counts.items() if count}
+    return _Tally(Counter(counts), max(np.fmax.reduce(gaps).item(), -np.fmin.reduce(gaps).item()), saturated, at_limits)
+
+
+def _tally(actual: Array, expected: Array, mask: Array, limits: tuple[float, float]) -> _Tally:
+    """In pieces that fit the cache."""
+    flat, parts = [array.reshape(-1) for array in (actual, expected, mask)], list[_Tally]()
+
+    def count(start: int) -> None:
+        theirs, ours, differs = (array[start : start + MAX_BLOCK] for array in flat)
+        parts.append(_tally_piece(theirs, ours, differs, limits))
+
+    for_each(count, list(range(0, mask.size, MAX_BLOCK)), current_tuning().threads)
+    histograms, largest, saturated, at_limits = zip(*parts, strict=True)
+    return _Tally(sum(histograms, Counter()), max(largest), sum(saturated), sum(at_limits))
 
 
 def _first_indices(flat: Array, most: int) -> list[int]:
@@ -91,31 +130,26 @@ def _leftover(job: Job, mask: Array) -> Array:
     return job.on_grid(mask)[..., job.kernel.loops(job.grid[-1])[0][3] :]
 
 
-def _border(call: Call, mask: Array) -> Array:
+def _border(call: Call, mask: Array) -> list[Array]:
+    """The rows whose windows reach into the padding, and of the other rows the columns whose windows do."""
     kinds = [reads(call, axis, np.arange(axis.outputs)[:, None])[1] for axis in window_of(call)]
-    rows, columns = (np.asarray(taps.max(1) >= PADDED) for taps in kinds)
-    edge = (rows[:, None] | columns).reshape(in_layout((1, len(rows), len(columns), 1), call["layout"]))
-    return np.broadcast_to(edge, mask.shape)
+    rows, columns = (np.flatnonzero(taps.max(1) >= PADDED) for taps in kinds)
+    image = nhwc(call, mask)
+    return [image[:, rows], np.delete(image[:, :, columns], rows, 1)]
 
 
-def _places(call: Call, job: Job, mask: Array, expected: Array, count: int, first: Shape) -> list[Place]:
-    def view(name: str, part: Array) -> Place:
-        return Place(name, int(np.count_nonzero(part)), count, part.size / mask.size)
+def _places(call: Call, job: Job, mask: Array, count: int, first: Shape) -> list[Place]:
+    def place(name: str, *parts: Array) -> Place:
+        return Place(name, int(sum(map(np.count_nonzero, parts))), count, sum(part.size for part in parts) / mask.size)
 
-    def where(name: str, region: Array) -> Place:
-        return Place(name, int(np.count_nonzero(mask & region)), count, int(np.count_nonzero(region)) / mask.size)
-
-    places = [view("leftover columns", _leftover(job, mask))]
+    places = [place("leftover columns", _leftover(job, mask))]
     if call.operator in WINDOWED:
-        places.append(where("borders", _border(call, mask)))
+        places.append(place("borders", *_border(call, mask)))
     axis = 1 if call["layout"] == "NCHW" else mask.ndim - 1
-    if mask.ndim > 1 and mask.shape[axis] > 1 and count > 1:
-        channel = view(f"channel {first[axis]}", mask[(slice(None),) * axis + (first[axis],)])
+    if mask.ndim > 1 and mask.shape[axis] > 1 and 1 < count <= mask.size // mask.shape[axis]:
+        channel = place(f"channel {first[axis]}", mask[(slice(None),) * axis + (first[axis],)])
         places += [channel] * (channel.mismatches == count)
-    if expected.dtype.kind != "f":
-        low, high = output_range(call, expected.dtype)
-        places += [where("saturated values", (expected == low) | (expected == high)), _ties(call, mask, count)]
-    return [place for place in places if place.mismatches]
+    return places
 
 
 def _ties(call: Call, mask: Array, count: int) -> Place:
@@ -133,13 +167,14 @@ def _ties(call: Call, mask: Array, count: int) -> Place:
 @np.errstate(all="ignore")
 def describe(call: Call, job: Job, actual: Array, expected: Array, mask: Array) -> Mismatches:
     """`mask` marks at least one mismatch."""
-    count, steps = int(np.count_nonzero(mask)), np.asarray(steps_apart(actual, expected))
-    gaps = np.abs(actual - expected) if expected.dtype.kind == "f" else steps
-    largest = max(np.fmax.reduce(gaps, None).item(), -np.fmin.reduce(gaps, None).item())
+    count, tally = int(np.count_nonzero(mask)), _tally(actual, expected, mask, output_range(call, expected.dtype))
     first = [
         Mismatch(at, actual[at].item(), expected[at].item(), exact_value(call, at), inputs_at(call, at))
         for at in (index_of(i, mask.shape) for i in _first_indices(mask.reshape(-1), _FIRST_FEW))
     ]
-    return Mismatches(
-        count, _histogram(steps, mask), largest, first, _places(call, job, mask, expected, count, first[0].at)
-    )
+    places = _places(call, job, mask, count, first[0].at)
+    places.append(Place("saturated values", tally.saturated, count, tally.at_limits / mask.size))
+    if expected.dtype.kind != "f" and call.operator not in ("matmul", "upsample2d"):  # these never round
+        places.append(_ties(call, mask, count))
+    histogram = dict(sorted(tally.histogram.items()))
+    return Mismatches(count, histogram, tally.largest, first, [place for place in places if place.mismatches])

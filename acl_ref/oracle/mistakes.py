@@ -13,7 +13,6 @@ from ..kernels import accumulate, add, convolution, output_stage, pooling, quant
 from ..kernels.accumulate import Factor
 from ..lanes import LANES, Kernel
 from ..multiplier import layer_scale, split
-from ..ops.pool2d import pool2d
 from ..ops.quantize import dequantize
 from ..ops.upsample2d import upsample2d
 from ..steps import Function, implementation
@@ -83,7 +82,7 @@ def _float32_rescale(call: Call) -> list[Variant]:
     def through_floats(given: Call) -> Call:
         real: Any = dequantize(given["x"])
         if given.operator == "pool2d":
-            real = pool2d(**given.arguments | {"x": real, "quant": None})
+            real = given.replace(x=real, quant=None).run()
         return Call("quantize", real, given.output_quant, target="opencl")
 
     return [Variant(rewrite=through_floats, combines=False)]

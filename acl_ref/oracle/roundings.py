@@ -16,20 +16,17 @@ EVEN, AWAY, UP, FLOOR, ZERO = "ties to even", "ties away", "ties up", "floor", "
 LAYERS = ("conv2d", "depthwise_conv2d", "deconv2d", "fully_connected")
 
 
-def _rounds_up(rule: str, floor: Array, past_half: Array, inexact: Array) -> Any:
-    """Whether to add 1 to `floor`. `past_half` is positive beyond a tie and 0 at one."""
-    if rule in (FLOOR, ZERO):
-        return rule == ZERO and (floor < 0) & inexact
-    at_tie = True if rule == UP else floor >= 0 if rule == AWAY else floor % 2 != 0
-    return (past_half > 0) | ((past_half == 0) & at_tie)
-
-
 def quotient(rule: str, numerator: Array, denominator: Any) -> Array:
     """An exact division by a positive integer, rounded by `rule`, cut to int32."""
-    floor = numerator.astype(np.int64, copy=False) // denominator
-    remainder = numerator - floor * denominator
-    result: Array = floor + _rounds_up(rule, floor, remainder - (denominator - remainder), remainder != 0)
-    return result.astype(np.int32)
+    wide = numerator.astype(np.int64)
+    if rule == ZERO:
+        wide += (wide < 0) * (denominator - 1)
+    elif rule != FLOOR:
+        # Half the denominator takes ties up, and one less takes them down. An odd denominator has no ties.
+        goes_down = False if rule == UP else wide < 0 if rule == AWAY else (wide // denominator) & 1 == 0
+        wide += denominator // 2 - (goes_down & (denominator % 2 == 0))
+    wide //= denominator
+    return wide.astype(np.int32)
 
 
 def _power(shift: Any) -> Any:
@@ -38,9 +35,12 @@ def _power(shift: Any) -> Any:
 
 def _float_rounding(rule: str) -> Callable[..., Array]:
     def rounded(v: Array, dtype: Dtype = neon.INT32, out: Array | None = None) -> Array:
-        floor = np.floor(v)
-        whole = floor + _rounds_up(rule, floor, v - (floor + np.float32(0.5)), v != floor) * (v != floor)
-        return implementation(neon.vcvt)(whole.astype(np.float32), dtype)
+        if rule == AWAY and dtype == neon.INT32:
+            return implementation(neon.vcvta)(v)
+        whole = {EVEN: np.rint, ZERO: np.trunc}.get(rule, np.floor)(v)
+        if rule in (UP, AWAY):  # an unsigned result has no negative ties
+            whole += (v - whole >= 0.5).astype(np.float32)
+        return implementation(neon.vcvt)(whole, dtype)
 
     return rounded
 
@@ -76,7 +76,7 @@ def _high_multiply(rule: str) -> Variant:
 
 
 def _shift(rule: str, step: Function) -> Variant:
-    return Variant({step: lambda v, shift: quotient(rule, v, _power(shift)).astype(v.dtype)})
+    return Variant({step: lambda v, shift, *_: quotient(rule, v, _power(shift)).astype(v.dtype)})
 
 
 def add_rounding_once(rule: str) -> Variant:

@@ -11,7 +11,7 @@ from .. import blocks
 from ..checks import Array
 from ..errors import AclRefError
 from ..geometry import Shape
-from ..steps import hooked, swapping
+from ..steps import Function, hooked, swapping
 from .calls import Call
 from .defects import CHANGES_SHAPE, DEFECTS
 from .mismatches import index_of
@@ -46,12 +46,13 @@ class Search:
         self.call, self.actual, self.expected, self.tolerance = call, actual, expected, tolerance
         self.probes = [probe] if probe is not None and actual.size > _PROBE else []
 
-    def fits(self) -> list[Fit]:
-        """Every single cause that fits or, if none does, every smallest combination."""
+    def fits(self, steps: set[Function]) -> list[Fit]:
+        """Every single cause that fits or else every smallest combination. `steps` are those that the call runs."""
         singles = [
             Fit((cause,), (form,), variant)
             for cause in CAUSES.values()
             for form, variant in enumerate(cause.variants(self.call))
+            if variant.rewrite or variant.edits or variant.swapped & steps
         ]
         defects = [fit for fit in singles if fit.causes[0] in DEFECTS]
         mistakes = [fit for fit in singles if fit not in defects and fit.variant.combines and not fit.variant.edits]
@@ -108,6 +109,6 @@ class Search:
 def _combined(fits: list[Fit], size: int) -> Iterator[Fit]:
     for group in combinations(fits, size):
         pairs = list(combinations(group, 2))
-        if not any(a.causes == b.causes or a.variant.clashes_with(b.variant) for a, b in pairs):
+        if not any(a.causes == b.causes or a.variant.swapped & b.variant.swapped for a, b in pairs):
             causes, forms = (sum(column, ()) for column in list(zip(*group, strict=True))[:2])
             yield Fit(causes, forms, reduce(Variant.__and__, (fit.variant for fit in group)))

@@ -26,9 +26,7 @@ def stated_tolerance(call: Call) -> float:
 def differing(actual: Array, expected: Array, tolerance: float) -> Array:
     """Where two arrays of one shape differ by more than `tolerance`. NaN equals NaN."""
     mask = np.asarray(actual != expected)
-    if not mask.any():
-        return mask
-    if expected.dtype.kind == "f":
+    if expected.dtype.kind == "f" and mask.any() and np.isnan(expected.max()):
         mask &= ~(np.isnan(actual) & np.isnan(expected))
     if tolerance:
         mask &= ~(np.abs(actual.astype(np.float64) - expected) <= tolerance)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -37,8 +38,9 @@ class Variant:
         rewrite = (lambda call: second(first(call))) if first and second else first or second
         return Variant({**self.swaps, **other.swaps}, rewrite, self.edits + other.edits)
 
-    def clashes_with(self, other: "Variant") -> bool:
-        return not set(map(implementation, self.swaps)).isdisjoint(map(implementation, other.swaps))
+    @cached_property
+    def swapped(self) -> set[Function]:
+        return set(map(implementation, self.swaps))
 
 
 @dataclass(frozen=True, eq=False)

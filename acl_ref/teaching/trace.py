@@ -13,7 +13,6 @@ from ..lanes import Job
 from ..oracle.exact import Number
 from ..oracle.variants import block_of
 from ..steps import Function, hooked
-from ..workers import current_tuning
 from .meanings import CLAMPED, MEANINGS, ROUNDED, SATURATED, Meaning
 
 
@@ -58,7 +57,7 @@ def operands_for(job: Job, block: Block) -> tuple[Any, ...]:
     if job.dtype.kind != "f" or job.kernel.stores:
         return job.load(block)
     # The order of a float sum depends on the block around it, so load the one that the bulk run does.
-    extents = job.block or blocks.extents(job.grid, current_tuning().block)
+    extents = job.extents(job.checked_size())
     around = blocks.containing(tuple(piece.start for piece in block), extents, job.grid)
     inside = tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(block, around, strict=True))
     return tuple(blocks.part(operand, inside) for operand in job.load(around))
@@ -85,10 +84,11 @@ def record(job: Job, position: Position, operands: tuple[Any, ...]) -> tuple[lis
         return np.broadcast_to(value if hasattr(value, "dtype") else np.array(value).astype(like), shape).ravel()
 
     def watch(name: str, function: Function, arguments: tuple[Any, ...]) -> Any:
+        before = [np.copy(v) if isinstance(v, np.ndarray) else v for v in arguments]  # `out` may overwrite one
         result = function(*arguments)
         if meaning := MEANINGS.get(function):
             like = arguments[0].dtype  # Python numbers are shown in the width of the first operand
-            inputs, outputs = [in_lanes(v, like) for v in arguments[: meaning.operands]], in_lanes(result, like)
+            inputs, outputs = [in_lanes(v, like) for v in before[: meaning.operands]], in_lanes(result, like)
             ideals = [meaning.ideal(*map(_exactly, lane)) for lane in zip(*inputs, strict=True)]
             changes, lane = tuple(map(_change, [meaning] * len(ideals), ideals, outputs)), position.lane
             own = tuple(values[lane] for values in inputs)

@@ -1,6 +1,6 @@
-"""Notices when the reference's own int32 lanes wrap, as the library's do."""
+"""The reference's run, watched: which steps it takes, and whether its int32 lanes wrap, as the library's do."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,17 +38,23 @@ _WRAPPING: dict[Function, tuple[str, Function]] = {
 }
 
 
-def output_and_wraps(call: Call) -> tuple[Array, list[str]]:
-    """The reference's output, and the steps in which some value wrapped."""
+class Reference(NamedTuple):
+    output: Array
+    steps: set[Function]  # the implementations of those that ran
+    wrapped: list[str]  # what it was doing when a value wrapped
+
+
+def reference_run(call: Call) -> Reference:
+    steps: set[Function] = set()
     wrapped: set[str] = set()
 
     def watch(name: str, function: Function, arguments: tuple[Any, ...]) -> Any:
-        result = function(*arguments)
-        if function in _WRAPPING and result.dtype == np.int32 and result.size:
+        steps.add(function)
+        if function in _WRAPPING and (isinstance(arguments[0], Factor) or arguments[0].dtype == np.int32):
             doing, unbounded = _WRAPPING[function]
             if doing not in wrapped and not _fits(unbounded(*arguments)):
                 wrapped.add(doing)
-        return result
+        return function(*arguments)
 
     with hooked(watch):
-        return call.output(), sorted(wrapped)
+        return Reference(call.output(), steps, sorted(wrapped))
