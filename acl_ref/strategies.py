@@ -5,6 +5,8 @@ same value in a lane and in the leftover.
 """
 
 from collections.abc import Callable
+from itertools import chain, islice
+from random import Random
 from typing import Any, TypeVar
 
 from . import checks
@@ -24,10 +26,26 @@ __all__ = ["calls", "near_ties", "quants", "shapes", "stage_parameters", "tensor
 
 T = TypeVar("T")
 
+_BYTES = 160  # enough for the choices of any one call
 
-@st.composite
-def _built(draw: st.DrawFn, build: Callable[[Draw], T]) -> T:
-    return build(Draw(lambda low, high: draw(st.integers(low, high)), {}))
+
+def _built(build: Callable[[Draw], T]) -> st.SearchStrategy[T]:
+    """Every choice comes from one byte string, smaller bytes meaning simpler choices.
+
+    Given separate integers, Hypothesis would spend most examples on copying one of them over another.
+    """
+
+    def from_bytes(entropy: bytes) -> T:
+        spare = Random(entropy)  # for choices drawn again, after a clash with a pin
+        stream = chain(entropy, iter(lambda: spare.getrandbits(8), None))
+
+        def integer(low: int, high: int) -> int:
+            size = ((high - low).bit_length() + 10) // 8
+            return low + (int.from_bytes(bytes(islice(stream, size))) * (high - low + 1) >> 8 * size)
+
+        return build(Draw(integer, {}))
+
+    return st.binary(min_size=_BYTES, max_size=_BYTES).map(from_bytes)
 
 
 def _given(name: str, value: Any, kind: type, default: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:

@@ -40,6 +40,15 @@ def parse_json(text: str) -> Any:
         raise BadFileError(f"not usable JSON: {error}") from None
 
 
+def _whole(value: Any) -> Any:
+    """JSON has one kind of number, so 3.0 serves where an integer is needed."""
+    if isinstance(value, dict):
+        return {key: item if key == "values" else _whole(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_whole, value))
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2**32 else value
+
+
 def _fields(name: str, value: Any, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise bad_type(name, value, "an object with the keys " + ", ".join(required))
@@ -52,7 +61,11 @@ def _fields(name: str, value: Any, required: tuple[str, ...], optional: tuple[st
 
 
 def quant_from(name: str, value: Any) -> Quant:
-    return Quant(**_fields(name, value, _QUANT_KEYS[:2], _QUANT_KEYS[2:]))
+    fields = _fields(name, value, _QUANT_KEYS[:2], _QUANT_KEYS[2:])
+    try:
+        return Quant(**fields)
+    except AclRefError as error:
+        raise type(error)(f"in {name}, {error}") from None
 
 
 def _shape(name: str, value: Any) -> tuple[int, ...]:
@@ -69,7 +82,7 @@ def _data(name: str, fields: dict[str, Any], kind: DataType, folder: Path) -> Ar
     if ("values" in fields) == ("file" in fields):
         raise BadFileError(f'{name} must have either "values" or "file"')
     if "values" in fields:
-        data = checks.numbers(f"{name}.values", fields["values"])
+        data = checks.numbers(f"{name}.values", fields["values"] if kind.is_float else _whole(fields["values"]))
         data = data.reshape(shape) if shape is not None and data.ndim <= 1 and data.size == math.prod(shape) else data
     elif not isinstance(fields["file"], str) or "\0" in fields["file"]:
         raise bad_type(f"{name}.file", fields["file"], "a path, relative to the case file")
@@ -99,15 +112,21 @@ def tensor_from(name: str, value: Any, folder: Path) -> Any:
 
 def call_from(case: Any, folder: Path) -> Call:
     if isinstance(case, dict) and case.get("format", FORMAT) != FORMAT:
-        raise bad_value("format", case["format"], f"{FORMAT}; a later one needs a later acl_ref")
+        raise bad_value("format", case["format"], f"the number {FORMAT}; a later one needs a later acl_ref")
     _fields("the case", case, ("format", "operator", "arguments"), ("expected", "derived", "note"))
     if not isinstance(arguments := case["arguments"], dict):
         raise bad_type("arguments", arguments, "an object")
     for name, value in arguments.items():
+        if isinstance(value, dict) or name not in TENSORS or name == "acc":
+            value = arguments[name] = _whole(value)
         if name in TENSORS:
             arguments[name] = tensor_from(name, value, folder)
         elif name == "quant" and value is not None:
             arguments[name] = quant_from(name, value)
+    if isinstance(arguments.get("bias"), list) and any(
+        isinstance(v, QTensor) or k == "acc" for k, v in arguments.items()
+    ):
+        arguments["bias"] = _whole(arguments["bias"])
     return Call(case["operator"], **arguments)
 
 
@@ -118,5 +137,5 @@ def read_case(path: str | Path) -> Call:
         raise BadFileError(f"{file}: {size:,} bytes is more than the {MAX_JSON_BYTES:,} allowed; move tensors to files")
     try:
         return call_from(parse_json(file.read_text("utf-8-sig", "replace")), file.parent)
-    except AclRefError as error:
+    except (AclRefError, RecursionError) as error:
         raise BadFileError(f"{file}: {error}") from None

@@ -10,7 +10,8 @@ import numpy as np
 from ..checks import Array, Dtype
 from ..errors import BadFileError
 
-_COMMENT = re.compile(r"(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+# A spreadsheet's #N/A or #DIV/0! is a bad value, not a comment.
+_COMMENT = re.compile(r"(?://|#(?![A-Z]+[/!?]))[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _SEPARATORS = str.maketrans(dict.fromkeys(",;|[]{}()\"'\ufeff\x1a", " ") | {"\N{MINUS SIGN}": "-"})
 _WORD = re.compile(r"\S+")
 _TITLE_LINES = 5

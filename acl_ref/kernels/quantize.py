@@ -92,7 +92,7 @@ def to_symmetric(out: Quant, short_rows: bool) -> Kernel:
 
 def scale_pair(source: Quant, out: Quant) -> tuple[np.float32, np.float32]:
     """(input scale, output scale). Past 2**23 a folded offset would overflow, and all but real 0 saturates anyway."""
-    return (source.scale, out.scale) if source.scale / out.scale < _MAX_RATIO else (_MAX_RATIO / 2, ONE)
+    return (source.scale, out.scale) if source.scale / out.scale < _MAX_RATIO else (np.float32(2**16), ONE)
 
 
 @step

@@ -1,5 +1,6 @@
 """The maximum or sum of every pooling window, as one pass down the rows and one along them."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,9 @@ _FEW_TAPS = 16
 
 
 def _combined(combine: np.ufunc, operands: list[Array], out: Array | None) -> Array:
-    result: Array = combine(operands[0], operands[1], out)
+    result: Array = combine(operands[0], operands[1], out=out)
     for operand in operands[2:]:
-        combine(result, operand, result)
+        combine(result, operand, out=result)
     return result
 
 
@@ -83,6 +84,21 @@ def reduce_windows(combine: np.ufunc, pixels: Array, window: Window, dtype: Dtyp
     return _slide(combine, pixels, 2, window[1], dtype)
 
 
+def _parts(window: Window) -> list[Window]:
+    """The window itself, or pieces of one that is too large to hold at once."""
+    rows, columns = window
+    if rows.size * columns.size <= blocks.MAX_GATHERED:
+        return [window]
+    size = (rows.size, columns.size)
+    return [
+        (
+            rows._replace(size=down.stop - down.start, before=rows.before - down.start),
+            columns._replace(size=across.stop - across.start, before=columns.before - across.start),
+        )
+        for down, across in blocks.cut(size, blocks.extents(size, blocks.MAX_GATHERED))
+    ]
+
+
 def pool(kernel: Kernel, x: Array, dtype: Dtype, p: Pooling, window: Window, exclude_padding: bool) -> Job:
     rows, columns = window
     is_float, is_max = p.source is None, p.kind == "max"
@@ -92,11 +108,14 @@ def pool(kernel: Kernel, x: Array, dtype: Dtype, p: Pooling, window: Window, exc
         fill = 0 if exclude_padding else padding_value(p.source)
         wide = FLOAT32 if is_float else np.dtype(np.int16 if rows.size * columns.size <= 128 else np.int32)
 
+    combine: np.ufunc = np.maximum if is_max else np.add
+
+    def pooled_over(part: Window, block: Block) -> Array:
+        pixels, local = region(x[..., block[3]], part, block, fill)
+        return reduce_windows(combine, np.square(pixels, dtype=FLOAT32) if p.kind == "l2" else pixels, local, wide)
+
     def load(block: Block) -> tuple[Any, ...]:
-        pixels, local = region(x[..., block[3]], window, block, fill)
-        if p.kind == "l2":
-            pixels = np.square(pixels, dtype=FLOAT32)
-        pooled = reduce_windows(np.maximum if is_max else np.add, pixels, local, wide)
+        pooled = reduce(combine, [pooled_over(part, block) for part in _parts(window)])
         if is_max:
             return pooled, None
         cells = window_cells(window, block, exclude_padding)

@@ -245,7 +245,8 @@ def _broadcast_scale(call: Call) -> Variant | None:
 def _mixed_signs(call: Call) -> Variant | None:
     def dot(a: Factor, b: Factor) -> Array:
         exact = implementation(accumulate.dot)
-        return exact(a, b) + 256 * exact(Factor(a.raw, 0, 255), Factor(b.raw < 0, 0, 128))
+        total: Array = exact(a, b) + 256 * exact(Factor(a.raw, 0, 255), Factor(b.raw < 0, 0, 128))
+        return total
 
     applies = _on_neon(call) and (call["a"].dtype.kind, call["b"].dtype.kind) == ("u", "i")
     return Variant({accumulate.dot: dot}) if applies else None
@@ -303,6 +304,25 @@ def _tiny_multiplier(call: Call) -> Variant | None:
     if _on_neon(call) or not is_quantized(call):
         return None
     return Variant({within_reach: lambda multiplier, shift: (multiplier, np.fmod(shift, 32))})
+
+
+@_defect(
+    "opencl-image-sized-window",
+    "pool2d",
+    "on OpenCL NHWC, a float window as large as the image ignores bottom and right padding, and reads past the input.",
+    "Pad the input yourself, or use NCHW for this layer.",
+)
+def _image_sized_window(call: Call) -> Variant | None:
+    window = window_of(call)
+
+    def edit(output: Array, actual: Array) -> Array:
+        undefined = _within(actual, output.shape).astype(output.dtype)
+        undefined[:, 0, 0] = output[:, 0, 0]
+        return undefined
+
+    image_sized = all(axis.size == axis.length and axis.before == 0 for axis in window)
+    general_kernel = not (_on_neon(call) or is_quantized(call) or window[0].size == 2 == window[1].size)
+    return Variant(edits=(edit,)) if image_sized and general_kernel and call["layout"] == "NHWC" else None
 
 
 REFUSED = DEFECTS[7:9]  # calls that the library accepts and acl_ref does not

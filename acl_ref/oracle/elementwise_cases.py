@@ -14,14 +14,15 @@ Arguments = dict[str, Any]
 
 
 def type_pair(draw: Draw, operator: str) -> tuple[DataType, DataType]:
-    """A row of the dispatcher that agrees with the pins. F16, which has no binary to check against, is rarer."""
+    """A row of the dispatcher that agrees with the pins. Quantizing F32 to 8 bits is commonest, and F16 rarest."""
     source, out = draw.pins.get("source_type"), draw.pins.get("data_type")
     rows = [key[1:] for key in dispatch.table("neon") if key[0] == operator]
     fitting = [row for row in rows if source in (None, row[0]) and out in (None, row[1])]
     if not fitting:
         default = next((row for row in rows if row[0] == source or row[1] == out), rows[0])
         dispatch.require_row(operator, source or default[0], out or default[1], ("source_type", "data_type"))
-    return draw.choice([row for row in fitting if DataType.F16 not in row] * 3 + fitting)
+    common = [row for row in fitting if row[0] is DataType.F32 and row[1] in BYTE_TYPES]
+    return draw.choice(common * 12 + [row for row in fitting if DataType.F16 not in row] * 3 + fitting)
 
 
 def source_quant(draw: Draw, kind: DataType, channels: int = 1, axis: int | None = None) -> Quant:
@@ -106,7 +107,7 @@ def output_stage(draw: Draw) -> Arguments:
 def related_quant(draw: Draw, kind: DataType, source: Quant) -> Quant:
     """An output quantization that keeps most values in range."""
     finer = 64 if kind is DataType.QASYMM16 and draw.one_in(2) else 1
-    ratio = draw.choice((1, 2, 2, 0.5, 4, 6)) if draw.one_in(2) else draw.scale(-2, 1)
+    ratio = draw.choice((1, 2, 2, 2, 0.5, 4, 6)) if draw.integer(0, 4) < 3 else draw.scale(-2, 1)
     return draw.pinned("quant", lambda: draw.quant(kind, scale=float(source.scale) * ratio / finer))
 
 
@@ -151,6 +152,26 @@ def depth_convert(draw: Draw) -> Arguments:
     return {"x": draw.integers(shape, source.min, source.max, 0, *near).astype(source.dtype), **arguments}
 
 
+def _aimed_at_ties(draw: Draw, a: QTensor, b: QTensor, out: Quant) -> QTensor:
+    """`a`, with some values replaced by those that put a + b nearest to a tie, or just below one."""
+    kind, aimed = out.data_type, a.data.copy().reshape(-1)
+    places = np.arange(0, min(aimed.size, 200), 2)
+    scales = np.array([a.quant.scale, b.quant.scale], float) / out.scale
+    offset = out.offset - scales[0] * a.quant.offset - scales[1] * b.quant.offset
+    if draw.one_in(2):  # as Neon sees them
+        scales, offset = np.rint(scales * 2048) / 2048, np.rint(offset * 2048) / 2048
+    every = np.arange(kind.min, kind.max + 1)
+    sums = every * scales[0] + np.broadcast_to(b.data, a.shape).flat[places][:, None] * scales[1] + offset
+    distance = np.abs(sums % 1 - 0.4995) + ((sums < kind.min) | (sums > kind.max))
+    aimed[places] = every[(distance + draw.noise().uniform(0, 0.001, sums.shape)).argmin(1)]
+    aimed[-1] = aimed[0]
+    return QTensor(aimed.reshape(a.shape), a.quant)
+
+
+def _ratio(draw: Draw) -> float:
+    return draw.choice((1, 2)) if draw.one_in(3) else draw.scale(-2, 0)
+
+
 def add(draw: Draw) -> Arguments:
     kind, shape = type_pair(draw, "add")[0], draw.rows()
     narrower = draw.choice([shape, shape, shape, shape[-1:], (*shape[:-1], 1), (1,)])
@@ -160,16 +181,19 @@ def add(draw: Draw) -> Arguments:
     if kind not in BYTE_TYPES:
         return {"a": draw.floats(kind, shapes[0]), "b": draw.floats(kind, shapes[1])}
     a = source_quant(draw, kind)
-    b = draw.pinned("other_quant", lambda: draw.quant(kind, scale=float(a.scale) * draw.scale(-2, 0)))
-    if draw.one_in(5) and "quant" not in draw.pins:
+    b = draw.pinned("other_quant", lambda: draw.quant(kind, scale=float(a.scale) * _ratio(draw)))
+    if draw.one_in(4) and "quant" not in draw.pins:
         # A much finer output takes Neon's float kernel. Only inputs near their zero points then stay in range.
         def near_zero(quant: Quant, shape: tuple[int, ...]) -> Any:
             low, high = max(quant.offset - 5, kind.min), min(quant.offset + 5, kind.max)
             return QTensor(draw.integers(shape, low, high, quant.offset), quant)
 
-        quant = draw.quant(kind, scale=float(a.scale) / draw.choice((15, 15.5, 16, 16.5, 17.3, 20.25)))
+        quant = draw.quant(kind, scale=float(a.scale) / draw.choice((15, 15.5, 15.5, 16.5, 16.5, 17.3)))
         return {"a": near_zero(a, shapes[0]), "b": near_zero(b, shapes[1]), "quant": quant}
-    return {"a": draw.tensor(a, shapes[0]), "b": draw.tensor(b, shapes[1]), "quant": related_quant(draw, kind, a)}
+    left, right, quant = draw.tensor(a, shapes[0]), draw.tensor(b, shapes[1]), related_quant(draw, kind, a)
+    if np.broadcast_shapes(*shapes) == left.shape and not draw.one_in(4):
+        left = _aimed_at_ties(draw, left, right, quant)
+    return {"a": left, "b": right, "quant": quant}
 
 
 def softmax(draw: Draw) -> Arguments:
@@ -177,6 +201,9 @@ def softmax(draw: Draw) -> Arguments:
     beta = draw.pinned("beta", lambda: draw.scale(-2, 1) if draw.one_in(2) else 1.0)
     if kind.is_float:
         return {"x": draw.floats(kind, shape), "beta": beta}
+    if draw.one_in(8) and not draw.pins.keys() & {"shape", "source_quant"}:
+        # Only a long row has ties: 512 equal values get half a step each, and the last of them is in the leftover.
+        return {"x": QTensor([kind.min] + [kind.max] * 512, draw.quant(kind, scale=1.0)), "beta": beta}
     return {
         "x": draw.tensor(draw.pinned("source_quant", lambda: draw.quant(kind, scale=draw.scale(-8, -2))), shape),
         "beta": beta,

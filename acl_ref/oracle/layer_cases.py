@@ -1,12 +1,13 @@
 """Edge-case arguments for pooling, upsampling and the operators with weights."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import geometry
-from ..formats import BYTE_TYPES, DataType, Quant
+from ..formats import BYTE_TYPES, DataType, QTensor, Quant
 from ..geometry import TO_NHWC, Shape, in_layout
 from ..multiplier import layer_multiplier
 from .calls import Call
@@ -91,11 +92,17 @@ def _weights(draw: Draw, x: Any, shape: Shape, channel_axis: int) -> Any:
 
 
 def _output_quant(draw: Draw, x: Quant, weights: Quant, depth: int) -> Quant:
-    """Mostly a scale that spreads typical sums over the output's range; sometimes a far coarser or finer one."""
-    typical = math.log2(math.sqrt(max(depth, 1)) * 100)
-    steps = 2.0 ** draw.choice((round(typical),) * 4 + (round(typical) - 2, 18, 20, 21, 22, 1, 0, -1))
-    scale = float(x.scale) * float(np.max(weights.scale)) * steps * draw.scale(0, 0)
-    return draw.quant(x.data_type, scale=scale)
+    """An output scale, chosen by how many units of the sum make one step."""
+    spreading = 2.0 ** round(math.log2(math.sqrt(max(depth, 1)) * 100))
+    styles: list[Callable[[], float]] = [
+        lambda: spreading * draw.scale(-1, 0),  # typical sums fill the output's range
+        lambda: spreading * draw.scale(-2, 0),
+        lambda: 2,  # every other sum is a tie
+        lambda: draw.choice((2, 4, 8)),
+        lambda: draw.scale(19, 22) * 1.1,  # the multiplier's last bits move a threshold
+        lambda: draw.scale(-1, 3),  # near and above a multiplier of 1
+    ]
+    return draw.quant(x.data_type, scale=float(x.scale * np.max(weights.scale)) * draw.choice(styles)())
 
 
 def _aimed_bias(draw: Draw, call: Call, channels: int) -> Any:
@@ -123,6 +130,13 @@ def _with_ending(draw: Draw, operator: str, arguments: Arguments, channels: int)
         return arguments | {"bias": _weights(draw, x, (channels,), 0) if with_bias else None}
     depth = weights.data.size // max(channels, 1)
     arguments["quant"] = draw.pinned("quant", lambda: _output_quant(draw, x.quant, weights.quant, depth)) or x.quant
+    if arguments.get("activation") in ("relu6", "relu_n1_to_1") and not draw.pins.keys() & {"quant", "source_quant"}:
+        # Change the unit of input and output alike, so that the activation's bounds lie some tens of steps apart.
+        factor = 2.0 ** round(math.log2(0.04 / arguments["quant"].scale))
+        source, arguments["quant"] = (
+            Quant(q.data_type, q.scale * factor, q.offset) for q in (x.quant, arguments["quant"])
+        )
+        arguments["x"] = QTensor(x.data, source)
     if not with_bias:
         return arguments
     if draw.one_in(4):

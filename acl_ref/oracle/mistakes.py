@@ -72,7 +72,9 @@ def _ties_to_even(call: Call) -> list[Variant]:
 )
 def _float32_rescale(call: Call) -> list[Variant]:
     if has_fixed_point_stage(call):
-        return [roundings.rescale_in_float32(EVEN), roundings.rescale_in_float32(AWAY)]
+        # A back end derives its float from the scales, so it need not be the one nearest to a given integer multiplier.
+        beside = [(EVEN, FLOOR), (EVEN, UP)] if call.operator == "output_stage" else []
+        return [roundings.rescale_in_float32(*rules) for rules in [(EVEN, EVEN), (AWAY, EVEN), *beside]]
     if call.operator == "add" and is_quantized(call):
         return _swap(add.choose_neon, lambda narrow, addition: add.on_opencl(addition))
     if not is_quantized(call) or call.operator not in ("pool2d", "quantize"):
@@ -460,7 +462,8 @@ def _leftover_skipped(call: Call) -> list[Variant]:
             right, theirs = rows(output), rows(actual)
             tail = (..., slice(right.shape[-1] // LANES * LANES, None))
             far_off = np.abs(theirs[tail].astype(np.float64) - right[tail]) > (right.dtype.kind != "f")
-            filled = (theirs[tail] == theirs[tail].flat[:1]).all() and (far_off.any() or not theirs[tail].any())
+            telling = far_off.any() and right.size > 1  # a lone value is always "all the same"
+            filled = (theirs[tail] == theirs[tail].flat[:1]).all() and (telling or not theirs[tail].any())
             # Memory that was never filled holds anything, but hardly ever the right value.
             if not (filled or (right.shape[-1] > LANES and far_off.size >= 8 and far_off.mean() > 0.85)):
                 return output

@@ -56,9 +56,15 @@ def rescale_once(rule: str) -> Variant:
     return _for_rescale(rescale)
 
 
-def rescale_in_float32(rule: str) -> Variant:
+def rescale_in_float32(rule: str, multiplier_rule: str = EVEN) -> Variant:
+    """With FLOOR or UP, the float multiplier is the one below or above the integer's value instead of the nearest."""
+
     def rescale(v: Array, multiplier: Any, shift: Any) -> Array:
-        real = np.asarray(multiplier * 0.5 ** np.add(shift, 31), np.float32)
+        exact = multiplier * 0.5 ** np.add(shift, 31)
+        real = np.asarray(exact, np.float32)
+        if multiplier_rule != EVEN:
+            side = np.float32(-np.inf if multiplier_rule == FLOOR else np.inf)
+            real = np.where((exact - real) * np.sign(side) > 0, np.nextafter(real, side), real)
         return _float_rounding(rule)(v.astype(np.float32) * real)
 
     return _for_rescale(rescale)

@@ -15,6 +15,7 @@ from ..geometry import Shape, in_layout
 from .calls import TENSORS, Call
 from .edge_cases import edge_cases, pin_names
 from .mismatches import index_of
+from .reference import reference_run
 from .search import Fit
 from .tolerance import differing
 from .variants import Variant
@@ -70,7 +71,11 @@ def separation(call: Call, fits: list[Fit]) -> Separation | None:
                 with suppress(AclRefError):
                     outputs = _outputs(candidate, fits, call)
                     groups = len({output.tobytes() for output in outputs})
-                    if groups > best[0] and len({output.shape for output in outputs}) == 1:
+                    if (
+                        groups > best[0]
+                        and len({output.shape for output in outputs}) == 1
+                        and not reference_run(candidate).wrapped
+                    ):
                         best = groups, candidate, outputs
                 if best[0] == len(fits):
                     return _describe(best[1], fits, best[2])

@@ -119,7 +119,7 @@ def _conclusion(e: "Explanation") -> str:
     if isinstance(e.exact, Fraction) and e.exact.denominator > 1:
         exact = f"{e.exact} = {exact}"
     unit = "" if e.result.dtype.kind == "f" else " steps"
-    error = f"; error {float(e.error):+.4g}{unit}" if math.isfinite(e.error) else ""
+    error = f"; error {float(e.error):+.7g}{unit}" if math.isfinite(e.error) else ""
     return f"result {e.result!s}; exact {exact}{error}"
 
 
