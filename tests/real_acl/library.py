@@ -3,17 +3,16 @@
 import numpy as np
 
 from acl_ref import DataType, QTensor
+from acl_ref.dispatch import TARGETS
 from acl_ref.formats import PLAIN_TYPES, SYMMETRIC_TYPES
 from acl_ref.oracle.terms import window_of
 
 from .runner import NoAnswer, Operand, Runner
 
-OTHER = {"neon": "opencl", "opencl": "neon"}
-
 
 class Library:
     def __init__(self):
-        self.runners = {target: Runner(target) for target in OTHER}
+        self.runners = {target: Runner(target) for target in TARGETS}
 
     def __enter__(self):
         return self
@@ -21,6 +20,9 @@ class Library:
     def __exit__(self, *exception):
         for runner in self.runners.values():
             runner.close()
+
+    def restart(self, backend):
+        self.runners[backend].close()
 
     def answer(self, call, backend=None):
         """The library's output, from the call's target or from `backend`. Raises NoAnswer."""

@@ -1,0 +1,176 @@
+"""What holds of the operators' values: error bounds, monotonicity, round trips, and lanes against the leftover."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import acl_ref as acl
+from acl_ref import DataType, QTensor, dispatch, strategies
+from acl_ref.oracle.calls import OPERATORS
+from acl_ref.oracle.exact import exact_value, output_range
+from acl_ref.oracle.reference import reference_run
+from acl_ref.oracle.tolerance import stated_tolerance
+from acl_ref.oracle.variants import job_of
+
+targets = st.sampled_from(dispatch.TARGETS)
+FIXED = "quantize_down_fixedpoint"
+
+
+def error_bound(call, exact, dtype):
+    """What the kernel's own rounding steps explain."""
+    size, source = abs(float(exact)), getattr(call.source, "quant", None)
+    if dtype.kind == "f":
+        return stated_tolerance(call) + size * float(np.finfo(dtype).eps) + float(np.finfo(dtype).smallest_subnormal)
+    if call.operator in ("matmul", "upsample2d"):
+        return 0
+    if call["stage"] == "quantize_down" or (call.operator == "depth_convert" and not call["data_type"].is_quantized):
+        return 1 - 1e-12
+    if call["stage"] == FIXED:
+        return 0.75 if np.max(call["shift"]) > 0 else 0.5
+    if call.operator == "pool2d":
+        return 1.01 if call.output_quant == source else 1.51 + source.scale / call.output_quant.scale
+    if call.operator == "quantize":
+        steps = abs(exact - call["quant"].offset)
+        if call["x"].dtype == np.float16:
+            return 0.5 + steps * 2**-9.9
+        return (1 if source and dtype == np.uint16 else 0.5) + 2**-21 * (
+            steps + 256 * (source.scale / call["quant"].scale if source else 1)
+        )
+    return 0.63 if call.operator == "add" else 0.751 if call["weights"] is not None else 0.501 + size * 2**-22
+
+
+@pytest.mark.parametrize("operator", OPERATORS)
+@given(data=st.data())
+def test_error_against_exact_arithmetic(operator, data):
+    call = data.draw(strategies.calls(operator))
+    output, _, wrapped = reference_run(call)
+    low, high = output_range(call, output.dtype)
+    wraps_by_request = call["policy"] == "wrap" and call["x"].dtype.kind != "f"
+    assume(not wrapped and not wraps_by_request and (low < high or call.operator != "output_stage"))
+    assume(
+        not (call["data_type"] == "QSYMM16" and np.min(call["shift"]) < 0 and np.abs(call["acc"] * 1.0).max() > 2**23)
+    )
+    indices = list(np.ndindex(output.shape))
+    for index in indices[:: len(indices) // 12 + 1] + indices[-1:]:
+        exact = min(max(exact_value(call, index), low), high)
+        if output.dtype.kind == "f" and abs(exact) > float(np.finfo(output.dtype).max):
+            assert abs(output[index]) >= np.finfo(output.dtype).max
+        else:
+            assert abs(Fraction(output[index].item()) - exact) <= error_bound(call, exact, output.dtype), index
+
+
+@given(
+    x=st.integers(-(2**31), 2**31 - 1), multiplier=st.integers(0, 2**31 - 1), shift=st.integers(0, 31), target=targets
+)
+def test_the_fixed_point_stage_against_fractions(x, multiplier, shift, target):
+    x >>= max(16 - shift, 0)
+    high = math.floor(Fraction(x * multiplier, 2**31) + Fraction(1, 2))
+    expected = int(math.copysign(math.floor(Fraction(abs(high), 2**shift) + Fraction(1, 2)), high))
+    output = acl.output_stage([x] * 9, "QSYMM16", stage=FIXED, multiplier=multiplier, shift=shift, target=target)
+    assert output.tolist() == [min(expected, 32767)] * 9
+
+
+@given(call=strategies.calls("depth_convert"))
+def test_depth_conversion_against_python_numbers(call):
+    x, out, shift = np.asarray(call["x"]), call["data_type"], call["shift"]
+    assume(not out.is_float and not out.is_quantized)
+
+    def converted(value):
+        if x.dtype.kind == "f":
+            return int(min(max(value, out.min), out.max))
+        widening = out.dtype.itemsize > x.itemsize
+        value = value if widening else value >> shift
+        value = min(max(value, out.min), out.max) if call["policy"] == "saturate" else value
+        return ((value << shift * widening) - out.min) % (out.max - out.min + 1) + out.min
+
+    assert call.output().ravel().tolist() == [converted(value) for value in x.ravel().tolist()]
+
+
+@given(quant=strategies.quants(), data=st.data(), target=targets, in_lanes=st.booleans())
+def test_quantize_is_monotonic_within_each_loop(quant, data, target, in_lanes):
+    x = np.sort(data.draw(strategies.near_ties(quant, shape=(48 if in_lanes else 15,))))
+    assert (np.diff(acl.quantize(x, quant, target=target).data.astype(int)) >= 0).all()
+
+
+@given(call=strategies.calls("output_stage", bias=False, per_channel=False))
+def test_output_stages_are_monotonic_until_they_wrap(call):
+    call = call.replace(acc=np.sort(call["acc"].clip(-(2**23), 2**23), axis=None))
+    output, _, wrapped = reference_run(call)
+    assume(not wrapped and call["multiplier"] >= 0)
+    assert (np.diff(output.astype(int)) >= 0).all()
+
+
+@pytest.mark.parametrize("kind", dispatch.sources("dequantize"))
+@given(data=st.data(), target=targets)
+def test_quantize_undoes_dequantize(kind, data, target):
+    t = data.draw(strategies.tensors(strategies.quants(kind, channels=5)))
+    assert acl.quantize(acl.dequantize(t, target=target), t.quant, target=target) == t
+
+
+@given(t=strategies.tensors(), target=targets)
+def test_requantizing_to_the_other_sign_and_back(t, target):
+    kind = DataType.QASYMM8 if t.dtype == np.int8 else DataType.QASYMM8_SIGNED
+    step = kind.min - t.quant.data_type.min
+    other = acl.quantize(t, acl.Quant(kind, t.quant.scale, t.quant.offset + step), target=target)
+    assert np.array_equal(other.data, t.data.astype(int) + step)
+    assert acl.quantize(other, t.quant, target=target) == t
+
+
+@given(data=st.data(), kind=st.sampled_from(["QS8", "QS16"]))
+def test_fixed_point_round_trip(data, kind):
+    t = data.draw(strategies.tensors(strategies.quants(kind)))
+    assert acl.depth_convert(acl.depth_convert(t, "F32"), kind, fixed_point_position=t.quant.fixed_point_position) == t
+
+
+@given(real=st.floats(2.0**-32, 2.0**30, width=32))
+def test_a_multiplier_is_exactly_its_float32(real):
+    multiplier, shift = acl.quantize_multiplier(real)
+    assert 2**30 <= multiplier < 2**31
+    assert multiplier / Fraction(2) ** (31 + shift) == real
+
+
+@given(call=strategies.calls("output_stage", target="neon"))
+def test_loops_that_claim_to_agree_do(call):
+    job = job_of(call, {})
+    assume(job.kernel.loops_agree)
+    operands = job.load(tuple(slice(0, n) for n in job.grid))
+    assert np.array_equal(job.kernel.body(*operands), job.kernel.leftover(*operands))
+
+
+@given(quant=strategies.quants(), data=st.data())
+def test_quantize_s_lanes_leave_its_leftover_only_at_ties_and_inexact_reciprocals(quant, data):
+    x = data.draw(strategies.near_ties(quant, shape=(15,)))
+    lanes, leftover = (acl.quantize(np.resize(x, n), quant).data[:15].astype(int) for n in (16, 15))
+    differ = lanes != leftover
+    assert (np.abs(lanes - leftover) <= 1).all()
+    assert (np.abs(x[differ].astype(float) / quant.scale % 1 - 0.5) < 1e-4).all()
+    assert not differ.any() or math.frexp(quant.scale)[0] != 0.5
+
+
+@given(call=strategies.calls("quantize", source_type="F16", target="neon"))
+def test_neon_widens_f16_before_quantizing(call):
+    assert call.run() == call.replace(x=call["x"].astype(np.float32)).run()
+
+
+@given(t=strategies.tensors())
+def test_dequantize_to_f16_rounds_the_f32_result(t):
+    assert np.array_equal(
+        acl.dequantize(t, "F16"), ((t.data.astype("f4") - t.quant.offset) * t.quant.scale).astype("f2")
+    )
+
+
+@given(
+    call=strategies.calls("deconv2d", layout="NHWC", output_padding=0, source_type="QASYMM8"),
+    extra=st.tuples(*[st.integers(0, 2)] * 4),
+)
+def test_deconvolution_is_upsampling_then_convolution_with_the_flipped_kernel(call, extra):
+    weights, cut = call["weights"], np.broadcast_to(call["padding"], 4)
+    margins = np.repeat(weights.shape[1:3], 2) - 1 - cut + extra
+    upsampled = acl.upsample2d(call["x"], call["stride"], padding=margins)
+    flipped = QTensor(weights.data[:, ::-1, ::-1], weights.quant)
+    convolved = acl.conv2d(upsampled, flipped, call["bias"], quant=call["quant"], activation=call["activation"])
+    assert call.replace(output_padding=extra).run() == convolved

@@ -1,0 +1,77 @@
+"""What never changes a result, and what a call never changes."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import acl_ref as acl
+from acl_ref import QTensor, strategies
+from acl_ref.oracle.calls import OPERATORS
+from acl_ref.oracle.tolerance import differing, stated_tolerance
+
+every_operator = pytest.mark.parametrize("operator", OPERATORS)
+
+
+def with_each_tensor(call, change):
+    def changed(tensor):
+        return QTensor(change(tensor.data), tensor.quant) if isinstance(tensor, QTensor) else change(tensor)
+
+    return call.replace(**{name: changed(tensor) for name, tensor in call.tensors.items()})
+
+
+def assert_same(actual, call):
+    expected = call.output()
+    assert (actual.dtype, actual.shape, actual.flags.c_contiguous) == (expected.dtype, expected.shape, True)
+    assert not differing(actual, expected, stated_tolerance(call)).any()
+
+
+@every_operator
+@given(data=st.data(), blocks=st.integers(2, 40), threads=st.integers(1, 4))
+def test_block_size_and_threads_change_nothing(operator, data, blocks, threads):
+    call = data.draw(strategies.calls(operator))
+    with acl.tuning(block=-(-call.output().size // blocks), threads=threads):
+        output = call.output()
+    assert_same(output, call)
+
+
+LAYOUTS = [
+    np.asfortranarray,
+    lambda a: np.flip(np.flip(a).copy()),
+    lambda a: np.repeat(a, 2, -1)[..., ::2],
+    lambda a: a.astype(a.dtype.newbyteorder()),
+    lambda a: np.frombuffer(b"\0" + a.tobytes(), a.dtype, offset=1).reshape(a.shape),  # unaligned and read-only
+    lambda a: a.astype({"float32": "f8", "int32": "i8"}.get(a.dtype.name, a.dtype)),
+]
+
+
+@every_operator
+@given(data=st.data(), layout=st.sampled_from(LAYOUTS), block=st.sampled_from([None, 7, 100]))
+def test_strides_byte_order_and_default_types_change_nothing(operator, data, layout, block):
+    call = data.draw(strategies.calls(operator))
+    with acl.tuning(block=block and max(block, call.output().size // 30)):
+        output = with_each_tensor(call, layout).output()
+    assert_same(output, call)
+
+
+@every_operator
+@given(data=st.data())
+def test_inputs_are_untouched_and_never_returned(operator, data):
+    call = data.draw(strategies.calls(operator))
+    before = [np.array(tensor) for tensor in call.tensors.values()]
+    with np.errstate(all="raise"):
+        output = call.output()
+    for copy, tensor in zip(before, call.tensors.values(), strict=True):
+        assert copy.tobytes() == np.asarray(tensor).tobytes()
+        assert not np.shares_memory(output, np.asarray(tensor))
+
+
+@pytest.mark.parametrize("operator", ["conv2d", "depthwise_conv2d", "deconv2d", "fully_connected"])
+@given(data=st.data(), block=st.sampled_from([None, 20]))
+def test_prepared_weights_change_nothing(operator, data, block):
+    call = data.draw(strategies.calls(operator, source_type="QASYMM8"))
+    prepared = call.replace(weights=call["weights"].prepared())
+    with acl.tuning(block=block and max(block, call.output().size // 30)):
+        outputs = [prepared.output(), prepared.output()]
+    assert_same(outputs[0], call)
+    assert_same(outputs[1], call)

@@ -1,0 +1,136 @@
+"""Every reader answers damaged input with a result or a clear error, never a traceback."""
+
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from functools import cache
+from itertools import islice
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from replay_model import small_input, small_model
+
+import acl_ref as acl
+from acl_ref.cli.main import main
+from acl_ref.files.dumps import write_dump
+from acl_ref.oracle.calls import OPERATORS, SIGNATURES
+from acl_ref.oracle.edge_cases import pin_names
+
+many = settings(max_examples=settings().max_examples * 4)
+ODD_VALUES = [
+    None,
+    True,
+    -1,
+    0,
+    1,
+    3,
+    2**31,
+    -(2**70),
+    0.5,
+    1e39,
+    float("nan"),
+    "",
+    "same",
+    "S8",
+    "x.npy",
+    "\0",
+    [],
+    [[]],
+    [1, 2],
+    [1, "a"],
+    [0.5],
+    [[1], [1, 2]],
+    {},
+    {"data_type": "F32"},
+]
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("malformed")
+
+
+def status_of(*words):
+    """Any exception but the ones that `main` turns into messages fails the test."""
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(io.StringIO()) as errors:
+        status = main([str(word) for word in words])
+    assert status in (0, 1) or (status == 2 and errors.getvalue().startswith("acl-ref: error: "))
+    return status, errors.getvalue()
+
+
+@st.composite
+def damaged(draw, content):
+    data = bytearray(content)
+    for _ in range(draw(st.integers(1, 3))):
+        at = draw(st.randoms(use_true_random=True)).randrange(len(data))
+        patch = draw(
+            st.binary(min_size=1, max_size=4)
+            | st.sampled_from([b"\xff\xff\xff\x7f", b"-", b"@", b"/*", b"9" * 30, b"\0"])
+        )
+        data[at : at + len(patch)] = patch
+    return bytes(data[: draw(st.none() | st.none() | st.integers(0, len(data)))])
+
+
+@pytest.mark.parametrize(("form", "suffix"), [("npy", "npy"), ("raw", "bin"), ("hex", "hex"), ("decimal", "txt")])
+@pytest.mark.parametrize("operator", ["quantize", "dequantize"])
+@given(data=st.data())
+def test_dumps(folder, operator, form, suffix, data):
+    call, dump = next(acl.edge_cases(operator, shape=(2, 3))), io.BytesIO()
+    acl.write_case(call, folder / "case", force=True)
+    write_dump(dump, call.output(), form)
+    (path := folder / f"y.{suffix}").write_bytes(data.draw(damaged(dump.getvalue())))
+    status, message = status_of("check", folder / "case", path)
+    assert status != 2 or path.name in message
+
+
+@cache
+def described_cases(folder, operator):
+    for number, call in enumerate(islice(acl.edge_cases(operator), 3)):
+        acl.write_case(call, folder / f"{operator}{number}")
+    return sorted(folder.glob(f"{operator}[0-9]/case.json"))
+
+
+@pytest.mark.parametrize("operator", OPERATORS)
+@given(data=st.data(), value=st.sampled_from(ODD_VALUES))
+def test_cases_with_an_odd_value_anywhere(folder, operator, data, value):
+    original = data.draw(st.sampled_from(described_cases(folder, operator)))
+    case = json.loads(original.read_text())
+    places = [(case, key) for key in case] + [(case["arguments"], key) for key in SIGNATURES[operator].parameters]
+    places += [(tensor, key) for tensor in case["arguments"].values() if isinstance(tensor, dict) for key in tensor]
+    parent, key = data.draw(st.sampled_from(places))
+    parent[key] = value
+    (path := original.with_name("odd.json")).write_text(json.dumps(case))
+    status, message = status_of("check", path, original.with_name("expected.npy"), "--json")
+    assert status != 2 or "odd.json" in message or "expected.npy" in message
+    status_of("explain", path)
+
+
+@many
+@given(data=st.data())
+def test_cases_with_damaged_text(folder, data):
+    original = described_cases(folder, "conv2d")[0]
+    (path := original.with_name("damaged.json")).write_bytes(data.draw(damaged(original.read_bytes())))
+    status, message = status_of("run", path)
+    assert status == 0 or "damaged.json" in message
+
+
+@pytest.mark.parametrize("operator", OPERATORS)
+@given(data=st.data(), value=st.sampled_from(ODD_VALUES))
+def test_odd_pins(folder, operator, data, value):
+    pin = f"{data.draw(st.sampled_from(pin_names(operator)))}={json.dumps(value)}"
+    assert status_of("vectors", operator, "--out", folder / "vectors", "--count", 2, "--force", "--set", pin)[0] in (
+        0,
+        2,
+    )
+
+
+@many
+@given(content=damaged(small_model()))
+def test_models(folder, content):
+    (folder / "m.tflite").write_bytes(content)
+    np.save(folder / "x.npy", small_input())
+    status, message = status_of("model", folder / "m.tflite", folder / "x.npy")
+    assert status == 0 or "m.tflite" in message or "x.npy" in message or "input files" in message

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from acl_ref.cli.main import main
+
+
+@pytest.fixture
+def data_folder():
+    """Real models and accumulators, which are not part of the project."""
+    if "ACL_REF_TEST_DATA" not in os.environ:
+        pytest.skip("set ACL_REF_TEST_DATA to the folder of real models")
+    return Path(os.environ["ACL_REF_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def library():
+    if "ACL_REF_LIVE" not in os.environ:
+        pytest.skip("set ACL_REF_LIVE to ask the real library; see docs/testing.md")
+    from tests.real_acl.library import Library
+
+    with Library() as real:
+        yield real
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and returns its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        return status, "".join(capsys.readouterr())
+
+    return run

@@ -1,0 +1,246 @@
+"""`diagnose` and `acl_ref.testing`, on outputs from independently written back ends."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+
+import acl_ref as acl
+from acl_ref import Call, QTensor, Quant
+from acl_ref.oracle.exact import exact_value, output_range
+from acl_ref.testing import Mismatch, assert_matches, check_backend
+
+FIXED = "quantize_down_fixedpoint"
+TIE_QUANT = Quant("QASYMM8_SIGNED", 0.039215686, 23)
+RNG = np.random.RandomState(0)
+
+
+def u8(values, scale=1.0, offset=0):
+    return QTensor(values, Quant("QASYMM8", scale, offset))
+
+
+def stage(x, multiplier, shift=0, **more):
+    return Call(
+        "output_stage", np.atleast_1d(x), "QASYMM8_SIGNED", stage=FIXED, multiplier=multiplier, shift=shift, **more
+    )
+
+
+FIELD_CASES = [  # cause, call, the right output, the mistake's
+    ("single-rounding", stage(7984, 1583594044, 9), [12], [11]),
+    ("single-rounding", stage(1, 2**30, 1), [1], [0]),
+    ("float32-rescale", stage(585, 1527099593, 6, offset=-126), [-119], [-120]),
+    ("ties-to-even", stage(81, 2**30), [41], [40]),
+    ("truncation", stage(81, 2**30), [41], [40]),
+    (
+        "wrap-instead-of-saturate",
+        Call("fully_connected", u8([100]), u8([[100]]), quant=Quant("QASYMM8", 0.2)),
+        [255],
+        [80],
+    ),
+    ("offset-before-rounding", Call("quantize", [3.0], TIE_QUANT), [99], [100]),
+    ("reciprocal-multiply", Call("quantize", [-5.0] * 17, TIE_QUANT), [-105] * 16 + [-104], [-105] * 17),
+    ("division", Call("quantize", [-5.0] * 17, TIE_QUANT), [-105] * 16 + [-104], [-104] * 17),
+    ("int32-overflow", Call("quantize", [2.0**32], Quant("QASYMM8", 0.5, 1)), [255], [0]),
+    ("int32-overflow", Call("quantize", [2.0**32], Quant("QASYMM8", 0.5, 1)), [255], [1]),
+    ("offset-sign", Call("matmul", u8([[10]], offset=3), u8([[20]], offset=5)), [[105]], [[325]]),
+    (
+        "int16-pair-saturation",
+        Call("matmul", u8([[255, 255]]), QTensor([[127], [127]], Quant("QSYMM8", 1))),
+        [[64770]],
+        [[32767]],
+    ),
+    ("shift-sign", stage([10, 100], 2**30, 2), [1, 13], [20, 127]),
+    (
+        "padding-not-zero-point",
+        Call("conv2d", u8([[[[9]]]], 1, 5), u8([[[[1], [1]]]]), padding=(0, 0, 0, 1)),
+        [[[[9]]]],
+        [[[[4]]]],
+    ),
+    ("kernel-not-flipped", Call("deconv2d", u8([[[[1]]]]), u8([[[[1], [2]]]])), [[[[1], [2]]]], [[[[2], [1]]]]),
+    ("bias-dropped", stage(10, 2**30, bias=[30]), [20], [5]),
+    ("bounds-ignored", stage(100, 2**30, max_bound=30), [30], [50]),
+    ("leftover-skipped", stage([20] * 19, 2**30), [10] * 19, [10] * 16 + [85] * 3),
+    ("other-target", Call("pool2d", u8([[[[1, 2], [2, 2]]]]), "avg", layout="NCHW"), [[[[1]]]], [[[[2]]]]),
+    # 10 - int(3 * 1 / 4) is 10, where the exact folded offset is 9.25.
+    ("truncated-offset", Call("quantize", u8([4], 1, 3), Quant("QASYMM8", 4, 10)), [10], [11]),
+]
+
+
+@pytest.mark.parametrize(("cause", "call", "right", "wrong"), FIELD_CASES, ids=[case[0] for case in FIELD_CASES])
+def test_field_cases(cause, call, right, wrong):
+    assert acl.diagnose(right, call).matches
+    diagnosis = acl.diagnose(wrong, call)
+    assert cause in diagnosis.causes
+    assert f"  {cause}\n" in str(diagnosis)
+
+
+def rescaled_twice(acc, multiplier, shift):
+    high = (acc.astype(np.int64) * multiplier + 2**30) >> 31
+    return np.sign(high) * ((np.abs(high) + 2**shift // 2) >> shift)
+
+
+def test_multiplier_precision():
+    scales = 0.05296124517917633 / 1024, 0.024093778803944588, 0.11484327912330627
+    bias = np.arange(9_000_000, 9_200_000)  # large sums, so that the multiplier's last bits move a threshold
+    weights = u8(np.zeros((bias.size, 1), np.uint8), scales[1])
+    call = Call("fully_connected", u8([0], scales[0]), weights, bias, quant=Quant("QASYMM8", scales[2]))
+    assert acl.diagnose(rescaled_twice(bias, 1527099520, 16), call).matches
+    assert acl.diagnose(rescaled_twice(bias, 1527099593, 16), call).causes[0] == "multiplier-precision"
+
+
+def test_raw_zeros_between_a_deconvolution_s_pixels():
+    x, weights = u8(RNG.randint(0, 256, (1, 5, 5, 2)), 1, 90), u8(RNG.randint(0, 256, (3, 4, 4, 2)), 0.001, 128)
+    spread = u8(acl.upsample2d(u8(x.data), 2, padding=2).data, 1, 90)
+    theirs = acl.conv2d(spread, QTensor(weights.data[:, ::-1, ::-1], weights.quant))
+    assert acl.diagnose(theirs, acl.deconv2d, x, weights, stride=2, padding=1).causes == ["padding-not-zero-point"]
+
+
+def test_two_mistakes_at_once():
+    acc, bias = RNG.randint(-9000, 9000, (300, 20)), RNG.randint(-999, 999, 20)
+    diagnosis = acl.diagnose(rescaled_twice(acc, 2**30 + 5, 4).astype(np.int8), stage(acc, 2**30 + 5, 4, bias=bias))
+    assert [fit.name for fit in diagnosis.fits] == ["wrap-instead-of-saturate + bias-dropped"]
+
+
+def test_the_library_on_two_threads():
+    theirs = ([-105] * 16 + [-104] * 2) * 2
+    assert acl.diagnose(theirs, acl.quantize, [-5.0] * 36, TIE_QUANT).causes == ["leftover-placement"]
+
+
+def test_a_leftover_of_uninitialised_memory():
+    call = stage(RNG.randint(-100, 100, (9, 19)), 2**30)
+    theirs = call.output()
+    theirs[:, 16:] = RNG.randint(-128, 128, (9, 3))
+    assert acl.diagnose(theirs, call).causes == ["leftover-skipped"]
+
+
+def test_the_report_counts_and_places_mismatches():
+    call = stage(np.tile(np.arange(20) * 2, (50, 1)), 2**30, max_bound=18)
+    theirs = call.output()
+    theirs[[3, 4, 7], 19] += np.int8([-1, -1, 9])
+    diagnosis = acl.diagnose(theirs, call)
+    found = diagnosis.mismatches
+    assert (diagnosis.matches, diagnosis.count, diagnosis.causes) == (False, 3, [])
+    assert (found.histogram, found.largest) == ({-1: 2, 5: 1}, 9)
+    assert found.first[0] == ((3, 19), 17, 18, 19, {"acc": 38})
+    assert found.places == [
+        ("leftover columns", 3, 3, 0.2),
+        ("channel 19", 3, 3, 0.05),
+        ("saturated values", 3, 3, 0.1),
+    ]
+    assert "3 of 1,000 elements differ (0.3%)" in str(diagnosis)
+    assert "No known cause" in str(diagnosis)
+    assert json.loads(json.dumps(diagnosis.as_dict()))["first"][2]["at"] == [7, 19]
+
+
+def test_borders_and_ties_are_recognised():
+    call = Call("pool2d", u8(np.tile([1, 2], 18).reshape(1, 6, 6, 1)), "avg", 3, padding=1)
+    theirs = call.output()
+    theirs[0, 1:, 0] = 77  # each of these windows has as many ones as twos
+    places = {place.name[:4]: place[1:] for place in acl.diagnose(theirs, call).mismatches.places}
+    assert (places["bord"], places["ties"]) == ((5, 5, 20 / 36), (5, 5, None))
+
+
+def test_a_large_output_is_tallied_across_blocks():
+    x = np.zeros(700_000, np.uint8)
+    theirs = x.astype(np.float32)
+    theirs[[5, 699_999]], theirs[300_000:400_000] = np.nextafter(np.float32(0), -1), 2
+    found = acl.diagnose(theirs, acl.depth_convert, x, "F32").mismatches
+    assert (found.count, found.histogram, found.largest) == (100_002, {-1: 2, 5: 100_000}, 2)
+
+
+def test_several_causes_come_with_an_input_that_tells_them_apart():
+    diagnosis = acl.diagnose([40], stage(81, 2**30))
+    call, indices, right, by_cause = diagnosis.separation
+    exacts = [exact_value(call, index) for index in indices]
+    low, high = output_range(call, np.dtype("i1"))
+    for cause, rounding in (("ties-to-even", round), ("truncation", math.floor)):
+        assert by_cause[cause] == [min(max(rounding(x - call["offset"]) + call["offset"], low), high) for x in exacts]
+    assert by_cause["ties-to-even"] != by_cause["truncation"] != right
+    assert eval(repr(call), {"acl": acl, "np": np}).output().tolist() == call.output().tolist()
+    assert repr(call) in str(diagnosis)
+
+
+@pytest.mark.parametrize(
+    ("call", "doing"),
+    [
+        (stage(2**31 - 1, 2**30, bias=[1]), "adding the bias or offset"),
+        (stage(2**30, 2**30, -1), "shifting left"),
+        (stage(2**20, 2**11).replace(stage="quantize_down"), "multiplying"),
+    ],
+)
+def test_wrapped_lanes_are_mentioned(call, doing):
+    assert f"wrapped while {doing}" in str(acl.diagnose(call.output(), call))
+    assert not acl.diagnose([0], call.replace(acc=[1000])).wrapped
+
+
+def test_float_sums_have_a_stated_tolerance_and_nothing_else_has():
+    call = Call("fully_connected", np.float32([[100, -100, 1]]), np.ones((1, 3), "f4"))
+    assert acl.diagnose([[1.002]], call).matches
+    assert not acl.diagnose([[1.003]], call).matches
+    assert not acl.diagnose([[1.002]], call, tolerance=0).matches
+    assert not acl.diagnose([2.0000002], acl.add, [1.0], [1.0]).matches
+    assert acl.diagnose([np.nan, np.inf], acl.add, [np.nan, np.inf], [1.0]).matches
+    assert acl.diagnose([np.nan, 3], acl.add, [1.0, np.nan], [1.0]).count == 2
+
+
+def test_bad_arguments():
+    with pytest.raises(TypeError, match="actual is"):
+        acl.diagnose([1.5], stage(1, 1))
+    with pytest.raises(ValueError, match="operator is"):
+        acl.diagnose([1], np.add, 1, 2)
+    with pytest.raises(TypeError, match="its arguments are x, quant, target"):
+        acl.diagnose([1], acl.quantize, [1.0])
+    with pytest.raises(ValueError, match="max_bound is 300"):
+        acl.diagnose([5], stage(1, 1, max_bound=300))
+
+
+def test_assert_matches_is_strict():
+    call = Call("quantize", [1.0, 2.5], Quant("QASYMM8", 1))
+    assert_matches(np.uint8([1, 2]), acl.quantize, *call.args)
+    assert_matches(np.uint8([1, 3]), call, tolerance=1)
+    wrong = {
+        "ties-away": np.uint8([1, 3]),
+        "dtype int8, but should have uint8": np.int8([1, 2]),
+        r"shape \(1, 2\), but should have \(2,\)": np.uint8([[1, 2]]),
+        "scale=2.0": u8([1, 2], 2),
+    }
+    for message, actual in wrong.items():
+        with pytest.raises(AssertionError, match=message):
+            assert_matches(actual, call)
+
+
+def my_quantize(x, quant):
+    steps = np.rint(x.astype(np.float32) / quant.scale).astype(float) + quant.offset
+    return steps.clip(quant.data_type.min, quant.data_type.max).astype(quant.data_type.dtype)
+
+
+def test_check_backend_passes_a_right_one_and_shrinks_for_a_wrong_one():
+    pins = {"source_type": "F32", "data_type": "QASYMM8"}
+    assert check_backend(my_quantize, acl.quantize, target="opencl", **pins) >= 150
+    with pytest.raises(Mismatch, match="Shrunk counterexample") as caught:
+        check_backend(my_quantize, acl.quantize, **pins)
+    x = caught.value.call["x"]
+    assert caught.value.causes[:2] == ["division", "other-target"]
+    assert x.size <= 17 and np.count_nonzero(x) == 1
+
+
+def test_check_backend_pins_what_the_function_has_no_parameter_for():
+    def my_stage(acc, data_type, *, stage, multiplier, shift):
+        acc[...] = (acc.astype(np.int64) * multiplier + 2 ** (30 + shift)) >> (31 + shift)  # in place, and rounded once
+        return acc.clip(data_type.min, data_type.max).astype(data_type.dtype)
+
+    with pytest.raises(Mismatch) as caught:
+        check_backend(my_stage, "output_stage", stage=FIXED, shift=4, per_channel=False)
+    assert caught.value.causes == ["single-rounding"]
+
+
+def test_check_backend_never_passes_by_skipping():
+    def unsupported(*args, **kwargs):
+        raise NotImplementedError
+
+    with pytest.raises(ValueError, match="skipped every call"):
+        check_backend(unsupported, acl.softmax, examples=5)
+    with pytest.raises(ZeroDivisionError) as caught:
+        check_backend(lambda x: 1 / 0, acl.softmax)
+    assert "acl.Call(acl.softmax" in caught.value.__notes__[0]

@@ -1,0 +1,167 @@
+"""Dumps as people write them, and case files."""
+
+import json
+import re
+import subprocess
+from itertools import islice
+from pathlib import Path
+from shutil import which
+
+import numpy as np
+import pytest
+
+import acl_ref as acl
+from acl_ref.files.dumps import read_dump
+from acl_ref.oracle.calls import OPERATORS
+
+CASES = Path(__file__).parent / "cases"
+INT8, VALUES = np.dtype("i1"), [[10, -2], [127, -128]]
+
+
+def read(tmp_path, name, content, dtype=INT8, form=None):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_dump(tmp_path / name, np.dtype(dtype), (2, 2), form).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("y.bin", b"\x0a\xfe\x7f\x80"),
+        ("y.hex", "0a\nfe\n7f\n80\n"),
+        ("y.HEX", "0A FE\r\n7F 80"),
+        ("y.mem", "// 0x00000000\n0xa // first\n0XFE /* a\nb */ 7_f\n@3 80\n"),
+        ("y.hex", "@0\na fffffffe 7f ffffff80"),
+        ("y.hex", "a -2 7f -0x80"),
+        ("y.hex", "Simulation output\n\n0a fe 7f 80"),
+        ("y.txt", "0a fe 7f 80"),
+        ("y.txt", "{0x0a, 0xFE, 0x7f, 0x80};"),
+        ("y.txt", "10 -2\n127 -128\n"),
+        ("y.csv", "\ufeff10,-2,\r\n\r\n,,\r\n127,-128\r\n"),
+        ("y.csv", '"10";"-2"\r+127;\N{MINUS SIGN}128'),
+        ("y.csv", "Layer 3 output\nleft,right\n10,-2\n127,-128"),
+        ("y.tsv", "# comment\n10\t-2\n127\t-128"),
+        ("y", "[[  10   -2]\n [ 127 -128]]"),
+        ("y.txt", "1.000e+01 -2.0\n127.0 -1.28E2"),
+        ("y.dec", "010 -02 127 -128"),
+    ],
+)
+def test_dumps(tmp_path, name, content):
+    assert read(tmp_path, name, content) == VALUES
+
+
+def test_wide_and_float_dumps(tmp_path):
+    assert read(tmp_path, "y.raw", b"\1\2\0\0\0\0\xff\xff", "i2") == [[513, 0], [0, -1]]
+    assert read(tmp_path, "y.hex", "3f800000 bf000000 0 7f800000", "f4") == [[1, -0.5], [0, np.inf]]
+    assert read(tmp_path, "y.txt", "1 -.5 0x1.8p1 INF", "f2") == [[1, -0.5], [3, np.inf]]
+    assert read(tmp_path, "y.txt", "10 20 30 40", form="hex") == [[16, 32], [48, 64]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("y.txt", "1 2\n3", "line 2, column 1: '3' is the last value: the file has 3 values, but 4 are needed"),
+        ("y.txt", "1 2\n3 4 5 6", "line 2, column 5: '5' is the first value too many"),
+        ("y.txt", "", "has 0 values"),
+        ("y.txt", "1 2\n3 4o", "line 2, column 3: '4o' is not a decimal int8 value (-128 to 127)"),
+        ("y.txt", "1 x 3 4", "line 1, column 3: 'x'"),
+        ("y.txt", "1 2 3 128", "'128' is not a decimal int8"),
+        ("y.txt", "1 2 3 4.5", "'4.5'"),
+        ("y.csv", "1,#DIV/0!\n3,4", "line 1, column 3: '#DIV/0!'"),
+        ("y.txt", "10 05 20 31", "line 1, column 4: '05' could be hexadecimal or decimal"),
+        ("y.hex", "/* a\n*/ 01 02 xx 04", "line 2, column 10: 'xx' is not a hexadecimal int8"),
+        ("y.hex", "01 02 03 100", "'100'"),
+        ("y.hex", "01 02 03 ffffff05", "'ffffff05'"),
+        ("y.hex", "01 @2 02 03 04", "is an address"),
+        ("y.txt", "1 2 3 4".encode("utf-16"), "not UTF-8"),
+        ("y.txt", "1 " * 10**6, "bytes of text is more than"),
+        ("y.bin", b"12345", "has 5 bytes, but 4 int8 values take 4"),
+        ("y.npy", b"\x93NUMPY", "not a whole .npy file"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_dumps_name_the_file_and_place(tmp_path, name, content, message):
+    with pytest.raises(acl.BadFileError) as error:
+        read(tmp_path, name, content)
+    assert name in str(error.value) and message in str(error.value)
+
+
+def test_npy_is_never_unpickled(tmp_path):
+    np.save(tmp_path / "y.npy", np.array([{}] * 4), allow_pickle=True)
+    with pytest.raises(acl.BadFileError, match="Python objects"):
+        read_dump(tmp_path / "y.npy", INT8, (2, 2))
+
+
+def test_a_case_written_by_hand():
+    assert acl.read_case(CASES / "by_hand").output().tolist() == [[-25]]
+
+
+def test_a_case_as_another_program_saves_it(tmp_path):
+    (tmp_path / "weights.hex").write_text("14\nfe\n")
+    text = (CASES / "by_hand" / "case.json").read_text().replace("offset", "Offset").replace("\n", "\r\n")
+    (tmp_path / "case.json").write_text(re.sub(r"(?<=[ \[-])(\d+)(?=[],}])", r"\1.0", text), "utf-8-sig")
+    assert acl.read_case(tmp_path).output().tolist() == [[-25]]
+
+
+@pytest.mark.parametrize("name", ["format_1_hex", "format_1_npy"])
+def test_stored_cases_of_every_format_version_still_open(name):
+    output, expected = acl.read_case(CASES / name).output(), next((CASES / name).glob("expected.*"))
+    assert np.array_equal(output, read_dump(expected, output.dtype, output.shape))
+
+
+@pytest.mark.parametrize("form", ["npy", "hex"])
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_cases_read_back_as_written(tmp_path, operator, form):
+    for call in islice(acl.edge_cases(operator), 15):
+        acl.write_case(call, tmp_path / "case", form, force=True)
+        stored, output = acl.read_case(tmp_path / "case"), call.output()
+        assert all(np.array_equal(stored[name], tensor) for name, tensor in call.tensors.items())
+        assert stored.output().tobytes() == output.tobytes()
+        assert (
+            read_dump(tmp_path / "case" / f"expected.{form}", output.dtype, output.shape).tobytes() == output.tobytes()
+        )
+
+
+def test_default_types_are_stored_as_the_operator_reads_them(tmp_path):
+    acl.write_case(acl.Call("fully_connected", [[1, 2]], [[0.1, 0.2]], [1.0]), tmp_path / "case")
+    arguments = json.loads((tmp_path / "case" / "case.json").read_text())["arguments"]
+    assert [tensor["data_type"] for tensor in arguments.values()] == ["F32"] * 3
+
+
+@pytest.mark.skipif(not which("cc"), reason="needs a C compiler")
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_headers_are_c99_and_hold_the_same_bytes(tmp_path, operator):
+    source, body, expected = "#include <stdio.h>\n", "", b""
+    for number, call in enumerate(islice(acl.edge_cases(operator), 8)):
+        folder = tmp_path / f"{number}*\n case"  # a name that is no identifier
+        acl.write_case(call, folder, "c")
+        source += (folder / "case.h").read_text()
+        for tensor, value in (call.tensors | {"expected": call.output()}).items():
+            body += f"fwrite(case_{number}___case_{tensor}, sizeof case_{number}___case_{tensor}, 1, stdout);\n"
+            expected += np.asarray(value).tobytes()
+    (tmp_path / "main.c").write_text(f"{source}int main(void) {{ {body} return 0; }}\n")
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wno-unused-const-variable", "-Werror"]
+    subprocess.run(["cc", *flags, tmp_path / "main.c", "-o", tmp_path / "main"], check=True)
+    assert subprocess.check_output([tmp_path / "main"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format": 1', '"format": 2', "a later one needs a later acl_ref"),
+        ('"format": 1,', "", 'has no "format"'),
+        ('"bias": [12],', '"bias": [12]', "line 9, column 5"),
+        ('"bias"', '"bais"', "unexpected keyword argument 'bais'"),
+        ('"offset": 3', '"zero_point": 3', "a key of x is 'zero_point'"),
+        ('"offset": 3', '"offset": 3, "Offset": 4', "appears twice"),
+        ('"shape": [1, 2], ', "", 'needs a "shape"'),
+        ("[1, 2]", "[1, 3]", "weights.hex, line 2"),
+        ("[[10, 4]]", "[[10, 400]]", "an element of x is 400"),
+        ('"values"', '"shape": [3], "values"', "must be (3,), as stated"),
+    ],
+)
+def test_bad_cases(tmp_path, old, new, message):
+    (tmp_path / "weights.hex").write_text("14\nfe\n")
+    (tmp_path / "case.json").write_text((CASES / "by_hand" / "case.json").read_text().replace(old, new))
+    with pytest.raises(acl.BadFileError, match=r"case\.json") as error:
+        acl.read_case(tmp_path)
+    assert message in str(error.value)

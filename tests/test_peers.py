@@ -1,0 +1,68 @@
+"""Geometry against onnx.reference, and the conventions in docs/conventions.md against each project's behaviour."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+
+import acl_ref as acl
+from acl_ref import Call, QTensor, Quant
+
+onnx_calls = pytest.importorskip("benchmarks.onnx_calls", reason="needs the peers extra")
+litert_calls = pytest.importorskip("litert_calls", reason="needs the peers extra")
+
+TIES = Call("quantize", np.float32([0.5, 1.5, 2.5, -0.5]), Quant("QASYMM8_SIGNED", 1))
+STORED = Call("dequantize", QTensor([10], Quant("QASYMM8", 1, 3)))
+RNG = np.random.RandomState(0)
+
+
+@pytest.mark.parametrize(
+    ("operator", "pins"),
+    [
+        ("conv2d", {"activation": None}),
+        ("depthwise_conv2d", {"activation": None}),
+        ("deconv2d", {"output_padding": 0}),
+        ("pool2d", {"kind": "avg", "ceil_mode": False}),
+    ],
+)
+def test_geometry_against_onnx(operator, pins):
+    for call in islice(acl.edge_cases(operator, source_type="F32", **pins), 40):
+        diagnosis = acl.diagnose(onnx_calls.prepare(call)(), call)
+        assert diagnosis.matches, f"{call!r}\n{diagnosis}"
+
+
+@pytest.mark.parametrize("kind", ["max", "avg"])
+def test_same_padding_against_litert(kind):
+    pins = {"kind": kind, "padding": "same", "exclude_padding": True, "ceil_mode": False}
+    for call in islice(acl.edge_cases("pool2d", source_type="F32", **pins), 40):
+        assert acl.diagnose(litert_calls.run(call), call).matches
+
+
+def test_tflite_and_onnx_conventions():
+    """Their weight layouts are those that the comparisons above and in test_models.py pass them."""
+    assert litert_calls.run(TIES).tolist() == [1, 2, 3, -1]
+    assert onnx_calls.prepare(TIES)().tolist() == [0, 2, 2, 0]
+    assert litert_calls.run(STORED).tolist() == onnx_calls.prepare(STORED)().tolist() == [7]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_pytorch_conventions():
+    torch = pytest.importorskip("torch")
+    functional, x = torch.nn.functional, RNG.rand(1, 2, 6, 7).astype("f4")
+    assert torch.fake_quantize_per_tensor_affine(torch.tensor(TIES["x"]), 1.0, 0, -128, 127).tolist() == [0, 2, 2, 0]
+    assert torch.quantize_per_tensor(torch.tensor([7.0]), 1.0, 3, torch.quint8).int_repr().tolist() == [10]
+    oihw, iohw, depthwise = (RNG.rand(*shape).astype("f4") for shape in ((3, 2, 2, 3), (2, 3, 2, 3), (4, 1, 2, 3)))
+    image, geometry = torch.tensor(x), {"stride": 2, "padding": 1}
+    pairs = [
+        (functional.conv2d(image, torch.tensor(oihw)), Call("conv2d", x, oihw)),
+        (functional.conv2d(image, torch.tensor(depthwise), groups=2), Call("depthwise_conv2d", x, depthwise[:, 0])),
+        (
+            functional.conv_transpose2d(image, torch.tensor(iohw), output_padding=1, **geometry),
+            Call("deconv2d", x, iohw.swapaxes(0, 1), output_padding=1, **geometry),
+        ),
+        (
+            functional.avg_pool2d(image, (3, 2), ceil_mode=True, **geometry),
+            Call("pool2d", x, "avg", (3, 2), ceil_mode=True, exclude_padding=False, **geometry),
+        ),
+    ]
+    assert all(acl.diagnose(theirs.numpy(), call, layout="NCHW").matches for theirs, call in pairs)
