@@ -5,13 +5,12 @@ from collections import defaultdict
 from . import dispatch
 from .formats import FIXED_POINT_TYPES, SYMMETRIC_TYPES, DataType
 
-BOTH, OPENCL_ONLY = "the library, on both back ends", "the library on OpenCL; Neon shares that definition"
-SCALAR_FUNCTION = "the library's scalar function; both targets share it"
-WITH_TOLERANCE = "the library, on both back ends, within the float tolerance"
-SOURCE, DEFINITION = (
-    "ACL's source and exact arithmetic; no binary has F16",
-    "exact arithmetic; ACL has dropped these types",
-)
+BOTH = "Neon and OpenCL"
+WITH_TOLERANCE = "both, within the tolerance"
+OPENCL_ONLY = "OpenCL; Neon shares it"
+SCALAR_FUNCTION = "ACL's scalar function"
+SOURCE = "ACL's source; no F16 binary"
+DEFINITION = "arithmetic; dropped by ACL"
 
 _NEON_CONVERSIONS = {
     "U8": "U16 S16 S32 F32",

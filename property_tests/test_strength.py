@@ -80,7 +80,7 @@ def catch(cause, operator, pins, seed):
 
 
 def test_every_mistake_is_listed():
-    assert list(OCCURS_IN) == [cause.name for cause in MISTAKES]
+    assert OCCURS_IN.keys() == {cause.name for cause in MISTAKES}
 
 
 @pytest.mark.parametrize(("name", "operator"), [(name, op) for name, ops in OCCURS_IN.items() for op in ops.split()])

@@ -17,7 +17,7 @@ def data_folder():
 @pytest.fixture(scope="session")
 def library():
     if "ACL_REF_LIVE" not in os.environ:
-        pytest.skip("set ACL_REF_LIVE to ask the real library; see docs/testing.md")
+        pytest.skip("set ACL_REF_LIVE to ask the real library; see docs/development.md")
     from tests.real_acl.library import Library
 
     with Library() as real:

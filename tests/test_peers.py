@@ -1,6 +1,8 @@
 """Geometry against onnx.reference, and the conventions in docs/conventions.md against each project's behaviour."""
 
+import subprocess
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,12 +47,41 @@ def test_tflite_and_onnx_conventions():
     assert litert_calls.run(STORED).tolist() == onnx_calls.prepare(STORED)().tolist() == [7]
 
 
+def test_onnx_rescales_a_sum_with_one_rounding():
+    x, weights = (QTensor([[[[1]]]], Quant("QASYMM8", 0.5)) for _ in range(2))
+    call = Call("conv2d", x, weights, quant=Quant("QASYMM8", 1))
+    assert (onnx_calls.prepare(call)().item(), call.output().item()) == (0, 1)  # a quarter
+
+
+@pytest.mark.skipif(not Path("/usr/include/gemmlowp").exists(), reason="needs libgemmlowp-dev")
+def test_gemmlowp_conventions(tmp_path):
+    (tmp_path / "main.cpp").write_text("""
+        #include <gemmlowp/public/gemmlowp.h>
+        using namespace gemmlowp;
+        int main() {
+            std::uint8_t a = 10, b = 20;
+            std::int32_t c;
+            MatrixMap<const std::uint8_t, MapOrder::RowMajor> left(&a, 1, 1);
+            MatrixMap<const std::uint8_t, MapOrder::ColMajor> right(&b, 1, 1);
+            MatrixMap<std::int32_t, MapOrder::ColMajor> result(&c, 1, 1);
+            GemmContext context;
+            GemmWithOutputPipeline<std::uint8_t, std::int32_t, DefaultL8R8BitDepthParams>(
+                &context, left, right, &result, 3, 5, std::make_tuple());
+            printf("%d %d %d", c, SaturatingRoundingDoublingHighMul(-5, 1 << 30), RoundingDivideByPOT(-5, 1));
+        }""")
+    flags = ["-DGEMMLOWP_ALLOW_SLOW_SCALAR_FALLBACK", "-pthread"]
+    subprocess.run(["g++", *flags, tmp_path / "main.cpp", "-o", tmp_path / "main"], check=True)
+    assert subprocess.check_output([tmp_path / "main"]).split() == [b"325", b"-2", b"-3"]
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_pytorch_conventions():
     torch = pytest.importorskip("torch")
     functional, x = torch.nn.functional, RNG.rand(1, 2, 6, 7).astype("f4")
     assert torch.fake_quantize_per_tensor_affine(torch.tensor(TIES["x"]), 1.0, 0, -128, 127).tolist() == [0, 2, 2, 0]
     assert torch.quantize_per_tensor(torch.tensor([7.0]), 1.0, 3, torch.quint8).int_repr().tolist() == [10]
+    half = [torch.quantize_per_tensor(torch.tensor([[0.5]]), 0.5, 0, kind) for kind in (torch.quint8, torch.qint8)]
+    assert torch.ao.nn.quantized.functional.linear(*half, None, 1.0, 0).int_repr().item() == 0  # twice would give 1
     oihw, iohw, depthwise = (RNG.rand(*shape).astype("f4") for shape in ((3, 2, 2, 3), (2, 3, 2, 3), (4, 1, 2, 3)))
     image, geometry = torch.tensor(x), {"stride": 2, "padding": 1}
     pairs = [

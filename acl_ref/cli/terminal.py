@@ -3,15 +3,19 @@
 import json
 import re
 import sys
+import textwrap
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from ..errors import BadFileError
 from ..files.read_case import parse_json
 
 T = TypeVar("T")
+
+_CELL_WIDTH = 28
 
 
 def progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
@@ -33,6 +37,9 @@ def print_json(value: Any) -> None:
 
 
 def print_table(rows: list[list[str]]) -> None:
+    """Long cells run on over several lines."""
+    wrapped = ([textwrap.wrap(cell, _CELL_WIDTH) for cell in row] for row in rows)
+    rows = [list(line) for cells in wrapped for line in zip_longest(*cells, fillvalue="")]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -37,5 +37,5 @@ def run(options: Namespace) -> int:
         require_absent(folder, options.force)
     for folder, call in zip(progress(folders, count, "writing"), cases, strict=False):
         write_case(call, folder, options.format, force=options.force)
-    print(f"Wrote {count:,} cases to {options.out}.")
+    print(f"Wrote {count:,} case{'s' * (count > 1)} to {options.out}.")
     return 0

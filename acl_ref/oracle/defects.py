@@ -18,7 +18,8 @@ from ..lanes import LANES
 from ..multiplier import within_reach
 from ..steps import implementation
 from .calls import Call
-from .mistakes import RAW_ZERO_PADDING, as_on_arm, as_on_x86, by_way_of_int64, overflowing_quantize
+from .mistakes.integers import as_on_arm, as_on_x86, by_way_of_int64, overflowing_quantize
+from .mistakes.structure import RAW_ZERO_PADDING
 from .terms import window_of
 from .variants import Cause, Variant, changing, is_quantized
 

@@ -110,6 +110,8 @@ class Diagnosis:
             lines.append(f"and read its output at {', '.join(map(str, apart.indices))}:")
             answers = {"correct": apart.expected} | apart.by_cause
             lines += [f"  {name:{max(map(len, answers))}}  {values}" for name, values in answers.items()]
+            if apart.groups < len(self.fits):
+                lines.append("Causes with equal rows agreed on every edge case tried.")
         elif len(self.fits) > 1:
             lines.append("They gave the same output on every edge case tried, so for this call they may be one fault.")
         return lines

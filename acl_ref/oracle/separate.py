@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
-from itertools import islice, product
+from itertools import combinations, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +12,17 @@ from ..checks import Array
 from ..errors import AclRefError
 from ..formats import PLAIN_TYPES, QTensor
 from ..geometry import Shape, in_layout
+from ..lanes import LANES
 from .calls import TENSORS, Call
 from .edge_cases import edge_cases, pin_names
 from .mismatches import index_of
 from .reference import reference_run
 from .search import Fit
+from .terms import offset_of
 from .tolerance import differing
 from .variants import Variant
 
-_TRIES = 8  # at each of three levels of likeness to the user's call
+_LONG = 64 * LANES + 1  # an element-wise operator is searched on a long row, and shown on one vector and a leftover
 
 
 class Separation(NamedTuple):
@@ -31,21 +33,30 @@ class Separation(NamedTuple):
     expected: list[Any]
     by_cause: dict[str, list[Any]]
 
+    @property
+    def groups(self) -> int:
+        return len(set(map(str, self.by_cause.values())))
 
-def _pins(call: Call) -> Iterator[dict[str, Any]]:
-    """The user's own parameters first, since their hardware may be built for them; then ever fewer."""
+
+def _is_elementwise(call: Call) -> bool:
+    per_channel = call["quant"] and call["quant"].per_channel
+    return call.operator in ("output_stage", "quantize", "depth_convert") and not per_channel
+
+
+def _pins(call: Call, fits: list[Fit]) -> Iterator[dict[str, Any]]:
+    """The user's own parameters first, since their hardware may be built for them; then only their types."""
     quants = [tensor.quant for tensor in call.tensors.values() if isinstance(tensor, QTensor)]
-    source = quants[0].data_type if quants else PLAIN_TYPES.get(call.source.dtype)
-    shape = in_layout((1, 4, 4, 2), call["layout"]) if call["layout"] else (2, 17)
-    kinds = {"target": call["target"], "source_type": source, "shape": shape, "channels": 4}
-    kinds |= {name: call[name] for name in ("data_type", "stage", "kind", "layout")}
+    kinds = {name: call[name] for name in ("target", "data_type", "stage", "kind", "layout")}
+    kinds["source_type"] = quants[0].data_type if quants else PLAIN_TYPES.get(call.source.dtype)
+    kinds["shape"] = in_layout((1, 4, 4, 2), call["layout"]) if call["layout"] else (2, LANES + 1)
     kinds |= {"data_type": call["quant"].data_type} if call["quant"] else {}
-    given = {name: value for name, value in call.arguments.items() if name not in TENSORS and np.size(value) <= 4}
-    given |= dict(zip(("source_quant", "other_quant"), quants, strict=False)) | {"bias": call["bias"] is not None}
-    if call.operator == "output_stage":
-        given |= {name: call[name] for name in ("shift", "offset") if not np.ndim(call[name])}
-    own = {name: value for name, value in given.items() if not getattr(value, "per_channel", False)}
-    for pins in (kinds | own, kinds, {name: value for name, value in kinds.items() if name != "shape"}):
+    kinds |= {"channels": 4, "bias": call["bias"] is not None}
+    if _is_elementwise(call):
+        kinds |= {"shape": _LONG, "per_channel": False, "bias": any("bias" in fit.name for fit in fits)}
+    own = {name: call[name] for name in (*call.arguments, "shift", "offset") if name not in TENSORS}
+    own |= dict(zip(("source_quant", "other_quant"), quants, strict=False))
+    own = {name: v for name, v in own.items() if not (isinstance(v, np.ndarray) or getattr(v, "per_channel", False))}
+    for pins in (kinds | own, kinds):
         yield {name: value for name, value in pins.items() if value is not None and name in pin_names(call.operator)}
 
 
@@ -61,34 +72,49 @@ def _outputs(call: Call, fits: list[Fit], like: Call) -> list[Array]:
     return outputs
 
 
+def _separation_on(call: Call, fits: list[Fit], like: Call) -> Separation:
+    (expected, _, wrapped), outputs = reference_run(call), _outputs(call, fits, like)
+    if any(output.shape != expected.shape for output in outputs):
+        raise AclRefError("the outputs cannot be compared")
+    places: list[int] = []
+    for a, b in combinations([*outputs, expected], 2):
+        mask = differing(a, b, 0).reshape(-1)
+        if mask.any() and not mask[places].any():
+            places.append(int(mask.argmax()))
+    places.sort()
+    if _is_elementwise(call) and expected.size == _LONG:
+        return _separation_on(_compacted(call, places), fits, like)
+    if wrapped:
+        raise AclRefError("wrapped lanes would be a distraction")
+    by_cause = {fit.name: output.reshape(-1)[places].tolist() for fit, output in zip(fits, outputs, strict=True)}
+    return Separation(
+        call, [index_of(i, expected.shape) for i in places], expected.reshape(-1)[places].tolist(), by_cause
+    )
+
+
+def _compacted(call: Call, places: list[int]) -> Call:
+    """The elements at `places` of a long row: those from lanes in one vector, and the last still in the leftover."""
+    in_lanes = [place for place in places if place < _LONG - 1][:LANES]
+
+    def compact(tensor: Any) -> Any:
+        data = np.full(LANES + 1, offset_of(tensor), tensor.dtype)
+        data[: len(in_lanes)] = np.asarray(tensor)[in_lanes]
+        data[-1] = np.asarray(tensor)[-1] if _LONG - 1 in places else data[0]
+        return QTensor(data, tensor.quant) if isinstance(tensor, QTensor) else data
+
+    return call.replace(**{name: compact(tensor) for name, tensor in call.tensors.items()})
+
+
 @np.errstate(all="ignore")
 def separation(call: Call, fits: list[Fit]) -> Separation | None:
     """The edge case on which the most fits differ from each other; None if they agree on all that were tried."""
-    best: tuple[int, Call, list[Array]] = (1, call, [])
-    for pins in _pins(call):
-        with suppress(AclRefError):
-            for candidate in islice(edge_cases(call.operator, **pins), _TRIES):
+    best = None
+    for pins, tries in zip(_pins(call, fits), (2, 6) if _is_elementwise(call) else (8, 16), strict=True):
+        with suppress(AclRefError):  # the user's parameters need not suit a small input
+            for candidate in islice(edge_cases(call.operator, **pins), tries):
                 with suppress(AclRefError):
-                    outputs = _outputs(candidate, fits, call)
-                    groups = len({output.tobytes() for output in outputs})
-                    if (
-                        groups > best[0]
-                        and len({output.shape for output in outputs}) == 1
-                        and not reference_run(candidate).wrapped
-                    ):
-                        best = groups, candidate, outputs
-                if best[0] == len(fits):
-                    return _describe(best[1], fits, best[2])
-    return _describe(best[1], fits, best[2]) if best[2] else None
-
-
-def _describe(call: Call, fits: list[Fit], outputs: list[Array]) -> Separation:
-    indices: list[int] = []
-    for a, b in product(outputs, repeat=2):
-        mask = differing(a, b, 0).reshape(-1)
-        if mask.any() and not mask[indices].any():
-            indices.append(int(mask.argmax()))
-    indices.sort()
-    by_cause = {fit.name: output.reshape(-1)[indices].tolist() for fit, output in zip(fits, outputs, strict=True)}
-    expected = call.output().reshape(-1)[indices].tolist()
-    return Separation(call, [index_of(i, outputs[0].shape) for i in indices], expected, by_cause)
+                    found = _separation_on(candidate, fits, call)
+                    best = found if found.groups > (best.groups if best else 1) else best
+                if best and best.groups == len(fits):
+                    return best
+    return best

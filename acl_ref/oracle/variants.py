@@ -53,6 +53,27 @@ class Cause:
     variants: Callable[[Call], list[Variant]]
 
 
+Finder = Callable[[Call], list[Variant]]
+
+
+class Catalogue:
+    def __init__(self) -> None:
+        self.causes: list[Cause] = []
+
+    def add(self, name: str, what: str, fix: str) -> Callable[[Finder], Finder]:
+        """A decorator for the function that gives a cause's variants."""
+
+        def register(variants: Finder) -> Finder:
+            self.causes.append(Cause(name, what, fix, variants))
+            return variants
+
+        return register
+
+
+def swap(step: Function, replacement: Function) -> list[Variant]:
+    return [Variant({step: replacement})]
+
+
 def changing(**arguments: object) -> Variant:
     return Variant(rewrite=lambda call: call.replace(**arguments))
 

@@ -96,7 +96,7 @@ def _start(e: "Explanation") -> list[str]:
         peak = np.asarray(call["x"])[e.at[:-1]].max()
         return [
             f"{inputs}, row maximum {peak!s}",
-            f"exp(beta * (x - maximum)) = {first!s}; the row's sum of those = {e.loaded[1]!s}",
+            f"exp(beta * real(x - maximum)) = {first!s}; the row's sum of those = {e.loaded[1]!s}",
         ]
     lines = _window_lines(e, e.window)
     if call.operator in WEIGHTED:

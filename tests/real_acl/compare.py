@@ -43,10 +43,13 @@ def ask(library, call):
     """Raises NoAnswer, or AssertionError for a mismatch outside the listed defects."""
     backend = backend_for(call)
     output = library.answer(call, backend)
-    if not acl.diagnose(output, call).matches:
-        library.restart(backend)  # some defects write out of bounds, and could have spoilt this answer
+    try:
+        defects = defects_behind(call, output)
+    except AssertionError:
+        library.restart(backend)  # an earlier call's defect may have written out of bounds, and spoilt this answer
         output = library.answer(call, backend)
-    answer = Answer(call, backend, output, defects_behind(call, output))
+        defects = defects_behind(call, output)
+    answer = Answer(call, backend, output, defects)
     if any("average-padding" in defect or "pool-divisor" in defect for defect in answer.defects):
         _check_on_padded_input(library, call)
     return answer
