@@ -86,6 +86,7 @@ class Quant(_Frozen):
     scale: Any  # a float32, or a read-only vector of them
     offset: int
     axis: int | None
+    per_channel: bool
     _key: bytes
 
     def __init__(self, data_type: str, scale: Any, offset: int = 0, *, axis: int | None = None) -> None:
@@ -103,12 +104,8 @@ class Quant(_Frozen):
             scale = checks.real("scale", scale, FLOAT32_MIN_NORMAL)
         if kind in FIXED_POINT_TYPES and scale not in [2.0**-p for p in range(8 * kind.dtype.itemsize)]:
             raise bad_value("scale", scale, f"2**-p with p from 0 to {8 * kind.dtype.itemsize - 1} for {kind}")
-        key = f"{kind} {offset} {axis} ".encode() + scale.tobytes()  # bytes remember their hash
-        self.__dict__.update(data_type=kind, scale=scale, offset=offset, axis=axis, _key=key)
-
-    @property
-    def per_channel(self) -> bool:
-        return isinstance(self.scale, np.ndarray)
+        self.__dict__.update(data_type=kind, scale=scale, offset=offset, axis=axis, per_channel=scale.ndim > 0)
+        self.__dict__["_key"] = f"{kind} {offset} {axis} ".encode() + scale.tobytes()  # bytes remember their hash
 
     @property
     def fixed_point_position(self) -> int | None:
@@ -187,6 +184,9 @@ class QTensor(_Frozen):
         copy = QTensor(np.frombuffer(self.data.tobytes(), self.dtype).reshape(self.shape), self.quant)
         copy.__dict__["derived"] = {}
         return copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return QTensor, (self.data, self.quant)  # a copy can change, so it is no longer prepared
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.data, dtype, copy=copy)

@@ -29,11 +29,11 @@ class Kernel(NamedTuple):
     half: Loop | None = None  # one vector of lanes / 2 between the two
     lane_axis: int = -1  # another axis only for a kernel without a leftover loop
     loops_agree: bool = False  # they give the same for every input, so the body may finish a row that it starts
-    stores: bool = False  # the loops take `out` after their operands, which saves copying a wide result
+    stores: bool = False  # the loops take `out` after their operands, which saves copying the result
 
     def all_scalar(self) -> "Kernel":
         """The leftover loop's arithmetic for every element."""
-        return Kernel(self.name, self.leftover or self.body, lanes=1)
+        return Kernel(self.name, self.leftover or self.body, lanes=1, stores=self.stores)
 
     def with_each_loop(self, change: Callable[[Loop], Loop]) -> "Kernel":
         body = change(self.body)

@@ -144,7 +144,7 @@ def vclamp(v: Array, low: Any, high: Any) -> Array:
 def _converted(v: Array, dtype: Dtype, out: Array | None) -> Array:
     if out is None:
         return v.astype(dtype)
-    np.copyto(out, v, "unsafe")
+    out[...] = v
     return out
 
 
@@ -190,11 +190,11 @@ def _range_before_adding(offset: int, dtype: Dtype) -> tuple[Array, Array, Array
 
 
 @step
-def vqadd_narrow(v: Array, offset: int, dtype: Dtype) -> Array:
+def vqadd_narrow(v: Array, offset: int, dtype: Dtype, out: Array | None = None) -> Array:
     """int32 v + offset, saturated to `dtype`: vqadd, then the saturating narrows. |offset| is below 2**31 - 2**16."""
     # Clamping first lets the addition run on the narrow type, where it cannot leave the range.
     low, high, narrow_offset = _range_before_adding(offset, dtype)
-    result: Array = v.clip(low, high).astype(dtype)
+    result = _converted(v.clip(low, high), dtype, out)
     if offset:
         result += narrow_offset
     return result

@@ -94,8 +94,8 @@ REFUSED = {
     "the data type of weights is 'QASYMM8_SIGNED'": lambda: acl.conv2d(IMAGE, t(2, 3, 3, 3, quant=SIGNED)),
     "the data type of weights is 'F32'": lambda: acl.conv2d(IMAGE, np.zeros((2, 3, 3, 3))),
     "bias is [0.5, 0.5] (float64)": lambda: acl.conv2d(IMAGE, FILTERS, [0.5, 0.5]),
-    "the data type of bias is 'F16'": lambda: acl.conv2d(
-        np.zeros(IMAGE.shape), np.zeros(FILTERS.shape), np.zeros(2, "f2")
+    "bias.dtype is 'int32', but must be float32": lambda: acl.conv2d(
+        np.zeros(IMAGE.shape), np.zeros(FILTERS.shape), np.zeros(2, "i4")
     ),
     "activation is 'tanh'": lambda: acl.conv2d(IMAGE, FILTERS, activation="tanh"),
     "weights.quant.scale.shape is (2,), but must be (3,)": lambda: acl.conv2d(IMAGE, t(3, 2, 2, 3, quant=CHANNELS)),

@@ -117,6 +117,12 @@ def test_nothing_is_overwritten_unasked_and_force_keeps_other_files(cli):
     assert acl.read_case("v/case_001").operator == "add"
 
 
+def test_force_does_not_replace_a_pipe(cli):
+    os.mkfifo("pipe")
+    assert cli("run", BY_HAND, "--out", "pipe", "--force")[0] == 2
+    assert Path("pipe").is_fifo()
+
+
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError("disk full")])
 def test_a_failed_export_leaves_the_old_cases_whole(cli, monkeypatch, failure):
     cli("vectors", "add", "--out", "v", "--count", 2)

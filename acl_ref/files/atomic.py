@@ -22,6 +22,8 @@ def staged(path: Path, force: bool) -> Iterator[Path]:
     Files of a folder that is replaced are kept, unless the new one has their names.
     """
     require_absent(path, force)
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise BadFileError(f"{path} is neither a file nor a folder, and will not be replaced")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:

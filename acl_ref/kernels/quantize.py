@@ -11,7 +11,7 @@ from ..formats import Quant
 from ..lanes import Kernel
 from ..neon import FLOAT16, FLOAT32, INT32, vadd, vcvt_float, vcvtn, vmovl, vmul, vqadd_narrow, vsub
 from ..steps import step
-from ..tables import WORTH_A_TABLE, by_bits, every_value
+from ..tables import WORTH_A_TABLE, by_bytes, every_value
 
 ONE = np.float32(1)
 _MAX_RATIO = np.float32(2**23)
@@ -36,9 +36,9 @@ def divided(s: Array, scale: Any) -> Array:
 
 
 @step
-def round_then_offset(steps: Array, offset: int, dtype: Dtype, rounding: Any, add: Any) -> Array:
+def round_then_offset(steps: Array, offset: int, dtype: Dtype, rounding: Any, add: Any, out: Any) -> Array:
     """The offset is added to the rounded integer, so it cannot move a tie."""
-    result: Array = add(rounding(steps), offset, dtype)
+    result: Array = add(rounding(steps), offset, dtype, out)
     return result
 
 
@@ -46,20 +46,17 @@ def as_float(v: Array) -> Array:
     return v if v.dtype is FLOAT32 else vcvt_float(v)
 
 
-def quantize_lanes(scale: Any, offset: int, dtype: Dtype, v: Array) -> Array:
-    return round_then_offset(times_reciprocal(as_float(v), scale), offset, dtype, vcvtn, vqadd_narrow)
+def quantize_lanes(scale: Any, offset: int, dtype: Dtype, v: Array, out: Array | None = None) -> Array:
+    return round_then_offset(times_reciprocal(as_float(v), scale), offset, dtype, vcvtn, vqadd_narrow, out)
 
 
-def quantize_scalar(rounding: Any, scale: Any, offset: int, dtype: Dtype, s: Array) -> Array:
-    return round_then_offset(divided(as_float(s), scale), offset, dtype, rounding, scalar.add_saturate)
+def quantize_scalar(rounding: Any, scale: Any, offset: int, dtype: Dtype, s: Array, out: Array | None = None) -> Array:
+    return round_then_offset(divided(as_float(s), scale), offset, dtype, rounding, scalar.add_saturate, out)
 
 
 def with_integer_offset(name: str, scale: np.float32, offset: int, dtype: Dtype) -> Kernel:
-    return Kernel(
-        name,
-        partial(quantize_lanes, scale, offset, dtype),
-        partial(quantize_scalar, scalar.round_even, scale, offset, dtype),
-    )
+    body = partial(quantize_lanes, scale, offset, dtype)
+    return Kernel(name, body, partial(quantize_scalar, scalar.round_even, scale, offset, dtype), stores=True)
 
 
 def from_float(out: Quant, short_rows: bool) -> Kernel:
@@ -78,7 +75,7 @@ def from_half_opencl(out: Quant, short_rows: bool) -> Kernel:
 
     def work_item(s: Array) -> Array:
         steps = scalar.to_float(divided(s, scale))
-        return round_then_offset(steps, offset, out.data_type.dtype, scalar.round_even, scalar.add_saturate)
+        return round_then_offset(steps, offset, out.data_type.dtype, scalar.round_even, scalar.add_saturate, None)
 
     return Kernel("quantize in half precision", work_item, lanes=1)
 
@@ -169,7 +166,7 @@ def dequantize(dtype: Dtype, lanes: int, source: Quant) -> Kernel:
         if dtype == FLOAT32:
             return real_values(v, offset, scale, out)
         if v.size >= WORTH_A_TABLE and v.itemsize == 1 and not source.per_channel:  # NumPy makes halves one by one
-            return by_bits(body(every_value(v.dtype), scale, None), v, out)
+            return by_bytes(body(every_value(v.dtype), scale, None), v)
         return vcvt_float(real_values(v, offset, scale), dtype, out)
 
     return Kernel("dequantize", body, body, lanes, stores=True)

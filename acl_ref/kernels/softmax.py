@@ -15,7 +15,7 @@ from ..formats import Quant
 from ..lanes import LANES, Job, Kernel, Loop
 from ..neon import FLOAT32, vcvtn, vfma, vmul
 from ..steps import implementation, step
-from ..tables import looker_up
+from ..tables import by_bytes
 from ..workers import MAX_BLOCK
 from . import exponentials
 
@@ -44,10 +44,10 @@ def _in_order(running: Array | None, terms: Array, axis: int) -> Array:
     return total
 
 
-def _neon_tables(scale: np.float32, beta: np.float32) -> tuple[Loop, Loop]:
+def _neon_tables(scale: np.float32, beta: np.float32) -> tuple[Array, Array]:
     """An 8-bit value is at most 255 below its row's maximum, so each exponential is computed once."""
     exponents = np.arange(256, dtype=FLOAT32) * np.maximum(-beta * scale, np.float32(-1000))
-    return looker_up(exponentials.vexp(exponents)), looker_up(exponentials.expf(exponents))
+    return exponentials.vexp(exponents), exponentials.expf(exponents)
 
 
 @step
@@ -62,7 +62,7 @@ def on_neon(narrow: Loop, source: Quant, beta: np.float32, width: int) -> Softma
 
     def look_up(values: Array, peaks: Array, is_scalar: bool) -> Array:
         below = (peaks - values).view(np.uint8) if is_scalar else lane_distance(peaks, values)
-        return tables[is_scalar](below)
+        return by_bytes(tables[is_scalar], below)
 
     def fold(lanes: Array) -> Array:
         """The four registers are added in pairs, and then the four lanes of that sum."""

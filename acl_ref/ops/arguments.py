@@ -14,6 +14,8 @@ from ..kernels.activation import REAL_BOUNDS
 # Overflow and NaN are part of the arithmetic, not accidents to warn about.
 quiet = np.errstate(all="ignore")
 
+_F16, _F32 = DataType.F16, DataType.F32
+
 
 class Tensor(NamedTuple):
     """An input, not yet converted: float64 data is read as F32, block by block."""
@@ -23,18 +25,14 @@ class Tensor(NamedTuple):
     quant: Quant | None
 
 
-def float_type(array: Array) -> DataType:
-    return DataType.F16 if array.itemsize == 2 else DataType.F32
-
-
 def float_or_quantized(name: str, value: Any) -> Tensor:
     if isinstance(value, QTensor):
         return Tensor(value.data, value.quant.data_type, value.quant)
     array = checks.numbers(name, value)
     if array.dtype.kind == "f":
-        return Tensor(array, float_type(array), None)
-    # Narrow integers are most likely quantized data that lost their Quant. Python's own are just numbers.
-    if array.itemsize < 8:
+        return Tensor(array, _F16 if array.itemsize == 2 else _F32, None)
+    # Narrow integers are most likely quantized data that lost their Quant. Wide ones are just numbers.
+    if array.itemsize < 4:
         raise bad_type(name, array, "floats, or a QTensor that says how to read these integers")
     for extreme in (int(array.min(initial=0)), int(array.max(initial=0))):
         if abs(extreme) > 2**24:

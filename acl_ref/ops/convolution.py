@@ -4,7 +4,7 @@ from .. import geometry, lanes
 from ..checks import Array
 from ..errors import bad_value
 from ..formats import Quant
-from ..kernels import convolution
+from ..kernels import convolution, deconvolution, depthwise
 from ..kernels.accumulate import Factor
 from ..kernels.convolution import Image
 from .arguments import as_nhwc, checked_layout, quiet, wrapped
@@ -91,7 +91,7 @@ def depthwise_conv2d(
     window = geometry.sliding(image.pixels.shape[1:3], filters.shape[:2], stride, padding, dilation)
     ending = layer.ending(given.ndim - (1 if image.layout == "NHWC" else 3), bias, activation)
     factor = layer.arranged(image.layout, lambda hold: Factor.of(filters, layer.weights.quant, hold))
-    return wrapped(lanes.run(convolution.depthwise(image, window, factor, ending)), layer.quant)
+    return wrapped(lanes.run(depthwise.depthwise(image, window, factor, ending)), layer.quant)
 
 
 @quiet
@@ -120,6 +120,6 @@ def deconv2d(
     ending = layer.ending(0, bias, activation)
     phases = layer.arranged(
         (image.layout, window[0].stride, window[1].stride),
-        lambda hold: convolution.phases_of(filters, layer.weights.quant, window, image.layout, hold),
+        lambda hold: deconvolution.phases_of(filters, layer.weights.quant, window, image.layout, hold),
     )
-    return wrapped(lanes.run(convolution.deconvolution(image, window, phases, len(filters), ending)), layer.quant)
+    return wrapped(lanes.run(deconvolution.deconvolution(image, window, phases, len(filters), ending)), layer.quant)

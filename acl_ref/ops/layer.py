@@ -69,8 +69,8 @@ class Layer(NamedTuple):
 
 def _float_bias(bias: Any, kind: DataType, channels: int) -> Array:
     given = float_or_quantized("bias", bias)
-    if given.data_type is not kind and not (given.quant is None and given.data.itemsize == 8):
-        raise bad_type("the data type of bias", given.data_type, f"{kind}, like the input's")
+    if given.data.dtype.newbyteorder("=") != kind.dtype and given.data.itemsize != 8:
+        raise bad_type("bias.dtype", given.data.dtype.name, f"{kind.dtype}, like the input's")
     return per_column("bias", given.data, channels).astype(kind.dtype).astype(FLOAT32)
 
 

@@ -32,7 +32,7 @@ def _wrap(call: Call) -> list[Variant]:
     swaps: dict[Function, Function] = {
         neon.vqmovn: narrow,
         neon.vqmovun: narrow,
-        neon.vqadd_narrow: lambda v, offset, dtype: narrow(v + offset, dtype),
+        neon.vqadd_narrow: lambda v, offset, dtype, out=None: narrow(v + offset, dtype),
         neon.vqrshrn: lambda v, shift, dtype: narrow(implementation(neon.vrshr)(v, shift), dtype),
     }
     narrows = call.operator in ("output_stage", "quantize", "depth_convert") or is_quantized(call)
@@ -42,7 +42,7 @@ def _wrap(call: Call) -> list[Variant]:
 def overflowing_quantize(lanes: Callable[[Array], Array], leftover: Callable[[Array], Array]) -> Variant:
     """Quantization whose conversion to int32 and addition of the offset do not saturate."""
 
-    def round_then_offset(steps: Array, offset: int, dtype: Dtype, rounding: Function, add: Function) -> Array:
+    def round_then_offset(steps: Array, offset: int, dtype: Dtype, rounding: Function, add: Function, _: Any) -> Array:
         convert = lanes if add is neon.vqadd_narrow else leftover
         whole = np.where(np.abs(steps) < 2.0**30, rounding(steps), convert(steps))
         return neon.vqmovn(whole + np.int32(offset), dtype)

@@ -84,7 +84,7 @@ def _float32_rescale(call: Call) -> list[Variant]:
     "Round x / scale to an integer first, and then add the zero point.",
 )
 def _offset_before_rounding(call: Call) -> list[Variant]:
-    def offset_then_round(steps: Array, offset: int, dtype: Dtype, rounding: Function, add: Function) -> Any:
+    def offset_then_round(steps: Array, offset: int, dtype: Dtype, rounding: Function, add: Function, _: Any) -> Any:
         return add(rounding(steps + np.float32(offset)), 0, dtype)
 
     applies = call.operator == "quantize" or _requantizing_pool(call)
@@ -145,7 +145,8 @@ def _truncated_offset(call: Call) -> list[Variant]:
 
     def old_neon(narrow: Function, source: Quant, out: Quant) -> Kernel:
         """Its lanes added the offset before rounding, and its leftover loop after."""
-        return after_rounding(source, out)._replace(body=quantize.with_float_offset(narrow, source, out).body)
+        lanes = quantize.with_float_offset(narrow, source, out).body
+        return after_rounding(source, out)._replace(body=lambda v, _: lanes(v))
 
     if call.operator != "quantize" or not is_quantized(call) or call["quant"].data_type not in ASYMMETRIC_TYPES:
         return []

@@ -8,7 +8,7 @@ import numpy as np
 from ... import neon
 from ...checks import Array
 from ...formats import QTensor, Quant
-from ...kernels import convolution, reduce, windows
+from ...kernels import deconvolution, reduce, windows
 from ...lanes import LANES
 from ...ops.upsample2d import upsample2d
 from ..calls import Call
@@ -66,7 +66,7 @@ def _padding_counted(call: Call) -> list[Variant]:
     "Turn the kernel by 180 degrees, or scatter each input instead: input i adds to the outputs i * stride + tap.",
 )
 def _not_flipped(call: Call) -> list[Variant]:
-    return swap(convolution.flipped, lambda weights: weights) if call.operator == "deconv2d" else []
+    return swap(deconvolution.flipped, lambda weights: weights) if call.operator == "deconv2d" else []
 
 
 @MISTAKES.add("bias-dropped", "The bias is not added.", "Add it to the int32 sum, before rescaling.")
