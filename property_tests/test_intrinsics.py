@@ -162,6 +162,8 @@ moderate = st.floats(-(2.0**30), 2.0**30, width=32).filter(lambda x: x == 0 or a
 @example(total=-(2.0**-60), a=[4097.0, 4099.0], b=4101.0)
 @example(total=0.0, a=[4097.0, 4099.0], b=4097.0)
 @example(total=2.0**24 + 2, a=[1 + 2.0**-23], b=1 - 2.0**-23)  # and here it loses the product's last bits
+@example(total=2.0**24, a=[641 / 512], b=6700417 / 2**23)  # 1 + 2**-32
+@example(total=2.0**64, a=[641 * 2.0**31], b=6700417 / 2**23)
 def test_vfma_rounds_once(total, a, b):
     expected = [nearest_float32(Fraction(total) + Fraction(x) * Fraction(b)) for x in a]
     assert neon.vfma(np.float32(total), np.float32(a), np.float32(b)).tolist() == expected

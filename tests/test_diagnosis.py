@@ -176,8 +176,8 @@ def test_wrapped_lanes_are_mentioned(call, doing):
 
 def test_float_sums_have_a_stated_tolerance_and_nothing_else_has():
     call = Call("fully_connected", np.float32([[100, -100, 1]]), np.ones((1, 3), "f4"))
-    assert acl.diagnose([[1.002]], call).matches
-    assert not acl.diagnose([[1.003]], call).matches
+    assert acl.diagnose([[1.009]], call).matches  # 100 * 3 / 2**15
+    assert not acl.diagnose([[1.01]], call).matches
     assert not acl.diagnose([[1.002]], call, tolerance=0).matches
     assert not acl.diagnose([2.0000002], acl.add, [1.0], [1.0]).matches
     assert acl.diagnose([np.nan, np.inf], acl.add, [np.nan, np.inf], [1.0]).matches

@@ -57,6 +57,20 @@ def test_positions_in_other_kernels():
     assert position(acl.dequantize, QTensor([0] * 20, Q), at=9) == ("vector", 0, 9, 16)
 
 
+def test_kernels_without_lanes():
+    image, floats = QTensor(np.zeros((1, 4, 4, 20), int), Q), np.zeros((1, 1, 1, 20))
+    calls = [
+        acl.Call("output_stage", [0] * 20, "QASYMM8", stage="quantize_down_float", multiplier=1.0),
+        acl.Call("quantize", floats, Quant("QSYMM8", 1)),
+        acl.Call("pool2d", image, "max", 4, layout="NCHW"),
+        acl.Call("pool2d", floats, "max"),
+        acl.Call("softmax", floats),
+        acl.Call("depthwise_conv2d", floats, floats),
+        acl.Call("depthwise_conv2d", image, image, target="opencl"),
+    ]
+    assert all("no lanes" in str(acl.explain(call)) for call in calls)
+
+
 def test_a_pooling_trace_starts_from_its_window():
     x = QTensor(np.reshape([11, 12, 13, 15], (1, 2, 2, 1)), Q)
     counted, excluded = (

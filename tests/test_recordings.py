@@ -39,6 +39,12 @@ def test_recordings_hold_ties_and_both_type_limits(operator):
     assert {-128, 127} <= {int(value) for answer in answers for value in answer.output.flat}
 
 
+def test_a_softmax_row_is_summed_alike_on_its_own():
+    for call, _, output, _ in recordings.load("softmax")[-28:]:
+        rows = [call.replace(x=acl.QTensor(row, call["x"].quant)).output() for row in call["x"].data]
+        assert np.array_equal(rows, output)
+
+
 def test_every_pooling_kernel_is_recorded():
     names = {job_of(answer.call, {}).kernel.name for answer in recordings.load("pool2d") if not answer.defects}
     neon = {"NHWC assembly", "NHWC general", "NCHW 2x2", "NCHW 3x3", "NCHW general"}

@@ -24,6 +24,7 @@ def u8(values, scale=1.0, offset=0):
         (2.0**-32, (2**30, 31)),
         (2.0**-33, (0, 0)),
         (0, (0, 0)),
+        (2**31 - 128, (2**31 - 128, -31)),
         (0.1, (13421773 << 7, 3)),
     ],
 )
@@ -114,6 +115,9 @@ def test_opencl_divides_rows_of_eight_halves_in_half_precision():
     assert acl.quantize(x, quant, target="opencl").data[0] == 10016
     assert acl.quantize(x[:7], quant, target="opencl").data[0] == 10010
     assert acl.quantize(x, quant).data[0] == 10010
+    assert acl.quantize(np.full(8, 2.5, "f2"), Quant("QASYMM8", 1), target="opencl").data[0] == 2
+    for scale, expected in ((2.0**-14 * 1.0004, 16384), (2.0**-15 * 1.0004, 32755)):  # the least normal half, and below
+        assert acl.quantize(np.ones(8, "f2"), Quant("QASYMM16", scale), target="opencl").data[0] == expected
     assert acl.quantize(np.full(8, 2.0**-14, "f2"), Quant("QASYMM16", 1e-8), target="opencl").data[0] == 6104
 
 
@@ -226,6 +230,10 @@ def test_softmax_of_a_row_longer_than_a_block(target):
     output = acl.softmax(u8(x, 0.5), target=target).data
     # The shares are 1, 1 and exp(-0.5), over their sum.
     assert (output[[5, 300_000, 600_002]].tolist(), output.sum()) == ([98, 98, 60], 256)
+
+
+def test_float_softmax_of_a_row_longer_than_a_block():
+    assert np.allclose(acl.softmax(np.zeros(600_000)), 1 / 600_000, atol=0)
 
 
 def test_softmax_ties_go_to_even_in_lanes_and_away_in_the_leftover():

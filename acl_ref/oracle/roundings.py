@@ -7,13 +7,13 @@ import numpy as np
 
 from .. import neon, scalar
 from ..checks import Array, Dtype
+from ..dispatch import LAYERS
 from ..kernels import add, output_stage, pooling
 from ..steps import Function, implementation
 from .calls import Call
 from .variants import Variant, is_quantized
 
 EVEN, AWAY, UP, FLOOR, ZERO = "ties to even", "ties away", "ties up", "floor", "toward zero"
-LAYERS = ("conv2d", "depthwise_conv2d", "deconv2d", "fully_connected")
 
 
 def quotient(rule: str, numerator: Array, denominator: Any) -> Array:

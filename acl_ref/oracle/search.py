@@ -59,12 +59,10 @@ class Search:
         defects.sort(key=lambda fit: fit.causes[0] is CHANGES_SHAPE)
         if self.expected is None or self.expected.shape != self.actual.shape:
             singles, mistakes = defects, []
-        return (
-            self.among(singles)
-            or self.among(_combined(defects, 2))
-            or self.among(_combined(defects, 3))
-            or self.among(_combined(mistakes, 2))
-        )
+        found = self.among(singles)
+        if not any(fit in defects for fit in found):  # the library can have several defects in one call
+            found += self.among(_combined(defects, 2)) or self.among(_combined(defects, 3))
+        return found or self.among(_combined(mistakes, 2))
 
     def among(self, candidates: Iterable[Fit]) -> list[Fit]:
         found: dict[str, Fit] = {}

@@ -3,23 +3,32 @@
 import numpy as np
 
 from ..checks import Array
+from ..dispatch import LAYERS
 from .calls import Call
+from .terms import filters_of
 from .variants import is_quantized
 
 # Float sums depend on their order. F16's allows for a back end that also accumulates in half precision.
-RELATIVE_TOLERANCE = {np.dtype(np.float32): 1e-5, np.dtype(np.float16): 1e-2}
-_SUMMING = ("conv2d", "depthwise_conv2d", "deconv2d", "fully_connected", "softmax")
+_F32_SHARE, _F16_SHARE = 2.0**-15, 2.0**-9
+
+
+def _largest(values: Array) -> float:
+    return float(np.abs(values, dtype=np.float64).max(initial=0, where=np.isfinite(values)))
 
 
 def stated_tolerance(call: Call) -> float:
-    """0, except for float sums: a share of the largest output that the call gives when no terms cancel."""
-    if is_quantized(call) or not (call.operator in _SUMMING or call["kind"] in ("avg", "l2")):
+    """0, except for float sums: a share of the largest output that values as large as the input's could give.
+
+    A bound for each output alone would not do, since Winograd convolution spreads errors to neighbours.
+    """
+    if is_quantized(call) or not (call.operator in (*LAYERS, "softmax") or call["kind"] in ("avg", "l2")):
         return 0
-    if call.operator != "softmax":
-        unclamped = {"activation": None} if call["activation"] else {}
-        call = call.replace(**{name: np.abs(tensor) for name, tensor in call.tensors.items()}, **unclamped)
-    magnitudes = call.output()
-    return RELATIVE_TOLERANCE[magnitudes.dtype] * float(magnitudes.max(initial=0, where=np.isfinite(magnitudes)))
+    bound = 1.0 if call.operator == "softmax" else _largest(call["x"])
+    if call.operator in LAYERS:
+        filters = call["weights"] if call.operator == "fully_connected" else filters_of(call)
+        bound *= _largest(np.abs(filters).sum(tuple(range(1, filters.ndim)), np.float64))
+        bound += 0 if call["bias"] is None else _largest(call["bias"])
+    return bound * (_F16_SHARE if call["x"].itemsize == 2 else _F32_SHARE)
 
 
 @np.errstate(all="ignore")

@@ -59,6 +59,8 @@ def explain(operator: Any, /, *args: Any, at: Any = None, **kwargs: Any) -> Expl
     """Trace the output element `at` (by default the first) of `operator(*args, **kwargs)`."""
     call = as_call(operator, args, kwargs)
     job = job_of(call, {})
+    if call["target"] == "opencl":  # also where it shares its kernel with Neon
+        job = job._replace(kernel=job.kernel.all_scalar())
     index = _checked_index((0,) * len(job.shape) if at is None else at, job.shape)
     position = position_of(job, index)
     operands = operands_for(job, position.block)

@@ -62,7 +62,10 @@ def _check_on_padded_input(library, call):
     pads = [(0, 0), *pads, (0, 0)] if call["layout"] == "NHWC" else [(0, 0), (0, 0), *pads]
     data = np.pad(np.asarray(x), pads, constant_values=x.quant.offset if isinstance(x, acl.QTensor) else 0)
     padded = call.replace(
-        x=acl.QTensor(data, x.quant) if isinstance(x, acl.QTensor) else data, padding=0, exclude_padding=True
+        x=acl.QTensor(data, x.quant) if isinstance(x, acl.QTensor) else data,
+        size=[axis.size for axis in window_of(call)],
+        padding=0,
+        exclude_padding=True,
     )
     ask(library, padded)
     assert acl.diagnose(padded.output()[tuple(map(slice, expected.shape))], call).matches

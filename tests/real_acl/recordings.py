@@ -22,6 +22,7 @@ from acl_ref.oracle.calls import OPERATORS
 from .compare import Answer, ask
 from .library import Library
 from .runner import NoAnswer
+from .sweeps import SWEEPS
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 WIDTHS = (1, 15, 16, 17, 31, 32, 33)
@@ -87,6 +88,7 @@ def record(library, operator):
         answers.append(next(answer for answer in _answers(library, calls) if not answer.defects))
     for target, count in _FREE_CASES.items():
         answers += islice(_answers(library, acl.edge_cases(operator, target=target)), count * _MORE.get(operator, 1))
+    answers += _answers(library, SWEEPS.get(operator, list)())
     (FOLDER / f"{operator}.jsonl.xz").write_bytes(lzma.compress("\n".join(map(_line, answers)).encode()))
     print(f"{operator}: {len(answers)} answers")
 

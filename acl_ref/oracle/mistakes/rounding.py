@@ -7,6 +7,7 @@ import numpy as np
 
 from ... import scalar
 from ...checks import Array, Dtype
+from ...dispatch import LAYERS
 from ...formats import ASYMMETRIC_TYPES, Quant
 from ...kernels import add, output_stage, pooling, quantize
 from ...lanes import Kernel
@@ -15,7 +16,7 @@ from ...ops.quantize import dequantize
 from ...steps import Function, implementation
 from .. import roundings
 from ..calls import Call
-from ..roundings import AWAY, EVEN, FLOOR, LAYERS, UP, ZERO, has_fixed_point_stage, under_rule
+from ..roundings import AWAY, EVEN, FLOOR, UP, ZERO, has_fixed_point_stage, under_rule
 from ..variants import Catalogue, Variant, is_quantized, swap
 
 MISTAKES = Catalogue()
