@@ -163,6 +163,7 @@ def test_scalars_lists_and_any_letter_case():
     assert stage(81, "qasymm8", stage="Quantize_Down_FixedPoint", target="OpenCL").tolist() == 41
     assert acl.quantize(2, Q) == QTensor(7, Q)
     assert acl.dequantize(QTensor(7, Q), DataType("f16")).tolist() == 2
+    assert acl.pool2d([[[[-3], [-4]]]], "max", 2, padding=(0, 1, 0, 1)).ravel().tolist() == [-3, -4]
     assert acl.add(QTensor(5, Q), QTensor(5, Q)).data.tolist() == 7
     assert acl.depth_convert([2**32 - 1], "u16", policy="WRAP").tolist() == [65535]
 

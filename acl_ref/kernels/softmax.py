@@ -86,7 +86,7 @@ def on_neon(narrow: Loop, source: Quant, beta: np.float32, width: int) -> Softma
 
 def on_opencl(source: Quant, beta: np.float32, width: int) -> Softmax:
     fma, offset, out = implementation(vfma), np.float32(source.offset), source.data_type
-    lanes = 3 if width == 3 else min(LANES, 1 << max(width.bit_length() - 1, 0))
+    lanes = min(LANES, 1 << max(width.bit_length() - 1, 0))
     tables: dict[int, Array] = {}  # by row maximum
 
     def compute(values: Array, peaks: Array) -> Array:

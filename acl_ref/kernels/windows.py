@@ -71,6 +71,11 @@ def _placed(axis: Axis, first: int, end: int) -> tuple[Axis, int, slice, slice |
     )
 
 
+def _holding(x: Array, fill: float) -> Dtype:
+    """Integers that are read as floats cannot be padded with an infinity."""
+    return x.dtype if isinstance(fill, int) else np.result_type(x.dtype, fill)
+
+
 def region(x: Array, window: Window, block: Block, fill: Any) -> tuple[Array, Window]:
     """The pixels under a block's windows, and the window that slides over them without padding."""
     rows, top, source_rows, row_places = _placed(window[0], block[1].start, block[1].stop)
@@ -80,7 +85,7 @@ def region(x: Array, window: Window, block: Block, fill: Any) -> tuple[Array, Wi
     inside = x[block[0], source_rows, source_columns]
     if not (row_places or column_places):
         return inside, (rows, columns)
-    padded = empty_image((len(inside), rows.length, columns.length, x.shape[3]), x.dtype, channels_first(x))
+    padded = empty_image((len(inside), rows.length, columns.length, x.shape[3]), _holding(x, fill), channels_first(x))
     padded.fill(fill)
     padded[:, row_places or slice(None), column_places or slice(None)] = inside
     return padded, (rows, columns)
@@ -93,7 +98,7 @@ def _gathered(x: Array, window: Window, starts: Shape, counts: Shape, fill: Any)
         picks.append((start + np.arange(outputs)[:, None] * axis.stride + np.arange(axis.size) * axis.dilation).ravel())
         local.append(Axis(outputs * axis.size, axis.size, axis.size, 1, 0, 0, outputs))
     rows, columns = (pick.clip(0, axis.length - 1) for pick, axis in zip(picks, window, strict=True))
-    pixels = x[:, rows[:, None], columns]
+    pixels = x[:, rows[:, None], columns].astype(_holding(x, fill), copy=False)
     pixels[:, rows != picks[0]] = fill
     pixels[:, :, columns != picks[1]] = fill
     return pixels, (local[0], local[1])
