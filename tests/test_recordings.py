@@ -7,6 +7,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import dispatch, support
+from acl_ref.kernels import exponentials
 from acl_ref.oracle.calls import OPERATORS
 from acl_ref.oracle.exact import exact_value
 from acl_ref.oracle.variants import job_of
@@ -43,6 +44,13 @@ def test_a_softmax_row_is_summed_alike_on_its_own():
     for call, _, output, _ in recordings.load("softmax")[-28:]:
         rows = [call.replace(x=acl.QTensor(row, call["x"].quant)).output() for row in call["x"].data]
         assert np.array_equal(rows, output)
+
+
+def test_the_three_exponentials_are_the_library_s_to_the_bit():
+    neon, opencl = (answer for answer in recordings.load("softmax") if answer.output.shape == (100, 31))
+    x = neon.call["x"]
+    assert np.array_equal(np.hstack([exponentials.vexp(x[:, :16]), exponentials.expf(x[:, 16:])]), neon.output)
+    assert np.array_equal(exponentials.exp(x), opencl.output)
 
 
 def test_every_pooling_kernel_is_recorded():

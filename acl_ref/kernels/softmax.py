@@ -86,7 +86,6 @@ def on_neon(narrow: Loop, source: Quant, beta: np.float32, width: int) -> Softma
 
 def on_opencl(source: Quant, beta: np.float32, width: int) -> Softmax:
     fma, offset, out = implementation(vfma), np.float32(source.offset), source.data_type
-    lanes = min(LANES, 1 << max(width.bit_length() - 1, 0))
     tables: dict[int, Array] = {}  # by row maximum
 
     def compute(values: Array, peaks: Array) -> Array:
@@ -110,9 +109,9 @@ def on_opencl(source: Quant, beta: np.float32, width: int) -> Softmax:
         steps = scalar.round_even(scalar.divide(exponential, total / _STEPS))
         return scalar.add_saturate(steps, out.min, out.dtype)
 
-    # The last vector of a row always goes to the scalar loop, even a whole one.
-    vectors_end = max(width - 1, 0) // lanes * lanes
-    return Softmax(Kernel("softmax", work_item, lanes=1), lanes, vectors_end, look_up, add_vectors, lambda sums: sums)
+    # The last vector of a row always goes to the scalar loop, even a whole one. Short rows are summed left to right.
+    vectors_end = max(width - 1, 0) // LANES * LANES
+    return Softmax(Kernel("softmax", work_item, lanes=1), LANES, vectors_end, look_up, add_vectors, lambda sums: sums)
 
 
 def of_floats(dtype: Dtype, source: None, beta: np.float32, width: int) -> Softmax:

@@ -16,9 +16,10 @@ def _pooling():
 
     source = acl.Quant("QASYMM8", 0.5, 0)
     for target, layout in product(dispatch.TARGETS, ("NHWC", "NCHW")):
-        for size in ((1, 3), (2, 2), (1, 5), (2, 3), (1, 7), (3, 3), (2, 5), (2, 7)):
+        for size in ((1, 3), (2, 2), (1, 5), (2, 3), (1, 7), (3, 3), (2, 5), (2, 7), (2, 41)):
             cells = size[0] * size[1]
-            pixels = ((np.arange(255 * cells + 1) + np.arange(cells)[:, None]) // cells).reshape(1, *size, -1)
+            sums = np.arange(0, 255 * cells + 1, 1 if cells < 20 else cells // 2)  # for a large window, only the ties
+            pixels = ((sums + np.arange(cells)[:, None]) // cells).reshape(1, *size, -1)
             yield acl.Call("pool2d", image(pixels, layout, source), "avg", layout=layout, target=target)
         for ratio, (size, stride) in product((1.2, 14, 10 / 3, 4.4), ((1, 1), (2, 2), (3, 1), (3, 2))):
             pixels = np.broadcast_to(
@@ -58,7 +59,12 @@ def _add():
 
 def _softmax():
     """Of many rows, those with a share so near a tie that the last bit of an exponential or a sum decides it."""
+    just_below_a_half = acl.QTensor([9, 9, 9, 8], acl.Quant("QASYMM8", 5.1377573))  # its last share is 0.49999997
+    yield acl.Call("softmax", just_below_a_half)
     rng = np.random.RandomState(0)
+    # With one 0 and the rest far below it, a float row sums to exactly 1, so the output is the library's exp itself.
+    exponents = rng.uniform(-86, -25, (100, 31)).astype(np.float32) * (np.arange(31) > 0)
+    yield from (acl.Call("softmax", exponents, target=target) for target in dispatch.TARGETS)
     for (width, kind), scale in zip(
         product((2, 3, 7, 16, 17, 37, 70), ("QASYMM8", "QASYMM8_SIGNED")), rng.uniform(0.03, 0.2, 14), strict=True
     ):
