@@ -40,9 +40,12 @@ def block_elements(size: int) -> int:
     return min(current_tuning().block, size if size < _WORTH_SHARING else -(-size * 9 // 16))
 
 
-def extents_within(grid: Shape, gathered: Callable[[Shape], int], threaded: bool = True) -> Shape:
-    """The largest block, found by halving, for which `gathered` counts at most MAX_GATHERED input elements."""
-    elements = block_elements(math.prod(grid)) if threaded else min(current_tuning().block, math.prod(grid))
+def extents_within(grid: Shape, gathered: Callable[[Shape], int], halved: bool = True) -> Shape:
+    """The largest block, found by halving, for which `gathered` counts at most MAX_GATHERED input elements.
+
+    Work that is cheap, or that BLAS shares out itself, gains nothing from being `halved` for two threads.
+    """
+    elements = block_elements(math.prod(grid)) if halved else min(current_tuning().block, math.prod(grid))
     block = extents(grid, elements)
     while elements > 1 and gathered(block) > MAX_GATHERED:
         elements //= 2

@@ -79,7 +79,7 @@ def _depth_conversion(source: DataType, out: DataType) -> Builder:
     if out.is_float:
         return partial(depth_convert.to_float, out.dtype)
     if source.is_float:
-        return partial(depth_convert.from_float, _narrow(out), out.dtype)
+        return partial(depth_convert.from_float, out.dtype)
     narrow = _narrow(out) if source.min < 0 else vqmovn
     if out.dtype.itemsize <= source.dtype.itemsize:
         return partial(depth_convert.narrowing, narrow, out.dtype)

@@ -221,12 +221,17 @@ def _every_half() -> Array:
     return tables.every_value(FLOAT16).astype(FLOAT32)
 
 
+@cache
+def _float_range(dtype: Dtype) -> tuple[Array, Array]:
+    return np.array(np.iinfo(dtype).min, FLOAT32), np.array(np.iinfo(dtype).max, FLOAT32)
+
+
 @np.errstate(invalid="raise")
 def _truncated(v: Array, dtype: Dtype, out: Array | None = None) -> Array:
     # The processor flags NaN and overflow of int32 while it converts, which spares a pass to look for them.
-    if dtype == INT32:
+    if dtype != UINT32:
         try:
-            return _converted(v, dtype, out)
+            return _converted(v if dtype == INT32 else v.clip(*_float_range(dtype)), dtype, out)
         except FloatingPointError:
             pass
     limits = np.iinfo(dtype)
@@ -238,7 +243,7 @@ def _truncated(v: Array, dtype: Dtype, out: Array | None = None) -> Array:
 
 @step
 def vcvt(v: Array, dtype: Dtype = INT32, out: Array | None = None) -> Array:
-    """float32 to int32 or uint32, toward zero. Saturates; NaN gives 0."""
+    """float32 to integer, toward zero. Saturates, as do the narrows that follow for a short type; NaN gives 0."""
     return _truncated(v, dtype, out)
 
 

@@ -154,6 +154,15 @@ def test_to_integer(instruction, v):
         assert instruction(np.float32(v)).tolist() == expected
 
 
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+@pytest.mark.parametrize("repeats", [1, 40])
+def test_vcvt_to_every_type(dtype, repeats):
+    payload_nan = np.uint32(0x7FC12345).view(np.float32)
+    for x in np.float32([payload_nan, np.nan, np.inf, -np.inf, -1.9, 200.7, -200.7, 7e4, 3e9, 5e9]):
+        expected = 0 if np.isnan(x) else int(saturate(float(x), dtype))
+        assert neon.vcvt(np.full(repeats, x), dtype).tolist() == [expected] * repeats
+
+
 moderate = st.floats(-(2.0**30), 2.0**30, width=32).filter(lambda x: x == 0 or abs(x) > 2**-30)
 
 

@@ -6,7 +6,6 @@ from ..checks import Array, Dtype
 from ..lanes import Kernel, Loop
 from ..neon import (
     FLOAT32,
-    INT32,
     vcvt,
     vcvt_float,
     vmovl,
@@ -51,12 +50,11 @@ def to_float(dtype: Dtype, policy: str, shift: int) -> Kernel:
     return _kernel("convert to float", body)
 
 
-def from_float(narrow: Loop, dtype: Dtype, policy: str, shift: int) -> Kernel:
+def from_float(dtype: Dtype, policy: str, shift: int) -> Kernel:
     """Truncates, and saturates under either policy."""
 
     def body(v: Array, out: Array) -> Array:
-        v = as_float(v)
-        return vcvt(v, dtype, out) if dtype.itemsize == 4 else narrow(vcvt(v, INT32), dtype, out)
+        return vcvt(as_float(v), dtype, out)
 
     return _kernel("convert from float", body)
 

@@ -128,7 +128,7 @@ def pool(kernel: Kernel, x: Array, dtype: Dtype, p: Pooling, window: Window, exc
     grid = (x.shape[0], rows.outputs, columns.outputs, x.shape[3])
     # Under a large window a block takes few channels, so that it has room for neighbouring windows, which overlap.
     channels = blocks.even_part(grid[3], max(blocks.MAX_GATHERED // (4 * rows.size * columns.size), 1))
-    block = blocks.extents_within((*grid[:3], channels), lambda block: region_pixels(window, block) * block[3])
+    block = blocks.extents_within((*grid[:3], channels), lambda block: region_pixels(window, block) * block[3], False)
     return image_job(kernel, load, grid, dtype, p.layout, block)
 
 

@@ -35,8 +35,8 @@ def _power(shift: Any) -> Any:
 
 def _float_rounding(rule: str) -> Callable[..., Array]:
     def rounded(v: Array, dtype: Dtype = neon.INT32, out: Array | None = None) -> Array:
-        if rule == AWAY and dtype == neon.INT32:
-            return implementation(neon.vcvta)(v)
+        if rule == AWAY and dtype != neon.UINT32:
+            return implementation(neon.vqmovn)(implementation(neon.vcvta)(v), dtype)
         whole = {EVEN: np.rint, ZERO: np.trunc}.get(rule, np.floor)(v)
         if rule in (UP, AWAY):  # an unsigned result has no negative ties
             whole += (v - whole >= 0.5).astype(np.float32)

@@ -35,6 +35,8 @@ def _wrap(call: Call) -> list[Variant]:
         neon.vqadd_narrow: lambda v, offset, dtype, out=None: narrow(v + offset, dtype),
         neon.vqrshrn: lambda v, shift, dtype: narrow(implementation(neon.vrshr)(v, shift), dtype),
     }
+    if call.operator == "depth_convert":
+        swaps[neon.vcvt] = lambda v, dtype=neon.INT32, out=None: narrow(as_on_arm(v), dtype)
     narrows = call.operator in ("output_stage", "quantize", "depth_convert") or is_quantized(call)
     return [Variant(swaps)] if narrows and call.operator not in ("dequantize", "upsample2d", "matmul") else []
 
