@@ -11,6 +11,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref.dispatch import TARGETS
+from acl_ref.kernels import exponentials
 from acl_ref.oracle.calls import OPERATORS
 from tests.real_acl.compare import ask, backend_for
 from tests.real_acl.runner import NoAnswer
@@ -45,6 +46,18 @@ def test_softmax_sums_in_the_library_s_order(library, target):
     for width in (3, 10, 37):
         x = acl.QTensor(rng.integers(0, 256, (50_000, width)), acl.Quant("QASYMM8", rng.uniform(0.01, 0.1), 77))
         assert not ask(library, acl.Call("softmax", x, beta=0.9, target=target)).defects
+
+
+@pytest.mark.parametrize(
+    ("target", "vector", "single"),
+    [("neon", exponentials.vexp, exponentials.expf), ("opencl", exponentials.exp, exponentials.scalar_exp)],
+)
+def test_exponentials(library, target, vector, single):
+    """Beside a 0 these values add nothing to a row's sum, so float softmax gives their bare exponentials."""
+    x = np.random.default_rng(SEED).uniform(-86, -25, (50_000, 7)).astype(np.float32)
+    x[:, 0] = 0
+    theirs = library.answer(acl.Call("softmax", x, target=target))
+    assert np.array_equal(np.hstack([vector(x[:, :4]), single(x[:, 4:])]), theirs)
 
 
 @pytest.mark.parametrize("name", ["mobilenet_v1_0.25_128_quant", "pretrainedResnet_quant", "person_detect"])

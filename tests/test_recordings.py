@@ -46,12 +46,12 @@ def test_a_softmax_row_is_summed_alike_on_its_own():
         assert np.array_equal(rows, output)
 
 
-def test_the_three_exponentials_are_the_library_s_to_the_bit():
+def test_the_exponentials_are_the_library_s_to_the_bit():
     neon, opencl = (answer for answer in recordings.load("softmax") if answer.output.shape == (100, 31))
     x = neon.call["x"]
     lanes, leftover = x[:, :28], x[:, 28:]  # a vector holds four floats
     assert np.array_equal(np.hstack([exponentials.vexp(lanes), exponentials.expf(leftover)]), neon.output)
-    assert np.array_equal(exponentials.exp(x), opencl.output)
+    assert np.array_equal(np.hstack([exponentials.exp(lanes), exponentials.scalar_exp(leftover)]), opencl.output)
 
 
 def test_every_pooling_kernel_is_recorded():

@@ -1,15 +1,18 @@
-"""The three approximations of exp that softmax meets, for float32 x <= 0. They differ in the last bit or two.
+"""The approximations of exp that softmax meets, for float32 x <= 0. They differ in the last bit or two.
 
 Each splits x into n * ln 2 + r and evaluates a polynomial in r. The coefficients are facts about those libraries.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..checks import Array
-from ..neon import FLOAT32, vfma
+from ..neon import FLOAT32, vfma, vmla
 from ..steps import implementation, step
 
-_fma = implementation(vfma)  # an exponential is one step of a trace, so its insides stay out of it
+# An exponential is one step of a trace, so its insides stay out of it.
+_fma, _mla = implementation(vfma), implementation(vmla)
 
 
 def _floats(*hexadecimal: str) -> list[np.float32]:
@@ -24,8 +27,8 @@ _SLEEF = np.array(
 )
 
 
-def _remainder(x: Array, n: Array) -> Array:
-    return _fma(_fma(x, n, -_LN2_HIGH), n, -_LN2_LOW)
+def _remainder(x: Array, n: Array, multiply_add: Callable[..., Array]) -> Array:
+    return multiply_add(multiply_add(x, n, -_LN2_HIGH), n, -_LN2_LOW)
 
 
 @step
@@ -34,7 +37,7 @@ def vexp(x: Array) -> Array:
     kept = np.maximum(x, np.float32(-87))
     rounder = np.float32(2**23 + 127)  # adding it leaves no fractional bits
     n = _fma(rounder, kept, _LOG2_E) - rounder
-    r = _remainder(kept, n)
+    r = _remainder(kept, n, _fma)
     c1, c2, c3, c4, c5 = _NEON
     tail = _fma(_fma(c2, r, c3), _fma(c4, r, c5), r * r)
     power = np.ldexp(np.float32(1), n.astype(np.int32))
@@ -51,17 +54,27 @@ def expf(x: Array) -> Array:
     return result.astype(FLOAT32)
 
 
-@step
-def exp(x: Array) -> Array:
-    """PoCL's, which is SLEEF's. OpenCL allows 3 ulp, so another device may differ."""
+def _sleef(x: Array, multiply_add: Callable[..., Array]) -> Array:
     kept = x.clip(np.float32(-105), np.float32(105))
     n = np.rint(kept * _LOG2_E)
-    r = _remainder(kept, n)
+    r = _remainder(kept, n, multiply_add)
     tail = _SLEEF[0]
     for coefficient in _SLEEF[1:]:
-        tail = _fma(coefficient, r, tail)
-    result: Array = np.ldexp(1 + _fma(r, r * r, tail), n.astype(np.int32))
+        tail = multiply_add(coefficient, r, tail)
+    result: Array = np.ldexp(1 + multiply_add(r, r * r, tail), n.astype(np.int32))
     return result
+
+
+@step
+def exp(x: Array) -> Array:
+    """PoCL's for vectors, which is SLEEF's. OpenCL allows 3 ulp, so another device may differ."""
+    return _sleef(x, _fma)
+
+
+@step
+def scalar_exp(x: Array) -> Array:
+    """PoCL's for single values: the same polynomial, with every product rounded."""
+    return _sleef(x, _mla)
 
 
 @step

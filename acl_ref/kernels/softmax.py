@@ -86,19 +86,21 @@ def on_neon(narrow: Loop, source: Quant, beta: np.float32, width: int) -> Softma
 
 def on_opencl(source: Quant, beta: np.float32, width: int) -> Softmax:
     fma, offset, out = implementation(vfma), np.float32(source.offset), source.data_type
-    tables: dict[int, Array] = {}  # by row maximum
+    by_maximum: tuple[dict[int, Array], ...] = {}, {}  # tables for the vectors and for the scalar part
 
-    def compute(values: Array, peaks: Array) -> Array:
+    def compute(values: Array, peaks: Array, is_scalar: bool) -> Array:
         start = fma(-offset * source.scale * beta, (peaks.astype(FLOAT32) - offset) * source.scale, -beta)
-        return exponentials.exp(fma(start, values.astype(FLOAT32) * source.scale, beta))
+        exp = exponentials.scalar_exp if is_scalar else exponentials.exp
+        return exp(fma(start, values.astype(FLOAT32) * source.scale, beta))
 
     def look_up(values: Array, peaks: Array, is_scalar: bool) -> Array:
         present = np.flatnonzero(np.bincount(peaks.view(np.uint8).ravel()))
         if values.size < 256 * present.size:
-            return compute(values, peaks)
+            return compute(values, peaks, is_scalar)
+        tables = by_maximum[is_scalar]
         every, table = np.arange(256, dtype=np.uint8).view(out.dtype), np.empty((256, 256), FLOAT32)
         if missing := [peak for peak in present.tolist() if peak not in tables]:
-            tables.update(zip(missing, compute(every, every[missing, None]), strict=True))
+            tables.update(zip(missing, compute(every, every[missing, None], is_scalar), strict=True))
         table[present] = [tables[peak] for peak in present.tolist()]
         return table.take(values.view(np.uint8) | peaks.view(np.uint8).astype(np.uint16) << 8, mode="wrap")
 
