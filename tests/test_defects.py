@@ -73,12 +73,14 @@ CASES = [
         [7],
         [[57]],
     ),
-    # The second output is whatever lies behind the input.
+    # The second window reads into the next image, and the last reads whatever lies behind the input.
     Defect(
         17,
-        Call("pool2d", np.float32([[[[2], [4]]]]), "avg", (1, 2), padding=(0, 0, 0, 1), target="opencl"),
-        [3, 4],
-        [[[[3], [2]]]],
+        Call(
+            "pool2d", np.float32([[[[2], [4]]], [[[10], [20]]]]), "avg", (1, 2), padding=(0, 0, 0, 1), target="opencl"
+        ),
+        [3, 4, 15, 20],
+        [[[[3], [14]]], [[[15], [20]]]],
     ),
 ]
 each_defect = pytest.mark.parametrize("defect", CASES, ids=lambda defect: f"{defect.number}-{defect.call['target']}")
@@ -114,6 +116,6 @@ def test_the_library_really_gives_that(library, defect):
     else:
         output = library.answer(defect.call)
     if defect.number == 17:
-        assert output.flat[0] == 3 and output.flat[1] != 4
+        assert output.ravel()[:3].tolist() == np.ravel(defect.library)[:3].tolist()
     else:
         assert output.tolist() == defect.library
