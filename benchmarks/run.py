@@ -5,7 +5,9 @@ python benchmarks/run.py [SUITE ...] [--only TEXT]
 
 import argparse
 import compileall
+import cProfile
 import os
+import pstats
 import statistics
 import subprocess
 import sys
@@ -57,7 +59,7 @@ def large():
         "Workload",
         "acl_ref",
         "One thread",
-        "Fastest reference",
+        "References",
         "Ratio",
         "Ratio, one thread",
         "LiteRT's kernel alone",
@@ -75,15 +77,31 @@ def large():
         largest = max(map(np.asarray, (*call.tensors.values(), call.output())), key=lambda array: array.nbytes)
         times = medians({"ours": call.run, **functions, "one": (call.run, one_thread), "copy": largest.copy})
         ms = {contender: 1e3 * seconds for contender, seconds in times.items()}
-        peer, best = fastest(ms)
+        best, peers = fastest(ms)[1], sorted(ms.keys() & REFERENCES.keys(), key=ms.get)
         ratios.setdefault(call.operator, []).append((best / ms["ours"], best / ms["one"]))
         others = [ms.get(contender, "") for contender in ("kernel", *OPTIMISED, "copy")]
         notes = "; ".join(differences[peer] for peer in REFERENCES if peer in differences)
-        row(name, ms["ours"], ms["one"], f"{peer} {best:.3g}", *ratios[call.operator][-1], *others, notes)
+        references = ", ".join(f"{peer} {ms[peer]:.3g}" for peer in peers)
+        row(name, ms["ours"], ms["one"], references, *ratios[call.operator][-1], *others, notes)
     by_row = np.log([pair for pairs in ratios.values() for pair in pairs]).mean(0)
     by_operator = np.mean([np.log(pairs).mean(0) for pairs in ratios.values()], 0)
     for name, mean in (("rows", by_row), ("operators", by_operator)):
         row(f"Geometric mean of {name}", "", "", "", *np.exp(mean).tolist(), *[""] * 5)
+
+
+def profile():
+    """Where the time goes on one thread: the functions with the largest share."""
+    heading("Workload", "Share of the time")
+    for name, call in chosen(workloads.LARGE):
+        with one_thread():
+            call.run()
+            with cProfile.Profile() as profiler:
+                for _ in range(30):
+                    call.run()
+        stats = pstats.Stats(profiler).strip_dirs()
+        shares = sorted(((entry[2] / stats.total_tt, key[2]) for key, entry in stats.stats.items()), reverse=True)
+        named = ((share, text.split("'")[1] if "'" in text else text) for share, text in shares[:5])
+        row(name, ", ".join(f"`{function}` {share:.0%}" for share, function in named))
 
 
 def _cold_seconds(name, contender):
@@ -225,7 +243,9 @@ def commands():
             row(name, *(1e3 * seconds for seconds in medians({"command": command, "call": call.run}, 3).values()))
 
 
-SUITES = {suite.__name__: suite for suite in (large, cold, small, sweep, scale, diagnosis, models, startup, commands)}
+SUITES = {
+    suite.__name__: suite for suite in (large, cold, profile, small, sweep, scale, diagnosis, models, startup, commands)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
