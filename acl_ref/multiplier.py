@@ -45,6 +45,6 @@ def layer_multiplier(input_scale: np.float32, weight_scale: Any, output_scale: n
     """A layer's multiplier and shift: two ints, or two vectors for per-channel weights."""
     real = np.atleast_1d(layer_scale(input_scale, weight_scale, output_scale))
     if real.max(initial=0) >= 2**31:
-        raise bad_value("input scale * weight scale / output scale", real.max(), "below 2**31")
+        raise bad_value("input scale * weight scale / output scale", float(real.max()), "below 2**31")
     multiplier, shift = split(real)
     return (multiplier, shift) if np.ndim(weight_scale) else (int(multiplier[0]), int(shift[0]))

@@ -112,7 +112,7 @@ REFUSED = {
     "the data type of b is 'QASYMM8_SIGNED'": lambda: acl.add(t(2), t(2, quant=SIGNED)),
     "beta is -1": lambda: acl.softmax(t(2), beta=-1),
     "real is 2147483648": lambda: acl.quantize_multiplier(2**31),
-    "output scale is 2.1474836e+09": lambda: acl.fully_connected(
+    "output scale is 2147483648.0": lambda: acl.fully_connected(
         t(1), t(2, 1, quant=CHANNELS), quant=Quant("QASYMM8", 2.0**-31)
     ),
     "real is -0.5": lambda: acl.quantize_multiplier(-0.5),

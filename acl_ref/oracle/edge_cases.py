@@ -73,6 +73,8 @@ def _checked_pin(operator: str, name: str, value: Any) -> Any:
         return checks.choice(name, value, dispatch.STAGES if name == "stage" else ("NHWC", "NCHW"))
     if name in ("multiplier", "shift", "offset", "fixed_point_position"):
         numbers = checks.numbers(name, value) if name == "multiplier" else checks.integers(name, value, np.dtype("i4"))
+        if not numbers.size:
+            raise bad_value(name, value, "a number, or one for each channel")
         return numbers if numbers.ndim else numbers.item()
     return canonical(name, value)
 
