@@ -119,6 +119,8 @@ def main(paths):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     for module in ("numpy", "hypothesis.strategies", "matplotlib.figure", "pytest"):  # once, before forking
         __import__(module)
+    if os.waitpid(os.fork() or run_tests_with("no such module", None), 0)[1]:
+        sys.exit("The tests fail without a mutant, so they would seem to kill every one.")
     running, total, survivors = {}, 0, 0
 
     def reap():
