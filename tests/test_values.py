@@ -232,6 +232,18 @@ def test_softmax_of_a_row_longer_than_a_block(target):
     assert (output[[5, 300_000, 600_002]].tolist(), output.sum()) == ([98, 98, 60], 256)
 
 
+@pytest.mark.parametrize(
+    ("row", "library"),
+    [
+        ([5, 23, 52, 14, 6, 84, 53, 58], [4, 9, 31, 6, 4, 128, 33, 41]),
+        ([5, 13, 16, 92, 78, 22, 43, 48, 60, 59], [2, 3, 4, 105, 57, 5, 12, 15, 26, 25]),
+    ],
+)
+def test_opencl_softmax_uses_short_vectors_on_short_rows(row, library):
+    """In these rows, one output depends on whether exp is the vector one or the scalar one."""
+    assert acl.softmax(u8(row, 0.0437, 77), target="opencl").data.tolist() == library
+
+
 def test_float_softmax_of_a_row_longer_than_a_block():
     assert np.allclose(acl.softmax(np.zeros(600_000)), 1 / 600_000, atol=0)
 

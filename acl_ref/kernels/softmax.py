@@ -111,9 +111,10 @@ def on_opencl(source: Quant, beta: np.float32, width: int) -> Softmax:
         steps = scalar.round_even(scalar.divide(exponential, total / _STEPS))
         return scalar.add_saturate(steps, out.min, out.dtype)
 
-    # The last vector of a row always goes to the scalar loop, even a whole one. Short rows are summed left to right.
-    vectors_end = max(width - 1, 0) // LANES * LANES
-    return Softmax(Kernel("softmax", work_item, lanes=1), LANES, vectors_end, look_up, add_vectors, lambda sums: sums)
+    # Short rows get shorter vectors. The last vector of a row always goes to the scalar loop, even a whole one.
+    lanes = LANES if width >= LANES else 8 if width >= 8 else 4
+    vectors_end = max(width - 1, 0) // lanes * lanes
+    return Softmax(Kernel("softmax", work_item, lanes=1), lanes, vectors_end, look_up, add_vectors, lambda sums: sums)
 
 
 def of_floats(dtype: Dtype, source: None, beta: np.float32, width: int) -> Softmax:
