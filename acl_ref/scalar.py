@@ -12,7 +12,6 @@ from .checks import Array
 from .steps import alias, implementation, step
 
 add = alias("add", neon.vadd)
-subtract = alias("subtract", neon.vsub)
 multiply = alias("multiply", neon.vmul)
 fma = alias("fma", neon.vfma)
 shift_right = alias("shift_right", neon.vshr)

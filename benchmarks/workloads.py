@@ -7,6 +7,7 @@ import numpy as np
 import acl_ref as acl
 from acl_ref import Call, Quant
 from acl_ref.geometry import in_layout
+from acl_ref.oracle.terms import with_data
 
 U8, S8 = "QASYMM8", "QASYMM8_SIGNED"
 FOUR_MILLION = (4096, 1007)
@@ -60,7 +61,7 @@ def add(shape, kind=S8, broadcast=False):
 
 def _reshaped(tensor, shape):
     data = np.asarray(tensor).ravel()[::-1].reshape(shape).copy()
-    return acl.QTensor(data, tensor.quant) if isinstance(tensor, acl.QTensor) else data
+    return with_data(tensor, data)
 
 
 def softmax(shape, kind=U8):
@@ -184,7 +185,7 @@ def strided(call):
     """The same call on a first input whose last axis skips every other element."""
     name, tensor = next(iter(call.tensors.items()))
     data = np.repeat(np.asarray(tensor), 2, -1)[..., ::2]
-    return call.replace(**{name: acl.QTensor(data, tensor.quant) if isinstance(tensor, acl.QTensor) else data})
+    return call.replace(**{name: with_data(tensor, data)})
 
 
 def _other_types(shape, nhwc):

@@ -15,7 +15,7 @@ from ..formats import Quant
 from ..lanes import LANES, Job, Kernel, Loop
 from ..neon import FLOAT32, vcvtn, vfma, vmul
 from ..steps import implementation, step
-from ..tables import by_bytes
+from ..tables import by_bytes, every_value
 from ..workers import MAX_BLOCK
 from . import exponentials
 
@@ -98,7 +98,7 @@ def on_opencl(source: Quant, beta: np.float32, width: int) -> Softmax:
         if values.size < 256 * present.size:
             return compute(values, peaks, is_scalar)
         tables = by_maximum[is_scalar]
-        every, table = np.arange(256, dtype=np.uint8).view(out.dtype), np.empty((256, 256), FLOAT32)
+        every, table = every_value(out.dtype), np.empty((256, 256), FLOAT32)
         if missing := [peak for peak in present.tolist() if peak not in tables]:
             tables.update(zip(missing, compute(every, every[missing, None], is_scalar), strict=True))
         table[present] = [tables[peak] for peak in present.tolist()]

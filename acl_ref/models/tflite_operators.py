@@ -8,7 +8,7 @@ import numpy as np
 
 from ..formats import QTensor
 from ..geometry import split_evenly
-from ..oracle.terms import offset_of
+from ..oracle.terms import offset_of, with_data
 from .model import TensorInfo
 
 Arguments = Callable[..., dict[str, Any]]
@@ -85,7 +85,7 @@ def _transposed(node: Node) -> Arguments:
 
 
 def _reshaped(x: Any, shape: tuple[int, ...]) -> Any:
-    return QTensor(x.data.reshape(shape), x.quant) if isinstance(x, QTensor) else x.reshape(shape)
+    return with_data(x, np.asarray(x).reshape(shape))
 
 
 def _fully_connected(node: Node) -> Arguments:
@@ -126,8 +126,7 @@ def _pad(node: Node) -> Arguments:
 
     def arguments(x: Any) -> dict[str, Any]:
         if np.any(others):  # upsample2d pads only height and width
-            data = np.pad(np.asarray(x), others, constant_values=offset_of(x))
-            x = QTensor(data, x.quant) if isinstance(x, QTensor) else data
+            x = with_data(x, np.pad(np.asarray(x), others, constant_values=offset_of(x)))
         return {"x": _reshaped(x, _as_image(x.shape)), "stride": 1, "padding": spatial}
 
     return arguments

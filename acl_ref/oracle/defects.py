@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import neon
 from ..checks import Array
-from ..formats import DataType, QTensor
+from ..formats import DataType
 from ..geometry import TO_NHWC, Window
 from ..kernels import accumulate, add, reduce, softmax
 from ..kernels.accumulate import Factor
@@ -20,7 +20,7 @@ from ..steps import implementation
 from .calls import Call
 from .mistakes.integers import as_on_arm, as_on_x86, by_way_of_int64, overflowing_quantize
 from .mistakes.structure import RAW_ZERO_PADDING
-from .terms import window_of
+from .terms import window_of, with_data
 from .variants import Cause, Variant, changing, is_quantized
 
 DEFECTS: list[Cause] = []
@@ -264,7 +264,7 @@ def _single_row(call: Call) -> Variant | None:
     if not (_on_neon(call) and call["layout"] == "NCHW" and x.shape[:3] == (1, 1, 1)):
         return None
     copies = np.broadcast_to(x[..., :1], x.shape)
-    return changing(x=QTensor(copies, call["x"].quant) if is_quantized(call) else copies)
+    return changing(x=with_data(call["x"], copies))
 
 
 @_defect(

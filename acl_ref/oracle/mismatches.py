@@ -13,7 +13,7 @@ from ..lanes import LANES, Job
 from ..workers import MAX_BLOCK, current_tuning, for_each
 from .calls import Call
 from .exact import Number, exact_value, output_range
-from .terms import PADDED, WEIGHTED, WINDOWED, element, nhwc, reads, terms, weighted_sum, window_of
+from .terms import INPUT, PADDED, WEIGHTED, WINDOWED, element, nhwc, reads, terms, weighted_sum, window_of
 
 _FIRST_FEW = 5
 _TIE_SAMPLE = 24
@@ -117,7 +117,7 @@ def inputs_at(call: Call, index: Shape) -> dict[str, Any]:
         return {"sum": weighted_sum(call, found), **bias}
     if call.operator in WINDOWED:
         found = terms(call, index)
-        inside = found.values[found.kinds == 0].ravel()
+        inside = found.values[found.kinds == INPUT].ravel()
         return {"window": inside.tolist()} if inside.size <= 16 else {"window sum": inside.sum().item()}
     return {name: element(tensor, index or (0,)).item() for name, tensor in call.tensors.items()}
 

@@ -18,7 +18,7 @@ from .edge_cases import edge_cases, pin_names
 from .mismatches import index_of
 from .reference import reference_run
 from .search import Fit
-from .terms import offset_of
+from .terms import offset_of, with_data
 from .tolerance import differing
 from .variants import Variant
 
@@ -56,8 +56,9 @@ def _pins(call: Call, fits: list[Fit]) -> Iterator[dict[str, Any]]:
     own = {name: call[name] for name in (*call.arguments, "shift", "offset") if name not in TENSORS}
     own |= dict(zip(("source_quant", "other_quant"), quants, strict=False))
     own = {name: v for name, v in own.items() if not (isinstance(v, np.ndarray) or getattr(v, "per_channel", False))}
+    allowed = pin_names(call.operator)
     for pins in (kinds | own, kinds):
-        yield {name: value for name, value in pins.items() if value is not None and name in pin_names(call.operator)}
+        yield {name: value for name, value in pins.items() if value is not None and name in allowed}
 
 
 def _outputs(call: Call, fits: list[Fit], like: Call) -> list[Array]:
@@ -100,7 +101,7 @@ def _compacted(call: Call, places: list[int]) -> Call:
         data = np.full(LANES + 1, offset_of(tensor), tensor.dtype)
         data[: len(in_lanes)] = np.asarray(tensor)[in_lanes]
         data[-1] = np.asarray(tensor)[-1] if _LONG - 1 in places else data[0]
-        return QTensor(data, tensor.quant) if isinstance(tensor, QTensor) else data
+        return with_data(tensor, data)
 
     return call.replace(**{name: compact(tensor) for name, tensor in call.tensors.items()})
 

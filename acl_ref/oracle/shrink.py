@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..formats import QTensor
 from .calls import Call
-from .terms import offset_of
+from .terms import offset_of, with_data
 
 
 def simplified(call: Call, still_shows: Callable[[Call], bool], budget: int = 400) -> Call:
@@ -18,8 +17,7 @@ def simplified(call: Call, still_shows: Callable[[Call], bool], budget: int = 40
                 data = np.array(call[name], order="C")
                 if budget and (data.reshape(-1)[start : start + stretch] != zero).any():
                     data.reshape(-1)[start : start + stretch] = zero
-                    tensor = QTensor(data, call[name].quant) if isinstance(call[name], QTensor) else data
-                    candidate, budget = call.replace(**{name: tensor}), budget - 1
+                    candidate, budget = call.replace(**{name: with_data(call[name], data)}), budget - 1
                     call = candidate if still_shows(candidate) else call
             stretch = (stretch + 1) // 2 if stretch > 1 and budget else 0
     return call

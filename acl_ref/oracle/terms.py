@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import geometry
 from ..checks import Array
+from ..formats import QTensor
 from ..geometry import TO_NHWC, Axis, Shape, Window
 from ..ops.convolution import depthwise_filters
 from ..ops.matrix import as_rows
@@ -29,6 +30,11 @@ class Terms(NamedTuple):
 
 def offset_of(tensor: Any) -> int:
     return int(tensor.quant.offset) if hasattr(tensor, "quant") else 0
+
+
+def with_data(tensor: Any, data: Array) -> Any:
+    """`data` under the quantization of `tensor`, if that has one."""
+    return QTensor(data, tensor.quant) if isinstance(tensor, QTensor) else data
 
 
 def nhwc(call: Call, array: Any) -> Array:
