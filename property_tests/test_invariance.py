@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import acl_ref as acl
-from acl_ref import QTensor, strategies
+from acl_ref import strategies
 from acl_ref.oracle.calls import OPERATORS
+from acl_ref.oracle.terms import with_data
 from acl_ref.oracle.tolerance import differing, stated_tolerance
 
 every_operator = pytest.mark.parametrize("operator", OPERATORS)
@@ -15,7 +16,7 @@ every_operator = pytest.mark.parametrize("operator", OPERATORS)
 
 def with_each_tensor(call, change):
     def changed(tensor):
-        return QTensor(change(tensor.data), tensor.quant) if isinstance(tensor, QTensor) else change(tensor)
+        return with_data(tensor, change(np.asarray(tensor)))
 
     return call.replace(**{name: changed(tensor) for name, tensor in call.tensors.items()})
 

@@ -1,4 +1,4 @@
-"""Values worked out by hand, or known from the library."""
+"""Values from independent arithmetic, or known from the library."""
 
 import numpy as np
 import pytest

@@ -7,7 +7,7 @@ import numpy as np
 import acl_ref as acl
 from acl_ref import support
 from acl_ref.formats import PLAIN_TYPES
-from acl_ref.oracle.terms import window_of
+from acl_ref.oracle.terms import offset_of, window_of, with_data
 
 
 class Answer(NamedTuple):
@@ -60,9 +60,9 @@ def _check_on_padded_input(library, call):
     x, expected = call["x"], call.output()
     pads = [(axis.before, axis.after) for axis in window_of(call)]
     pads = [(0, 0), *pads, (0, 0)] if call["layout"] == "NHWC" else [(0, 0), (0, 0), *pads]
-    data = np.pad(np.asarray(x), pads, constant_values=x.quant.offset if isinstance(x, acl.QTensor) else 0)
+    data = np.pad(np.asarray(x), pads, constant_values=offset_of(x))
     padded = call.replace(
-        x=acl.QTensor(data, x.quant) if isinstance(x, acl.QTensor) else data,
+        x=with_data(x, data),
         size=[axis.size for axis in window_of(call)],
         padding=0,
         exclude_padding=True,
