@@ -17,7 +17,7 @@ Block: TypeAlias = tuple[slice, ...]
 MAX_GATHERED = 1 << 20  # elements that one block may gather from its inputs
 _WORTH_SHARING = 160_000  # elements
 _MANY_ROWS = 128
-_LONG_ROW = 8192  # NumPy's buffer size; it broadcasts along shorter rows at half the speed or less
+_LONG_ROW = 4096  # NumPy broadcasts along shorter rows more slowly
 
 
 def even_part(length: int, most: int) -> int:
@@ -28,9 +28,12 @@ def even_part(length: int, most: int) -> int:
 @lru_cache(maxsize=256)
 def extents(grid: Shape, elements: int) -> Shape:
     """The shape of a block of at most so many elements. Inner axes stay whole as long as they can."""
-    lengths = []
+    lengths: list[int] = []
     for length in reversed(grid):
-        lengths.append(even_part(length, max(elements, 1)))
+        # Short rows come in multiples of what `with_long_rows` can join.
+        rows_to_join = 1 << (_LONG_ROW // max(grid[-1], 1)).bit_length()
+        unit = rows_to_join if len(lengths) == 1 and length > elements >= 8 * rows_to_join else 1
+        lengths.append(unit * even_part(-(-length // unit), max(elements // unit, 1)))
         elements = elements // length if length else 0
     return tuple(reversed(lengths))
 
@@ -90,6 +93,18 @@ def flat_part(x: Array, start: int, stop: int) -> Array:
     return np.concatenate([flat_part(*piece) for piece in ranges])
 
 
+def copy_runs(destination: Array, source: Array) -> None:
+    """destination[...] = source. NumPy copies a short last axis much faster as one opaque element."""
+    if (
+        source.size > 2048
+        and source.dtype == destination.dtype
+        and source.strides[-1] == source.itemsize == destination.strides[-1]
+    ):
+        run = np.dtype((np.void, source.shape[-1] * source.itemsize))
+        destination, source = destination.view(run), source.view(run)
+    destination[...] = source
+
+
 def repeated(row: Array, times: int) -> Array:
     """`np.tile` of a vector, at the speed of memcpy."""
     return np.frombuffer(row.tobytes() * times, row.dtype)
@@ -105,9 +120,10 @@ def with_long_rows(operands: Sequence[Any]) -> Sequence[Any]:
     """The same elements with short rows joined, and per-column operands repeated to match."""
     first = operands[0]
     width = first.shape[-1]
-    if first.size < _MANY_ROWS * width or width >= _LONG_ROW or not first.flags.c_contiguous:
+    if first.size < _MANY_ROWS * width or width >= _LONG_ROW:
         return operands
-    if {v.shape for v in operands if type(v) is np.ndarray} != {first.shape, (width,)}:
+    arrays = [v for v in operands if type(v) is np.ndarray]
+    if {v.shape for v in arrays} != {first.shape, (width,)} or not all(v.flags.c_contiguous for v in arrays):
         return operands
     joined = _rows_to_join(first.size // width, width)
     return [

@@ -9,7 +9,7 @@ from functools import cache, partial
 from itertools import product
 from typing import Any, TypeAlias
 
-from . import checks
+from . import checks, tables
 from .errors import bad_type
 from .formats import (
     ASYMMETRIC_TYPES,
@@ -20,7 +20,7 @@ from .formats import (
     SYMMETRIC_TYPES,
     DataType,
 )
-from .kernels import accumulate, add, depth_convert, output_stage, pooling, quantize, softmax, windows
+from .kernels import accumulate, add, depth_convert, output_stage, pooling, quantize, softmax, upsample
 from .neon import vqmovn, vqmovun
 from .steps import remembered
 
@@ -40,6 +40,11 @@ def _narrow(out: DataType) -> Builder:
 
 def _shared(operator: str, source: DataType, out: DataType, builder: Builder) -> tuple[Key, Builder, Builder]:
     return (operator, source, out), builder, builder
+
+
+def _looked_up(builder: Builder) -> Builder:
+    """For a kernel whose inputs are all bytes. They have so few values that a table of the results is quicker."""
+    return lambda *parameters: builder(*parameters).with_each_loop(tables.over_bytes)._replace(stores=False)
 
 
 def _output_stages() -> Rows:
@@ -67,7 +72,7 @@ def _quantizations() -> Rows:
         yield ("quantize", DataType.F16, out), quantize.from_float, quantize.from_half_opencl
         neon = partial(quantize.requantize, _narrow(out)) if out in BYTE_TYPES else quantize.requantize_to_16
         for source in BYTE_TYPES:
-            yield ("quantize", source, out), neon, quantize.requantize_opencl
+            yield ("quantize", source, out), _looked_up(neon), _looked_up(quantize.requantize_opencl)
     for source, out in product(FLOAT_TYPES, SYMMETRIC_TYPES):
         yield _shared("quantize", source, out, quantize.to_symmetric)
     for source, out in product(ASYMMETRIC_TYPES + SYMMETRIC_TYPES, FLOAT_TYPES):
@@ -99,9 +104,9 @@ def _quantized_layers() -> Rows:
     for kind in BYTE_TYPES:
         narrow = _narrow(kind)
         yield ("pool2d", kind, kind), partial(pooling.choose_neon, narrow), pooling.choose_opencl
-        yield ("add", kind, kind), partial(add.choose_neon, narrow), add.on_opencl
+        yield ("add", kind, kind), _looked_up(partial(add.choose_neon, narrow)), _looked_up(add.on_opencl)
         yield ("softmax", kind, kind), partial(softmax.on_neon, narrow), softmax.on_opencl
-        yield _shared("upsample2d", kind, kind, windows.scatter)
+        yield _shared("upsample2d", kind, kind, upsample.scatter)
         yield _shared("matmul", kind, S32, accumulate.unchanged)
         fixed = partial(output_stage.fixed_point, narrow)
         for layer in LAYERS:
@@ -113,7 +118,7 @@ def _float_layers() -> Rows:
         yield _shared("pool2d", kind, kind, partial(pooling.of_floats, kind.dtype))
         yield _shared("add", kind, kind, add.of_floats)
         yield _shared("softmax", kind, kind, partial(softmax.of_floats, kind.dtype))
-        yield _shared("upsample2d", kind, kind, windows.scatter)
+        yield _shared("upsample2d", kind, kind, upsample.scatter)
         for layer in LAYERS:
             yield _shared(layer, kind, kind, partial(accumulate.float_ending, kind.dtype))
 

@@ -22,6 +22,11 @@ def in_layout(nhwc: Shape, layout: str) -> Shape:
     return nhwc if layout == "NHWC" else (nhwc[0], nhwc[3], nhwc[1], nhwc[2])
 
 
+def from_layout(shape: Shape, layout: str) -> Shape:
+    """A shape in the order of `layout`, as NHWC."""
+    return shape if layout == "NHWC" else (shape[0], shape[2], shape[3], shape[1])
+
+
 class Axis(NamedTuple):
     """A window sliding along one axis: output i reads the inputs i * stride - before + tap * dilation."""
 

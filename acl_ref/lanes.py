@@ -17,6 +17,7 @@ Loop: TypeAlias = Callable[..., Array]
 
 LANES = 16
 _SMALL = 4096  # elements below which arranging a block costs more than it saves
+_BUFFER = 512  # NumPy copies shorter rows into a buffer before it computes on them, and by default even rows of 8,000
 
 
 class Kernel(NamedTuple):
@@ -89,12 +90,9 @@ class Job(NamedTuple):
 
 
 def _apply(kernel: Kernel, loop: Loop, operands: Sequence[Any], out: Array) -> None:
-    if kernel.stores:
-        result = loop(*operands, out)
-    elif out.size > _SMALL:
-        result = loop(*blocks.with_long_rows(operands)).reshape(out.shape)
-    else:
-        result = loop(*operands)
+    if out.size > _SMALL:
+        *operands, out = blocks.with_long_rows((*operands, out))
+    result = loop(*operands, out) if kernel.stores else loop(*operands)
     if result is not out:
         out[...] = result
 
@@ -119,8 +117,15 @@ def fill(job: Job, block: Block, out: Array) -> None:
 @step
 def run(job: Job) -> Array:
     size = job.checked_size()
-    if size > _SMALL:
-        workers.keep_freed_blocks()
+    if size <= _SMALL:
+        return _output(job, size)
+    workers.keep_freed_blocks()
+    with np.errstate():  # which also restores the buffer size
+        np.setbufsize(_BUFFER)
+        return _output(job, size)
+
+
+def _output(job: Job, size: int) -> Array:
     output = np.empty(job.shape, job.dtype)
     if size == 0:
         return output

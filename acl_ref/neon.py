@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from . import tables
+from . import halves
 from .checks import INT32_MAX, INT32_MIN, Array, Dtype
 from .steps import step
+from .tables import WORTH_A_TABLE
 
 INT32, UINT32, FLOAT32, FLOAT16 = np.dtype(np.int32), np.dtype(np.uint32), np.dtype(np.float32), np.dtype(np.float16)
+FLOAT64 = np.dtype(np.float64)
+_WORTH_A_VIEW = 8192  # elements
 _SIGN_BIT = np.array(2**31, UINT32)
 HALF, _BELOW_HALF = (np.array(value, FLOAT32).view(UINT32) for value in (0.5, 0.5 - 2**-25))  # as bits
 
@@ -50,12 +53,9 @@ def vmla(total: Any, a: Array, b: Any) -> Array:
 @step
 def vfma(total: Any, a: Array, b: Any) -> Array:
     """total + a * b in float32, rounded once."""
-    wide = a.astype(np.float64)
-    if isinstance(b, np.ndarray) or isinstance(total, np.ndarray):
-        wide = wide * np.asarray(b, np.float64) + total
-    else:
-        wide *= float(b)  # exact: 24 bits by 24
-        wide += float(total)
+    wide = _converted(a, FLOAT64, np.empty(np.broadcast(total, a, b).shape))
+    wide *= np.float64(b)  # exact: 24 bits by 24
+    wide += np.float64(total)
     # Rounding to float64 first is harmless unless it lands half way between two float32s.
     # There, move one float64 toward the true sum.
     dropped = wide.view(np.uint64).astype(UINT32)
@@ -111,16 +111,25 @@ def vrshr_away(v: Array, shift: Any, out: Array | None = None) -> Array:
     return result
 
 
+def _high_words(wide: Array) -> Array:
+    """The upper 32 bits of each int64."""
+    if wide.size < _WORTH_A_VIEW or not np.little_endian:
+        return (wide >> 32).astype(INT32)
+    # Read four bytes further on, an upper half is a lower one. A cast keeps that, which spares the shift.
+    high, words = np.empty_like(wide, INT32), wide.ravel("K").view(INT32)
+    high.ravel("K")[:-1], high.ravel("K")[-1] = words[1:-1].view(np.int64), words[-1]
+    return high
+
+
 def _doubling_high_half(a: Array, b: Any, nudge: int) -> Array:
     wide = a.astype(np.int64)
-    wide *= b if isinstance(b, int) else b.astype(np.int64)
+    wide *= 2 * b if isinstance(b, int) else np.add(b, b, dtype=np.int64)
     if nudge:
         wide += nudge
+    high = _high_words(wide)
     if (b if isinstance(b, int) else b.flat[b.argmin()]) == INT32_MIN:
-        np.minimum(wide, INT32_MAX << 31, out=wide)
-    bits = wide.view(np.uint64)  # only 32 bits are kept, and x86 has no signed 64-bit vector shift before AVX-512
-    bits >>= 31
-    return wide.astype(INT32)
+        high[high == INT32_MIN] = INT32_MAX  # only the one product that wrapped gets there
+    return high
 
 
 @step
@@ -132,7 +141,7 @@ def vqdmulh(a: Array, b: Any) -> Array:
 @step
 def vqrdmulh(a: Array, b: Any) -> Array:
     """int32 a * b / 2**31, ties up. Only -2**31 * -2**31 saturates."""
-    return _doubling_high_half(a, b, 1 << 30)
+    return _doubling_high_half(a, b, 1 << 31)
 
 
 @step
@@ -211,14 +220,11 @@ def vqrshrn(v: Array, shift: int, dtype: Dtype) -> Array:
 @step
 def vcvt_float(v: Array, dtype: Dtype = FLOAT32, out: Array | None = None) -> Array:
     """To float32 or float16, ties to even. Too large a value gives infinity."""
-    if v.dtype == FLOAT16 and dtype == FLOAT32 and v.size >= tables.WORTH_A_TABLE:
-        return tables.by_bits(_every_half(), v, out)  # NumPy converts halves one by one
-    return _converted(v, dtype, out)
-
-
-@cache
-def _every_half() -> Array:
-    return tables.every_value(FLOAT16).astype(FLOAT32)
+    if v.size < WORTH_A_TABLE or (v.dtype == FLOAT16) == (dtype == FLOAT16):
+        return _converted(v, dtype, out)
+    if dtype == FLOAT32:
+        return halves.widened(v, out)
+    return _converted(halves.rounded(v.astype(FLOAT32, copy=False)), dtype, out)  # exact up to where halves end
 
 
 @cache

@@ -138,7 +138,7 @@ def test_loops_that_claim_to_agree_do(call):
     job = job_of(call, {})
     assume(job.kernel.loops_agree)
     operands = job.load(tuple(slice(0, n) for n in job.grid))
-    assert np.array_equal(job.kernel.body(*operands), job.kernel.leftover(*operands))
+    assert np.array_equal(job.kernel.body(*operands, None), job.kernel.leftover(*operands, None))
 
 
 @given(quant=strategies.quants(), data=st.data())

@@ -17,6 +17,7 @@ from ..lanes import Job, Kernel
 from ..neon import FLOAT32, INT32
 from ..steps import step
 from ..workers import current_tuning
+from .output_stage import at_scale
 from .quantize import zero_point
 
 EXACT_IN_FLOAT32 = 2**24  # every integer up to here is a float32, so BLAS adds them exactly in any order
@@ -134,6 +135,11 @@ class Ending(NamedTuple):
     operands: tuple[Any, ...]
     dtype: Dtype
 
+    def for_outputs(self, grid: Shape) -> Kernel:
+        if self.dtype.kind == "f":
+            return self.kernel
+        return at_scale(self.kernel, self.operands[1], self.operands[2], 0, math.prod(grid))
+
     def after(self, sums: Callable[[Block], Array]) -> Callable[[Block], tuple[Any, ...]]:
         def load(block: Block) -> tuple[Any, ...]:
             return (sums(block), *[v[block[-1]] if isinstance(v, np.ndarray) else v for v in self.operands])
@@ -159,4 +165,4 @@ def fully_connected(x: Array, quant: Quant | None, columns: Callable[[slice], Fa
     shape = (*x.shape[:-1], n)
     block = matrix_extents((math.prod(shape[:-1]), n), x.shape[-1], current_tuning().block)
     block = (*blocks.extents(shape[:-1], block[0]), block[1])
-    return Job(ending.kernel, ending.after(sums), shape, ending.dtype, shape, None, block, threaded=False)
+    return Job(ending.for_outputs(shape), ending.after(sums), shape, ending.dtype, shape, None, block, threaded=False)

@@ -4,7 +4,7 @@ import math
 from itertools import product
 from typing import NamedTuple
 
-from ..blocks import Block
+from ..blocks import Block, copy_runs
 from ..checks import Array
 from ..formats import Quant
 from ..geometry import Axis, Shape, Window
@@ -13,7 +13,7 @@ from ..neon import FLOAT32, INT32
 from ..steps import step
 from .accumulate import Ending, weight_columns
 from .convolution import MAX_CHANNELS, Columns, Image, convolve, gemm_job
-from .windows import copy_pixels, empty_image, windows
+from .windows import empty_image, windows
 
 
 @step
@@ -88,7 +88,7 @@ def _scatter_phases(image: Image, window: Window, group: Phases, block: Block, t
     sums = convolve(image, (down.axis, across.axis), (block[0], down.outputs, across.outputs, block[3]), group.weights)
     sums = sums.reshape(*sums.shape[:3], len(group.rows), len(group.columns), -1)
     for (y, rows, row_places), (x, columns, column_places) in product(down.places, across.places):
-        copy_pixels(total[:, row_places, column_places], sums[:, rows, columns, y, x])
+        copy_runs(total[:, row_places, column_places], sums[:, rows, columns, y, x])
 
 
 def deconvolution(image: Image, window: Window, groups: list[Phases], channels: int, ending: Ending) -> Job:

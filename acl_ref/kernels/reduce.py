@@ -9,7 +9,7 @@ from .. import blocks
 from ..blocks import Block
 from ..checks import Array, Dtype
 from ..formats import Quant
-from ..geometry import Axis, Shape, Window
+from ..geometry import Axis, Shape, Window, from_layout, in_layout
 from ..lanes import Job, Kernel
 from ..neon import FLOAT32
 from ..steps import step
@@ -60,8 +60,10 @@ def _slide_flat(combine: np.ufunc, pixels: Array, dimensions: Shape, window: Win
 def _reduce_whole(combine: np.ufunc, pixels: Array, dtype: Dtype) -> Array:
     """Global pooling. NumPy is quick only along long runs, so many channels are put innermost."""
     images, height, width, channels = pixels.shape
-    if channels >= height * width:
-        reduced: Array = combine.reduce(pixels.astype(dtype, "C").reshape(images, -1, channels), 1, dtype)
+    if channels >= height * width and combine is np.add and dtype.kind == "i":
+        reduced: Array = np.einsum("nhwc->nc", pixels.astype(dtype))  # which is quick in either layout
+    elif channels >= height * width:
+        reduced = combine.reduce(pixels.astype(dtype, "C").reshape(images, -1, channels), 1, dtype)
     else:
         reduced = combine.reduce(combine.reduce(pixels, 1, dtype), 1, dtype)
     return reduced[:, None, None]
@@ -128,8 +130,12 @@ def pool(kernel: Kernel, x: Array, dtype: Dtype, p: Pooling, window: Window, exc
     grid = (x.shape[0], rows.outputs, columns.outputs, x.shape[3])
     # Under a large window a block takes few channels, so that it has room for neighbouring windows, which overlap.
     channels = blocks.even_part(grid[3], max(blocks.MAX_GATHERED // (4 * rows.size * columns.size), 1))
-    block = blocks.extents_within((*grid[:3], channels), lambda block: region_pixels(window, block) * block[3], False)
-    return image_job(kernel, load, grid, dtype, p.layout, block)
+
+    def gathered(block: Shape) -> int:
+        return region_pixels(window, nhwc := from_layout(block, p.layout)) * nhwc[3]
+
+    block = blocks.extents_within(in_layout((*grid[:3], channels), p.layout), gathered, False)
+    return image_job(kernel, load, grid, dtype, p.layout, from_layout(block, p.layout))
 
 
 @step

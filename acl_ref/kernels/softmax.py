@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import scalar
-from ..blocks import Block
+from ..blocks import Block, copy_runs
 from ..checks import Array, Dtype
 from ..formats import Quant
 from ..lanes import LANES, Job, Kernel, Loop
 from ..neon import FLOAT32, vcvtn, vfma, vmul
 from ..steps import implementation, step
-from ..tables import by_bytes, every_value
+from ..tables import by_bytes, by_two, every_value
 from ..workers import MAX_BLOCK
 from . import exponentials
 
@@ -36,11 +36,12 @@ class Softmax(NamedTuple):
 def _in_order(running: Array | None, terms: Array, axis: int) -> Array:
     """running + terms[0] + terms[1] + ..., strictly from the left. `np.sum` would add in pairs."""
     last = terms.ndim - 1
-    terms = terms.transpose((last, *range(last)) if axis == -1 else (last - 1, *range(last - 1), last)).copy()
+    terms = terms.transpose((last, *range(last)) if axis == -1 else (last - 1, *range(last - 1), last))
+    copy_runs(copy := np.empty(terms.shape, FLOAT32), terms)
     if running is not None:
-        terms[0] += running
+        copy[0] += running
     # Across rows of memory NumPy adds in order; a single column would be the axis that it pairs up.
-    total: Array = np.add.reduce(terms) if terms[0].size > 1 else np.add.accumulate(terms)[-1]
+    total: Array = np.add.reduce(copy) if copy[0].size > 1 else np.add.accumulate(copy)[-1]
     return total
 
 
@@ -102,7 +103,7 @@ def on_opencl(source: Quant, beta: np.float32, width: int) -> Softmax:
         if missing := [peak for peak in present.tolist() if peak not in tables]:
             tables.update(zip(missing, compute(every, every[missing, None], is_scalar), strict=True))
         table[present] = [tables[peak] for peak in present.tolist()]
-        return table.take(values.view(np.uint8) | peaks.view(np.uint8).astype(np.uint16) << 8, mode="wrap")
+        return by_two(table, peaks, values)
 
     def add_vectors(sums: Array | None, terms: Array) -> Array:
         return _in_order(sums, _in_order(None, terms, -1), -1)

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ..blocks import Block, extents
+from ..blocks import Block
 from ..checks import Array, Dtype
 from ..formats import Quant
 from ..geometry import TO_NHWC, Axis, Shape, Window, in_layout
 from ..lanes import Job, Kernel
 from ..steps import step
-from ..workers import current_tuning
 
 _SPARSE = 4  # a stride or dilation that spans this many positions for each one read is gathered, not sliced
 
@@ -36,18 +35,6 @@ def channels_first(x: Array) -> bool:
 def empty_image(shape: Shape, dtype: Any, planar: bool) -> Array:
     """An image of NHWC `shape`; with `planar`, NCHW in memory."""
     return np.empty(in_layout(shape, "NCHW"), dtype).transpose(0, 2, 3, 1) if planar else np.empty(shape, dtype)
-
-
-def copy_pixels(destination: Array, source: Array) -> None:
-    """NumPy copies few channels much faster when each pixel is one opaque element."""
-    if (
-        source.size > 2048
-        and source.dtype == destination.dtype
-        and source.strides[3] == source.itemsize == destination.strides[3]
-    ):
-        pixel = np.dtype((np.void, source.shape[3] * source.itemsize))
-        destination, source = destination.view(pixel), source.view(pixel)
-    destination[...] = source
 
 
 def region_pixels(window: Window, block: Shape) -> int:
@@ -125,30 +112,3 @@ def windows(pixels: Array, window: Window) -> Array:
     shape = (len(pixels), rows.outputs, columns.outputs, rows.size, columns.size, pixels.shape[3])
     pitches = (down * rows.stride, across * columns.stride, down * rows.dilation, across * columns.dilation)
     return _strided(pixels, shape, (image, *pitches, channel))
-
-
-def scatter(quant: Quant | None) -> Kernel:
-    fill = padding_value(quant)
-
-    def copy(pixels: Array, places: Block, out: Array) -> Array:
-        out[...] = fill
-        copy_pixels(out[places], pixels)
-        return out
-
-    return Kernel("upsample", copy, lanes=1, stores=True)
-
-
-def upsample(kernel: Kernel, x: Array, dtype: Dtype, window: Window, layout: str) -> Job:
-    def load(block: Block) -> tuple[Any, ...]:
-        sources, places = [], []
-        for axis, piece in zip(window, block[1:3], strict=True):
-            first = max(-(-(piece.start + axis.before) // axis.stride), 0)
-            end = max(min(-(-(piece.stop + axis.before) // axis.stride), axis.length), first)
-            place = first * axis.stride - axis.before - piece.start
-            sources.append(slice(first, end))
-            places.append(slice(place, place + (end - first) * axis.stride, axis.stride))
-        return x[block[0], sources[0], sources[1], block[3]], (slice(None), *places)
-
-    grid = (x.shape[0], window[0].outputs, window[1].outputs, x.shape[3])
-    # Copying has no temporaries to keep in the cache, so its blocks can be larger.
-    return image_job(kernel, load, grid, dtype, layout, extents(grid, 8 * current_tuning().block))

@@ -4,7 +4,7 @@ from .. import checks, dispatch, lanes
 from ..checks import INT32_MAX, INT32_MIN, Array
 from ..errors import bad_value
 from ..formats import DataType, data_type_named
-from ..kernels.output_stage import Bounds
+from ..kernels.output_stage import Bounds, at_scale
 from ..multiplier import MAX_SHIFT
 from ..neon import INT32
 from .arguments import quiet
@@ -50,6 +50,8 @@ def output_stage(
     if bias is not None:
         bias = per_column("bias", checks.integers("bias", bias, INT32), width).astype(INT32, copy=False)
     kernel = dispatch.kernel(target, stage, DataType.S32, out, offset, _bounds(out, min_bound, max_bound))
+    if stage != "quantize_down":  # whose product wraps
+        kernel = at_scale(kernel, multiplier, shift, offset, acc.size)
     return lanes.run(lanes.elementwise(kernel, out.dtype, acc, INT32, bias, multiplier, shift))
 
 

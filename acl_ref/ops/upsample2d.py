@@ -1,7 +1,7 @@
 from typing import Any
 
 from .. import dispatch, geometry, lanes
-from ..kernels import windows
+from ..kernels import upsample
 from .arguments import as_nhwc, checked_layout, float_or_quantized, quiet, wrapped
 
 
@@ -14,4 +14,4 @@ def upsample2d(x: Any, stride: Any, *, padding: Any = 0, layout: str = "NHWC", t
     pixels = as_nhwc("x", data, layout)
     window = geometry.upsampled(pixels.shape[1:3], stride, padding)
     kernel = dispatch.kernel(target, "upsample2d", data_type, data_type, quant)
-    return wrapped(lanes.run(windows.upsample(kernel, pixels, data_type.dtype, window, layout)), quant)
+    return wrapped(lanes.run(upsample.upsample(kernel, pixels, data_type.dtype, window, layout)), quant)

@@ -146,8 +146,7 @@ def _truncated_offset(call: Call) -> list[Variant]:
 
     def old_neon(narrow: Function, source: Quant, out: Quant) -> Kernel:
         """Its lanes added the offset before rounding, and its leftover loop after."""
-        lanes = quantize.with_float_offset(narrow, source, out).body
-        return after_rounding(source, out)._replace(body=lambda v, _: lanes(v))
+        return after_rounding(source, out)._replace(body=quantize.with_float_offset(narrow, source, out).body)
 
     if call.operator != "quantize" or not is_quantized(call) or call["quant"].data_type not in ASYMMETRIC_TYPES:
         return []
