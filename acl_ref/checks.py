@@ -47,6 +47,8 @@ def integer(name: str, value: Any, low: int = INT32_MIN, high: int = INT32_MAX, 
 
 def real(name: str, value: Any, low: float = -FLOAT32_MAX, high: float = FLOAT32_MAX) -> np.float32:
     """`value` rounded to float32, as the library stores it."""
+    if type(value) is float and low <= value <= high:
+        return np.float32(value)
     number = math.nan
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         value = value.item()

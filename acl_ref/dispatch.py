@@ -1,4 +1,4 @@
-"""The one dispatcher: (operator, source type, destination type) -> kernel, in a table for each target.
+"""The one dispatcher: (operator, source type, destination type) -> kernel, for each target.
 
 A row holds a function that builds the kernel from a call's parameters. uint8 and int8 share their kernels; the row
 binds the saturating narrow that tells them apart.
@@ -6,7 +6,7 @@ binds the saturating narrow that tells them apart.
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from itertools import product
+from itertools import chain, product
 from typing import Any, TypeAlias
 
 from . import checks, tables
@@ -123,19 +123,35 @@ def _float_layers() -> Rows:
             yield _shared(layer, kind, kind, partial(accumulate.float_ending, kind.dtype))
 
 
+def _layers() -> Rows:
+    return chain(_quantized_layers(), _float_layers())
+
+
+_FAMILIES = {
+    **dict.fromkeys(STAGES, _output_stages),
+    **dict.fromkeys(("quantize", "dequantize"), _quantizations),
+    "depth_convert": _depth_conversions,
+    **dict.fromkeys(("pool2d", "add", "softmax", "upsample2d", "matmul", *LAYERS), _layers),
+}
+
+
 @cache
-def table(target: str) -> dict[Key, Builder]:
-    column = 1 + TARGETS.index(target)
-    families = (_output_stages, _quantizations, _depth_conversions, _quantized_layers, _float_layers)
-    return {row[0]: row[column] for family in families for row in family()}  # type: ignore[misc]
+def _rows_of(operator: str) -> dict[Key, list[Builder]]:
+    """A builder for each target. Making every operator's rows would take longer than most first calls."""
+    return {key: builders for key, *builders in _FAMILIES[operator]() if key[0] == operator}
+
+
+@cache
+def rows() -> list[Key]:
+    return [key for family in dict.fromkeys(_FAMILIES.values()) for key, *_ in family()]
 
 
 def sources(operator: str) -> list[DataType]:
-    return list(dict.fromkeys(source for name, source, _ in table("neon") if name == operator))
+    return list(dict.fromkeys(source for _, source, _ in _rows_of(operator)))
 
 
 def destinations(operator: str, source: DataType) -> list[DataType]:
-    return [out for name, given, out in table("neon") if (name, given) == (operator, source)]
+    return [out for _, given, out in _rows_of(operator) if given == source]
 
 
 def checked_target(target: Any) -> str:
@@ -144,7 +160,7 @@ def checked_target(target: Any) -> str:
 
 def require_row(operator: str, source: DataType, out: DataType, names: tuple[str, str]) -> None:
     """Refuse a pair of types that has no kernel. `names` are the arguments that the two types came from."""
-    if (operator, source, out) not in table("neon"):
+    if (operator, source, out) not in _rows_of(operator):
         if source not in sources(operator):
             raise bad_type(
                 f"the data type of {names[0]}", source, f"one of {', '.join(sources(operator))} for {operator}"
@@ -156,4 +172,4 @@ def require_row(operator: str, source: DataType, out: DataType, names: tuple[str
 
 @remembered
 def kernel(target: str, operator: str, source: DataType, out: DataType, *parameters: Any) -> Any:
-    return table(target)[operator, source, out](*parameters)
+    return _rows_of(operator)[operator, source, out][TARGETS.index(target)](*parameters)

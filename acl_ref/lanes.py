@@ -17,6 +17,7 @@ Loop: TypeAlias = Callable[..., Array]
 
 LANES = 16
 _SMALL = 4096  # elements below which arranging a block costs more than it saves
+_MANY_BUFFERS = 1 << 17  # elements
 _BUFFER = 512  # NumPy copies shorter rows into a buffer before it computes on them, and by default even rows of 8,000
 
 
@@ -108,7 +109,7 @@ def fill(job: Job, block: Block, out: Array) -> None:
         # Each loop runs to the block's edge and the next overwrites its share: contiguous rows are faster than views.
         if first <= start < end:
             _apply(kernel, loop, operands, out)
-        elif start < first < min(end, stop) and not kernel.loops_agree:
+        elif start < first < end and first < stop and not kernel.loops_agree:
             skip = first - start
             tails = [v[..., skip:] if type(v) is np.ndarray and v.shape[-1] > 1 else v for v in operands]
             _apply(kernel, loop, tails, out[..., skip:])
@@ -117,15 +118,10 @@ def fill(job: Job, block: Block, out: Array) -> None:
 @step
 def run(job: Job) -> Array:
     size = job.checked_size()
-    if size <= _SMALL:
-        return _output(job, size)
-    workers.keep_freed_blocks()
-    with np.errstate():  # which also restores the buffer size
-        np.setbufsize(_BUFFER)
-        return _output(job, size)
-
-
-def _output(job: Job, size: int) -> Array:
+    if size > _SMALL:
+        workers.keep_freed_blocks()
+    if size >= _MANY_BUFFERS:
+        np.setbufsize(_BUFFER)  # until the operator's `np.errstate` ends
     output = np.empty(job.shape, job.dtype)
     if size == 0:
         return output
@@ -155,7 +151,7 @@ def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, x: Array, other: Arr
 
     def load(block: Block) -> tuple[Any, ...]:
         start, stop = block[0].start, block[0].stop
-        v = blocks.flat_part(x, start, stop).astype(source, copy=False)
-        return (v,) if other is None else (v, blocks.flat_part(other, start, stop).astype(source, copy=False))
+        v = blocks.flat_part(x, start, stop, source)
+        return (v,) if other is None else (v, blocks.flat_part(other, start, stop, source))
 
     return Job(kernel, load, x.shape, dtype, (x.size,))

@@ -16,7 +16,7 @@ from .tables import WORTH_A_TABLE
 
 INT32, UINT32, FLOAT32, FLOAT16 = np.dtype(np.int32), np.dtype(np.uint32), np.dtype(np.float32), np.dtype(np.float16)
 FLOAT64 = np.dtype(np.float64)
-_WORTH_A_VIEW = 8192  # elements
+_WORTH_A_VIEW = 1 << 15  # elements
 _SIGN_BIT = np.array(2**31, UINT32)
 HALF, _BELOW_HALF = (np.array(value, FLOAT32).view(UINT32) for value in (0.5, 0.5 - 2**-25))  # as bits
 
@@ -112,9 +112,11 @@ def vrshr_away(v: Array, shift: Any, out: Array | None = None) -> Array:
 
 
 def _high_words(wide: Array) -> Array:
-    """The upper 32 bits of each int64."""
+    """The upper 32 bits of each int64. `wide` may be overwritten."""
     if wide.size < _WORTH_A_VIEW or not np.little_endian:
-        return (wide >> 32).astype(INT32)
+        bits = wide.view(np.uint64)  # x86 has no signed 64-bit vector shift before AVX-512
+        bits >>= 32
+        return wide.astype(INT32)
     # Read four bytes further on, an upper half is a lower one. A cast keeps that, which spares the shift.
     high, words = np.empty_like(wide, INT32), wide.ravel("K").view(INT32)
     high.ravel("K")[:-1], high.ravel("K")[-1] = words[1:-1].view(np.int64), words[-1]
@@ -235,11 +237,13 @@ def _float_range(dtype: Dtype) -> tuple[Array, Array]:
 @np.errstate(invalid="raise")
 def _truncated(v: Array, dtype: Dtype, out: Array | None = None) -> Array:
     # The processor flags NaN and overflow of int32 while it converts, which spares a pass to look for them.
-    if dtype != UINT32:
-        try:
+    try:
+        if dtype is INT32 and out is None:
+            return v.astype(INT32)
+        if dtype != UINT32:
             return _converted(v if dtype == INT32 else v.clip(*_float_range(dtype)), dtype, out)
-        except FloatingPointError:
-            pass
+    except FloatingPointError:
+        pass
     limits = np.iinfo(dtype)
     with np.errstate(invalid="ignore"):
         wide = v.astype(np.float64).clip(float(limits.min), float(limits.max))

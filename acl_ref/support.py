@@ -44,7 +44,7 @@ def support_rows() -> list[dict[str, str]]:
             "to": out.value,
             "verified against": verified_against(operator, source, out),
         }
-        for operator, source, out in dispatch.table("neon")
+        for operator, source, out in dispatch.rows()
     ]
 
 

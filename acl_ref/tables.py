@@ -22,7 +22,7 @@ def every_value(dtype: Dtype) -> Array:
 
 def by_bits(table: Array, values: Array, out: Array | None = None) -> Array:
     """table[the bits of each value]."""
-    bits: Array = values.view(np.uint8 if values.itemsize == 1 else np.uint16)
+    bits: Array = values if values.dtype.kind == "u" else values.view(np.uint8 if values.itemsize == 1 else np.uint16)
     return table.take(bits, None, out, "wrap")
 
 

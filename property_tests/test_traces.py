@@ -10,7 +10,7 @@ from acl_ref import dispatch, strategies
 
 
 @pytest.mark.parametrize("target", dispatch.TARGETS)
-@pytest.mark.parametrize("row", dispatch.table("neon"), ids="-".join)
+@pytest.mark.parametrize("row", dispatch.rows(), ids="-".join)
 @settings(max_examples=settings().max_examples // 12)
 @given(data=st.data())
 def test_a_trace_ends_in_the_bulk_result(row, target, data):

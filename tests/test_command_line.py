@@ -178,4 +178,4 @@ def test_explain_from_numbers_and_from_a_case(cli):
 
 
 def test_ops_lists_every_row(cli):
-    assert len(json.loads(cli("ops", "--json")[1])) == len(acl.dispatch.table("opencl"))
+    assert len(json.loads(cli("ops", "--json")[1])) == len(acl.dispatch.rows())

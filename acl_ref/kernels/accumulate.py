@@ -16,13 +16,14 @@ from ..geometry import Shape
 from ..lanes import Job, Kernel
 from ..neon import FLOAT32, INT32
 from ..steps import step
-from ..workers import current_tuning
-from .output_stage import at_scale
+from ..workers import MAX_BLOCK, current_tuning
+from .output_stage import MANY, at_scale
 from .quantize import zero_point
 
 EXACT_IN_FLOAT32 = 2**24  # every integer up to here is a float32, so BLAS adds them exactly in any order
 MAX_HELD = 1 << 22  # weights that one call keeps as float32
 _FLOAT_DEPTH = 1024
+_FEW_ROWS = 4
 
 
 class Factor(NamedTuple):
@@ -136,9 +137,9 @@ class Ending(NamedTuple):
     dtype: Dtype
 
     def for_outputs(self, grid: Shape) -> Kernel:
-        if self.dtype.kind == "f":
+        if (count := math.prod(grid)) < MANY or self.dtype.kind == "f":
             return self.kernel
-        return at_scale(self.kernel, self.operands[1], self.operands[2], 0, math.prod(grid))
+        return at_scale(self.kernel, self.operands[1], self.operands[2], 0, count)
 
     def after(self, sums: Callable[[Block], Array]) -> Callable[[Block], tuple[Any, ...]]:
         def load(block: Block) -> tuple[Any, ...]:
@@ -157,12 +158,20 @@ def float_ending(dtype: Dtype, bounds: tuple[float, float] | None) -> Kernel:
 
 
 def fully_connected(x: Array, quant: Quant | None, columns: Callable[[slice], Factor], ending: Ending, n: int) -> Job:
+    depth = x.shape[-1]
+
     def sums(block: Block) -> Array:
         rows = x[block[:-1]]
         flat = rows.reshape(-1, rows.shape[-1]) if rows.flags.c_contiguous and rows.size else rows
-        return dot(Factor.of(flat, quant), columns(block[-1])).reshape(*rows.shape[:-1], -1)
+        first, end, left = block[-1].start, block[-1].stop, Factor.of(flat, quant)
+        if quant is None or len(flat) > _FEW_ROWS or (end - first) * depth <= MAX_BLOCK:
+            return dot(left, columns(block[-1])).reshape(*rows.shape[:-1], -1)
+        # Converting the weights is most of the work. A few at a time stay in the cache, and on one thread of BLAS.
+        most = blocks.even_part(end - first, MAX_BLOCK // min(depth, _FLOAT_DEPTH))
+        parts = [dot(left, columns(slice(start, min(start + most, end)))) for start in range(first, end, most)]
+        return np.concatenate(parts, -1).reshape(*rows.shape[:-1], -1)
 
     shape = (*x.shape[:-1], n)
-    block = matrix_extents((math.prod(shape[:-1]), n), x.shape[-1], current_tuning().block)
+    block = matrix_extents((math.prod(shape[:-1]), n), depth, current_tuning().block)
     block = (*blocks.extents(shape[:-1], block[0]), block[1])
     return Job(ending.for_outputs(shape), ending.after(sums), shape, ending.dtype, shape, None, block, threaded=False)

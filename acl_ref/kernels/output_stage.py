@@ -18,7 +18,7 @@ from ..steps import current_hook, step
 
 Bounds: TypeAlias = tuple[int, int] | None  # None: only the type's own range
 
-_MANY = 1 << 19  # accumulators
+MANY = 1 << 19  # accumulators
 
 
 def _left_and_right(shift: Any) -> tuple[Any, Any]:
@@ -98,7 +98,7 @@ def float_scale(kind: DataType, offset: int, bounds: Bounds) -> Kernel:
 
 def at_scale(kernel: Kernel, multiplier: Any, shift: Any, offset: int, count: int) -> Kernel:
     """The fixed-point or float stage for `count` accumulators: by a table of its own results, where that is quicker."""
-    if count < _MANY or current_hook() is not None:  # a swapped step need not be monotonic
+    if count < MANY or current_hook() is not None:  # a swapped step need not be monotonic
         return kernel
     # With one multiplier, and nothing that wraps, the result only rises or only falls with accumulator + bias.
     monotonic = isinstance(multiplier, np.float32) or (

@@ -134,7 +134,7 @@ def of_floats(dtype: Dtype, source: None, beta: np.float32, width: int) -> Softm
 
 def _row_maxima(rows: Array) -> Array:
     if rows.shape[-1] > 32 or rows.size < 2048:
-        return rows.max(-1, keepdims=True)  # type: ignore[no-any-return]
+        return np.maximum.reduce(rows, -1, keepdims=True)  # type: ignore[no-any-return]
     return np.moveaxis(rows, -1, 0).copy().max(0)[..., None]  # type: ignore[no-any-return]
 
 
@@ -160,7 +160,7 @@ def softmax(plan: Softmax, x: Array, dtype: Dtype) -> Job:
     def load(block: Block) -> tuple[Any, ...]:
         rows, start, stop = x[block[:-1]], block[-1].start, block[-1].stop
         if stop - start == width:
-            every = exponentials_of(rows, _row_maxima(rows).astype(dtype), 0, width)
+            every = exponentials_of(rows, _row_maxima(rows).astype(dtype, copy=False), 0, width)
             return every, totals(lambda first, end: every[..., first:end])
         key = tuple([piece.start for piece in block[:-1]])
         if key not in long_rows:

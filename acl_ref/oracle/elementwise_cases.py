@@ -16,7 +16,7 @@ Arguments = dict[str, Any]
 def type_pair(draw: Draw, operator: str) -> tuple[DataType, DataType]:
     """A row of the dispatcher that agrees with the pins. Quantizing F32 to 8 bits is commonest, and F16 rarest."""
     source, out = draw.pins.get("source_type"), draw.pins.get("data_type")
-    rows = [key[1:] for key in dispatch.table("neon") if key[0] == operator]
+    rows = [key[1:] for key in dispatch.rows() if key[0] == operator]
     fitting = [row for row in rows if source in (None, row[0]) and out in (None, row[1])]
     if not fitting:
         default = next((row for row in rows if row[0] == source or row[1] == out), rows[0])

@@ -56,7 +56,7 @@ def _line(answer):
 
 def recordable_rows(operator):
     names = dispatch.STAGES if operator == "output_stage" else (operator,)
-    rows = [row for row in dispatch.table("neon") if row[0] in names]
+    rows = [row for row in dispatch.rows() if row[0] in names]
     return [row for row in rows if support.verified_against(*row) not in (support.SOURCE, support.DEFINITION)]
 
 
