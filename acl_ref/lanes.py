@@ -120,7 +120,7 @@ def run(job: Job) -> Array:
     size = job.checked_size()
     if size > _SMALL:
         workers.keep_freed_blocks()
-    if size >= _MANY_BUFFERS:
+    if size >= _MANY_BUFFERS and job.dtype.kind != "f":  # it could reorder a float sum, which a trace must repeat
         np.setbufsize(_BUFFER)  # until the operator's `np.errstate` ends
     output = np.empty(job.shape, job.dtype)
     if size == 0:

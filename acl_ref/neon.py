@@ -238,10 +238,10 @@ def _float_range(dtype: Dtype) -> tuple[Array, Array]:
 def _truncated(v: Array, dtype: Dtype, out: Array | None = None) -> Array:
     # The processor flags NaN and overflow of int32 while it converts, which spares a pass to look for them.
     try:
-        if dtype is INT32 and out is None:
-            return v.astype(INT32)
+        if dtype == INT32:
+            return _converted(v, dtype, out)
         if dtype != UINT32:
-            return _converted(v if dtype == INT32 else v.clip(*_float_range(dtype)), dtype, out)
+            return _converted(v.clip(*_float_range(dtype)), dtype, out)
     except FloatingPointError:
         pass
     limits = np.iinfo(dtype)

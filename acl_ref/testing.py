@@ -15,8 +15,9 @@ from .errors import BadValueError, needs_extra
 from .formats import QTensor
 from .oracle.backends import Backend
 from .oracle.calls import Call, as_call, operator_name
-from .oracle.diagnosis import Diagnosis, diagnose
+from .oracle.diagnosis import Diagnosis, compared
 from .oracle.edge_cases import edge_cases
+from .oracle.reference import reference_run
 from .oracle.shrink import simplified
 from .oracle.tolerance import differing, stated_tolerance
 
@@ -54,10 +55,10 @@ def _wrong_type(actual: Any, expected: Any) -> str | None:
 
 
 def _strict_diagnosis(actual: Any, call: Call, tolerance: float | None) -> Diagnosis:
-    expected = call.run()
-    if problem := _wrong_type(actual, expected):
-        return Diagnosis(call, np.asarray(actual), np.asarray(expected), problem=problem)
-    return diagnose(actual, call, tolerance=tolerance)
+    reference = reference_run(call)
+    if problem := _wrong_type(actual, reference.result):
+        return Diagnosis(call, np.asarray(actual), reference.output, problem=problem)
+    return compared(np.asarray(actual), call, reference, tolerance)
 
 
 def assert_matches(actual: Any, operator: Any, /, *args: Any, tolerance: float = 0, **kwargs: Any) -> None:

@@ -1,7 +1,8 @@
-"""Prints the seconds that one workload's first call takes in this new process: cold.py WORKLOAD CONTENDER."""
+"""Prints the seconds that each of a workload's first calls takes in this new process: cold.py WORKLOAD CONTENDER."""
 
 import sys
 import time
+import timeit
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent.parent / "examples"))
@@ -16,6 +17,4 @@ if contender != "acl_ref":
 
     function = REFERENCES[contender](call)
 time.sleep(0.2)  # BLAS's threads spin for a while after they start
-start = time.perf_counter()
-function()
-print(time.perf_counter() - start)
+print(*timeit.repeat(function, repeat=6, number=1))

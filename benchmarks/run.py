@@ -21,6 +21,7 @@ sys.path.append(str(Path(__file__).parent.parent / "examples"))
 import litert_calls
 import numpy as np
 import workloads
+from floors import FLOORS
 from timing import OPTIMISED, REFERENCES, medians, one_thread, peers_for
 
 import acl_ref as acl
@@ -105,21 +106,31 @@ def profile():
 
 
 def _cold_seconds(name, contender):
-    """The first call in a new process. Its inputs are made, and a peer's model is loaded, before the clock starts."""
+    """The first call in a new process, and the next five. Inputs are made, and a peer's model loaded, beforehand."""
     runs = [
         subprocess.check_output([sys.executable, Path(__file__).with_name("cold.py"), name, contender])
         for _ in range(5)
     ]
-    return statistics.median(map(float, runs))
+    seconds = np.array([run.split() for run in runs], float)
+    return np.array([np.median(seconds[:, 0]), np.median(seconds[:, 1:])])
 
 
 def cold():
-    """The first call in a new process, in ms."""
-    heading("Workload", "acl_ref", "Fastest reference", "Ratio")
+    """A new process, in ms."""
+    heading("Workload", "acl_ref's first call", "Fastest reference's", "Ratio", "Ratio, next five calls")
     for name, call in chosen(workloads.LARGE):
         peer, _ = fastest(medians(peers_for(call, REFERENCES)[0], rounds=3))
         ours, theirs = _cold_seconds(name, "acl_ref"), _cold_seconds(name, peer)
-        row(name, 1e3 * ours, f"{peer} {1e3 * theirs:.3g}", theirs / ours)
+        row(name, 1e3 * ours[0], f"{peer} {1e3 * theirs[0]:.3g}", *(theirs / ours))
+
+
+def floors():
+    """The time that a missed goal allows, beside one bare NumPy step of the work, in ms."""
+    heading("Workload", "Goal", "Time allowed", "Step", "Its time")
+    for name, call in chosen({name: workloads.LARGE[name] for name in FLOORS}):
+        goal, step, prepare = FLOORS[name]
+        times = medians({"step": prepare(call), **peers_for(call, REFERENCES)[0]}, rounds=21)
+        row(name, f"{goal}x", 1e3 * fastest(times)[1] / goal, step, 1e3 * times["step"])
 
 
 def small():
@@ -244,7 +255,8 @@ def commands():
 
 
 SUITES = {
-    suite.__name__: suite for suite in (large, cold, profile, small, sweep, scale, diagnosis, models, startup, commands)
+    suite.__name__: suite
+    for suite in (large, cold, floors, profile, small, sweep, scale, diagnosis, models, startup, commands)
 }
 
 if __name__ == "__main__":

@@ -47,7 +47,8 @@ def error_bound(call, exact, dtype):
 @given(data=st.data())
 def test_error_against_exact_arithmetic(operator, data):
     call = data.draw(strategies.calls(operator))
-    output, _, wrapped = reference_run(call)
+    reference = reference_run(call)
+    output, wrapped = reference.output, reference.wrapped
     low, high = output_range(call, output.dtype)
     wraps_by_request = call["policy"] == "wrap" and call["x"].dtype.kind != "f"
     assume(not wrapped and not wraps_by_request and (low < high or call.operator != "output_stage"))
@@ -99,7 +100,8 @@ def test_quantize_is_monotonic_within_each_loop(quant, data, target, in_lanes):
 @given(call=strategies.calls("output_stage", bias=False, per_channel=False))
 def test_output_stages_are_monotonic_until_they_wrap(call):
     call = call.replace(acc=np.sort(call["acc"].clip(-(2**23), 2**23), axis=None))
-    output, _, wrapped = reference_run(call)
+    reference = reference_run(call)
+    output, wrapped = reference.output, reference.wrapped
     assume(not wrapped and call["multiplier"] >= 0)
     assert (np.diff(output.astype(int)) >= 0).all()
 

@@ -11,9 +11,8 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
 ARITHMETIC = "output_stage quantize depth_convert pooling add softmax exponentials activation"
-FILES = [
-    f"acl_ref/{name}.py" for name in ("neon", "scalar", "multiplier", *(f"kernels/{k}" for k in ARITHMETIC.split()))
-]
+MODULES = ["neon", "scalar", "halves", "tables", "multiplier", *(f"kernels/{name}" for name in ARITHMETIC.split())]
+FILES = [f"acl_ref/{name}.py" for name in MODULES]
 TESTS = [  # quickest first
     "tests/test_values.py",
     "tests/test_defects.py",
@@ -22,6 +21,7 @@ TESTS = [  # quickest first
     "tests/test_explain.py",
     "tests/test_arguments.py",
     "tests/test_scale.py::test_large_blocks_give_what_small_ones_do",
+    "property_tests/test_large_inputs.py",
     "property_tests/test_arithmetic.py",
     "property_tests/test_invariance.py",
 ]

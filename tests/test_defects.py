@@ -9,6 +9,7 @@ import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 from acl_ref.oracle.defects import DEFECTS
 from tests.real_acl.runner import Operand
+from tests.tensors import u8
 
 
 class Defect(NamedTuple):
@@ -16,10 +17,6 @@ class Defect(NamedTuple):
     call: Call
     right: list | None  # flat; None where the call is refused
     library: list  # in the library's own shape
-
-
-def u8(values, scale=1.0, offset=0):
-    return QTensor(values, Quant("QASYMM8", scale, offset))
 
 
 def s8(values, scale=1.0, offset=0):

@@ -10,14 +10,11 @@ import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 from acl_ref.oracle.exact import exact_value, output_range
 from acl_ref.testing import Mismatch, assert_matches, check_backend
+from tests.tensors import u8
 
 FIXED = "quantize_down_fixedpoint"
 TIE_QUANT = Quant("QASYMM8_SIGNED", 0.039215686, 23)
 RNG = np.random.RandomState(0)
-
-
-def u8(values, scale=1.0, offset=0):
-    return QTensor(values, Quant("QASYMM8", scale, offset))
 
 
 def stage(x, multiplier, shift=0, **more):

@@ -48,6 +48,24 @@ def test_softmax_sums_in_the_library_s_order(library, target):
         assert not ask(library, acl.Call("softmax", x, beta=0.9, target=target)).defects
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_inputs_large_enough_for_tables(library, target):
+    rng, shape = np.random.default_rng(SEED), (1101, 1007)
+    acc, bias = rng.integers(-30_000, 30_000, shape, np.int32), rng.integers(-999, 999, shape[1], np.int32)
+    stage = acl.Call(
+        "output_stage", acc, "QASYMM8", stage="quantize_down_fixedpoint", multiplier=0, bias=bias, offset=99
+    )
+    a, b, out = (acl.Quant("QASYMM8", rng.uniform(0.02, 0.2), rng.integers(256)) for _ in range(3))
+    x, y = (acl.QTensor(rng.integers(0, 256, shape), quant) for quant in (a, b))
+    for call in (
+        stage.replace(multiplier=rng.integers(2**30, 2**31), shift=rng.integers(6, 8)),
+        stage.replace(stage="quantize_down_float", multiplier=rng.uniform(0.004, 0.01)),
+        acl.Call("quantize", x, out),
+        acl.Call("add", x, y, quant=out),
+    ):
+        assert not ask(library, call.replace(target=target)).defects
+
+
 @pytest.mark.parametrize(
     ("target", "vector", "single"),
     [("neon", exponentials.vexp, exponentials.expf), ("opencl", exponentials.exp, exponentials.scalar_exp)],

@@ -30,6 +30,10 @@ LARGE = {
     "int64 stage": lambda: Call(
         "output_stage", np.broadcast_to(7, (20_000, 1007)), "QASYMM8", stage="quantize_down_float", multiplier=0.1
     ),
+    "stage by its largest table": lambda: Call(
+        "output_stage", np.broadcast_to(7, (20_000, 1007)), "QASYMM8", stage="quantize_down_float", multiplier=0.00055
+    ),
+    "upsampled planes": lambda: Call("upsample2d", np.broadcast_to(0.5, (1, 3, 1500, 1500)), (1, 2), layout="NCHW"),
     "float64 quantize": lambda: Call("quantize", np.broadcast_to(0.3, (3, 3000, 3001)), Q),
     "add": lambda: Call("add", spread(5000, 4001), spread(5000, 1), quant=Quant("QASYMM8", 0.001)),
     "softmax of one row": lambda: Call("softmax", spread(20_000_001)),
@@ -78,6 +82,7 @@ def medium_calls():
         Call("pool2d", signed, "avg", (2, 3), stride=(1, 2), padding="same"),
         Call("pool2d", image, "max", 3, stride=2, quant=COARSE),
         Call("pool2d", noise(1, 20, 20, 300), "avg", 3, stride=2, padding=1),
+        Call("pool2d", noise(1, 9, 700, 200), "max", 3, stride=2, layout="NCHW"),
         Call("pool2d", planes, "avg", 3, stride=2, padding=1, layout="NCHW"),
         Call("upsample2d", image, 3, padding=1),
         Call("conv2d", image, noise(19, 3, 3, 37), bias, quant=COARSE, padding="same"),

@@ -5,13 +5,10 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import QTensor, Quant
+from tests.tensors import u8
 
 both_targets = pytest.mark.parametrize("target", ["neon", "opencl"])
 FIXED = "quantize_down_fixedpoint"
-
-
-def u8(values, scale=1.0, offset=0):
-    return QTensor(values, Quant("QASYMM8", scale, offset))
 
 
 @pytest.mark.parametrize(

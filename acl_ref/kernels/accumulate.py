@@ -139,7 +139,8 @@ class Ending(NamedTuple):
     def for_outputs(self, grid: Shape) -> Kernel:
         if (count := math.prod(grid)) < MANY or self.dtype.kind == "f":
             return self.kernel
-        return at_scale(self.kernel, self.operands[1], self.operands[2], 0, count)
+        _, multiplier, shift = self.operands
+        return at_scale(self.kernel, multiplier, shift, 0, count)  # a zero point is too small an offset to wrap
 
     def after(self, sums: Callable[[Block], Array]) -> Callable[[Block], tuple[Any, ...]]:
         def load(block: Block) -> tuple[Any, ...]:

@@ -44,9 +44,8 @@ def gemm_job(image: Image, window: Window, channels: int, sums: Any, ending: End
     """`gathered` counts the input that a block of some shape gathers, and a block has at `most` so many channels."""
     grid = (len(image.pixels), window[0].outputs, window[1].outputs, channels)
     block = blocks.extents_within((*grid[:3], blocks.even_part(channels, most)), gathered, False)
-    return image_job(
-        ending.for_outputs(grid), ending.after(sums), grid, ending.dtype, image.layout, block, threaded=False
-    )
+    kernel = ending.for_outputs(grid)
+    return image_job(kernel, ending.after(sums), grid, ending.dtype, image.layout, block, threaded=False)
 
 
 def convolution(image: Image, window: Window, columns: Columns, channels: int, ending: Ending) -> Job:

@@ -116,7 +116,7 @@ def _looked_up(kernel: Kernel, multiplier: Any, shift: int, count: int) -> Kerne
     def body(v: Array, bias: Array | None, multiplier: Any, shift: int, out: Array) -> Array:
         return table(_biased(vadd, v, bias), out)
 
-    return kernel._replace(body=body, leftover=None)  # without a left shift, the two loops agree
+    return kernel._replace(body=body, leftover=None if kernel.loops_agree else kernel.leftover)
 
 
 def ignoring_equal_bounds(stage: Any, kind: DataType, offset: int, bounds: Bounds) -> Kernel:

@@ -134,7 +134,7 @@ def of_floats(dtype: Dtype, source: None, beta: np.float32, width: int) -> Softm
 
 def _row_maxima(rows: Array) -> Array:
     if rows.shape[-1] > 32 or rows.size < 2048:
-        return np.maximum.reduce(rows, -1, keepdims=True)  # type: ignore[no-any-return]
+        return np.maximum.reduce(rows, -1, keepdims=True)
     return np.moveaxis(rows, -1, 0).copy().max(0)[..., None]  # type: ignore[no-any-return]
 
 

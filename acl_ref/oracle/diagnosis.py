@@ -14,7 +14,7 @@ from ..formats import QTensor
 from .calls import Call, as_call
 from .defects import REFUSED
 from .mismatches import Mismatches, describe, steps_apart
-from .reference import reference_run
+from .reference import Reference, reference_run
 from .search import Fit, Search
 from .separate import Separation, separation
 from .tolerance import differing, stated_tolerance
@@ -159,12 +159,17 @@ def diagnose(actual: Any, operator: Any, /, *args: Any, tolerance: float | None 
     call = as_call(operator, args, kwargs)
     theirs = checks.numbers("actual", actual.data if isinstance(actual, QTensor) else actual)
     try:
-        expected, steps, wrapped = reference_run(call)
+        reference = reference_run(call)
     except BadValueError as refusal:
         suspects = (Fit((cause,), (0,), variant) for cause in REFUSED for variant in cause.variants(call))
         if fits := Search(call, theirs, None, 0, None).among(suspects):
             return Diagnosis(call, theirs, None, problem=f"the reference refuses this call: {refusal}", fits=fits)
         raise
+    return compared(theirs, call, reference, tolerance)
+
+
+def compared(theirs: Array, call: Call, reference: Reference, tolerance: float | None) -> Diagnosis:
+    expected, steps, wrapped = reference.output, reference.steps, reference.wrapped
     if expected.dtype.kind == "f":
         with np.errstate(over="ignore"):
             theirs = theirs.astype(expected.dtype, copy=False)

@@ -39,9 +39,13 @@ _WRAPPING: dict[Function, tuple[str, Function]] = {
 
 
 class Reference(NamedTuple):
-    output: Array
+    result: Any  # as the operator returns it
     steps: set[Function]  # the implementations of those that ran
     wrapped: list[str]  # what it was doing when a value wrapped
+
+    @property
+    def output(self) -> Array:
+        return np.asarray(self.result)
 
 
 def reference_run(call: Call) -> Reference:
@@ -57,4 +61,4 @@ def reference_run(call: Call) -> Reference:
         return function(*arguments)
 
     with hooked(watch):
-        return Reference(call.output(), steps, sorted(wrapped))
+        return Reference(call.run(), steps, sorted(wrapped))

@@ -74,7 +74,8 @@ def _outputs(call: Call, fits: list[Fit], like: Call) -> list[Array]:
 
 
 def _separation_on(call: Call, fits: list[Fit], like: Call) -> Separation:
-    (expected, _, wrapped), outputs = reference_run(call), _outputs(call, fits, like)
+    reference, outputs = reference_run(call), _outputs(call, fits, like)
+    expected, wrapped = reference.output, reference.wrapped
     if any(output.shape != expected.shape for output in outputs):
         raise AclRefError("the outputs cannot be compared")
     places: list[int] = []
