@@ -1,9 +1,12 @@
 """Dumps as people write them, and case files."""
 
 import json
+import os
 import re
 import subprocess
-from itertools import islice
+import sys
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
 from shutil import which
 
@@ -165,3 +168,28 @@ def test_bad_cases(tmp_path, old, new, message):
     with pytest.raises(acl.BadFileError, match=r"case\.json") as error:
         acl.read_case(tmp_path)
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize("replacing", [False, True])
+def test_an_interrupt_after_any_system_call_leaves_a_whole_case_or_none(tmp_path, replacing):
+    old, new = (acl.Call("depth_convert", np.int32([value]), "U8") for value in (1, 2))
+    acl.write_case(old, tmp_path / "first")  # which imports, and so makes more calls than later ones
+
+    def interrupt(frame, event, function):
+        if event == "c_return" and function.__module__ == os.mkdir.__module__ and next(calls) == moment:
+            raise KeyboardInterrupt
+
+    for moment in count():
+        case, calls = tmp_path / str(moment) / "case", count()
+        if replacing:
+            acl.write_case(old, case)
+        with suppress(KeyboardInterrupt, OSError):  # an interrupted `rmtree` can close a folder twice
+            sys.setprofile(interrupt)
+            acl.write_case(new, case, force=True)
+        sys.setprofile(None)
+        left = list(case.parent.glob("*"))
+        assert left == [case] or not (left or replacing)
+        assert not left or acl.read_case(case)["x"].tolist() in ([1], [2])
+        if next(calls) <= moment:  # every call has had its turn
+            break
+    assert moment > 5 and acl.read_case(case)["x"].tolist() == [2]

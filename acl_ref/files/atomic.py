@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,17 +25,35 @@ def staged(path: Path, force: bool) -> Iterator[Path]:
         raise BadFileError(f"{path} is neither a file nor a folder, and will not be replaced")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
+    # Named before anything is made, so that an interrupt at any moment finds what there is to remove.
+    new, old = (path.with_name(f".partial-{os.urandom(8).hex()}") for _ in range(2))
+    try:
         yield new
-        if not (new.is_dir() and path.is_dir()):
-            new.replace(path)
-            return
-        written = {entry.name for entry in new.iterdir()}
-        shutil.copytree(path, new, True, lambda at, _: written if Path(at) == path else (), dirs_exist_ok=True)
+        _put_in_place(new, path, old)
+    finally:
         try:
-            path.rename(old)
-            new.rename(path)
+            _remove(new, old)
         finally:
-            if not path.exists():
-                old.rename(path)
+            _remove(new, old)  # in case the first attempt was itself interrupted
+
+
+def _put_in_place(new: Path, path: Path, old: Path) -> None:
+    if not (new.is_dir() and path.is_dir()):
+        new.replace(path)
+        return
+    written = {entry.name for entry in new.iterdir()}
+    shutil.copytree(path, new, True, lambda at, _: written if Path(at) == path else (), dirs_exist_ok=True)
+    try:
+        path.rename(old)
+        new.rename(path)
+    finally:
+        if not path.exists():
+            old.rename(path)
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 from typing import BinaryIO
 
 import numpy as np
@@ -71,7 +72,7 @@ def read_dump(path: Path, dtype: Dtype, shape: Shape, form: str | None = None) -
 def write_dump(file: BinaryIO, array: Array, form: str) -> None:
     """Hex has one value a line, for $readmemh; decimal has one row a line."""
     if form == "npy":
-        np.save(file, array)
+        np.save(SimpleNamespace(write=file.write), array)  # given a real file, NumPy turns Ctrl-C into a TypeError
         return
     flat, width = array.reshape(-1), (1, *array.shape)[-1]
     for start in range(0, flat.size, _CHUNK):
