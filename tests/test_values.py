@@ -162,6 +162,15 @@ def test_window_sums_do_not_overflow_16_bits(cells):
     ]
 
 
+@pytest.mark.parametrize("cells", range(1, 13))
+def test_every_sum_of_a_small_average(cells):
+    """On all of these, the library's NHWC kernel takes ties up, except that it takes them down for two cells."""
+    totals = np.arange(255 * cells + 1)
+    x = (totals + np.arange(cells)[:, None]) // cells  # a channel for each total
+    expected = totals // 2 if cells == 2 else (2 * totals + cells) // (2 * cells)
+    assert np.array_equal(acl.pool2d(u8(x[None, None]), "avg", (1, cells)).data.ravel(), expected)
+
+
 def test_upsampling_inserts_the_zero_point():
     assert acl.upsample2d(u8([[[[1], [2]]]], offset=9), 2, padding=(1, 0, 0, 1)).data[0, ..., 0].tolist() == [
         [9] * 4,
@@ -232,6 +241,13 @@ def test_softmax_of_a_row_longer_than_a_block(target):
 @pytest.mark.parametrize(
     ("row", "library"),
     [
+        ([56, 10, 31, 25, 71], [70, 9, 23, 18, 135]),
+        ([35, 5, 82, 34, 12, 52], [20, 6, 160, 20, 8, 43]),
+        ([1, 44, 71, 20, 27, 53, 15, 69], [4, 26, 83, 9, 12, 38, 7, 76]),
+        (
+            [41, 51, 42, 82, 33, 36, 72, 12, 64, 44, 64, 19, 11, 74, 55, 9],
+            [9, 14, 9, 53, 6, 7, 34, 3, 24, 10, 24, 3, 2, 38, 16, 2],
+        ),
         ([5, 23, 52, 14, 6, 84, 53, 58], [4, 9, 31, 6, 4, 128, 33, 41]),
         ([5, 13, 16, 92, 78, 22, 43, 48, 60, 59], [2, 3, 4, 105, 57, 5, 12, 15, 26, 25]),
     ],
