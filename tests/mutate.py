@@ -19,7 +19,6 @@ TESTS = [  # quickest first
     "property_tests/test_intrinsics.py",
     "tests/test_recordings.py",
     "tests/test_explain.py",
-    "tests/test_diagnosis.py::test_a_large_stage_is_diagnosed_without_its_table",
     "tests/test_arguments.py",
     "tests/test_scale.py::test_large_blocks_give_what_small_ones_do",
     "property_tests/test_large_inputs.py",

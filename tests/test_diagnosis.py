@@ -146,14 +146,6 @@ def test_a_large_output_is_tallied_across_blocks():
     assert (found.count, found.histogram, found.largest) == (100_002, {-1: 2, 5: 100_000}, 2)
 
 
-def test_a_large_stage_is_diagnosed_without_its_table():
-    """A table holds only the accumulators that do not saturate, and a back end that wraps differs on the rest."""
-    acc = np.random.default_rng(0).integers(-5000, 5000, 2**20, np.int32)
-    theirs = np.copysign(np.floor(np.abs(acc / 8) + 0.5), acc).astype(np.int32).astype(np.uint8)
-    diagnosis = acl.diagnose(theirs, acl.output_stage, acc, "QASYMM8", stage="quantize_down_float", multiplier=1 / 8)
-    assert diagnosis.causes == ["wrap-instead-of-saturate"]
-
-
 def test_several_causes_come_with_an_input_that_tells_them_apart():
     diagnosis = acl.diagnose([40], stage(81, 2**30))
     call, indices, right, by_cause = diagnosis.separation

@@ -107,3 +107,9 @@ def test_plots_show_the_real_outputs():
         plots.mismatch_map(acl.diagnose(theirs, acl.quantize, np.zeros((1000, 20)), Q)).axes[0].images[0].get_array()
     )
     assert (np.argwhere(picture).tolist(), picture.min()) == ([[100, 17]], -2)
+
+
+def test_a_stage_large_enough_for_a_table_still_shows_its_steps():
+    scaling = {"stage": "quantize_down_fixedpoint", "multiplier": 2**30, "shift": 1}
+    trace = acl.explain(acl.output_stage, np.full(2**20, 21), "QASYMM8", **scaling)
+    assert [(step.name, step.result) for step in trace.steps] == [("vqrdmulh", 11), ("vrshr_away", 6), ("vqmovun", 6)]
