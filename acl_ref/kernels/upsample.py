@@ -1,5 +1,6 @@
 """Upsampling, which only moves pixels. Images are indexed as NHWC."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..lanes import Job, Kernel
 from ..workers import current_tuning
 from .windows import image_job, padding_value
 
-_WORTH_SPREADING = 4096  # elements
+_WORTH_SPREADING, _WORTH_THREADS = 4096, 1 << 23  # elements
 
 
 def _spread_rows(planes: Array, stride: int, fill: int) -> Array:
@@ -56,4 +57,4 @@ def upsample(kernel: Kernel, x: Array, dtype: Dtype, window: Window, layout: str
     grid = (x.shape[0], window[0].outputs, window[1].outputs, x.shape[3])
     # Copying has no temporaries to keep in the cache, so its blocks can be larger.
     block = extents(in_layout(grid, layout), 8 * current_tuning().block)
-    return image_job(kernel, load, grid, dtype, layout, from_layout(block, layout))
+    return image_job(kernel, load, grid, dtype, layout, from_layout(block, layout), math.prod(grid) > _WORTH_THREADS)

@@ -132,7 +132,7 @@ def _leftover(job: Job, mask: Array) -> Array:
 
 def _border(call: Call, mask: Array) -> list[Array]:
     """The rows whose windows reach into the padding, and of the other rows the columns whose windows do."""
-    kinds = [reads(call, axis, np.arange(axis.outputs)[:, None])[1] for axis in window_of(call)]
+    kinds = [reads(call.operator, axis, np.arange(axis.outputs)[:, None])[1] for axis in window_of(call)]
     rows, columns = (np.flatnonzero(taps.max(1) >= PADDED) for taps in kinds)
     image = nhwc(call, mask)
     return [image[:, rows], np.delete(image[:, :, columns], rows, 1)]

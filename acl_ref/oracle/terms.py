@@ -1,6 +1,7 @@
 """Which inputs one output element depends on."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,10 +62,10 @@ def window_of(call: Call) -> Window:
     return geometry.sliding(shape[1:3], (height, width), call["stride"], call["padding"], call["dilation"])
 
 
-def reads(call: Call, axis: Axis, output: Any) -> tuple[Array, Array]:
+def reads(operator: str, axis: Axis, output: Any) -> tuple[Array, Array]:
     """The input position that each tap of an output reads (or of a column of outputs), and what kind it is."""
     tap = np.arange(axis.size)
-    if call.operator in ("deconv2d", "upsample2d"):
+    if operator in ("deconv2d", "upsample2d"):
         spread = output + axis.before - tap[::-1]
         outside = (spread < 0) | (spread > (axis.length - 1) * axis.stride)
         position, kind = spread // axis.stride, np.where(outside, PADDED, INSERTED * (spread % axis.stride != 0))
@@ -76,12 +77,16 @@ def reads(call: Call, axis: Axis, output: Any) -> tuple[Array, Array]:
     return position.clip(0, axis.length - 1), kind
 
 
+_reads_of_one = lru_cache(maxsize=2)(reads)  # a report asks about each element twice, and its neighbours share a row
+
+
 def terms(call: Call, index: Shape, window: Window | None = None) -> Terms:
     if call.operator not in WINDOWED:
         return _row_terms(call, index)
     x, (image, row, column, channel) = nhwc(call, call["x"]), (index[axis] for axis in TO_NHWC[call["layout"]])
     down, across = window or window_of(call)
-    (rows, row_kinds), (columns, column_kinds) = reads(call, down, row), reads(call, across, column)
+    rows, row_kinds = _reads_of_one(call.operator, down, row)
+    columns, column_kinds = _reads_of_one(call.operator, across, column)
     weights, channels = None, slice(channel, channel + 1)
     if call.operator in WEIGHTED:
         filters = filters_of(call)
