@@ -143,7 +143,7 @@ def small():
 
 
 def sweep():
-    """Shapes, types and targets that the code was not tuned on: times faster than the fastest reference."""
+    """Other shapes, types and targets than the large suite's: times faster than the fastest reference."""
     heading("Inputs", "Workloads", "Geometric mean", "Below 2x")
     for group, named in workloads.SWEEP.items():
         ratios = {}
