@@ -206,7 +206,7 @@ def models():
             contenders |= {name: _litert_model(path, x, name == "fast") for name in ("ref", "fast")}
         except ValueError:
             print(f"LiteRT refuses {path.name}", file=sys.stderr)
-        ms = {name: 1e3 * seconds for name, seconds in medians(contenders, rounds=15).items()}
+        ms = {name: 1e3 * seconds for name, seconds in medians(contenders, rounds=61).items()}
         row(
             path.stem,
             ms["ours"],

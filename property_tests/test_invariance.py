@@ -73,6 +73,8 @@ def test_prepared_weights_change_nothing(operator, data, block):
     call = data.draw(strategies.calls(operator, source_type="QASYMM8"))
     prepared = call.replace(weights=call["weights"].prepared())
     with acl.tuning(block=block and max(block, call.output().size // 30)):
-        outputs = [prepared.output(), prepared.output()]
-    assert_same(outputs[0], call)
-    assert_same(outputs[1], call)
+        outputs = [prepared.output() for _ in range(3)]  # the second call can make a table, and the third reuses it
+    for output in outputs:
+        assert_same(output, call)
+    other = acl.Quant("QASYMM8", 3 * call.output_quant.scale, 9)
+    assert_same(prepared.replace(quant=other).output(), call.replace(quant=other))

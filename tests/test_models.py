@@ -29,10 +29,12 @@ def litert_layers(content, model, x):
 @pytest.mark.parametrize("name", REAL_MODELS)
 def test_every_layer_equals_the_library_s(data_folder, name):
     recorded = np.load(data_folder / f"{name}.neon.npz")
-    outputs = acl.load_tflite(data_folder / f"{name}.tflite").run(recorded["input"])
-    assert len(outputs) == len(recorded) - 1
-    for index, output in enumerate(outputs):
-        np.testing.assert_array_equal(output.data, recorded[f"{index:02}"], f"layer {index}", strict=True)
+    model = acl.load_tflite(data_folder / f"{name}.tflite")
+    for _ in range(2):  # the second run uses tables
+        outputs = model.run(recorded["input"])
+        assert len(outputs) == len(recorded) - 1
+        for index, output in enumerate(outputs):
+            np.testing.assert_array_equal(output.data, recorded[f"{index:02}"], f"layer {index}", strict=True)
 
 
 def test_litert_first_leaves_the_resnet_at_layer_3(data_folder, cli):
