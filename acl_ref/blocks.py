@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .checks import Array, Dtype
+from .checks import Array
 from .geometry import Shape
 from .workers import current_tuning
 
@@ -81,18 +81,18 @@ def part(operand: Any, block: Block) -> Any:
     return operand[tuple([slice(None) if length == 1 else piece for length, piece in pieces])]
 
 
-def flat_part(x: Array, start: int, stop: int, dtype: Dtype) -> Array:
-    """`x.ravel()[start:stop]` as `dtype`, without copying the whole of a strided array."""
-    if stop - start == x.size and x.dtype is dtype:
+def flat_part(x: Array, start: int, stop: int) -> Array:
+    """`x.ravel()[start:stop]`, without copying the whole of a strided array."""
+    if stop - start == x.size:
         return x.ravel()
     if x.flags.c_contiguous or x.ndim == 1:
-        return x.reshape(-1)[start:stop].astype(dtype, copy=False)
+        return x.reshape(-1)[start:stop]
     inner = x[0].size
     first, last = start // inner, -(-stop // inner)
     if inner <= stop - start:
-        return x[first:last].astype(dtype, "C", copy=False).reshape(-1)[start - first * inner : stop - first * inner]
+        return x[first:last].reshape(-1)[start - first * inner : stop - first * inner]
     ranges = [(x[i], max(start - i * inner, 0), min(stop - i * inner, inner)) for i in range(first, last)]
-    return np.concatenate([flat_part(*piece, dtype) for piece in ranges])
+    return np.concatenate([flat_part(*piece) for piece in ranges])
 
 
 def copy_runs(destination: Array, source: Array) -> None:

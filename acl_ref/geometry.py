@@ -23,7 +23,7 @@ def in_layout(nhwc: Shape, layout: str) -> Shape:
 
 
 def from_layout(shape: Shape, layout: str) -> Shape:
-    """A shape in the order of `layout`, as NHWC."""
+    """A shape or index in the order of `layout`, as NHWC."""
     return shape if layout == "NHWC" else (shape[0], shape[2], shape[3], shape[1])
 
 

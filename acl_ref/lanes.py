@@ -151,7 +151,7 @@ def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, x: Array, other: Arr
 
     def load(block: Block) -> tuple[Any, ...]:
         start, stop = block[0].start, block[0].stop
-        v = blocks.flat_part(x, start, stop, source)
-        return (v,) if other is None else (v, blocks.flat_part(other, start, stop, source))
+        v = blocks.flat_part(x, start, stop).astype(source, copy=False)
+        return (v,) if other is None else (v, blocks.flat_part(other, start, stop).astype(source, copy=False))
 
     return Job(kernel, load, x.shape, dtype, (x.size,))

@@ -60,7 +60,7 @@ def over_bytes(loop: Callable[..., Array]) -> Callable[..., Array]:
     """`loop`, which takes one or two arrays of an 8-bit type. Large blocks look their results up."""
 
     def looked_up(*inputs: Array) -> Array:
-        if inputs[0].size < _WORTH_PAIRS > inputs[-1].size:
+        if inputs[0].size < _WORTH_PAIRS and inputs[-1].size < _WORTH_PAIRS:
             return loop(*inputs)
         table = _every_result(loop, inputs[0].dtype, len(inputs))
         return by_bytes(table, *inputs) if len(inputs) == 1 else by_two(table, *inputs)

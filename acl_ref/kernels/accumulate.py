@@ -17,7 +17,7 @@ from ..lanes import Job, Kernel
 from ..neon import FLOAT32, INT32
 from ..steps import step
 from ..workers import MAX_BLOCK, current_tuning
-from .output_stage import MANY, at_scale
+from .output_stage import for_layer
 from .quantize import zero_point
 
 EXACT_IN_FLOAT32 = 2**24  # every integer up to here is a float32, so BLAS adds them exactly in any order
@@ -135,12 +135,13 @@ class Ending(NamedTuple):
     kernel: Kernel
     operands: tuple[Any, ...]
     dtype: Dtype
+    derived: dict[object, Any] | None = None  # of prepared weights
 
     def for_outputs(self, grid: Shape) -> Kernel:
-        if (count := math.prod(grid)) < MANY or self.dtype.kind == "f":
+        if self.dtype.kind == "f":
             return self.kernel
         _, multiplier, shift = self.operands
-        return at_scale(self.kernel, multiplier, shift, 0, count)  # a zero point is too small an offset to wrap
+        return for_layer(self.kernel, multiplier, shift, math.prod(grid), self.derived)
 
     def after(self, sums: Callable[[Block], Array]) -> Callable[[Block], tuple[Any, ...]]:
         def load(block: Block) -> tuple[Any, ...]:
@@ -158,21 +159,23 @@ def float_ending(dtype: Dtype, bounds: tuple[float, float] | None) -> Kernel:
     return Kernel("float layer", element, lanes=1)
 
 
-def fully_connected(x: Array, quant: Quant | None, columns: Callable[[slice], Factor], ending: Ending, n: int) -> Job:
-    depth = x.shape[-1]
+def _times_weights(rows: Factor, columns: Callable[[slice], Factor], outputs: slice) -> Array:
+    first, end, depth = outputs.start, outputs.stop, rows.raw.shape[-1]
+    if not rows.reach or len(rows.raw) > _FEW_ROWS or (end - first) * depth <= MAX_BLOCK:
+        return dot(rows, columns(outputs))
+    # Converting the weights is most of the work. A few at a time stay in the cache, and on one thread of BLAS.
+    most = blocks.even_part(end - first, MAX_BLOCK // min(depth, _FLOAT_DEPTH))
+    parts = [dot(rows, columns(slice(start, min(start + most, end)))) for start in range(first, end, most)]
+    return np.concatenate(parts, -1)
 
+
+def fully_connected(x: Array, quant: Quant | None, columns: Callable[[slice], Factor], ending: Ending, n: int) -> Job:
     def sums(block: Block) -> Array:
         rows = x[block[:-1]]
         flat = rows.reshape(-1, rows.shape[-1]) if rows.flags.c_contiguous and rows.size else rows
-        first, end, left = block[-1].start, block[-1].stop, Factor.of(flat, quant)
-        if quant is None or len(flat) > _FEW_ROWS or (end - first) * depth <= MAX_BLOCK:
-            return dot(left, columns(block[-1])).reshape(*rows.shape[:-1], -1)
-        # Converting the weights is most of the work. A few at a time stay in the cache, and on one thread of BLAS.
-        most = blocks.even_part(end - first, MAX_BLOCK // min(depth, _FLOAT_DEPTH))
-        parts = [dot(left, columns(slice(start, min(start + most, end)))) for start in range(first, end, most)]
-        return np.concatenate(parts, -1).reshape(*rows.shape[:-1], -1)
+        return _times_weights(Factor.of(flat, quant), columns, block[-1]).reshape(*rows.shape[:-1], -1)
 
     shape = (*x.shape[:-1], n)
-    block = matrix_extents((math.prod(shape[:-1]), n), depth, current_tuning().block)
+    block = matrix_extents((math.prod(shape[:-1]), n), x.shape[-1], current_tuning().block)
     block = (*blocks.extents(shape[:-1], block[0]), block[1])
     return Job(ending.for_outputs(shape), ending.after(sums), shape, ending.dtype, shape, None, block, threaded=False)

@@ -18,7 +18,8 @@ from ..steps import current_hook, step
 
 Bounds: TypeAlias = tuple[int, int] | None  # None: only the type's own range
 
-MANY = 1 << 19  # accumulators
+_MANY = 1 << 19  # accumulators
+_EXPECTED_OUTPUTS = 1 << 21  # of all the calls that prepared weights get
 
 
 def _left_and_right(shift: Any) -> tuple[Any, Any]:
@@ -98,13 +99,28 @@ def float_scale(kind: DataType, offset: int, bounds: Bounds) -> Kernel:
 
 def at_scale(kernel: Kernel, multiplier: Any, shift: Any, offset: int, count: int) -> Kernel:
     """The fixed-point or float stage for `count` accumulators: by a table of its own results, where that is quicker."""
-    if count < MANY or current_hook() is not None:  # a swapped step need not be monotonic
+    if count < _MANY or current_hook() is not None:  # a swapped step need not be monotonic
         return kernel
     # With one multiplier, and nothing that wraps, the result only rises or only falls with accumulator + bias.
     monotonic = isinstance(multiplier, np.float32) or (
         isinstance(multiplier, int) and isinstance(shift, int) and shift > 0 and abs(offset) < 2**30
     )
     return _looked_up(kernel, multiplier, shift, count) if monotonic else kernel
+
+
+def for_layer(kernel: Kernel, multiplier: Any, shift: Any, count: int, derived: dict[object, Any] | None) -> Kernel:
+    """`at_scale` for a layer, whose zero point is too small an offset to wrap.
+
+    Prepared weights that meet the same stage twice in a row will likely meet it often, and keep its table in `derived`.
+    """
+    if derived is not None and isinstance(multiplier, int) and count < _EXPECTED_OUTPUTS:
+        stage, (last, kept) = (kernel, multiplier, shift), derived.get("stage", (None, None))
+        if stage == last:
+            quicker: Kernel = kept or at_scale(kernel, multiplier, shift, 0, _EXPECTED_OUTPUTS)
+            derived["stage"] = stage, quicker
+            return quicker
+        derived["stage"] = stage, None
+    return at_scale(kernel, multiplier, shift, 0, count)
 
 
 @lru_cache(maxsize=8)

@@ -9,9 +9,7 @@ from ..errors import bad_type, bad_value
 from ..formats import DataType, Quant
 from ..kernels.accumulate import MAX_HELD, Ending
 from ..kernels.activation import bounds_of
-from ..kernels.output_stage import at_scale
 from ..kernels.quantize import zero_point
-from ..lanes import Kernel
 from ..multiplier import layer_multiplier
 from ..neon import FLOAT32, INT32
 from ..steps import current_hook, remembered
@@ -19,8 +17,6 @@ from .arguments import Tensor, checked_activation, float_or_quantized, output_qu
 from .output_stage import per_column
 
 T = TypeVar("T")
-
-_EXPECTED_OUTPUTS = 1 << 21  # of all the calls that prepared weights get
 
 
 class Layer(NamedTuple):
@@ -68,20 +64,7 @@ class Layer(NamedTuple):
         kernel, multiplier, shift = _stage(
             self.target, self.operator, self.x.quant, weight_quant, self.quant, activation
         )
-        if self.derived is not None and not weight_quant.per_channel:
-            kernel = _for_reuse(self.derived, kernel, multiplier, shift)
-        return Ending(kernel, (bias, multiplier, shift), kind.dtype)
-
-
-def _for_reuse(derived: dict[object, Any], kernel: Kernel, multiplier: int, shift: int) -> Kernel:
-    """Prepared weights that meet the same stage twice in a row will likely meet it often, which pays for its table."""
-    stage, (last, tabulated) = (kernel, multiplier, shift), derived.get("stage", (None, None))
-    if stage != last:
-        derived["stage"] = stage, None
-        return kernel
-    quicker: Kernel = tabulated or at_scale(kernel, multiplier, shift, 0, _EXPECTED_OUTPUTS)
-    derived["stage"] = stage, quicker
-    return quicker
+        return Ending(kernel, (bias, multiplier, shift), kind.dtype, self.derived)
 
 
 def _float_bias(bias: Any, kind: DataType, channels: int) -> Array:

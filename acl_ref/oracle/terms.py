@@ -83,7 +83,7 @@ _reads_of_one = lru_cache(maxsize=2)(reads)  # a report asks about each element 
 def terms(call: Call, index: Shape, window: Window | None = None) -> Terms:
     if call.operator not in WINDOWED:
         return _row_terms(call, index)
-    x, (image, row, column, channel) = nhwc(call, call["x"]), (index[axis] for axis in TO_NHWC[call["layout"]])
+    x, (image, row, column, channel) = nhwc(call, call["x"]), geometry.from_layout(index, call["layout"])
     down, across = window or window_of(call)
     rows, row_kinds = _reads_of_one(call.operator, down, row)
     columns, column_kinds = _reads_of_one(call.operator, across, column)
