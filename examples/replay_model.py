@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from tflite_writer import ACTIVATIONS, SAME, VALID, Graph
 
 import acl_ref as acl
+from acl_ref.backends.tflite_writer import ACTIVATIONS, SAME, VALID, Graph
 
 
 def small_model(kind="QASYMM8_SIGNED", seed=0):

@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from replay_model import faulty_run, small_input, small_model
-from tflite_writer import SAME, VALID, Graph
 
 import acl_ref as acl
+from acl_ref.backends.tflite_writer import SAME, VALID, Graph
 from acl_ref.models.tflite_operators import MAPPINGS
 
 Q = acl.Quant("QASYMM8_SIGNED", 0.1, -3)
