@@ -1,0 +1,164 @@
+"""Running a `.tflite` model on an installed runtime, in a child process, so that a crash is only an error.
+
+One child serves every call, since starting it costs far more than a small model does. Each request and each reply is
+an `.npz` archive on a pipe, behind its length.
+"""
+
+import atexit
+import io
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+import textwrap
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import IO
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..checks import Array
+from ..errors import BadFileError, needs_extra
+from . import interpreters
+
+RUNTIMES = tuple(interpreters.LOADERS)
+
+_LENGTH = struct.Struct("<Q")
+_SHOWN_LOG_LINES = 4
+_SHOWN_CHARACTERS = 300
+
+
+class RuntimeFailure(BadFileError):
+    """The runtime refused a model, or `crashed` on it."""
+
+    def __init__(self, message: str, crashed: bool = False) -> None:
+        super().__init__(message)
+        self.crashed = crashed
+
+
+def run(content: bytes, inputs: Sequence[ArrayLike], runtime: str, tensors: Sequence[int] | None = None) -> list[Array]:
+    """The outputs of a model's bytes, or else the values of the `tensors` with these numbers."""
+    runtime = checks.choice("runtime", runtime, RUNTIMES)
+    if tensors is not None:
+        content = _with_outputs(content, tensors)
+    request = _numbered(inputs) | {"runtime": np.array(runtime), "model": np.frombuffer(content, np.uint8)}
+    reply, log = _child.ask(request)
+    if reply is None:
+        raise RuntimeFailure(f"{runtime} crashed on the model{log}", crashed=True)
+    if "missing" in reply:
+        raise ModuleNotFoundError(str(reply["missing"]))
+    if "refusal" in reply:
+        raise RuntimeFailure(f"{runtime} refused the model: {reply['refusal']}{log}")
+    return _in_order(reply)
+
+
+def _with_outputs(content: bytes, tensors: Sequence[int]) -> bytes:
+    """The same model with other outputs. Asking LiteRT to keep every tensor instead would switch XNNPACK off."""
+    with needs_extra("tflite"):
+        import tflite
+
+    graph = tflite.Model.GetRootAs(content, 0).Subgraphs(0)._tab
+    outputs_slot = 8  # of the third field of a SubGraph
+    pointer = graph.Pos + graph.Offset(outputs_slot)
+    edited = bytearray(content + bytes(-len(content) % 4))
+    struct.pack_into("<I", edited, pointer, len(edited) - pointer)
+    return bytes(edited) + struct.pack(f"<I{len(tensors)}i", len(tensors), *tensors)
+
+
+def _numbered(arrays: Sequence[ArrayLike]) -> dict[str, Array]:
+    return {str(position): np.asarray(array, order="C") for position, array in enumerate(arrays)}
+
+
+def _in_order(message: Mapping[str, Array]) -> list[Array]:
+    return [array for name, array in message.items() if name.isdigit()]
+
+
+def _send(pipe: IO[bytes], message: Mapping[str, Array]) -> None:
+    archive = io.BytesIO()
+    np.savez(archive, **message)  # type: ignore[arg-type]
+    pipe.write(_LENGTH.pack(archive.tell()) + archive.getvalue())
+    pipe.flush()
+
+
+def _receive(pipe: IO[bytes]) -> dict[str, Array] | None:
+    """None if the other side has gone."""
+    header = pipe.read(_LENGTH.size)
+    if len(header) < _LENGTH.size:
+        return None
+    (length,) = _LENGTH.unpack(header)
+    archive = pipe.read(length)
+    return dict(np.load(io.BytesIO(archive), allow_pickle=False)) if len(archive) == length else None
+
+
+class _Child:
+    """Started on first use, and again after it has died."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def ask(self, request: Mapping[str, Array]) -> tuple[dict[str, Array] | None, str]:
+        """The reply, or None after a crash, and the last of what the runtime printed meanwhile."""
+        with self._lock:
+            process, reply = self._process or self._start(), None
+            assert process.stdin and process.stdout
+            try:
+                with suppress(BrokenPipeError):
+                    _send(process.stdin, request)
+                    reply = _receive(process.stdout)
+                return reply, self._take_log()
+            finally:
+                if reply is None:  # also after an interrupt, whose late reply must not answer the next request
+                    self.stop()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (it lives as long as the process)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        )
+        return self._process
+
+    def _take_log(self) -> str:
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").splitlines()
+        self._log.truncate(0)
+        return "".join(f"\n  {line}" for line in [*filter(str.strip, lines)][-_SHOWN_LOG_LINES:])
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            with suppress(BrokenPipeError):
+                process.communicate()
+            self._log.close()
+
+
+_child = _Child()
+atexit.register(_child.stop)
+
+
+def _serve() -> None:
+    """The child's loop."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a runtime prints goes to the log
+    while request := _receive(sys.stdin.buffer):
+        try:
+            interpreter = interpreters.load(request["model"].tobytes(), str(request["runtime"]))
+            reply = _numbered(interpreter(_in_order(request)))
+        except ModuleNotFoundError as error:
+            reply = {"missing": np.array(str(error))}
+        except (RuntimeError, ValueError) as error:
+            reply = {"refusal": np.array(textwrap.shorten(str(error), _SHOWN_CHARACTERS))}
+        _send(replies, reply)
+
+
+if __name__ == "__main__":
+    _serve()
