@@ -1,1 +1,1 @@
-"""The command line. Each command is a module with `run(options) -> exit status`, imported only when used."""
+"""The command line. A command is a module with `add_arguments(parser)` and `run(options) -> exit status`."""

@@ -1,11 +1,13 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from ..dispatch import TARGETS
 from ..errors import BadFileError
-from ..files.dumps import read_dump
+from ..files.dumps import DUMP_FORMS, read_dump
 from ..files.read_case import CASE_FILE
 from ..oracle.diagnosis import Diagnosis, diagnose
+from .arguments import CASE_HELP, add_choice
 from .cases import load
 from .terminal import print_json, progress
 
@@ -56,6 +58,17 @@ def _check_folder(folder: Path, actual: Path, options: Namespace) -> int:
         print(*lines, "", f"{clearest[0]}, {clearest[1]}", "", sep="\n")
         print(f"{len(lines):,} of {len(cases):,} cases differ. Causes, by the cases they explain: {tally}.")
     return 1 if lines else 0
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("case", metavar="CASE", help=CASE_HELP + ", or a folder of cases")
+    parser.add_argument(
+        "actual", metavar="ACTUAL", help="your output, or a folder with NAME.* or NAME/actual.* for each case"
+    )
+    add_choice(parser, "--format", DUMP_FORMS, "your output's format, if its name does not say")
+    add_choice(parser, "--target", TARGETS, "instead of the case's own")
+    parser.add_argument("--tolerance", type=float, help="the largest difference that still matches")
+    parser.add_argument("--json", action="store_true", help="print the diagnosis as JSON")
 
 
 def run(options: Namespace) -> int:

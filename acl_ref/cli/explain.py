@@ -1,15 +1,17 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import checks
+from ..dispatch import STAGES, TARGETS
 from ..errors import BadValueError, bad_value
 from ..files.read_case import tensor_from
 from ..formats import QTensor, Quant
 from ..oracle.calls import OPERATORS, Call
 from ..teaching.explain import explain
+from .arguments import CASE_HELP, add_choice
 from .cases import load
 from .terminal import parse_value
 
@@ -50,6 +52,26 @@ def _call_from_numbers(operator: str, given: dict[str, Any]) -> Call:
     return (
         Call(operator, x.astype(float), quant) if operator == "quantize" else Call(operator, QTensor(x, quant), **given)
     )
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "case", metavar="CASE|OP", help=CASE_HELP + "; or output_stage, quantize, dequantize, depth_convert or softmax"
+    )
+    parser.add_argument("--at", metavar="INDEX", help="the output element, as in 0,3,5,1 (default the first)")
+    add_choice(parser, "--target", TARGETS, "the back end (default the case's own, or neon)")
+    parser.add_argument("--registers", action="store_true", help="also show every lane of the vector")
+    parser.add_argument("--html", action="store_true", help="print an HTML table")
+    numbers = parser.add_argument_group("with OP, the call as a few numbers")
+    numbers.add_argument("--x", "--acc", "--value", metavar="VALUES", help="the input, as in 7984 or 1.5,-2")
+    numbers.add_argument(
+        "--repeat", type=int, metavar="N", help="repeat the input, to fill lanes: 17 gives a vector and a leftover"
+    )
+    numbers.add_argument("--data-type", metavar="TYPE", help="the quantized or output type (default QASYMM8)")
+    numbers.add_argument("--source-type", metavar="TYPE", help="the input's type, for depth_convert")
+    add_choice(numbers, "--stage", STAGES, "default quantize_down_fixedpoint")
+    for name in ("scale", "offset", "multiplier", "shift", "bias", "min-bound", "max-bound", "policy", "beta"):
+        numbers.add_argument(f"--{name}")
 
 
 def run(options: Namespace) -> int:

@@ -1,17 +1,19 @@
 import re
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import checks
+from ..dispatch import TARGETS
 from ..errors import AclRefError, BadFileError, BadValueError
 from ..files.atomic import require_absent
 from ..files.dumps import read_dump
 from ..models.model import Model, TensorInfo
 from ..models.tflite_reader import load_tflite
+from .arguments import add_choice, add_force
 from .terminal import parse_value, print_json, print_table, progress
 
 _LAYER_FILE = re.compile(r"(?:layer|output|out|op)?[-_ ]?(\d{1,6})(?:[-_ ].*)?", re.IGNORECASE)
@@ -97,6 +99,21 @@ def _report(model: Model, inputs: list[Any], options: Namespace) -> int:
                 + (f" (real {quant.scale * (int(flat[at]) - quant.offset):.4g})" if quant else "")
             )
     return 0
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a quantized .tflite file")
+    parser.add_argument("inputs", metavar="INPUT", nargs="+", help="a file for each input: .npy, .bin, .hex or text")
+    add_choice(parser, "--target", TARGETS, "the back end (default neon)", "neon")
+    task = parser.add_mutually_exclusive_group()
+    task.add_argument(
+        "--dumps", metavar="DIR", help="your own layer outputs, named by index (03.npy, layer_3.bin), to judge"
+    )
+    task.add_argument("--export", metavar="LAYER", help="write this layer, or `all`, as a case in --out")
+    parser.add_argument("--out", metavar="DIR", help="gets a folder for each exported layer")
+    add_choice(parser, "--format", ("npy", "c", "hex"), "of exported cases (default npy)", "npy")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    add_force(parser)
 
 
 def run(options: Namespace) -> int:

@@ -1,7 +1,11 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from ..support import support_rows, support_table
 from .terminal import print_json, print_table
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print every row as JSON")
 
 
 def run(options: Namespace) -> int:

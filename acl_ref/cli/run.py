@@ -1,10 +1,20 @@
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..dispatch import TARGETS
 from ..files.atomic import require_absent, staged
-from ..files.dumps import form_of, write_dump
+from ..files.dumps import DUMP_FORMS, form_of, write_dump
+from .arguments import CASE_HELP, add_choice, add_force
 from .cases import load
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("case", metavar="CASE", help=CASE_HELP)
+    parser.add_argument("--out", metavar="FILE", help="write here instead of printing; .npy, .bin, .hex or text")
+    add_choice(parser, "--format", DUMP_FORMS, "the output's format, if its name does not say")
+    add_choice(parser, "--target", TARGETS, "instead of the case's own")
+    add_force(parser)
 
 
 def run(options: Namespace) -> int:

@@ -1,13 +1,15 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 from .. import checks
+from ..dispatch import TARGETS
 from ..errors import bad_value
 from ..files.atomic import require_absent
 from ..files.read_case import quant_from
-from ..files.write_case import write_case
+from ..files.write_case import CASE_FORMS, write_case
 from ..oracle.edge_cases import edge_cases
+from .arguments import add_choice, add_force
 from .terminal import parse_value, progress
 
 MAX_COUNT = 100_000
@@ -25,6 +27,22 @@ def _pin(setting: str) -> tuple[str, Any]:
     if name == "seed":
         raise bad_value("--set", setting, "a parameter of the operator; the seed is --seed")
     return name, quant_from(name, value) if name.endswith("quant") and value is not None else value
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("operator", metavar="OP", help="an operator; `acl-ref ops` lists them")
+    parser.add_argument("--out", required=True, metavar="DIR", help="gets a folder for each case")
+    parser.add_argument("--count", type=int, default=20, metavar="N", help="how many cases (default 20)")
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="S", help="the same seed gives the same cases (default 0)"
+    )
+    add_choice(parser, "--format", CASE_FORMS, "npy files (default), a C99 header or $readmemh files", "npy")
+    add_choice(parser, "--target", TARGETS, "the back end to match (default neon)", "neon")
+    parser.add_argument("--shape", help="pin the first input's shape, as in 1,8,8,16")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="pin a parameter, as in shift=9; repeatable"
+    )
+    add_force(parser)
 
 
 def run(options: Namespace) -> int:

@@ -13,6 +13,7 @@ from ..errors import BadFileError
 from ..geometry import Shape
 from .text_dumps import read_text
 
+DUMP_FORMS = ("npy", "raw", "hex", "decimal")
 _BY_SUFFIX = {".npy": "npy", ".bin": "raw", ".raw": "raw", ".dec": "decimal"} | dict.fromkeys(
     (".hex", ".mem", ".memh"), "hex"
 )
