@@ -117,6 +117,36 @@ def test_nothing_is_overwritten_unasked_and_force_keeps_other_files(cli):
     assert acl.read_case("v/case_001").operator == "add"
 
 
+def test_force_leaves_nothing_of_the_old_case(cli):
+    cli("vectors", "conv2d", "--out", "v", "--count", 2, "--format", "c", "--set", "bias=true")
+    mine = {Path("actual.npy"): b"mine", Path("expected.txt"): b"mine", Path("t.npy"): b"mine"}
+    for name, content in mine.items():
+        Path("v/case_000", name).write_bytes(content)
+    words = ("vectors", "add", "--count", 1, "--format", "hex", "--seed", 1)
+    assert "also holds 1 from before, such as case_001" in cli(*words, "--out", "v", "--force")[1]
+    cli(*words, "--out", "fresh")
+    assert contents("v/case_000") == contents("fresh/case_000") | mine
+
+
+def test_force_keeps_the_user_s_files_that_an_old_case_only_refers_to(cli):
+    shutil.copytree(BY_HAND, "case_000")
+    Path("case_000/weights.hex").rename("case_000/trained.hex")
+    Path("case_000/case.json").write_text((BY_HAND / "case.json").read_text().replace("weights.hex", "trained.hex"))
+    Path("case_000/case.h").write_text("/* mine */")
+    assert cli("vectors", "add", "--count", 1, "--out", ".", "--force")[0] == 0
+    assert {"trained.hex", "case.h"} < set(os.listdir("case_000"))
+
+
+@pytest.mark.parametrize("failure", [RuntimeError("can't start new thread"), KeyError("x"), MemoryError()])
+def test_no_error_has_the_status_of_a_mismatch(cli, monkeypatch, failure):
+    def fail(*arguments):
+        raise failure
+
+    monkeypatch.setattr("acl_ref.cli.check.run", fail)
+    status, printed = cli("check", BY_HAND, "y.txt", "--json")
+    assert status == 2 and '"error": ' in printed
+
+
 def test_force_does_not_replace_a_pipe(cli):
     os.mkfifo("pipe")
     assert cli("run", BY_HAND, "--out", "pipe", "--force")[0] == 2

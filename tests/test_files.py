@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
-from acl_ref.files.dumps import read_dump
+from acl_ref.files.dumps import read_dump, read_dump_with_notes
 from acl_ref.oracle.calls import OPERATORS
 
 CASES = Path(__file__).parent / "cases"
@@ -46,16 +46,114 @@ def read(tmp_path, name, content, dtype=INT8, form=None):
         ("y", "[[  10   -2]\n [ 127 -128]]"),
         ("y.txt", "1.000e+01 -2.0\n127.0 -1.28E2"),
         ("y.dec", "010 -02 127 -128"),
+        ("y.csv", "acc\n10\n-2\n127\n-128\n"),
+        ("y.csv", "c0,c1\n10,-2\n127,-128\n"),
+        ("y.csv", "3x3 layer 2\nExported 2024-03-01 10:30:00,\n---\n\ncolumn 0,column 1\n10,-2\n127,-128\n"),
+        ("y.txt", "acc\n0a fe 7f 80"),
+        ("y.h", "#include <stdint.h>\nconst int8_t out[4] = {10, -2, 127, -128};\n"),
+        ("y.c", "static const int8_t out[2][2] =\n{\n  {10, -2},\n  {127L, -128}\n};\n"),
+        ("y.h", "unsigned char y_bin[] = {\n  0x0a, 0xfe, 0x7f, 0x80\n};\nunsigned int y_bin_len = 4;\n"),
+        ("y.txt", "array([[  10,   -2],\n       [ 127, -128]], dtype=int8)"),
+        ("y.txt", "tensor([10, -2, 127, -128], dtype=torch.int8)"),
+        ("y.txt", "tf.Tensor(\n[[  10   -2]\n [ 127 -128]], shape=(2, 2), dtype=int8)"),
+        ("y.txt", "(gdb) p/d out\n$1 = {10, -2, 127, -128}\n"),
+        ("y.json", '{"shape": "square", "output": [[10, -2], [127, -128]]}'),
     ],
 )
 def test_dumps(tmp_path, name, content):
     assert read(tmp_path, name, content) == VALUES
 
 
+@pytest.mark.parametrize("name", ["y.txt", "y.dec", "y.hex"])
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "actual: 9 9 9 9\nexpected:\n1 2 3 4",
+        "9 9 nan 9\n1 2 3 4",
+        "nan nan nan nan\n1 2 3 4",
+        "xx xx xx xx\n1 2 3 4",
+        "#N/A,#N/A\n1,2\n3,4",
+        "1.5e-3f\n1\n2\n3\n4",
+        "actual: 9\n1\n2\n3\n4",
+        "the output that we got is 9 9\n1 2 3 4",
+        "got 9\ngot 9\ngot 9\ngot 9\nwanted\n1 2 3 4",
+        "y0=9 y1=9\n1 2 3 4",
+        "actual = {9, 9, 9, 9}\nexpected = {1, 2, 3, 4}",
+        "expected = {1, 2, 3, 4}\nactual = {9, 9, 9, 9}",
+        "9 9 9 9\narray([1, 2, 3, 4])",
+        "out[4] = {1, 2, 3, 4}, 5",
+        "out[4] = {1, 2, 3, 4",
+        "1 2 3 4\nactual: 9 9 9 9",
+    ],
+)
+def test_values_are_never_skipped(tmp_path, name, dtype, content):
+    with pytest.raises(acl.BadFileError, match=r"line \d+, column \d+"):
+        read(tmp_path, name, content, dtype)
+
+
+@pytest.mark.parametrize(
+    ("content", "value"),
+    [("uint8_t y[1] = {7};", 7), ("y[] = {7};\ny_len = 1;", 7), ("got 9\nwanted\n7", None), ("y = 9\nz = [7]", None)],
+)
+def test_a_single_value_is_told_from_a_size_and_from_a_title(tmp_path, content, value):
+    (path := tmp_path / "y.txt").write_text(content)
+    if value is None:
+        with pytest.raises(acl.BadFileError):
+            read_dump(path, INT8, (1,))
+    else:
+        assert read_dump(path, INT8, (1,)).tolist() == [value]
+
+
+@pytest.mark.parametrize(
+    ("content", "skipped"),
+    [
+        ("1 2 3 4", []),
+        ("Layer 3\n\nc0,c1\n1,2\n3,4", ["line 1: 'Layer 3'", "line 3: 'c0,c1'"]),
+        ("y[] = {\n1, 2, 3, 4\n};\ny_len = 4;", ["line 1: 'y[] ='", "line 4: 'y_len = 4;'"]),
+        ("log\n" * 12 + "1 2 3 4", [*(f"line {n}: 'log'" for n in range(1, 11)), "2 more lines of text"]),
+    ],
+)
+def test_skipped_lines_are_noted(tmp_path, content, skipped):
+    (path := tmp_path / "y.txt").write_text(content)
+    assert read_dump_with_notes(path, INT8, (4,))[1] == [f"{path}: skipped {line}" for line in skipped]
+
+
+@pytest.mark.parametrize("style", ["{!s}", "{:.4e}", "{:.9g}", "{:.12f}", "{:.18e}"])
+def test_every_printed_float16_reads_back(tmp_path, style):
+    values = np.arange(0x7C01, dtype=np.uint16).view(np.float16)
+    (path := tmp_path / "y.dec").write_text(" ".join(map(style.format, values)))
+    assert read_dump(path, values.dtype, values.shape).tobytes() == values.tobytes()
+
+
+def test_printed_float32_powers_of_two_and_their_neighbours_read_back(tmp_path):
+    bits = (np.arange(1, 255, dtype=np.int32)[:, None] << 23) + np.int32([-1, 0, 1, 12345])
+    values = np.append(bits, np.int32([1, 2, 3, 0x7F7FFFFF])).view(np.float32)
+    (path := tmp_path / "y.dec").write_text(" ".join(map(str, values)))
+    assert read_dump(path, values.dtype, values.shape).tobytes() == values.tobytes()
+
+
+def test_numbers_that_the_type_cannot_hold_are_not_rounded_into_it(tmp_path):
+    assert read(tmp_path, "y.txt", "1.0001 2049 1e5 0.1", "f2") == [[1.0001, 2049], [1e5, 1638 / 2**14]]
+
+
+def test_npz(tmp_path):
+    np.savez_compressed(path := tmp_path / "y.npz", y=np.int8(VALUES))
+    assert read_dump(path, INT8, (2, 2)).tolist() == VALUES
+    np.savez(path, actual=np.int8(VALUES), expected=np.int8(VALUES))
+    with pytest.raises(acl.BadFileError, match=r"2 arrays \('actual', 'expected'\)"):
+        read_dump(path, INT8, (2, 2))
+    np.savez(path, y=np.array([{}] * 4))
+    with pytest.raises(acl.BadFileError, match="Object arrays cannot be loaded"):
+        read_dump(path, INT8, (2, 2))
+
+
 def test_wide_and_float_dumps(tmp_path):
     assert read(tmp_path, "y.raw", b"\1\2\0\0\0\0\xff\xff", "i2") == [[513, 0], [0, -1]]
     assert read(tmp_path, "y.hex", "3f800000 bf000000 0 7f800000", "f4") == [[1, -0.5], [0, np.inf]]
     assert read(tmp_path, "y.txt", "1 -.5 0x1.8p1 INF", "f2") == [[1, -0.5], [3, np.inf]]
+    assert read(tmp_path, "y.h", "float y[4] = {1.5f, 1e3F, 0x1.8p1f, -INFINITY};", "f4") == [[1.5, 1e3], [3, -np.inf]]
+    assert read(tmp_path, "y.txt", "9007199254740993 -1LL 0xfu 7U", "i8") == [[2**53 + 1, -1], [15, 7]]
     assert read(tmp_path, "y.txt", "10 20 30 40", form="hex") == [[16, 32], [48, 64]]
 
 
@@ -65,6 +163,15 @@ def test_wide_and_float_dumps(tmp_path):
         ("y.txt", "1 2\n3", "line 2, column 1: '3' is the last value: the file has 3 values, but 4 are needed"),
         ("y.txt", "1 2\n3 4 5 6", "line 2, column 5: '5' is the first value too many"),
         ("y.txt", "", "has 0 values"),
+        ("y.csv", "left,right\n1,2\n3,", "the file has 3 values, but 4 are needed (skipped line 1: 'left,right')"),
+        ("y.csv", "0,1\n1,2\n3,4", "ambiguous: it could be values, or a header of column numbers"),
+        ("y.csv", ",0,1\n0,1,2\n1,3,4", "ambiguous: it could be values, or a header of column numbers"),
+        ("y.csv", "c0,c1\n10,20\n30,40", "ambiguous: it reads as hexadecimal values"),
+        ("y.txt", "seed=3\n1 2 3 4", "Start a title like that with #"),
+        ("y.csv", "1,(2),3,4", "column 3: '(2)' could be a spreadsheet's negative number"),
+        ("y.csv", "1,0;2,0\n3,0;4,0", "A comma always separates values"),
+        ("y.txt", "1 2 3 1f", "'1f' is not a decimal"),
+        ("y.txt", "1 2 3 nan", "'nan' is not a decimal"),
         ("y.txt", "1 2\n3 4o", "line 2, column 3: '4o' is not a decimal int8 value (-128 to 127)"),
         ("y.txt", "1 x 3 4", "line 1, column 3: 'x'"),
         ("y.txt", "1 2 3 128", "'128' is not a decimal int8"),

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..dispatch import TARGETS
+from ..errors import bad_value
 from ..files.atomic import require_absent, staged
 from ..files.dumps import DUMP_FORMS, form_of, write_dump
 from .arguments import CASE_HELP, add_choice, add_force
@@ -24,6 +25,8 @@ def run(options: Namespace) -> int:
         write_dump(sys.stdout.buffer, call.output(), options.format or "decimal")
         return 0
     out = Path(options.out)
+    if out.suffix.lower() == ".npz":
+        raise bad_value("--out", options.out, "named .npy, .bin, .hex or as text; .npz files are only read")
     require_absent(out, options.force)
     output = call.output()
     with staged(out, options.force) as new, new.open("wb") as file:

@@ -6,7 +6,7 @@ from .. import checks
 from ..dispatch import TARGETS
 from ..errors import bad_value
 from ..files.atomic import require_absent
-from ..files.read_case import quant_from
+from ..files.read_case import CASE_FILE, quant_from
 from ..files.write_case import CASE_FORMS, write_case
 from ..oracle.edge_cases import edge_cases
 from .arguments import add_choice, add_force
@@ -56,4 +56,6 @@ def run(options: Namespace) -> int:
     for folder, call in zip(progress(folders, count, "writing"), cases, strict=False):
         write_case(call, folder, options.format, force=options.force)
     print(f"Wrote {count:,} case{'s' * (count > 1)} to {options.out}.")
+    if others := {file.parent for file in Path(options.out).glob(f"[!.]*/{CASE_FILE}")} - set(folders):
+        print(f"It also holds {len(others):,} from before, such as {min(others).name}, which `check` will include.")
     return 0

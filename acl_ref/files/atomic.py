@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,10 +15,10 @@ def require_absent(path: Path, force: bool) -> None:
 
 
 @contextmanager
-def staged(path: Path, force: bool) -> Iterator[Path]:
+def staged(path: Path, force: bool, outdated: Collection[str] = ()) -> Iterator[Path]:
     """A hidden place beside `path` to write a file or folder at. It becomes `path` only if the block succeeds.
 
-    Files of a folder that is replaced are kept, unless the new one has their names.
+    Files of a folder that is replaced are kept, unless the new one has their names or they are named in `outdated`.
     """
     require_absent(path, force)
     if path.exists() and not (path.is_file() or path.is_dir()):
@@ -29,7 +29,7 @@ def staged(path: Path, force: bool) -> Iterator[Path]:
     new, old = (path.with_name(f".partial-{os.urandom(8).hex()}") for _ in range(2))
     try:
         yield new
-        _put_in_place(new, path, old)
+        _put_in_place(new, path, old, outdated)
     finally:
         try:
             _remove(new, old)
@@ -37,12 +37,14 @@ def staged(path: Path, force: bool) -> Iterator[Path]:
             _remove(new, old)  # in case the first attempt was itself interrupted
 
 
-def _put_in_place(new: Path, path: Path, old: Path) -> None:
+def _put_in_place(new: Path, path: Path, old: Path, outdated: Collection[str]) -> None:
     if not (new.is_dir() and path.is_dir()):
         new.replace(path)
         return
-    written = {entry.name for entry in new.iterdir()}
-    shutil.copytree(path, new, True, lambda at, _: written if Path(at) == path else (), dirs_exist_ok=True)
+    dropped = {*outdated, *(entry.name for entry in new.iterdir())}
+    shutil.copytree(
+        path, new, symlinks=True, ignore=lambda at, _: dropped if Path(at) == path else (), dirs_exist_ok=True
+    )
     try:
         path.rename(old)
         new.rename(path)

@@ -9,8 +9,10 @@ import numpy as np
 
 from ..checks import Array
 
+HEADER_FILE = "case.h"
+FIRST_WORDS = "/* A test vector from acl_ref."
 _INTRODUCTION = """\
-/* A test vector from acl_ref. Arrays are flat, in C order; F16 values are given as their bits.
+{first_words} Arrays are flat, in C order; F16 values are given as their bits.
  * ACL_CASE(name) stands for {prefix}_name, if this is the first such header included. */
 #ifndef {guard}
 #define {guard}
@@ -49,7 +51,7 @@ def c_header(case_name: str, values: dict[str, Any]) -> str:
     """`values` are arrays, numbers and the operators' own option names. The name becomes an identifier."""
     prefix = re.sub(r"[^A-Za-z0-9]", "_", case_name)
     prefix = prefix if prefix[:1].isalpha() else f"case_{prefix}"
-    lines = [_INTRODUCTION.format(prefix=prefix, guard=f"ACL_REF_{prefix.upper()}_H")]
+    lines = [_INTRODUCTION.format(first_words=FIRST_WORDS, prefix=prefix, guard=f"ACL_REF_{prefix.upper()}_H")]
     for name, value in values.items():
         if isinstance(value, str):
             lines.append(f'static const char {prefix}_{name}[] = "{value}";')

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 from typing import BinaryIO
@@ -14,10 +15,18 @@ from ..geometry import Shape
 from .text_dumps import read_text
 
 DUMP_FORMS = ("npy", "raw", "hex", "decimal")
-_BY_SUFFIX = {".npy": "npy", ".bin": "raw", ".raw": "raw", ".dec": "decimal"} | dict.fromkeys(
-    (".hex", ".mem", ".memh"), "hex"
-)
+_BY_SUFFIX = {
+    ".npy": "npy",
+    ".npz": "npy",
+    ".bin": "raw",
+    ".raw": "raw",
+    ".dec": "decimal",
+    ".hex": "hex",
+    ".mem": "hex",
+    ".memh": "hex",
+}
 MAX_TEXT_BYTES = 1 << 28
+MAX_NPZ_BYTES = 1 << 30
 _CHUNK = 1 << 16
 
 
@@ -33,41 +42,73 @@ def file_size(path: Path) -> int:
 
 
 def read_npy(path: Path) -> Array:
-    """Mapped, not loaded: a header cannot make us allocate, and nothing is ever unpickled."""
+    """An .npy file, or an .npz with one array. Nothing is ever unpickled."""
     file_size(path)
     try:
         with warnings.catch_warnings(action="ignore"):
-            array = np.asarray(np.lib.format.open_memmap(path, "r"))
+            # Mapped, not loaded, so that a header cannot make us allocate.
+            array = _only_array(path) if path.suffix.lower() == ".npz" else np.lib.format.open_memmap(path, "r")
+    except BadFileError:
+        raise
     except Exception as error:  # a damaged header raises whatever the literal parser meets
-        raise BadFileError(f"{path}: not a whole .npy file of numbers ({str(error)[:120]})") from None
+        raise BadFileError(f"{path}: not a whole {path.suffix} file of numbers ({str(error)[:120]})") from None
     if array.dtype.kind not in "iuf":
         raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers or floats")
-    return array
+    return np.asarray(array)
+
+
+def _only_array(path: Path) -> Array:
+    with zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+        if len(members) != 1:
+            names = ", ".join(repr(member.filename.removesuffix(".npy")) for member in members[:20])
+            raise BadFileError(f"{path}: holds {len(members)} arrays ({names}), but must hold one")
+        if (size := members[0].file_size) > MAX_NPZ_BYTES:
+            raise BadFileError(f"{path}: unpacks to {size:,} bytes, more than the {MAX_NPZ_BYTES:,} allowed; use .npy")
+        with archive.open(members[0]) as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
 
 
 def read_dump(path: Path, dtype: Dtype, shape: Shape, form: str | None = None) -> Array:
-    """A tensor of `shape`. An npy file keeps its own type, and its own shape unless that is just flat or squeezed."""
-    form, count, size = form or form_of(path), math.prod(shape), file_size(path)
+    """A tensor of `shape`. Values are never rounded to fit `dtype`, so the array may have a wider type."""
+    return read_dump_with_notes(path, dtype, shape, form)[0]
+
+
+def read_dump_with_notes(path: Path, dtype: Dtype, shape: Shape, form: str | None = None) -> tuple[Array, list[str]]:
+    """The tensor, and for a report a note on each line of text that was skipped."""
+    form = form or form_of(path)
     if form == "npy":
-        array = read_npy(path)
-        if array.dtype.kind == "f" != dtype.kind:
-            raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers ({dtype})")
-        lengths = [n for n in array.shape if n != 1]
-        if len(lengths) <= 1 and array.size != count:
-            raise BadFileError(f"{path}: the file has {array.size:,} values, but {count:,} are needed")
-        return array.reshape(shape) if len(lengths) <= 1 or lengths == [n for n in shape if n != 1] else array
+        return _shaped_npy(path, dtype, shape), []
     if form == "raw":
-        if size != count * dtype.itemsize:
-            raise BadFileError(
-                f"{path}: the file has {size:,} bytes, but {count:,} {dtype} values take {count * dtype.itemsize:,}"
-            )
-        return np.fromfile(path, dtype.newbyteorder("<")).reshape(shape)
+        return _read_raw(path, dtype, shape), []
+    count, size = math.prod(shape), file_size(path)
     if size > (limit := min(MAX_TEXT_BYTES, 2**20 + 100 * count)):
         raise BadFileError(f"{path}: {size:,} bytes of text is more than the {limit:,} allowed for {count:,} values")
     text = path.read_text("utf-8-sig", "replace")
     if "\0" in text:
         raise BadFileError(f"{path}: not UTF-8 text; save UTF-16 as UTF-8, and name binary files .bin or .npy")
-    return read_text(str(path), text, dtype, count, form).reshape(shape)
+    array, notes = read_text(str(path), text, dtype, count, form)
+    return array.reshape(shape), notes
+
+
+def _shaped_npy(path: Path, dtype: Dtype, shape: Shape) -> Array:
+    """The file keeps its own type, and its own shape unless that is just flat or squeezed."""
+    array, count = read_npy(path), math.prod(shape)
+    if array.dtype.kind == "f" != dtype.kind:
+        raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers ({dtype})")
+    lengths = [n for n in array.shape if n != 1]
+    if len(lengths) <= 1 and array.size != count:
+        raise BadFileError(f"{path}: the file has {array.size:,} values, but {count:,} are needed")
+    return array.reshape(shape) if len(lengths) <= 1 or lengths == [n for n in shape if n != 1] else array
+
+
+def _read_raw(path: Path, dtype: Dtype, shape: Shape) -> Array:
+    count, size = math.prod(shape), file_size(path)
+    if size != count * dtype.itemsize:
+        raise BadFileError(
+            f"{path}: the file has {size:,} bytes, but {count:,} {dtype} values take {count * dtype.itemsize:,}"
+        )
+    return np.fromfile(path, dtype.newbyteorder("<")).reshape(shape)
 
 
 def write_dump(file: BinaryIO, array: Array, form: str) -> None:

@@ -1,20 +1,76 @@
-"""Numbers in hexadecimal or decimal text, as simulators, printf and spreadsheets write them."""
+"""Numbers in hexadecimal or decimal text, as simulators, programs, debuggers and spreadsheets write them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from itertools import islice
-from typing import Any, NoReturn
 
 import numpy as np
 
 from ..checks import Array, Dtype
 from ..errors import BadFileError
+from .text_layout import DumpText
 
-# A spreadsheet's #N/A or #DIV/0! is a bad value, not a comment.
-_COMMENT = re.compile(r"(?://|#(?![A-Z]+[/!?]))[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_SEPARATORS = str.maketrans(dict.fromkeys(",;|[]{}()\"'\ufeff\x1a", " ") | {"\N{MINUS SIGN}": "-"})
-_WORD = re.compile(r"\S+")
-_TITLE_LINES = 5
+_HEX_WORD = r"@?[-+]?[\da-f][\da-f_]*"
+# C's 1.5f and 7u. Without a point or an exponent, 1f would be hexadecimal.
+_WITH_C_SUFFIX = re.compile(r"(.*[.p].*?|[-+]?\d+e[-+]?\d+)f|(.*[\da-f])(?:ul{0,2}|l{1,2}u?)", re.IGNORECASE)
+_MAX_NOTES = 10
+
+
+def read_text(name: str, content: str, dtype: Dtype, count: int, form: str | None) -> tuple[Array, list[str]]:
+    """The values, and a note on each skipped line. `form` is "hex", "decimal", or None to tell from the content."""
+    text, is_hex = _with_base(name, content, dtype, count, form)
+    has_addresses = is_hex and "@" in content
+    places = _places_without_addresses(text) if has_addresses else range(len(text.words))
+    words = [text.words[place] for place in places] if has_addresses else text.words
+
+    read = _hex_reader(dtype) if is_hex else _decimal_reader(dtype)
+    values: dict[str, float] = {}
+    for word in dict.fromkeys(words):  # 8-bit dumps repeat few words
+        try:
+            values[word] = read(word)
+        except (ValueError, ArithmeticError):
+            raise _unreadable(text, places[words.index(word)], dtype, count, is_hex) from None
+    if len(words) != count:
+        raise _wrong_count(text, places, count, guessed_hex=is_hex and form is None)
+
+    numbers = map(values.__getitem__, words)
+    if is_hex:
+        array = np.fromiter(numbers, f"u{dtype.itemsize}", count).view(dtype)
+    elif dtype.kind == "f":
+        array = _as_printed_from(np.fromiter(numbers, np.float64, count), dtype)
+    else:
+        array = np.fromiter(numbers, dtype, count)
+    return array, _notes(text)
+
+
+def _with_base(name: str, content: str, dtype: Dtype, count: int, form: str | None) -> tuple[DumpText, bool]:
+    """The text, and whether it is hexadecimal. Unless `form` says, that takes two digits for each byte."""
+    if form is not None:
+        return DumpText(name, content, count, _HEX_WORD if form == "hex" else None), form == "hex"
+    digits = 2 * dtype.itemsize
+    full_width = re.compile(rf"[\da-fA-F]{{{digits}}}")
+    text = DumpText(name, content, count, full_width.pattern)
+    if not all(map(full_width.fullmatch, text.words)):
+        return DumpText(name, content, count, None), False
+    if not all(map(str.isdigit, text.words)):
+        return text, True
+    same_either_way = dtype.kind != "f" and all(int(word) < 10 for word in text.words)
+    for place, word in enumerate(text.words):
+        if word[0] == "0" and not same_either_way:
+            raise text.error(place, "could be hexadecimal or decimal; name the file .hex or .dec, or pass the format")
+    return text, False
+
+
+def _places_without_addresses(text: DumpText) -> list[int]:
+    """The places of the words that are values. $readmemh's @address marks must each name the next value."""
+    places: list[int] = []
+    for place, word in enumerate(text.words):
+        if word[0] != "@":
+            places.append(place)
+        elif word[1:].lstrip("0").lower() != f"{len(places):x}".lstrip("0"):
+            raise text.error(place, f"is an address, but value {len(places):#x} comes next; gaps are not allowed")
+    return places
 
 
 def _hex_reader(dtype: Dtype) -> Callable[[str], int]:
@@ -32,102 +88,80 @@ def _hex_reader(dtype: Dtype) -> Callable[[str], int]:
     return read
 
 
-def _decimal_reader(dtype: Dtype) -> Callable[[str], Any]:
-    as_bits, bits = _hex_reader(dtype), np.dtype(f"u{dtype.itemsize}")
-    limits = None if dtype.kind == "f" else np.iinfo(dtype)
-    low, high = (limits.min, limits.max) if limits else (0, 0)
+def _decimal_reader(dtype: Dtype) -> Callable[[str], float]:
+    read_bits, bits = _hex_reader(dtype), np.dtype(f"u{dtype.itemsize}")
+    is_float = dtype.kind == "f"
+    low, high = (0, 0) if is_float else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
-    def read(word: str) -> Any:
-        if "x" in word or "X" in word:
-            return float.fromhex(word) if not limits and "p" in word.lower() else bits.type(as_bits(word)).view(dtype)
-        value = float(word)
-        if limits and not (value.is_integer() and low <= value <= high):
+    def read(word: str) -> float:
+        word = word.lower()
+        if word[-1] in "ful" and len(word) < 100 and (literal := _WITH_C_SUFFIX.fullmatch(word)):
+            word = literal[1] or literal[2]
+        if "x" in word:
+            return float.fromhex(word) if is_float and "p" in word else bits.type(read_bits(word)).view(dtype).item()
+        if is_float:
+            return float(word)
+        value = Decimal(word)  # a float would lose the low bits of an int64
+        if not low <= value <= high or value != int(value):
             raise ValueError(word)
-        return value
+        return int(value)
 
     return read
 
 
-class _Text:
-    def __init__(self, name: str, text: str) -> None:
-        # Comments and separators become spaces, so that every value keeps its line and column.
-        self.name = name
-        if "/" in text or "#" in text:
-            text = _COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
-        self.text = text.translate(_SEPARATORS)
-        self.words = self.text.split()
+@np.errstate(all="ignore")
+def _as_printed_from(numbers: Array, dtype: Dtype) -> Array:
+    """The values of `dtype` that print as `numbers`: 0.1 is the float16 nearest to 0.1.
 
-    def fail(self, word: int, problem: str) -> NoReturn:
-        found = next(islice(_WORD.finditer(self.text), word, None))
-        line, column = (
-            self.text.count("\n", 0, found.start()) + 1,
-            found.start() - self.text.rfind("\n", 0, found.start()),
+    No float16 prints as 2049. Rounding such a number would hide a missing conversion, so it stays, in a float64 array.
+    """
+    nearest = numbers.astype(dtype)
+    # Printing moves a value by at most half a unit of its last digit, so the number is a multiple of a unit this large.
+    moved = np.abs(numbers - nearest) - 2 * np.spacing(np.abs(numbers))  # less what parsing may have added
+    unit = 10 ** np.ceil(np.log10(2 * moved))
+    units = numbers / unit
+    is_multiple = np.isfinite(nearest) & np.isclose(units, np.rint(units), rtol=1e-15, atol=0)
+    is_printed = (moved <= 0) | ~np.isfinite(numbers) | is_multiple
+    # Beside a power of two, the shortest digits that identify a value can be further off.
+    is_printed[~is_printed] = nearest[~is_printed].astype(str).astype(np.float64) == numbers[~is_printed]
+    return nearest if is_printed.all() else np.where(is_printed, nearest, numbers)
+
+
+def _notes(text: DumpText) -> list[str]:
+    skipped = text.skipped()
+    notes = [f"{text.name}: skipped {line}" for line in islice(skipped, _MAX_NOTES)]
+    if more := sum(1 for _ in skipped):
+        notes.append(f"{text.name}: skipped {more:,} more lines of text")
+    return notes
+
+
+def _unreadable(text: DumpText, place: int, dtype: Dtype, count: int, is_hex: bool) -> BadFileError:
+    problem = f"is not a {'hexadecimal' if is_hex else 'decimal'} {dtype} value"
+    if dtype.kind != "f":
+        problem += f" ({np.iinfo(dtype).min} to {np.iinfo(dtype).max})"
+    if len(text.words) > count and place < len(text.first_row()) and text.words[place][0].isalpha():
+        problem += "; its line may hold values, so it is not skipped. Start a title like that with #"
+    return text.error(place, problem)
+
+
+def _wrong_count(text: DumpText, places: Sequence[int], count: int, guessed_hex: bool) -> BadFileError:
+    problem = f"the file has {len(places):,} values, but {count:,} are needed"
+    if skipped := next(text.skipped(), None):
+        problem += f" (skipped {skipped})"
+    if not places:
+        return BadFileError(f"{text.name}: {problem}")
+    if len(places) < count:
+        return text.error(places[-1], f"is the last value: {problem}")
+    first_row = text.first_row()
+    is_one_row_over = len(places) - len(first_row) == count
+    if text.may_have_commas_in_numbers():
+        problem += ". A comma always separates values; save numbers with a decimal point and no thousands separator"
+    elif first_row == [str(column) for column in range(len(first_row))] and len(first_row) < len(places):
+        problem += (
+            ". The first row is ambiguous: it could be values, or a header of column numbers."
+            " With pandas, pass header=False and index=False"
         )
-        raise BadFileError(f"{self.name}, line {line}, column {column}: {found[0][:40]!r} {problem}")
-
-    def title_words(self, count: int) -> int:
-        """How many words the leading lines hold, if each has text in it and exactly `count` values follow."""
-        words, is_address = 0, re.compile(r"(?<!\S)@").findall
-        values = len(self.words) - (len(is_address(self.text)) if "@" in self.text else 0)
-        for line in self.text.lstrip().split("\n", _TITLE_LINES)[:_TITLE_LINES]:
-            if values - words <= count or (line.split() and not re.search(r"[^-+.\s\da-fA-FxX_@]", line)):
-                break
-            words += len(line.split())
-        return words if values - words == count else 0
-
-    def is_hexadecimal(self, start: int, dtype: Dtype) -> bool:
-        """For a file whose name does not say. Hex dumps have two digits for each byte."""
-        digits = 2 * dtype.itemsize
-        if not all(len(word) == digits for word in islice(self.words, start, None)):
-            return False
-        joined = "".join(self.words[start:])
-        if not re.fullmatch(r"[\da-fA-F]+", joined):
-            return False
-        if joined.isdigit() and (padded := [i for i in range(start, len(self.words)) if self.words[i][0] == "0"]):
-            if all(int(word) < 10 for word in self.words[start:]) and dtype.kind != "f":
-                return False  # the same either way
-            self.fail(padded[0], "could be hexadecimal or decimal; name the file .hex or .dec, or pass the format")
-        return not joined.isdigit()
-
-
-def read_text(name: str, content: str, dtype: Dtype, count: int, form: str | None) -> Array:
-    """`form` is "hex", "decimal", or None to tell from the content."""
-    text = _Text(name, content)
-    start = text.title_words(count)
-    is_hex = form == "hex" or (form is None and text.is_hexadecimal(start, dtype))
-    read = _hex_reader(dtype) if is_hex else _decimal_reader(dtype)
-    places = _without_addresses(text, start) if is_hex and "@" in text.text else range(start, len(text.words))
-    words = text.words[start:] if isinstance(places, range) else [text.words[place] for place in places]
-    values = dict.fromkeys(words)  # 8-bit dumps repeat few words
-    for word in values:
-        try:
-            values[word] = read(word)
-        except (ValueError, OverflowError):
-            text.fail(
-                places[words.index(word)], f"is not a {'hexadecimal' if is_hex else 'decimal'} {_range_of(dtype)}"
-            )
-    if len(words) != count:
-        counts = f"the file has {len(words):,} values, but {count:,} are needed"
-        if not words:
-            raise BadFileError(f"{name}: {counts}")
-        if len(words) > count:
-            text.fail(places[count], f"is the first value too many: {counts}")
-        text.fail(places[-1], f"is the last value: {counts}")
-    array = np.fromiter(map(values.__getitem__, words), f"u{dtype.itemsize}" if is_hex else np.float64, count)
-    with np.errstate(over="ignore"):
-        return array.view(dtype) if is_hex else array.astype(dtype)
-
-
-def _without_addresses(text: _Text, start: int) -> list[int]:
-    """The places of the words that are values. $readmemh's @address marks must each name the next value."""
-    places: list[int] = []
-    for place, word in enumerate(islice(text.words, start, None), start):
-        if word[0] != "@":
-            places.append(place)
-        elif word[1:].lstrip("0").lower() != f"{len(places):x}".lstrip("0"):
-            text.fail(place, f"is an address, but value {len(places):#x} comes next; gaps are not allowed")
-    return places
-
-
-def _range_of(dtype: Dtype) -> str:
-    return f"{dtype} value" + ("" if dtype.kind == "f" else f" ({np.iinfo(dtype).min} to {np.iinfo(dtype).max})")
+    elif is_one_row_over:
+        problem += f". The first row is ambiguous: it reads as {'hexadecimal ' * guessed_hex}values."
+        problem += " If it is a header, start it with #"
+    return text.error(places[count], f"is the first value too many: {problem}")

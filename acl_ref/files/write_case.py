@@ -17,6 +17,7 @@ from ..oracle.terms import WINDOWED, window_of
 from .atomic import staged
 from .c_header import c_header
 from .dumps import write_dump
+from .old_case import files_of_old_case
 from .read_case import CASE_FILE, FORMAT
 
 CASE_FORMS = ("npy", "c", "hex")
@@ -106,7 +107,7 @@ def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool
     form, folder, result = checks.choice("form", form, CASE_FORMS), Path(folder), call.run()
     tensors, derived, suffix = _typed_tensors(call, result), _derived(call, result), "hex" if form == "hex" else "npy"
     described = {}
-    with staged(folder, force) as new:
+    with staged(folder, force, outdated=files_of_old_case(folder)) as new:
         new.mkdir()
         for name, tensor in tensors.items():
             described[name] = tensor_fields(tensor) | {"file": f"{name}.{suffix}"}

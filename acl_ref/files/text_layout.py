@@ -1,0 +1,119 @@
+"""Which part of a text dump holds the values, and which is a title or the code around a printed array.
+
+One rule decides what may be skipped: it must not be able to pass for values. So each number in it follows a word and
+a space, as in "Layer 3 output", and it has fewer numbers than the tensor has elements.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..errors import BadFileError
+
+# A spreadsheet's #N/A or #DIV/0! is a bad value, not a comment.
+_COMMENT = re.compile(r"(?://|#(?![A-Z]+[/!?]))[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_SEPARATORS = str.maketrans(dict.fromkeys(",;|[]{}()\"'`\ufeff\x1a", " "))
+_LONE_IN_PARENTHESES = re.compile(r"\([\d.]+\)")
+_COMMA_IN_A_NUMBER = re.compile(r'\d,\d[\d.]*[;\t]|"[-+]?\d+,\d')
+_LINE = re.compile(r"[^\n]+")
+_WORD = re.compile(r"\S+")
+
+# An array as a program prints or declares it: `out[4] = {1`, `array([[1` or `"y": [1`.
+_ARRAY_START = re.compile(r"(?:[=:]|\w\()\s*([\[{])(?=[\s\[{]*[-+.]*(?:\d|nan|inf))", re.IGNORECASE)
+_BRACKET = re.compile(r"[\[\]{}]")
+# Numbers that give an array's size: `out[2][2] =`, `shape=(2, 2)` and `out_len = 4`.
+_SIZE = re.compile(r"(?:\[[\w *]*\] *){1,32}=\s*(?=\{)|(?:shape|size|len) *[=:] *(?:\([\d, ]*\)|\d+)", re.IGNORECASE)
+
+# What could be a value, even a bad one: 12, 4o, nan, #N/A, or a simulator's unknown xx. 3x3 is a name.
+_NUMBER = r"[-+.]*(?![1-9]\d*x\d)\d[\w.]*(?:(?<=[ep])[-+]\d+f?)?|[-+]?(?:nan|inf|infinity)|#\S+|xx+|zz+"
+_TITLE_WORD = re.compile(r"(?:[^\s,;|\[\]{}()\"'=:\ufeff\x1a]|(?<=\d):(?=\d))+")  # 10:30 is one word
+_AFTER_A_WORD = re.compile(r"(?<=[^\W\d_] )")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+def _blank(found: re.Match[str]) -> str:
+    """Spaces in its place, so that all else keeps its line and column."""
+    return re.sub(r"[^\n]", " ", found[0])
+
+
+class DumpText:
+    """A text dump, parted into the `words` that are values and the `skipped` lines around them.
+
+    `hexadecimal` is a pattern for the values that may begin with a letter, or None if none may.
+    """
+
+    def __init__(self, name: str, content: str, count: int, hexadecimal: str | None) -> None:
+        self.name = name
+        self._number = re.compile(f"{_NUMBER}|{hexadecimal}" if hexadecimal else _NUMBER, re.IGNORECASE)
+        self._text = _COMMENT.sub(_blank, content).replace("\N{MINUS SIGN}", "-")
+        self._values = self._printed_array(count) or self._below_title(count)
+        self._value_text = self._text[self._values.start : self._values.end].translate(_SEPARATORS)
+        self.words = self._value_text.split()
+        if lone := _LONE_IN_PARENTHESES.search(self._text, *self._values):
+            raise self._error_at(lone.start(), lone[0], "could be a spreadsheet's negative number; use a minus sign")
+
+    def error(self, word: int, problem: str) -> BadFileError:
+        """An error about one of `words`, with its line and column."""
+        found = next(found for index, found in enumerate(_WORD.finditer(self._value_text)) if index == word)
+        return self._error_at(self._values.start + found.start(), found[0], problem)
+
+    def _error_at(self, position: int, word: str, problem: str) -> BadFileError:
+        line, column = self._text.count("\n", 0, position) + 1, position - self._text.rfind("\n", 0, position)
+        return BadFileError(f"{self.name}, line {line}, column {column}: {word[:40]!r} {problem}")
+
+    def first_row(self) -> list[str]:
+        return self._value_text.lstrip().partition("\n")[0].split()
+
+    def may_have_commas_in_numbers(self) -> bool:
+        return _COMMA_IN_A_NUMBER.search(self._text, *self._values) is not None
+
+    def skipped(self) -> Iterator[str]:
+        """A description of each line, or part of one, that holds words but was not read."""
+        for start, end in self._around(self._values):
+            first_line = self._text.count("\n", 0, start) + 1
+            for number, line in enumerate(self._text[start:end].split("\n"), first_line):
+                if re.search(r"\w", line):
+                    yield f"line {number}: {line.strip()[:80]!r}"
+
+    def _around(self, values: Span) -> tuple[Span, Span]:
+        return Span(0, values.start), Span(values.end, len(self._text))
+
+    def _printed_array(self, count: int) -> Span | None:
+        """The inside of the brackets, if the file is one printed array with no values outside it."""
+        opening = _ARRAY_START.search(self._text) if any(mark in self._text for mark in "=:(") else None
+        if opening is None:
+            return None
+        depth = 0
+        for bracket in _BRACKET.finditer(self._text, opening.start(1)):
+            depth += 1 if bracket[0] in "[{" else -1
+            if depth == 0:
+                break
+        else:
+            return None
+        values = Span(opening.start(1), bracket.end())
+        before, after = self._text[: values.start + 1], self._text[values.end :]
+        numbers = self._numbers_in_title(_SIZE.sub(_blank, before) + "\n" + _SIZE.sub(_blank, after))
+        return values if numbers is not None and numbers < count else None
+
+    def _below_title(self, count: int) -> Span:
+        numbers_so_far = 0
+        for line in _LINE.finditer(self._text):
+            numbers = self._numbers_in_title(line[0])
+            if numbers is None or numbers_so_far + numbers >= count:
+                return Span(line.start(), len(self._text))
+            numbers_so_far += numbers
+        return Span(len(self._text), len(self._text))
+
+    def _numbers_in_title(self, text: str) -> int | None:
+        """How many numbers `text` mentions, or None if one stands as a value would."""
+        numbers, last_was_number = 0, False
+        for word in _TITLE_WORD.finditer(text):
+            is_number = self._number.fullmatch(word[0]) is not None
+            if is_number and (last_was_number or not _AFTER_A_WORD.match(text, word.start())):
+                return None
+            numbers, last_was_number = numbers + is_number, is_number
+        return numbers
