@@ -1,8 +1,6 @@
 """Checks LiteRT's reference kernels against ACL, and names the differences. Needs the `test` and `peers` extras."""
 
-import litert_calls
-
-import acl_ref as acl
+from acl_ref.backends import litert
 from acl_ref.testing import Mismatch, check_backend
 
 CHECKS = [
@@ -14,16 +12,10 @@ CHECKS = [
     ("conv2d", {"source_type": "QASYMM8"}),
 ]
 
-
-def on_litert(operator):
-    """A function with the operator's own arguments. It raises NotImplementedError for what LiteRT cannot express."""
-    return lambda *args, **kwargs: litert_calls.run(acl.Call(operator, *args, **kwargs))
-
-
 for operator, pins in CHECKS:
     title = f"{operator} on {pins.get('target', 'neon')}"
     try:
-        check_backend(on_litert(operator), operator, **pins)
+        check_backend(getattr(litert, operator), operator, **pins)
         print(f"{title}: the same")
     except Mismatch as mismatch:
         print(f"{title}: {mismatch.diagnosis.fits[0].name if mismatch.causes else 'no known cause'}")

@@ -11,7 +11,8 @@ import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 
 onnx_calls = pytest.importorskip("benchmarks.onnx_calls", reason="needs the peers extra")
-litert_calls = pytest.importorskip("litert_calls", reason="needs the peers extra")
+pytest.importorskip("ai_edge_litert", reason="needs the peers extra")
+litert = pytest.importorskip("acl_ref.backends.litert", reason="needs the tflite extra")
 
 TIES = Call("quantize", np.float32([0.5, 1.5, 2.5, -0.5]), Quant("QASYMM8_SIGNED", 1))
 STORED = Call("dequantize", QTensor([10], Quant("QASYMM8", 1, 3)))
@@ -37,14 +38,14 @@ def test_geometry_against_onnx(operator, pins):
 def test_same_padding_against_litert(kind):
     pins = {"kind": kind, "padding": "same", "exclude_padding": True, "ceil_mode": False}
     for call in islice(acl.edge_cases("pool2d", source_type="F32", **pins), 40):
-        assert acl.diagnose(litert_calls.run(call), call).matches
+        assert acl.diagnose(litert.run(call), call).matches
 
 
 def test_tflite_and_onnx_conventions():
     """Their weight layouts are those that the comparisons above and in test_models.py pass them."""
-    assert litert_calls.run(TIES).tolist() == [1, 2, 3, -1]
+    assert litert.run(TIES).tolist() == [1, 2, 3, -1]
     assert onnx_calls.prepare(TIES)().tolist() == [0, 2, 2, 0]
-    assert litert_calls.run(STORED).tolist() == onnx_calls.prepare(STORED)().tolist() == [7]
+    assert litert.run(STORED).tolist() == onnx_calls.prepare(STORED)().tolist() == [7]
 
 
 def test_onnx_rescales_a_sum_with_one_rounding():

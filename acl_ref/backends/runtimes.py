@@ -129,7 +129,8 @@ class _Child:
     def _take_log(self) -> str:
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").splitlines()
-        self._log.truncate(0)
+        self._log.seek(0)  # the child shares this position
+        self._log.truncate()
         return "".join(f"\n  {line}" for line in [*filter(str.strip, lines)][-_SHOWN_LOG_LINES:])
 
     def stop(self) -> None:

@@ -1,0 +1,50 @@
+"""A Call as a `.tflite` model of one layer, with its inputs. Needs the `tflite` extra.
+
+What the layer's own options cannot say, such as explicit padding, is said exactly by operators around it that only move
+or clamp values. Anything else raises NotImplementedError. Nothing here runs the call.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...checks import Array
+from ...oracle.calls import Call
+from . import conversions, elementwise, images, layers
+from .builder import Builder, Node
+
+__all__ = ["OneLayerModel", "model_of"]
+
+_TRANSLATIONS: dict[str, Callable[[Builder, Call], Node]] = {
+    **conversions.TRANSLATIONS,
+    **elementwise.TRANSLATIONS,
+    **images.TRANSLATIONS,
+    **layers.TRANSLATIONS,
+}
+
+
+@dataclass(frozen=True)
+class OneLayerModel:
+    """`content` is the file's bytes. Its images are NHWC, whatever the call's `layout`, and `inputs` are so already."""
+
+    content: bytes
+    inputs: list[Array]
+    layout: str
+
+    def in_call_layout(self, output: Array) -> Array:
+        """The model's output, as the call gives it."""
+        return output.transpose(0, 3, 1, 2) if self.layout == "NCHW" else output
+
+    def in_model_layout(self, output: Array) -> Array:
+        """The call's output, as the model gives it."""
+        return np.ascontiguousarray(output.transpose(0, 2, 3, 1)) if self.layout == "NCHW" else output
+
+
+def model_of(call: Call) -> OneLayerModel:
+    """The model that means what `call` means. Whether a given runtime takes its types is for that runtime to say."""
+    if call.operator not in _TRANSLATIONS:
+        raise NotImplementedError(f"TFLite has no operator for {call.operator}")
+    builder = Builder()
+    output = _TRANSLATIONS[call.operator](builder, call)
+    return OneLayerModel(builder.graph.finish(output.number), builder.inputs, builder.layout)

@@ -1,0 +1,119 @@
+"""A graph whose tensors know their shape and type, and the operators that only move or clamp values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...checks import Array, Dtype
+from ...formats import QTensor, Quant
+from ...geometry import Borders, Shape
+from ...oracle.calls import Call
+from ..tflite_writer import ACTIVATIONS, Graph
+
+Element: TypeAlias = Quant | Dtype
+Value: TypeAlias = QTensor | Array
+
+FLOAT32 = np.dtype(np.float32)
+
+
+class Node(NamedTuple):
+    """A tensor of the graph."""
+
+    number: int
+    shape: Shape
+    element: Element
+
+    @property
+    def dtype(self) -> Dtype:
+        return self.element.data_type.dtype if isinstance(self.element, Quant) else self.element
+
+    @property
+    def zero_point(self) -> int:
+        return self.element.offset if isinstance(self.element, Quant) else 0
+
+
+def real_valued(value: Value) -> Value:
+    """An operand that is quantized or float. As in the operators, any other numbers count as F32."""
+    if isinstance(value, QTensor):
+        return value
+    if value.dtype.name == "float16":
+        raise NotImplementedError("TFLite's reference kernels do no arithmetic in F16")
+    with np.errstate(over="ignore"):
+        return value.astype(FLOAT32, copy=False)
+
+
+def output_element(call: Call, source: Node) -> Element:
+    quant: Quant | None = call["quant"]
+    return quant or source.element
+
+
+def fused_activation(call: Call) -> dict[str, int]:
+    return {"FusedActivationFunction": ACTIVATIONS[call["activation"]]}
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.graph = Graph()
+        self.inputs: list[Array] = []
+        self.layout = "NHWC"  # of the call
+
+    def input(self, value: Value, scale: ArrayLike | None = None) -> Node:
+        data = np.asarray(value, value.dtype.newbyteorder("="), order="C")
+        if data.size == 0:
+            raise NotImplementedError("TFLite's kernels do not all take empty tensors")
+        element = value.quant if isinstance(value, QTensor) else data.dtype
+        self.inputs.append(data)
+        return Node(self.graph.input(data.shape, element, scale), data.shape, element)
+
+    def image(self, call: Call, x: Value | None = None) -> Node:
+        """`x`, or else the call's, as an NHWC input."""
+        x, self.layout = real_valued(call["x"] if x is None else x), call["layout"]
+        if self.layout == "NCHW":
+            pixels = np.asarray(x).transpose(0, 2, 3, 1)
+            x = QTensor(pixels, x.quant) if isinstance(x, QTensor) else pixels
+        return self.input(x)
+
+    def integers(self, values: ArrayLike) -> int:
+        """A constant such as a shape."""
+        return self.graph.constant(np.array(values, np.int32))
+
+    def scalar_like(self, x: Node, value: float) -> int:
+        return self.graph.tensor((), x.element, data=np.array(value, x.dtype))
+
+    def operator(
+        self,
+        name: str,
+        inputs: Sequence[Node | int],
+        shape: Shape,
+        element: Element,
+        scale: ArrayLike | None = None,
+        **options: object,
+    ) -> Node:
+        numbers = [tensor.number if isinstance(tensor, Node) else tensor for tensor in inputs]
+        return Node(self.graph.operator(name, numbers, shape, element, scale, version=1, **options), shape, element)
+
+    def padded(self, x: Node, borders: Borders, value: float | None = None) -> Node:
+        """An image with borders of `value`, or else of real 0."""
+        if not np.any(borders):
+            return x
+        widths = np.array([(0, 0), *borders, (0, 0)])
+        shape = tuple((x.shape + widths.sum(axis=1)).tolist())
+        if value is None:
+            return self.operator("PAD", [x, self.integers(widths)], shape, x.element)
+        return self.operator("PADV2", [x, self.integers(widths), self.scalar_like(x, value)], shape, x.element)
+
+    def cropped(self, x: Node, start: Shape, shape: Shape) -> Node:
+        if shape == x.shape:
+            return x
+        return self.operator("SLICE", [x, self.integers(start), self.integers(shape)], shape, x.element)
+
+    def clamped(self, x: Node, low: float | None, high: float | None) -> Node:
+        for name, bound in (("MAXIMUM", low), ("MINIMUM", high)):
+            if bound is not None:
+                x = self.operator(name, [x, self.scalar_like(x, bound)], x.shape, x.element)
+        return x
+
+    def within_bounds(self, x: Node, call: Call) -> Node:
+        return self.clamped(x, call["min_bound"], call["max_bound"])

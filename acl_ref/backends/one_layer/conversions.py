@@ -1,0 +1,67 @@
+"""The operators that change a tensor's type."""
+
+import numpy as np
+
+from ...formats import PLAIN_TYPES, DataType, QTensor, Quant
+from ...oracle.calls import Call
+from .builder import FLOAT32, Builder, Node, real_valued
+from .scales import ratio_of_scales
+
+_UINT8_MINUS_INT8 = 128
+
+
+def quantize(builder: Builder, call: Call) -> Node:
+    x = builder.input(real_valued(call["x"]))
+    return builder.operator("QUANTIZE", [x], x.shape, call["quant"])
+
+
+def dequantize(builder: Builder, call: Call) -> Node:
+    if call["data_type"] != "F32":
+        raise NotImplementedError("DEQUANTIZE gives only F32")
+    x = builder.input(call["t"])
+    return builder.operator("DEQUANTIZE", [x], x.shape, FLOAT32)
+
+
+def output_stage(builder: Builder, call: Call) -> Node:
+    """QUANTIZE from int32 is the fixed-point stage."""
+    out, offset = DataType(call["data_type"]), call["offset"]
+    multipliers, shifts = np.unique(call["multiplier"]), np.unique(call["shift"])
+    if call["stage"] != "quantize_down_fixedpoint" or multipliers.size != 1 or shifts.size != 1:
+        raise NotImplementedError("TFLite's QUANTIZE is a fixed-point stage with one multiplier")
+    if not out.min <= offset <= out.max:
+        raise NotImplementedError("a zero point is a value of the output's type")
+    input_scale, output_scale = ratio_of_scales(multipliers[0], shifts[0])
+    quant = Quant(out, output_scale, offset)
+
+    x = builder.input(call["acc"].astype(np.int32, copy=False), input_scale if call["bias"] is None else None)
+    if call["bias"] is not None:  # ADD takes int32 only without a scale, which RESHAPE then attaches
+        x = builder.operator("ADD", [x, builder.integers(call["bias"])], x.shape, x.element)
+        x = builder.operator("RESHAPE", [x, builder.integers(x.shape)], x.shape, x.element, input_scale)
+    if out is DataType.QASYMM8:  # which QUANTIZE reaches only by way of int8
+        signed = Quant(DataType.QASYMM8_SIGNED, output_scale, offset - _UINT8_MINUS_INT8)
+        low, high = (
+            None if call[name] is None else call[name] - _UINT8_MINUS_INT8 for name in ("min_bound", "max_bound")
+        )
+        x = builder.clamped(builder.operator("QUANTIZE", [x], x.shape, signed), low, high)
+        return builder.operator("QUANTIZE", [x], x.shape, quant)
+    return builder.within_bounds(builder.operator("QUANTIZE", [x], x.shape, quant), call)
+
+
+def depth_convert(builder: Builder, call: Call) -> Node:
+    """CAST wraps, so saturating is a clamp and then a CAST."""
+    given, out = call["x"], DataType(call["data_type"])
+    if call["shift"] or call["fixed_point_position"] is not None or isinstance(given, QTensor) or out.is_quantized:
+        raise NotImplementedError("CAST has no shift and no fixed-point types")
+    if given.dtype.newbyteorder("=") not in PLAIN_TYPES:  # NumPy's default 64 bits
+        unsigned = given.dtype.kind == "u" or given.max(initial=0) > DataType.S32.max
+        given = given.astype("f4" if given.dtype.kind == "f" else "u4" if unsigned else "i4")
+    x = builder.input(given)
+    source = PLAIN_TYPES[x.dtype]
+    if call["policy"] == "saturate" and not source.is_float and not out.is_float:
+        if source in (DataType.U16, DataType.U32):  # which MINIMUM does not take
+            x = builder.operator("CAST", [x], x.shape, np.dtype(np.int64))
+        x = builder.clamped(x, out.min if out.min > source.min else None, out.max if out.max < source.max else None)
+    return builder.operator("CAST", [x], x.shape, out.dtype)
+
+
+TRANSLATIONS = {function.__name__: function for function in (quantize, dequantize, output_stage, depth_convert)}

@@ -1,0 +1,148 @@
+"""The operators with weights, and matmul."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import geometry
+from ...checks import Array
+from ...formats import DataType, QTensor, Quant
+from ...oracle.calls import Call
+from ..tflite_writer import SAME, VALID
+from .builder import FLOAT32, Builder, Element, Node, fused_activation, real_valued
+from .scales import layer_scales
+from .windows import borders_read, named_padding, output_shape, strides
+
+
+class Operands(NamedTuple):
+    x: Node
+    weights: int
+    bias: int
+    output: Element
+
+
+def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -> Operands:
+    """`filters` is the weights' data in TFLite's order."""
+    x, weights, bias = real_valued(call["x"]), real_valued(call["weights"]), call["bias"]
+    if filters.size == 0:
+        raise NotImplementedError("TFLite's kernels do not all take empty tensors")
+    add_input = builder.input if call.operator == "fully_connected" else lambda x: builder.image(call, x)
+    if not isinstance(x, QTensor) or not isinstance(weights, QTensor):
+        bias = np.zeros(filters.shape[channel_axis]) if bias is None else bias
+        constants = [builder.graph.constant(values.astype(FLOAT32)) for values in (filters, bias)]
+        return Operands(add_input(x), constants[0], constants[1], FLOAT32)
+
+    if (x.dtype == np.uint8) != (weights.dtype == np.uint8):
+        raise NotImplementedError("TFLite has uint8 weights for uint8 input, and int8 weights for signed input")
+    if weights.dtype == np.int8 and weights.quant.offset and call.operator != "fully_connected":
+        raise NotImplementedError("TFLite's convolutions take no zero point for int8 weights")
+    output: Quant = call["quant"] or x.quant
+    input_scale, weight_scales = float(x.quant.scale), np.atleast_1d(weights.quant.scale)
+    if call["multiplier"] is not None:
+        input_scale, weight_scales = layer_scales(call["multiplier"], call["shift"], input_scale, float(output.scale))
+        if weight_scales.size > 1 and weights.quant.offset:
+            raise NotImplementedError("TFLite has a multiplier for each channel only with symmetric weights")
+
+    graph = builder.graph
+    quantization = graph.quantization(weight_scales, weights.quant.offset, channel_axis)
+    weights_tensor = graph.constant(filters, Quantization=quantization)
+    bias = np.zeros(filters.shape[channel_axis], np.int64) if bias is None else bias
+    is_wide = x.quant.data_type is DataType.QSYMM16 and bias.dtype.name != "int32"
+    with np.errstate(all="ignore"):
+        bias_tensor = graph.constant(bias.astype(np.int64 if is_wide else np.int32), input_scale * weight_scales)
+    x = QTensor(x.data, Quant(x.quant.data_type, input_scale, x.quant.offset))
+    return Operands(add_input(x), weights_tensor, bias_tensor, output)
+
+
+def _channels_last(call: Call) -> Array:
+    """The weights as OHWI, or for a depthwise convolution 1HWC."""
+    weights: Array = np.asarray(call["weights"])
+    weights = weights.reshape((1,) * (4 - weights.ndim) + weights.shape)
+    return weights.transpose(geometry.TO_NHWC[call["layout"]])
+
+
+def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> Node:
+    filters, channel_axis = _channels_last(call), 3 if is_depthwise else 0
+    x, weights, bias, element = _operands(builder, call, filters, channel_axis)
+    window = geometry.sliding(x.shape[1:3], filters.shape[1:3], call["stride"], call["padding"], call["dilation"])
+    shape = output_shape(x.shape[0], window, filters.shape[channel_axis])
+    padding = named_padding(window)
+    if padding is None:
+        x, padding = builder.padded(x, borders_read(window)), VALID
+
+    options = {"Padding": padding, "DilationHFactor": window[0].dilation, "DilationWFactor": window[1].dilation}
+    options |= strides(window) | fused_activation(call)
+    if is_depthwise:
+        options["DepthMultiplier"] = shape[3] // x.shape[3]
+    name = "DEPTHWISE_CONV_2D" if is_depthwise else "CONV_2D"
+    return builder.within_bounds(builder.operator(name, [x, weights, bias], shape, element, **options), call)
+
+
+def conv2d(builder: Builder, call: Call) -> Node:
+    """CONV_2D has no option for groups: they follow from the weights' depth."""
+    return _convolution(builder, call, is_depthwise=False)
+
+
+def depthwise_conv2d(builder: Builder, call: Call) -> Node:
+    return _convolution(builder, call, is_depthwise=True)
+
+
+def deconv2d(builder: Builder, call: Call) -> Node:
+    filters = _channels_last(call)
+    x, weights, bias, element = _operands(builder, call, filters, 0)
+    window = geometry.transposed(
+        x.shape[1:3], filters.shape[1:3], call["stride"], call["padding"], call["output_padding"]
+    )
+    shape = output_shape(x.shape[0], window, len(filters))
+
+    def transpose_conv(x: Node, shape: geometry.Shape, padding: int) -> Node:
+        options = {"Padding": padding, **strides(window), **fused_activation(call)}
+        return builder.operator(
+            "TRANSPOSE_CONV", [builder.integers(shape), weights, x, bias], shape, element, **options
+        )
+
+    # TRANSPOSE_CONV takes the padding of the convolution that would undo it.
+    undoing = [axis._replace(length=axis.outputs, outputs=axis.length) for axis in window]
+    if all(axis.before >= 0 for axis in window) and named_padding((undoing[0], undoing[1])) == SAME:
+        return builder.within_bounds(transpose_conv(x, shape, SAME), call)
+
+    # Otherwise compute it uncut, on an input with enough zeros around it to reach every output, and cut that.
+    rows, columns = (_zeros_needed(axis) for axis in window)
+    x = builder.padded(x, (rows, columns))
+    height, width = (axis.span(length) for axis, length in zip(window, x.shape[1:3], strict=True))
+    whole = transpose_conv(x, (shape[0], height, width, shape[3]), VALID)
+    top, left = (axis.before + zeros[0] * axis.stride for axis, zeros in zip(window, (rows, columns), strict=True))
+    return builder.within_bounds(builder.cropped(whole, (0, top, left, 0), shape), call)
+
+
+def _zeros_needed(axis: geometry.Axis) -> geometry.Pair:
+    """Input positions to add at each end, where the output is grown and not cut."""
+    return max(-(axis.before // axis.stride), 0), max(-(axis.after // axis.stride), 0)
+
+
+def fully_connected(builder: Builder, call: Call) -> Node:
+    matrix = np.asarray(call["weights"])
+    x, weights, bias, element = _operands(builder, call, matrix, 0)
+    outputs, inputs = matrix.shape
+    keeps_axes = x.shape[-1] == inputs
+    shape = (*x.shape[:-1], outputs) if keeps_axes else (x.shape[0], outputs)
+    options = {"KeepNumDims": keeps_axes and len(shape) != 2, **fused_activation(call)}
+    y = builder.operator("FULLY_CONNECTED", [x, weights, bias], shape, element, **options)
+    return builder.within_bounds(y, call)
+
+
+def matmul(builder: Builder, call: Call) -> Node:
+    """With all scales 1, an int32 output holds the sums themselves."""
+    if call["a"].dtype != np.int8 or call["b"].dtype != np.int8:
+        raise NotImplementedError("BATCH_MATMUL gives int32 only from int8")
+    a, b = (
+        builder.input(QTensor(factor.data, Quant(DataType.QASYMM8_SIGNED, 1, factor.quant.offset)))
+        for factor in (call["a"], call["b"])
+    )
+    shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
+    return builder.operator("BATCH_MATMUL", [a, b], shape, np.dtype(np.int32), 1.0)
+
+
+TRANSLATIONS = {
+    function.__name__: function for function in (conv2d, depthwise_conv2d, deconv2d, fully_connected, matmul)
+}

@@ -1,0 +1,47 @@
+"""A model holds scales where a call may hold a multiplier and a shift. These find scales that stand for them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...checks import FLOAT32_MAX, FLOAT32_MIN_NORMAL, Array
+
+# Scales have 24 bits and a multiplier 31, so about one candidate in 200 fits any one multiplier.
+_CANDIDATES = np.random.RandomState(0).uniform(1, 2, 4096).astype(np.float32)
+
+
+def _real(multiplier: ArrayLike, shift: ArrayLike) -> tuple[Array, Array]:
+    """What each multiplier is worth, and how far from that a real may be and still round to it."""
+    multipliers, shifts = np.broadcast_arrays(np.atleast_1d(multiplier), np.atleast_1d(shift))
+    if multipliers.min() < 2**30:
+        raise NotImplementedError("the multipliers that TFLite derives from scales are at least 2**30")
+    unit = 2.0 ** (-31.0 - shifts)
+    return multipliers * unit, unit / 4
+
+
+def _as_scales(reals: Array) -> Array:
+    scales: Array = np.clip(reals, FLOAT32_MIN_NORMAL, FLOAT32_MAX).astype(np.float32)
+    return scales
+
+
+def _first(fits: Array) -> int:
+    if not fits.any():
+        raise NotImplementedError("no float32 scales give exactly these multipliers")
+    return int(fits.argmax())
+
+
+def ratio_of_scales(multiplier: int, shift: int) -> tuple[float, float]:
+    """An input and an output scale whose ratio gives the multiplier."""
+    real, margin = _real(multiplier, shift)
+    outputs = np.concatenate([[1.0], _CANDIDATES])
+    inputs = _as_scales(real * outputs)
+    found = _first(abs(inputs / outputs - real) < margin)
+    return float(inputs[found]), float(outputs[found])
+
+
+def layer_scales(multiplier: ArrayLike, shift: ArrayLike, given_input: float, output: float) -> tuple[float, Array]:
+    """An input scale, and a weight scale for each multiplier. The output's stays, since activations depend on it."""
+    real, margin = _real(multiplier, shift)
+    inputs = np.concatenate([[given_input, output], _CANDIDATES])[:, None]
+    weights = _as_scales(real * output / inputs)
+    found = _first((abs(inputs * weights / output - real) < margin).all(axis=1))
+    return float(inputs[found, 0]), weights[found]

@@ -1,0 +1,21 @@
+"""TFLite Micro's reference kernels as a back end. Needs the `tflite` and `peers` extras.
+
+`tflite_micro.conv2d`, and so on for each operator, takes that operator's arguments, as `check_backend` wants.
+"""
+
+from collections.abc import Callable
+
+from ..checks import Array
+from ..oracle.calls import OPERATORS, Call
+from . import backend
+
+
+def run(call: Call) -> Array:
+    """TFLite Micro's output. Raises NotImplementedError for a call that it cannot express, or refuses."""
+    return backend.run(call, "tflite-micro")
+
+
+def __getattr__(name: str) -> Callable[..., Array]:
+    if name not in OPERATORS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return backend.as_function(name, "tflite-micro")
