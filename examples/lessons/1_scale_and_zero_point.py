@@ -1,4 +1,4 @@
-"""Scale and zero point."""
+"""Scale and zero point. The formula and a worked example are in docs/course.md, lesson 1."""
 
 from exercise import check
 

@@ -1,4 +1,4 @@
-"""Why real zero must be exact."""
+"""Why real zero must be exact. The formula and a worked example are in docs/course.md, lesson 2."""
 
 import numpy as np
 from exercise import check

@@ -1,4 +1,4 @@
-"""From matmul to int32."""
+"""From matmul to int32. The formula and a worked example are in docs/course.md, lesson 3."""
 
 from exercise import check
 

@@ -1,4 +1,4 @@
-"""A real multiplier as an integer and a shift."""
+"""A real multiplier as an integer and a shift. The formula and a worked example are in docs/course.md, lesson 4."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Double rounding."""
+"""Double rounding. The formula and a worked example are in docs/course.md, lesson 5."""
 
 from exercise import check
 

@@ -1,4 +1,4 @@
-"""Saturating narrow."""
+"""Saturating narrow. The formula and a worked example are in docs/course.md, lesson 6."""
 
 import numpy as np
 from exercise import check

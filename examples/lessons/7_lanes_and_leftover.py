@@ -1,4 +1,4 @@
-"""Lanes against the leftover."""
+"""Lanes against the leftover. The formula and a worked example are in docs/course.md, lesson 7."""
 
 import numpy as np
 from exercise import check

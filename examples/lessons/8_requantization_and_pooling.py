@@ -1,4 +1,4 @@
-"""Requantization and pooling."""
+"""Requantization and pooling. The formula and a worked example are in docs/course.md, lesson 8."""
 
 import numpy as np
 from exercise import check

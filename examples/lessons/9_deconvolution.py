@@ -1,4 +1,4 @@
-"""Deconvolution and the zero point."""
+"""Deconvolution and the zero point. The formula and a worked example are in docs/course.md, lesson 9."""
 
 import numpy as np
 from exercise import check
