@@ -15,13 +15,13 @@ def data_folder():
 
 
 @pytest.fixture(scope="session")
-def library():
+def judge_of():
+    """`judge_of(target, processor=None).run(call)` is the real runtime's output."""
     if "ACL_REF_LIVE" not in os.environ:
-        pytest.skip("set ACL_REF_LIVE to ask the real library; see docs/development.md")
-    from tests.real_acl.library import Library
+        pytest.skip("set ACL_REF_LIVE to ask the real runtimes; see docs/development.md")
+    from tests.judges.judge import judge_of
 
-    with Library() as real:
-        yield real
+    return judge_of
 
 
 @pytest.fixture

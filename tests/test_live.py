@@ -1,55 +1,60 @@
-"""Fresh cases against the real library. ACL_REF_LIVE=NEON,OPENCL gives how many answers to get for each operator."""
+"""Fresh cases against the real runtimes.
+
+ACL_REF_LIVE=MOST,OPENCL gives how many equal answers to get for each operator: on most targets, and on the slow one.
+"""
 
 import os
 import secrets
-from collections import Counter
-from contextlib import suppress
-from itertools import islice
 
 import numpy as np
 import pytest
 
 import acl_ref as acl
-from acl_ref.dispatch import TARGETS
 from acl_ref.kernels import exponentials
-from acl_ref.oracle.calls import OPERATORS
-from tests.real_acl.compare import ask, backend_for
-from tests.real_acl.runner import NoAnswer
+from tests.judges.compare import ask
+from tests.judges.judge import OTHER_PROCESSORS
+from tests.judges.live import sweep
+from tests.judges.rows import TARGETS, judged_pairs
+
+pytestmark = pytest.mark.usefixtures("judge_of")
 
 SEED = int(os.environ.get("ACL_REF_LIVE_SEED", secrets.randbits(32)))
+SWEEPS = [
+    pytest.param(target, processor, operator, id="-".join(filter(None, (target, processor, operator))))
+    for target, operator in judged_pairs()
+    for processor in (None, *OTHER_PROCESSORS.get(target, ()))
+]
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("operator", OPERATORS)
-def test_fresh_cases(library, operator, target):
-    wanted, counts = int(os.environ["ACL_REF_LIVE"].split(",")[TARGETS.index(target)]), Counter()
-    print(f"\nACL_REF_LIVE_SEED={SEED}", end=" ")
-    for call in islice(acl.edge_cases(operator, seed=SEED, target=target), 50 * wanted):
-        if counts["equal"] < wanted and backend_for(call) == target:
-            with suppress(NoAnswer):
-                counts["defect" if ask(library, call).defects else "equal"] += 1
-    print(f"{operator} on {target}: {counts['equal']} equal, {counts['defect']} more with a listed defect", end=" ")
-    assert counts["equal"] == wanted
+@pytest.mark.parametrize(("target", "processor", "operator"), SWEEPS)
+def test_fresh_cases(target, processor, operator, capsys):
+    most, on_opencl = map(int, os.environ["ACL_REF_LIVE"].split(","))
+    wanted = on_opencl if target == "opencl" else most
+    tally = sweep(target, operator, wanted, SEED, processor)
+    with capsys.disabled():
+        print(f"\n{operator} on {target}{f' ({processor})' if processor else ''}: {tally}", end=" ")
+    assert not tally.unexplained, f"ACL_REF_LIVE_SEED={SEED}\n{tally.unexplained[0]}"
+    assert tally.equal == wanted
 
 
-def test_quantize_multiplier(library):
+def test_quantize_multiplier(judge_of):
     reals = np.float32([0, 1, 0.5, *2.0 ** np.random.default_rng(SEED).uniform(-40, 30.9, 2000)])
     assert [acl.quantize_multiplier(real) for real in reals] == list(
-        map(tuple, library.quantize_multiplier(reals).tolist())
+        map(tuple, judge_of("neon").quantize_multiplier(reals).tolist())
     )
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_softmax_sums_in_the_library_s_order(library, target):
+def test_softmax_sums_in_the_library_s_order(target):
     """The last bit of a sum changes about one row in 30,000, so this takes many rows."""
     rng = np.random.default_rng(SEED)
     for width in (3, 10, 37):
         x = acl.QTensor(rng.integers(0, 256, (50_000, width)), acl.Quant("QASYMM8", rng.uniform(0.01, 0.1), 77))
-        assert not ask(library, acl.Call("softmax", x, beta=0.9, target=target)).defects
+        assert not ask(acl.Call("softmax", x, beta=0.9, target=target)).defects
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_inputs_large_enough_for_tables(library, target):
+def test_inputs_large_enough_for_tables(target):
     rng, shape = np.random.default_rng(SEED), (1101, 1007)
     acc, bias = rng.integers(-30_000, 30_000, shape, np.int32), rng.integers(-999, 999, shape[1], np.int32)
     stage = acl.Call(
@@ -63,23 +68,23 @@ def test_inputs_large_enough_for_tables(library, target):
         acl.Call("quantize", x, out),
         acl.Call("add", x, y, quant=out),
     ):
-        assert not ask(library, call.replace(target=target)).defects
+        assert not ask(call.replace(target=target)).defects
 
 
 @pytest.mark.parametrize(
     ("target", "vector", "single"),
     [("neon", exponentials.vexp, exponentials.expf), ("opencl", exponentials.exp, exponentials.scalar_exp)],
 )
-def test_exponentials(library, target, vector, single):
+def test_exponentials(judge_of, target, vector, single):
     """Beside a 0 these values add nothing to a row's sum, so float softmax gives their bare exponentials."""
     x = np.random.default_rng(SEED).uniform(-86, -25, (50_000, 7)).astype(np.float32)
     x[:, 0] = 0
-    theirs = library.answer(acl.Call("softmax", x, target=target))
+    theirs = judge_of(target).run(acl.Call("softmax", x, target=target))
     assert np.array_equal(np.hstack([vector(x[:, :4]), single(x[:, 4:])]), theirs)
 
 
 @pytest.mark.parametrize("name", ["mobilenet_v1_0.25_128_quant", "pretrainedResnet_quant", "person_detect"])
-def test_real_models_on_fresh_inputs(library, data_folder, name):
+def test_real_models_on_fresh_inputs(data_folder, name):
     model, rng = acl.load_tflite(data_folder / f"{name}.tflite"), np.random.default_rng(SEED)
     photo = np.load(data_folder / f"{name}.neon.npz")["input"]
     noise = rng.integers(0, 256, photo.shape).astype(photo.dtype)
@@ -89,13 +94,4 @@ def test_real_models_on_fresh_inputs(library, data_folder, name):
         np.where(rng.random(photo.shape) < 0.1, noise, photo),
     ):
         for call in model.calls(x):
-            if call.operator == "depthwise_conv2d":
-                call = call.replace(weights=acl.QTensor(call["weights"].data[0], _without_axis(call["weights"].quant)))
-            theirs = library.answer(call)
-            if call.operator == "add" and call["activation"]:
-                theirs = np.maximum(theirs, call["quant"].offset)
-            acl.testing.assert_matches(theirs, call)
-
-
-def _without_axis(quant):
-    return acl.Quant(quant.data_type, quant.scale, quant.offset)
+            assert not ask(call).defects

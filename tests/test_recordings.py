@@ -1,4 +1,4 @@
-"""Replays what the real library answered."""
+"""Replays what each target's real runtime answered."""
 
 from itertools import product
 
@@ -6,48 +6,84 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
-from acl_ref import dispatch, support
 from acl_ref.kernels import exponentials
-from acl_ref.oracle.calls import OPERATORS
 from acl_ref.oracle.exact import exact_value
 from acl_ref.oracle.variants import job_of
-from tests.real_acl import recordings
-from tests.real_acl.compare import defects_behind, dispatch_row
+from tests.judges import recordings
+from tests.judges.compare import arrays, equals, listed_defects
+from tests.judges.operators import special
+from tests.judges.rows import judged_pairs, judged_rows, row_of
+
+each_file = pytest.mark.parametrize(
+    "file",
+    recordings.files(),
+    ids=lambda file: file.relative_to(recordings.FOLDER).as_posix().removesuffix(recordings.SUFFIX),
+)
 
 
-@pytest.mark.parametrize("operator", OPERATORS)
-def test_outputs_equal_the_library(operator):
-    for call, _, output, defects in recordings.load(operator):
-        assert defects_behind(call, output) == defects, repr(call)
+def neon_and_opencl(operator):
+    return recordings.load(recordings.FOLDER / f"{operator}{recordings.SUFFIX}")
 
 
-@pytest.mark.parametrize("operator", OPERATORS)
-def test_every_row_is_recorded_at_every_width_on_the_back_end_that_the_support_table_names(operator):
-    clean = [answer for answer in recordings.load(operator) if not answer.defects]
-    seen = {(dispatch_row(a.call), a.call["target"], a.output.shape[-1], a.backend) for a in clean}
-    for row, target, width in product(recordings.recordable_rows(operator), dispatch.TARGETS, recordings.WIDTHS):
-        backend = {support.OPENCL_ONLY: "opencl", support.SCALAR_FUNCTION: "neon"}.get(
-            support.verified_against(*row), target
-        )
-        assert (row, target, width, backend) in seen
+@each_file
+def test_outputs_equal_the_runtime_s(file):
+    clean = [answer for answer in recordings.load(file) if not answer.defects]
+    assert clean
+    for call, _, output, _ in clean:
+        assert equals(call, output), repr(call)
+
+
+@each_file
+def test_the_other_outputs_are_the_listed_defects(file):
+    for call, _, output, defects in recordings.load(file):
+        if defects:
+            assert not equals(call, output), repr(call)
+            assert defects[0] in listed_defects(call, output), repr(call)
+
+
+@each_file
+def test_the_comparison_can_fail(file):
+    """One step in an integer output, or a tenth of the largest in a float32 one, does not pass as equal."""
+    for call, _, output, defects in recordings.load(file)[::10]:
+        spoilt = [array.copy() for array in arrays(output)]
+        first = spoilt[0].reshape(-1)
+        if defects or not first.size or first.dtype == np.float16 or not np.isfinite(first).all():
+            continue
+        if first.dtype.kind == "f":
+            first[np.abs(first).argmax()] *= 0.9
+        else:
+            first[-1] ^= 1
+        if first.any():
+            assert not equals(call, tuple(spoilt)), repr(call)
+
+
+@pytest.mark.parametrize(("target", "operator"), judged_pairs())
+def test_every_row_that_claims_a_runtime_is_recorded_from_it(target, operator):
+    clean = [answer for answer in recordings.answers_of(target, operator) if not answer.defects]
+    claims = set(judged_rows(target, operator).items())
+    missing = claims - {(row_of(answer.call), answer.runtime) for answer in clean}
+    assert not missing, f"run python -m tests.judges.recordings {target} {operator}"
+    if special(operator, "pins_for_width"):
+        seen = {((row_of(answer.call), answer.runtime), recordings.width_of(answer.output)) for answer in clean}
+        assert not set(product(claims, recordings.WIDTHS)) - seen
 
 
 @pytest.mark.parametrize("operator", ["output_stage", "quantize", "pool2d", "add"])
 def test_recordings_hold_ties_and_both_type_limits(operator):
-    answers = [answer for answer in recordings.load(operator) if answer.output.dtype == np.int8 and not answer.defects]
+    answers = [answer for answer in neon_and_opencl(operator) if answer.output.dtype == np.int8 and not answer.defects]
     exacts = [exact_value(a.call, index) for a in answers for index in list(np.ndindex(a.output.shape))[:20]]
     assert sum(exact % 1 == 0.5 for exact in exacts) >= 20
     assert {-128, 127} <= {int(value) for answer in answers for value in answer.output.flat}
 
 
 def test_a_softmax_row_is_summed_alike_on_its_own():
-    for call, _, output, _ in recordings.load("softmax")[-28:]:
+    for call, _, output, _ in neon_and_opencl("softmax")[-28:]:
         rows = [call.replace(x=acl.QTensor(row, call["x"].quant)).output() for row in call["x"].data]
         assert np.array_equal(rows, output)
 
 
 def test_the_exponentials_are_the_library_s_to_the_bit():
-    neon, opencl = (answer for answer in recordings.load("softmax") if answer.output.shape == (100, 31))
+    neon, opencl = (answer for answer in neon_and_opencl("softmax") if answer.output.shape == (100, 31))
     x = neon.call["x"]
     lanes, leftover = x[:, :28], x[:, 28:]  # a vector holds four floats
     assert np.array_equal(np.hstack([exponentials.vexp(lanes), exponentials.expf(leftover)]), neon.output)
@@ -55,7 +91,7 @@ def test_the_exponentials_are_the_library_s_to_the_bit():
 
 
 def test_every_pooling_kernel_is_recorded():
-    names = {job_of(answer.call, {}).kernel.name for answer in recordings.load("pool2d") if not answer.defects}
+    names = {job_of(answer.call, {}).kernel.name for answer in neon_and_opencl("pool2d") if not answer.defects}
     neon = {"NHWC assembly", "NHWC general", "NCHW 2x2", "NCHW 3x3", "NCHW general"}
     assert names == neon | {"OpenCL NHWC", "OpenCL NCHW", "float pooling"}
 

@@ -1,0 +1,32 @@
+"""The judge of each target. `run(call)` gives its output or raises NotImplementedError; `close()` restarts it."""
+
+from functools import cache
+from importlib import import_module
+from weakref import finalize
+
+from tests.real_acl.library import Library
+from tests.real_acl.runner import BUILDS
+
+# Arm Compute Library chooses its kernels by processor. The Cortex-A53 has no dot product and no F16 arithmetic.
+OTHER_PROCESSORS = {"neon": ["cortex-a53"], "neon-53": ["cortex-a53"]}
+
+
+class Backend:
+    """A runtime that acl_ref.backends drives."""
+
+    def __init__(self, target):
+        self.run = import_module("acl_ref.backends." + target.replace("-", "_")).run
+
+    def close(self):
+        """It keeps nothing from one call to the next."""
+
+
+@cache
+def _started(target, processor):
+    judge = Library(target, processor) if target in BUILDS else Backend(target)
+    finalize(judge, judge.close)  # at exit
+    return judge
+
+
+def judge_of(target, processor=None):
+    return _started(target, processor)

@@ -1,0 +1,2 @@
+def pins_for_width(width):
+    return {"shape": (2, width)}

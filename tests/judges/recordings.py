@@ -1,0 +1,118 @@
+"""The judges' recorded answers: tests/recordings/TARGET/OPERATOR.jsonl.xz.
+
+python -m tests.judges.recordings TARGET [OPERATOR ...]     records them, by default for all the target's operators
+
+The files directly in tests/recordings hold Neon's and OpenCL's answers together.
+"""
+
+import sys
+from contextlib import suppress
+from functools import cache
+from itertools import count, islice
+from pathlib import Path
+
+import numpy as np
+
+import acl_ref as acl
+
+from . import stored
+from .compare import arrays, ask
+from .operators import special
+from .rows import judged_pairs, judged_rows, runtime_for
+
+FOLDER = Path(__file__).parent.parent / "recordings"
+SUFFIX = ".jsonl.xz"
+WIDTHS = (1, 15, 16, 17, 31, 32, 33)  # around one and two vectors
+_MOST_ELEMENTS = 1000  # in the tensors of a recorded edge case, to keep the files small
+_FREE_CASES, _FREE_CASES_ON_OPENCL = 100, 25  # beyond those for each row and width
+
+
+def files():
+    return sorted(FOLDER.rglob("*" + SUFFIX))
+
+
+load = cache(stored.read)
+
+
+def answers_of(target, operator):
+    found = [
+        file for file in (FOLDER / f"{operator}{SUFFIX}", FOLDER / target / f"{operator}{SUFFIX}") if file.exists()
+    ]
+    return [answer for file in found for answer in load(file) if answer.call["target"] == target]
+
+
+def width_of(output):
+    return np.atleast_1d(arrays(output)[0]).shape[-1]
+
+
+def _elements(value):
+    if isinstance(value, list | tuple):
+        return sum(map(_elements, value))
+    return np.asarray(value).size if hasattr(value, "shape") else 0
+
+
+def _small_cases(operator, draws, **pins):
+    for call in islice(acl.edge_cases(operator, **pins), draws):
+        if _elements([*call.arguments.values()]) <= _MOST_ELEMENTS and _elements(call.run()) <= _MOST_ELEMENTS:
+            yield call
+
+
+def _is_valid(call):
+    """A target may lack a sweep's types or options."""
+    try:
+        call.run()
+    except acl.AclRefError:
+        return False
+    return True
+
+
+def _answers(calls):
+    for call in calls:
+        with suppress(NotImplementedError):
+            yield ask(call)
+
+
+def _clean_answer(calls):
+    """A list of the first that has no defect, or an empty one."""
+    return list(islice((answer for answer in _answers(calls) if not answer.defects), 1))
+
+
+def _row_answers(target, operator, row, seeds):
+    """One for each width, as far as the operator has such widths, and at least one."""
+    pins_for_width, pins = special(operator, "pins_for_width"), row.pins() | {"target": target}
+    drawn = [] if pins_for_width else list(_small_cases(operator, 300, seed=next(seeds), **pins))
+    answers = []
+    for width in WIDTHS:
+        if pins_for_width:
+            answers += _clean_answer(_small_cases(operator, 100, seed=next(seeds), **pins | pins_for_width(width)))
+        else:
+            answers += _clean_answer(call for call in drawn if width_of(call.run()) == width)
+    return answers or _clean_answer(drawn)
+
+
+def record(target, operator):
+    seeds, answers = count(1), []
+    for row in judged_rows(target, operator):
+        answers += _row_answers(target, operator, row, seeds)
+    free = (call for call in _small_cases(operator, 5000, target=target) if runtime_for(call) == target)
+    answers += islice(_answers(free), _FREE_CASES_ON_OPENCL if target == "opencl" else _FREE_CASES)
+    if sweeps := special(operator, "sweeps"):
+        answers += _answers(filter(_is_valid, sweeps(target)))
+
+    file = FOLDER / target / f"{operator}{SUFFIX}"
+    file.parent.mkdir(exist_ok=True)
+    stored.write(file, answers)
+    defective = sum(bool(answer.defects) for answer in answers)
+    print(f"{operator} on {target}: {len(answers)} answers, {defective} with a defect, {file.stat().st_size:,} bytes")
+
+
+def main(target=None, *operators):
+    known = [operator for judged, operator in judged_pairs() if judged == target]
+    if not known or not set(operators) <= set(known):
+        sys.exit(__doc__)
+    for operator in operators or known:
+        record(target, operator)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
