@@ -1,0 +1,49 @@
+"""A function of int16 as 512 straight segments, after LUTPopulate and LUTLookup in TFLite's common.h."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...checks import Array
+from ...steps import step
+
+_SEGMENTS = 512
+_LOWEST, _HIGHEST = -(2**15), 2**15 - 1
+
+
+def _round(x: Array) -> Array:
+    result: Array = np.trunc(x.astype(np.float64) + np.copysign(0.5, x)).astype(x.dtype)
+    return result
+
+
+def populate(
+    function: Callable[[Array], Array],
+    input_scale: float,
+    input_zero_point: int,
+    output_scale: float,
+    float_type: type[np.floating],
+) -> Array:
+    """The 513 ends of the segments, computed in `float_type`. `function` takes and gives that type."""
+    first, last = (float_type(input_scale) * float_type(end - input_zero_point) for end in (_LOWEST, _HIGHEST))
+    lowest, highest = (float_type(output_scale) * float_type(end) for end in (_LOWEST, _HIGHEST))
+    width, steps_per_unit = (last - first) / _SEGMENTS, 2**16 / (highest - lowest)
+
+    ends = first + np.arange(_SEGMENTS + 1, dtype=float_type) * width
+    at_ends = function(ends) * steps_per_unit
+    at_middles = _round(function(ends[:-1] + width / 2) * steps_per_unit)
+    # Each end moves by half of its segment's error at the middle, which spreads that error.
+    starts = _round(at_ends[:-1])
+    errors = _round((at_ends[1:] + starts) / 2) - at_middles
+    at_last = _round(function(np.array([last])) * steps_per_unit)
+    table: Array = np.concatenate([starts - _round(errors / 2), at_last])
+    return table.clip(_LOWEST, _HIGHEST).astype(np.int16)
+
+
+@step
+def interpolate(x: Array, table: Array) -> Array:
+    """The function at int16 x: its upper 9 bits choose a segment, and its lower 7 a place on that."""
+    segment, place = _SEGMENTS // 2 + (x >> 7), (x & 127).astype(np.int32)
+    start = table[segment]
+    slope = table[segment + 1] - start
+    result: Array = (start + ((slope * place + 64) >> 7)).astype(np.int16)
+    return result
