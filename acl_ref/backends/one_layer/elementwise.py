@@ -9,12 +9,16 @@ from ...formats import DataType, Quant
 from ...oracle.calls import Call
 from .builder import Builder, Element, Node, fused_activation, output_element, real_valued
 
+_MOST_BROADCAST_AXES = 8
+
 
 def _binary(name: str, builder: Builder, call: Call) -> Node:
     a, b = builder.input(real_valued(call["a"])), builder.input(real_valued(call["b"]))
     # As the converter does, switch off an older kernel for int16 scales that are powers of two.
     options = fused_activation(call) | ({} if name == "MUL" else {"PotScaleInt16": False})
     shape = np.broadcast_shapes(a.shape, b.shape)
+    if a.shape != b.shape and len(shape) > _MOST_BROADCAST_AXES:
+        raise NotImplementedError(f"TFLite broadcasts over at most {_MOST_BROADCAST_AXES} axes")
     return builder.within_bounds(builder.operator(name, [a, b], shape, output_element(call, a), **options), call)
 
 

@@ -31,9 +31,9 @@ def pool2d(builder: Builder, call: Call) -> Node:
 
 def _padded_for_pooling(builder: Builder, call: Call, x: Node, window: geometry.Window) -> tuple[Node, int]:
     """The pool's input and its padding option. TFLite's own padding never counts in an average."""
-    named, borders = named_padding(window), borders_read(window)
-    counts_padding = call["kind"] != "max" and not call["exclude_padding"]
-    if named == VALID or (named is not None and not counts_padding):
+    named, borders = named_padding(window, None if call["ceil_mode"] else call["padding"]), borders_read(window)
+    counts_padding = call["kind"] != "max" and not call["exclude_padding"] and np.any(borders)
+    if named is not None and not counts_padding:
         return x, named
     if call["kind"] == "max":
         lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min

@@ -66,7 +66,7 @@ def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> Node:
     x, weights, bias, element = _operands(builder, call, filters, channel_axis)
     window = geometry.sliding(x.shape[1:3], filters.shape[1:3], call["stride"], call["padding"], call["dilation"])
     shape = output_shape(x.shape[0], window, filters.shape[channel_axis])
-    padding = named_padding(window)
+    padding = named_padding(window, call["padding"])
     if padding is None:
         x, padding = builder.padded(x, borders_read(window)), VALID
 
@@ -132,15 +132,26 @@ def fully_connected(builder: Builder, call: Call) -> Node:
 
 
 def matmul(builder: Builder, call: Call) -> Node:
-    """With all scales 1, an int32 output holds the sums themselves."""
+    """BATCH_MATMUL to int32 ignores zero points, so their terms are products of their own."""
     if call["a"].dtype != np.int8 or call["b"].dtype != np.int8:
         raise NotImplementedError("BATCH_MATMUL gives int32 only from int8")
-    a, b = (
-        builder.input(QTensor(factor.data, Quant(DataType.QASYMM8_SIGNED, 1, factor.quant.offset)))
-        for factor in (call["a"], call["b"])
-    )
-    shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
-    return builder.operator("BATCH_MATMUL", [a, b], shape, np.dtype(np.int32), 1.0)
+    unit, int32 = Quant(DataType.QASYMM8_SIGNED, 1), np.dtype(np.int32)
+    a, b = (builder.input(QTensor(call[name].data, unit)) for name in ("a", "b"))
+    a_zero, b_zero, depth = call["a"].quant.offset, call["b"].quant.offset, a.shape[-1]
+
+    def filled(shape: geometry.Shape, value: int) -> Node:
+        return Node(builder.graph.constant(QTensor(np.full(shape, value), unit)), shape, unit)
+
+    def product(left: Node, right: Node) -> Node:
+        shape = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2], right.shape[-1])
+        return builder.operator("BATCH_MATMUL", [left, right], shape, int32)
+
+    y = product(a, b)
+    if a_zero or b_zero:
+        row, column = filled((1, depth), a_zero), filled((depth, 1), b_zero)
+        for name, term in (("SUB", product(row, b)), ("SUB", product(a, column)), ("ADD", product(row, column))):
+            y = builder.operator(name, [y, term], y.shape, int32)
+    return y
 
 
 TRANSLATIONS = {

@@ -18,8 +18,10 @@ def borders_read(window: Window) -> Borders:
     return _border(window[0]), _border(window[1])
 
 
-def named_padding(window: Window) -> int | None:
-    """SAME or VALID, if either gives this window."""
+def named_padding(window: Window, given: object = None) -> int | None:
+    """SAME or VALID, if either gives this window. Padding that was `given` as "same" is left to the runtime."""
+    if isinstance(given, str) and given == "same":
+        return SAME
     if borders_read(window) == ((0, 0), (0, 0)):
         return VALID
     return SAME if all(map(_is_same, window)) else None
