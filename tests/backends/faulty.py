@@ -1,0 +1,163 @@
+"""Back ends with one fault each. They read a Call's arguments, and share none of acl_ref's arithmetic.
+
+A fault in the catalogue has its cause's name, and after a slash the operand or form. The others have spaces.
+"""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+import acl_ref as acl
+
+from . import c_convolution, elementwise, layers
+
+
+class Kernel(NamedTuple):
+    operator: str
+    function: Callable
+    pins: dict  # what it supports, beside the operator's own arguments
+    faults: str  # separated by commas
+
+
+_STAGE = """single-rounding, float32-rescale, ties-to-even, ties-up, ties-away, truncation, wrap-instead-of-saturate,
+    int32-overflow, shift-sign, logical-shift, rescale-missing, short-multiplier, narrow-bias, bias-dropped,
+    wrong-channel-parameters/shift, wrong-channel-parameters/odd channels, wrong-bounds, offset-sign/output,
+    zero-point-ignored/output, multiplier 1% low, rounds up, ties down"""
+_OPERANDS = """offset-sign/input, offset-sign/other, zero-point-ignored/input, zero-point-ignored/other,
+    narrow-difference/input, narrow-difference/other"""
+_SUM = f"{_OPERANDS}, narrow-sum, int16-pair-saturation"
+_LAYER = f"{_STAGE}, {_SUM}, multiplier-precision"
+_IMAGE = "padding-not-zero-point, padding-side, layout-transposed"
+_ROUNDING = "ties-up, ties-away, truncation, ties down, rounds up"
+_OUTPUT = f"{_ROUNDING}, wrap-instead-of-saturate, offset-sign/output, zero-point-ignored/output"
+_NEON, _OPENCL = {"target": "neon", "source_type": "QASYMM8"}, {"target": "opencl", "source_type": "QASYMM8_SIGNED"}
+_POOL = _OPENCL | {"layout": "NHWC", "quant": None, "ceil_mode": False, "activation": None}
+
+KERNELS = {
+    "fixed-point stage": Kernel(
+        "output_stage",
+        layers.output_stage,
+        {"target": "neon", "stage": "quantize_down_fixedpoint", "data_type": "QASYMM8_SIGNED"},
+        f"{_STAGE}, bounds-ignored, leftover-skipped",
+    ),
+    "integer stage": Kernel(
+        "output_stage",
+        layers.output_stage,
+        {"target": "neon", "stage": "quantize_down"},
+        "rounds-instead-of-truncating, logical-shift, wrap-instead-of-saturate, bias-dropped, bounds-ignored",
+    ),
+    "conv2d": Kernel("conv2d", layers.conv2d, _NEON, f"{_LAYER}, {_IMAGE}, channel-tail-dropped, bounds-ignored"),
+    "depthwise_conv2d": Kernel(
+        "depthwise_conv2d", layers.depthwise_conv2d, _NEON, f"{_LAYER}, {_IMAGE}, bounds-ignored"
+    ),
+    "deconv2d": Kernel(
+        "deconv2d",
+        layers.deconv2d,
+        _NEON | {"output_padding": 0},
+        f"{_LAYER}, {_IMAGE}, channel-tail-dropped, kernel-not-flipped",
+    ),
+    "fully_connected": Kernel(
+        "fully_connected",
+        layers.fully_connected,
+        _NEON | {"source_type": "QASYMM8_SIGNED"},
+        f"{_LAYER}, channel-tail-dropped, bounds-ignored, leftover-skipped",
+    ),
+    "matmul": Kernel("matmul", layers.matmul, _NEON, f"{_SUM}, channel-tail-dropped"),
+    "upsample2d": Kernel("upsample2d", layers.upsample2d, _NEON, _IMAGE),
+    "quantize": Kernel(
+        "quantize",
+        elementwise.quantize,
+        {"target": "neon", "source_type": "F32", "data_type": "QASYMM8"},
+        f"""{_OUTPUT}, division, reciprocal-multiply, leftover-placement, offset-before-rounding, fused-multiply-add,
+        int32-overflow""",
+    ),
+    "requantize": Kernel(
+        "quantize",
+        elementwise.requantize,
+        _OPENCL | {"data_type": "QASYMM8"},
+        f"{_OUTPUT}, float32-rescale, truncated-offset, offset-sign/input, zero-point-ignored/input",
+    ),
+    "dequantize": Kernel(
+        "dequantize",
+        elementwise.dequantize,
+        _NEON | {"data_type": "F32"},
+        "offset-sign/input, zero-point-ignored/input, narrow-difference/input, fused-multiply-add",
+    ),
+    "float to integer": Kernel(
+        "depth_convert",
+        elementwise.depth_convert,
+        {"target": "neon", "source_type": "F32", "data_type": "S32", "policy": "saturate"},
+        "rounds-instead-of-truncating, truncation",
+    ),
+    "narrowing": Kernel(
+        "depth_convert",
+        elementwise.depth_convert,
+        {"target": "neon", "source_type": "S16", "data_type": "U8", "policy": "saturate"},
+        "rounds-instead-of-truncating, logical-shift, shift-sign, wrap-instead-of-saturate",
+    ),
+    "add": Kernel(
+        "add",
+        elementwise.add,
+        _OPENCL | {"activation": None},
+        f"""{_OUTPUT}, {_OPERANDS}, per-input-rescale, rescale-missing, reciprocal-multiply, fused-multiply-add,
+        second scale for both""",
+    ),
+    "average": Kernel(
+        "pool2d",
+        elementwise.pool2d,
+        _POOL | {"kind": "avg"},
+        f"{_ROUNDING}, {_IMAGE}, padding-counted, last column skipped",
+    ),
+    "large average": Kernel(
+        "pool2d", elementwise.pool2d, _POOL | {"kind": "avg", "source_type": "QASYMM8", "size": 33}, "narrow-sum"
+    ),
+    "max": Kernel("pool2d", elementwise.pool2d, _POOL | {"kind": "max"}, f"{_IMAGE}, last column skipped"),
+    "softmax": Kernel("softmax", elementwise.softmax, _OPENCL, "truncation, wrap-instead-of-saturate, scale of 1/255"),
+    "C convolution": Kernel(
+        "conv2d",
+        lambda call, faults: c_convolution.convolve(call, *faults),
+        c_convolution.PINS,
+        ", ".join([*c_convolution.KNOWN_BUGS, *c_convolution.UNKNOWN_BUGS]),
+    ),
+}
+
+
+class Faulty(NamedTuple):
+    kernel: str
+    fault: str | None = None
+
+    def __str__(self):
+        return f"{self.kernel}: {self.fault}"
+
+    @property
+    def operator(self):
+        return KERNELS[self.kernel].operator
+
+    @property
+    def pins(self):
+        return KERNELS[self.kernel].pins
+
+    @property
+    def cause(self):
+        """None for a fault outside the catalogue."""
+        name = self.fault.split("/")[0]
+        return None if " " in name else name
+
+    def run(self, call):
+        with np.errstate(all="ignore"):
+            return KERNELS[self.kernel].function(call, [self.fault] if self.fault else [])
+
+    def cases(self, seed, count):
+        """(output, call) for the first `count` edge cases, but for those that the kernel does not support."""
+        for call in islice(acl.edge_cases(self.operator, seed=seed, **self.pins), count):
+            try:
+                yield self.run(call), call
+            except NotImplementedError:
+                continue
+
+
+FAULTY = [Faulty(name, fault.strip()) for name, kernel in KERNELS.items() for fault in kernel.faults.split(",")]
+KNOWN = [backend for backend in FAULTY if backend.cause]
+UNKNOWN = [backend for backend in FAULTY if not backend.cause]
