@@ -41,8 +41,9 @@ def equals(call, output):
 
 def _within(theirs, ours, bound):
     same = (theirs == ours) | (np.isnan(theirs) & np.isnan(ours))
-    gap = np.abs(theirs.astype(np.float64) - ours)
-    return bool(np.all(same | (np.isfinite(gap) & (gap <= bound))))
+    overflowed = np.isinf(bound) & ~(np.isfinite(theirs) & np.isfinite(ours))
+    near = np.abs(theirs.astype(np.float64) - ours) <= bound
+    return bool(np.all(same | overflowed | near))
 
 
 def listed_defects(call, output):

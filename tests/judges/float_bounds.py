@@ -9,7 +9,9 @@ from .windows import image_size, pair, sliding_padding
 def sum_bound(magnitude, terms, dtype):
     """`magnitude` is the sum of the terms' absolute values. Each side rounds once a term, and a few times more."""
     kind = np.finfo(dtype)
-    return (terms + 4) * (float(kind.eps) * magnitude + float(kind.smallest_subnormal))
+    bound = (terms + 4) * (float(kind.eps) * magnitude + float(kind.smallest_subnormal))
+    may_overflow = magnitude + bound > float(kind.max)  # in some order of its terms
+    return np.where(np.isfinite(magnitude), np.where(may_overflow, np.inf, bound), 0)
 
 
 def magnitudes(tensor, layout="NHWC"):
@@ -44,5 +46,6 @@ def convolution_bound(call, image, filters, stride=1, padding=0, dilation=1):
     )
     if pair(stride) == pair(dilation) == (1, 1) and filters.shape[1:3] != (1, 1):
         # The library may use Winograd's transform, in which a tile's pixels and a filter's taps all meet.
-        products = products + image.max((1, 2), keepdims=True) @ filters.max((1, 2)).T
+        brightest = image.max((1, 2), keepdims=True, where=np.isfinite(image), initial=0)
+        products = products + brightest @ filters.max((1, 2)).T
     return in_layout(layer_bound(call, products, filters[0].size), call["layout"])

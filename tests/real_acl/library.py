@@ -39,9 +39,13 @@ class Library:
         """Stops the process. The next question starts a new one."""
         self.runner.close()
 
-    def run(self, call):
-        """The library's output, whatever the call's target. Raises NoAnswer."""
-        return self.ask(call.operator, **{name: value for name, value in call.arguments.items() if name != "target"})
+    def run(self, call, **options):
+        """The library's output, whatever the call's target. Raises NoAnswer.
+
+        `options` are the library's own: `method="gemm"` keeps a convolution from choosing its algorithm.
+        """
+        arguments = {name: value for name, value in call.arguments.items() if name != "target"}
+        return self.ask(call.operator, **arguments, **options)
 
     def ask(self, operator, /, *args, **kwargs):
         """As `acl.OPERATOR(*args, **kwargs)`, without acl_ref's checks."""

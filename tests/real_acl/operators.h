@@ -87,7 +87,8 @@ TensorShape convolved_shape(Request &r, size_t channels) {
 
 void conv2d(Request &r) {
     const TensorShape shape = convolved_shape(r, r.info("other")->dimension(3));
-    weighted<BACKEND(ConvolutionLayer)>(r, shape, r.pad_stride(), WeightsInfo(), r.size("dilation"), r.activation());
+    if (r.words["method"] == "gemm") weighted<BACKEND(GEMMConvolutionLayer)>(r, shape, r.pad_stride(), WeightsInfo(), r.size("dilation"), r.activation());
+    else weighted<BACKEND(ConvolutionLayer)>(r, shape, r.pad_stride(), WeightsInfo(), r.size("dilation"), r.activation());
 }
 
 void depthwise_conv2d(Request &r) {

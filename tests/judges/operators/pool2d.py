@@ -27,8 +27,11 @@ def float_bound(call):
     image = magnitudes(call["x"], call["layout"])
     values, cells = (windows(pixels, size, call["stride"], padding) for pixels in (image, np.ones_like(image)))
     power = 2 if call["kind"] == "l2" else 1
-    mean = (values**power).sum((4, 5)) / np.maximum(cells.sum((4, 5)), 1)
-    bound = sum_bound(mean ** (1 / power), size[0] * size[1], call["x"].dtype)
+    total, count, dtype = (values**power).sum((4, 5)), np.maximum(cells.sum((4, 5)), 1), call["x"].dtype
+    # A mean also has the roundings of the reciprocal, which may be subnormal, and of the product.
+    bound = sum_bound(total, size[0] * size[1], dtype) / count + (total + 1) * float(np.finfo(dtype).smallest_subnormal)
+    if call["kind"] == "l2":
+        bound = np.fmin(np.sqrt(bound), bound / np.sqrt(total / count))
     return in_layout(bound, call["layout"])[tuple(map(slice, call.output().shape))]
 
 
