@@ -1,29 +1,38 @@
 """A pure-NumPy, bit-exact reference for the quantized kernels of Arm Compute Library."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from .engine.workers import tuning
 from .errors import AclRefError, BadFileError, BadTypeError, BadValueError
 from .formats import DataType, QTensor, Quant
 from .multiplier import quantize_multiplier
-from .ops.add import add
-from .ops.convolution import conv2d, deconv2d, depthwise_conv2d
-from .ops.depth_convert import depth_convert
-from .ops.matrix import fully_connected, matmul
-from .ops.output_stage import output_stage
-from .ops.pool2d import pool2d
-from .ops.quantize import dequantize, quantize
-from .ops.softmax import softmax
-from .ops.upsample2d import upsample2d
-from .workers import tuning
+from .operators import OPERATORS
 
 if TYPE_CHECKING:
+    from . import backends as backends
+    from . import neon as neon
+    from . import scalar as scalar
     from . import strategies as strategies
     from . import testing as testing
     from .files.read_case import read_case
     from .files.write_case import write_case
     from .models.divergence import compare_layers
     from .models.tflite_reader import load_tflite
+    from .operators.add import add
+    from .operators.conv2d import conv2d
+    from .operators.deconv2d import deconv2d
+    from .operators.depth_convert import depth_convert
+    from .operators.depthwise_conv2d import depthwise_conv2d
+    from .operators.dequantize import dequantize
+    from .operators.fully_connected import fully_connected
+    from .operators.matmul import matmul
+    from .operators.output_stage import output_stage
+    from .operators.pool2d import pool2d
+    from .operators.quantize import quantize
+    from .operators.softmax import softmax
+    from .operators.upsample2d import upsample2d
+    from .oracle.accumulators import accumulators
     from .oracle.calls import Call
     from .oracle.diagnosis import diagnose
     from .oracle.edge_cases import edge_cases
@@ -38,6 +47,7 @@ __all__ = [
     "DataType",
     "QTensor",
     "Quant",
+    "accumulators",
     "add",
     "compare_layers",
     "conv2d",
@@ -63,22 +73,27 @@ __all__ = [
 ]
 
 # Loaded on first use, which keeps `import acl_ref` quick and the extras optional.
-_ON_DEMAND = {
+_MODULES = ("backends", "neon", "scalar", "strategies", "testing")
+_DEFINED_IN = {name: f".operators.{name}" for name in OPERATORS} | {
     "Call": ".oracle.calls",
+    "accumulators": ".oracle.accumulators",
     "compare_layers": ".models.divergence",
-    "edge_cases": ".oracle.edge_cases",
-    "read_case": ".files.read_case",
-    "write_case": ".files.write_case",
     "diagnose": ".oracle.diagnosis",
+    "edge_cases": ".oracle.edge_cases",
     "explain": ".teaching.explain",
     "load_tflite": ".models.tflite_reader",
+    "read_case": ".files.read_case",
+    "write_case": ".files.write_case",
 }
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
-        if name in ("strategies", "testing"):
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
             return import_module(f".{name}", __name__)
-        if name in _ON_DEMAND:
-            return getattr(import_module(_ON_DEMAND[name], __name__), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in _DEFINED_IN:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(name, getattr(import_module(_DEFINED_IN[name], __name__), name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES, *_DEFINED_IN})

@@ -1,6 +1,5 @@
 """Checks of plain arguments: names, numbers and arrays."""
 
-import math
 from collections.abc import Collection
 from typing import Any, TypeAlias, TypeVar
 
@@ -10,14 +9,18 @@ from .errors import bad_type, bad_value
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Dtype: TypeAlias = np.dtype[Any]
+Scalar: TypeAlias = np.number[Any]
+Value: TypeAlias = Array | Scalar | int | float  # an operand: one number, or one for each element
 Name = TypeVar("Name", bound=str)
 
+INT32, INT64, UINT32 = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.uint32)
+FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
 FLOAT32_MIN_NORMAL, FLOAT32_MAX = 2.0**-126, float(np.finfo(np.float32).max)
 MAX_ELEMENTS = 2**31 - 1
 
 
-def choice(name: str, value: Any, options: Collection[Name]) -> Name:
+def choice(name: str, value: object, options: Collection[Name]) -> Name:
     """The one of `options` that `value` names, in any letter case."""
     if isinstance(value, str):
         for option in options:
@@ -27,13 +30,13 @@ def choice(name: str, value: Any, options: Collection[Name]) -> Name:
     raise error(name, value, "one of " + ", ".join(options))
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: object) -> bool:
     if isinstance(value, int | np.bool_ | np.integer) and value in (0, 1):
         return bool(value)
     raise bad_type(name, value, "True or False")
 
 
-def integer(name: str, value: Any, low: int = INT32_MIN, high: int = INT32_MAX, reason: str = "") -> int:
+def integer(name: str, value: object, low: int = INT32_MIN, high: int = INT32_MAX, reason: str = "") -> int:
     if type(value) is int and low <= value <= high:
         return value
     if type(value) is not int:
@@ -45,22 +48,21 @@ def integer(name: str, value: Any, low: int = INT32_MIN, high: int = INT32_MAX, 
     return int(value)
 
 
-def real(name: str, value: Any, low: float = -FLOAT32_MAX, high: float = FLOAT32_MAX) -> np.float32:
+def real(name: str, value: object, low: float = -FLOAT32_MAX, high: float = FLOAT32_MAX) -> np.float32:
     """`value` rounded to float32, as the library stores it."""
     if type(value) is float and low <= value <= high:
         return np.float32(value)
-    number = math.nan
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         value = value.item()
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    if is_number:
-        number = value
-    if not low <= number <= high:
-        raise (bad_value if is_number else bad_type)(name, value, f"a finite number from {low:.3g} to {high:.3g}")
-    return np.float32(number)
+    allowed = f"a finite number from {low:.3g} to {high:.3g}"
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        raise bad_type(name, value, allowed)
+    if not low <= value <= high:
+        raise bad_value(name, value, allowed)
+    return np.float32(value)
 
 
-def numbers(name: str, value: Any) -> Array:
+def numbers(name: str, value: object) -> Array:
     """`value` as an array of integers or floats, not copied if it already is one."""
     if type(value) is not np.ndarray:
         if hasattr(value, "quant"):
@@ -77,7 +79,7 @@ def numbers(name: str, value: Any) -> Array:
     return array
 
 
-def integers(name: str, value: Any, dtype: Dtype) -> Array:
+def integers(name: str, value: object, dtype: Dtype) -> Array:
     """`value` as an array whose every element fits `dtype`. It is not converted: kernels do that block by block."""
     array = numbers(name, value)
     if array.dtype == dtype:

@@ -12,15 +12,21 @@ class AclRefError(Exception):
 
 
 class BadValueError(AclRefError, ValueError):
-    """An argument of the right kind with a value that is not allowed."""
+    """An argument of the right type with a value that is not allowed."""
 
 
 class BadTypeError(AclRefError, TypeError):
-    """An argument of the wrong kind or data type."""
+    """An argument of the wrong type or data type."""
 
 
 class BadIndexError(BadValueError, IndexError):
     """An index outside an output."""
+
+
+class BadKeyError(BadValueError, KeyError):
+    """A name that an operator has no argument of."""
+
+    __str__ = Exception.__str__  # KeyError would put the message in quotes
 
 
 class BadFileError(AclRefError, ValueError):

@@ -1,14 +1,19 @@
 """Data types, quantizations and quantized tensors."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import checks
 from .checks import FLOAT32_MAX, FLOAT32_MIN_NORMAL, Array, Dtype
 from .errors import bad_type, bad_value
+from .steps import step
 
 
 class DataType(StrEnum):
@@ -42,6 +47,7 @@ class DataType(StrEnum):
     S16 = "S16", "i2"
     U32 = "U32", "u4"
     S32 = "S32", "i4"
+    S64 = "S64", "i8"  # only for the bias and the sums of a layer with 16-bit input
     F16 = "F16", "f2"
     F32 = "F32", "f4"
     QASYMM8 = "QASYMM8", "u1"
@@ -55,7 +61,7 @@ class DataType(StrEnum):
 
 
 _BY_NAME = {member.value: member for member in DataType}
-PLAIN_TYPES = {member.dtype: member for member in DataType if not member.is_quantized}
+PLAIN_TYPES = {member.dtype: member for member in DataType if not member.is_quantized and member != "S64"}
 FLOAT_TYPES = (DataType.F32, DataType.F16)
 BYTE_TYPES = (DataType.QASYMM8, DataType.QASYMM8_SIGNED)
 ASYMMETRIC_TYPES = (*BYTE_TYPES, DataType.QASYMM16)
@@ -63,19 +69,13 @@ SYMMETRIC_TYPES = (DataType.QSYMM8, DataType.QSYMM16, DataType.QSYMM8_PER_CHANNE
 FIXED_POINT_TYPES = (DataType.QS8, DataType.QS16)
 
 
-def data_type_named(name: str, value: Any) -> DataType:
+def data_type_named(name: str, value: object) -> DataType:
     known = _BY_NAME.get(value) if isinstance(value, str) else None
     return known or checks.choice(name, value, _BY_NAME.values())
 
 
-class _Frozen:
-    """Fields are set once, through `__dict__`."""
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"a {type(self).__name__} is frozen: make a new one instead of setting {name}")
-
-
-class Quant(_Frozen):
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Quant:
     """How stored integers stand for real numbers: real = scale * (value - offset).
 
     The scale is rounded to float32, as in ACL. QSYMM8_PER_CHANNEL takes one scale for each index of `axis`. Without
@@ -86,26 +86,31 @@ class Quant(_Frozen):
     scale: Any  # a float32, or a read-only vector of them
     offset: int
     axis: int | None
-    per_channel: bool
-    _key: bytes
+    _key: bytes = field(init=False)  # all of the above; bytes remember their hash
 
-    def __init__(self, data_type: str, scale: Any, offset: int = 0, *, axis: int | None = None) -> None:
-        kind = data_type_named("data_type", data_type)
-        if not kind.is_quantized:
-            raise bad_value("data_type", kind, "one of " + ", ".join(t for t in DataType if t.is_quantized))
-        low, high = (kind.min, kind.max) if kind in ASYMMETRIC_TYPES else (0, 0)
-        offset = checks.integer("offset", offset, low, high, f" as the zero point of {kind}")
-        if kind is DataType.QSYMM8_PER_CHANNEL:
-            scale = _channel_scales(scale)
+    def __init__(self, data_type: str, scale: ArrayLike, offset: int = 0, *, axis: int | None = None) -> None:
+        data_type = data_type_named("data_type", data_type)
+        if not data_type.is_quantized:
+            raise bad_value("data_type", data_type, "one of " + ", ".join(t for t in DataType if t.is_quantized))
+        low, high = (data_type.min, data_type.max) if data_type in ASYMMETRIC_TYPES else (0, 0)
+        offset = checks.integer("offset", offset, low, high, f" as the zero point of {data_type}")
+        scales: Array | np.float32
+        if data_type is DataType.QSYMM8_PER_CHANNEL:
+            scales = _channel_scales(scale)
             axis = None if axis is None else checks.integer("axis", axis, -64, 63)
         elif axis is not None:
-            raise bad_value("axis", axis, f"None for {kind}; only QSYMM8_PER_CHANNEL has a channel axis")
+            raise bad_value("axis", axis, f"None for {data_type}; only QSYMM8_PER_CHANNEL has a channel axis")
         else:
-            scale = checks.real("scale", scale, FLOAT32_MIN_NORMAL)
-        if kind in FIXED_POINT_TYPES and scale not in [2.0**-p for p in range(8 * kind.dtype.itemsize)]:
-            raise bad_value("scale", scale, f"2**-p with p from 0 to {8 * kind.dtype.itemsize - 1} for {kind}")
-        self.__dict__.update(data_type=kind, scale=scale, offset=offset, axis=axis, per_channel=scale.ndim > 0)
-        self.__dict__["_key"] = f"{kind} {offset} {axis} ".encode() + scale.tobytes()  # bytes remember their hash
+            scales = checks.real("scale", scale, FLOAT32_MIN_NORMAL)
+        bits = 8 * data_type.dtype.itemsize
+        if data_type in FIXED_POINT_TYPES and scales not in [2.0**-p for p in range(bits)]:
+            raise bad_value("scale", scales, f"2**-p with p from 0 to {bits - 1} for {data_type}")
+        key = f"{data_type} {offset} {axis} ".encode() + scales.tobytes()
+        vars(self).update(data_type=data_type, scale=scales, offset=offset, axis=axis, _key=key)
+
+    @property
+    def per_channel(self) -> bool:
+        return self.data_type is DataType.QSYMM8_PER_CHANNEL
 
     @property
     def fixed_point_position(self) -> int | None:
@@ -124,11 +129,14 @@ class Quant(_Frozen):
             raise bad_value("quant.axis", None, f"stated, since axes {fitting} of shape {shape} all fit its scales")
         return fitting[0]
 
-    def scale_for(self, shape: tuple[int, ...]) -> Any:
+    def scale_for(self, shape: tuple[int, ...]) -> Array | np.float32:
         """The scale, shaped to broadcast against an array of `shape`."""
-        if not self.per_channel:
-            return self.scale
-        return self.scale.reshape(-1, *[1] * (len(shape) - 1 - self.channel_axis(shape)))
+        scale: Array | np.float32 = self.scale
+        return scale.reshape(-1, *[1] * (len(shape) - 1 - self.channel_axis(shape))) if self.per_channel else scale
+
+    def __reduce__(self) -> tuple[Callable[[], "Quant"], tuple[()]]:
+        # A copy goes through the constructor, so that its scales are read-only and agree with its key.
+        return partial(Quant, self.data_type, self.scale, self.offset, axis=self.axis), ()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Quant) and self._key == other._key
@@ -143,7 +151,7 @@ class Quant(_Frozen):
         return f"Quant({self.data_type!r}, scale={scale}{offset}{axis})"
 
 
-def _channel_scales(value: Any) -> Array:
+def _channel_scales(value: ArrayLike) -> Array:
     given = np.atleast_1d(checks.numbers("scale", value)).astype(np.float64)
     if given.ndim != 1:
         raise bad_value("scale.shape", given.shape, "(channels,)")
@@ -152,15 +160,20 @@ def _channel_scales(value: Any) -> Array:
     return np.frombuffer(given.astype(np.float32).tobytes(), np.float32)
 
 
-class QTensor(_Frozen):
+@step
+def zero_point(quant: Quant) -> int:
+    """The stored value that stands for real 0, as the arithmetic uses it."""
+    return quant.offset
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class QTensor:
     """Stored integers with their quantization. `np.asarray(t)` is the data."""
 
     data: Array
     quant: Quant
-    # What operators have derived from the data. Only a prepared tensor, whose data cannot change, keeps any.
-    derived: dict[object, Any] | None = None
 
-    def __init__(self, data: Any, quant: Quant) -> None:
+    def __init__(self, data: ArrayLike, quant: Quant) -> None:
         if not isinstance(quant, Quant):
             raise bad_type("quant", quant, "a Quant")
         dtype = quant.data_type.dtype
@@ -168,8 +181,7 @@ class QTensor(_Frozen):
             data = checks.integers("data", data, dtype).astype(dtype, copy=False)
         if quant.per_channel and (quant.axis is not None or quant.scale.size not in data.shape):
             quant.channel_axis(data.shape)
-        fields = self.__dict__
-        fields["data"], fields["quant"] = data, quant
+        vars(self).update(data=data, quant=quant)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -179,16 +191,14 @@ class QTensor(_Frozen):
     def dtype(self) -> Dtype:
         return self.data.dtype
 
-    def prepared(self) -> "QTensor":
+    def prepared(self) -> "PreparedTensor":
         """An unchangeable copy. Used as weights, it is laid out for the kernel once instead of on every call."""
-        copy = QTensor(np.frombuffer(self.data.tobytes(), self.dtype).reshape(self.shape), self.quant)
-        copy.__dict__["derived"] = {}
-        return copy
+        return PreparedTensor(self.data, self.quant)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return QTensor, (self.data, self.quant)  # a copy can change, so it is no longer prepared
+    def __reduce__(self) -> tuple[type["QTensor"], tuple[Array, Quant]]:
+        return QTensor, (self.data, self.quant)  # a copy can change, so it is never a prepared one
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.data, dtype, copy=copy)
 
     def __eq__(self, other: object) -> bool:
@@ -198,3 +208,26 @@ class QTensor(_Frozen):
 
     def __repr__(self) -> str:
         return f"QTensor({np.array2string(self.data, separator=', ', prefix='QTensor(')}, {self.quant!r})"
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class PreparedTensor(QTensor):
+    """Its data lie in bytes of its own, which nothing can change, so the engine may keep what it makes of them."""
+
+    def __init__(self, data: ArrayLike, quant: Quant) -> None:
+        given = QTensor(data, quant)
+        super().__init__(np.frombuffer(given.data.tobytes(), given.dtype).reshape(given.shape), quant)
+
+
+Tensor: TypeAlias = QTensor | Array  # what operators return
+TensorLike: TypeAlias = QTensor | ArrayLike  # and what they take
+
+
+def offset_of(tensor: Tensor) -> int:
+    """The stored value that stands for real 0."""
+    return tensor.quant.offset if isinstance(tensor, QTensor) else 0
+
+
+def with_data(tensor: Tensor, data: Array) -> Tensor:
+    """`data` under the quantization of `tensor`, if that has one."""
+    return QTensor(data, tensor.quant) if isinstance(tensor, QTensor) else data

@@ -1,7 +1,8 @@
 """Padding, strides and output shapes of sliding windows."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from .errors import bad_type, bad_value
 Shape: TypeAlias = tuple[int, ...]
 Pair: TypeAlias = tuple[int, int]
 Borders: TypeAlias = tuple[Pair, Pair]  # (top, bottom), (left, right)
+Lengths: TypeAlias = int | Sequence[int]  # a size, stride or dilation, as a caller gives it
+Padding: TypeAlias = int | Sequence[int] | str
 
 # Kernels index every image as NHWC, whatever its order in memory. These permutations get there.
 TO_NHWC = {"NHWC": (0, 1, 2, 3), "NCHW": (0, 2, 3, 1)}
@@ -25,6 +28,11 @@ def in_layout(nhwc: Shape, layout: str) -> Shape:
 def from_layout(shape: Shape, layout: str) -> Shape:
     """A shape or index in the order of `layout`, as NHWC."""
     return shape if layout == "NHWC" else (shape[0], shape[2], shape[3], shape[1])
+
+
+def as_nhwc(image: Array, layout: str) -> Array:
+    """A view of an image in `layout` that is indexed as NHWC."""
+    return image if layout == "NHWC" else image.transpose(TO_NHWC[layout])
 
 
 class Axis(NamedTuple):
@@ -56,7 +64,7 @@ class Axis(NamedTuple):
 Window: TypeAlias = tuple[Axis, Axis]
 
 
-def _integers(name: str, value: Any, low: int, lengths: Shape, forms: str) -> Shape:
+def _integers(name: str, value: object, low: int, lengths: Shape, forms: str) -> Shape:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if not isinstance(value, tuple | list):
@@ -68,7 +76,7 @@ def _integers(name: str, value: Any, low: int, lengths: Shape, forms: str) -> Sh
     return tuple([checks.integer(name, item, low) for item in value])
 
 
-def pair(name: str, value: Any) -> Pair:
+def pair(name: str, value: object) -> Pair:
     """A size, stride or dilation as (height, width)."""
     height, width = value if type(value) is tuple and len(value) == 2 else (value, value)
     if not (type(height) is int is type(width) and 0 < height < 2**31 and 0 < width < 2**31):
@@ -76,7 +84,7 @@ def pair(name: str, value: Any) -> Pair:
     return height, width
 
 
-def borders(name: str, value: Any, *, end_only: bool = False) -> Borders:
+def borders(name: str, value: object, *, end_only: bool = False) -> Borders:
     """Padding on all four sides. An int or a pair pads both ends of an axis, or with `end_only` just the far end."""
     if type(value) is int and value == 0:
         return (0, 0), (0, 0)
@@ -91,7 +99,9 @@ def split_evenly(total: int) -> Pair:
     return max(total, 0) // 2, (max(total, 0) + 1) // 2
 
 
-def sliding(image: Shape, size: Pair, stride: Any, padding: Any, dilation: Any = 1, ceil_mode: bool = False) -> Window:
+def sliding(
+    image: Shape, size: Pair, stride: object, padding: object, dilation: object = 1, ceil_mode: bool = False
+) -> Window:
     """The window of a pooling or convolution over an image of (height, width)."""
     pads = (
         checks.choice("padding", padding, ("same", "valid"))
@@ -123,7 +133,7 @@ def _sliding(
     return axes[0], axes[1]
 
 
-def transposed(image: Shape, size: Shape, stride: Any, padding: Any, output_padding: Any) -> Window:
+def transposed(image: Shape, size: Shape, stride: object, padding: object, output_padding: object) -> Window:
     """The window of a deconvolution, read the other way: *input* i feeds the outputs i * stride - before + tap."""
     strides, pads = pair("stride", stride), borders("padding", padding)
     extras = borders("output_padding", output_padding, end_only=True)
@@ -137,7 +147,7 @@ def transposed(image: Shape, size: Shape, stride: Any, padding: Any, output_padd
     return axes[0], axes[1]
 
 
-def upsampled(image: Shape, stride: Any, padding: Any) -> Window:
+def upsampled(image: Shape, stride: object, padding: object) -> Window:
     """An upsampling is a deconvolution's window of one tap, grown by its padding."""
     (top, bottom), (left, right) = borders("padding", padding)
     return transposed(image, (1, 1), stride, 0, (top, bottom, left, right))

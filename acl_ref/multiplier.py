@@ -1,13 +1,15 @@
 """A real scale as an integer multiplier and a shift."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from . import checks
-from .checks import Array
+from .checks import INT32, Array
 from .errors import bad_value
 from .steps import step
+
+PerChannel: TypeAlias = int | Array  # one number for all channels, or an int32 vector with one for each
 
 MAX_SHIFT = 31
 
@@ -18,11 +20,11 @@ def split(real: Array) -> tuple[Array, Array]:
     multiplier = np.floor(fraction * 2**31 + 0.5)  # exact for float32, which has only 24 bits
     carry = multiplier == 2**31
     multiplier, shift = multiplier / (1 + carry), -exponent - carry
-    return within_reach(multiplier.astype(np.int32), shift.astype(np.int32))
+    return flush_to_zero(multiplier.astype(INT32), shift.astype(INT32))
 
 
 @step
-def within_reach(multiplier: Array, shift: Array) -> tuple[Array, Array]:
+def flush_to_zero(multiplier: Array, shift: Array) -> tuple[Array, Array]:
     """Below 2**-32 every int32 rescales to 0, and no instruction shifts that far."""
     usable = shift <= MAX_SHIFT
     return multiplier * usable, shift * usable
@@ -36,15 +38,21 @@ def quantize_multiplier(real: float) -> tuple[int, int]:
 
 
 @step
-def layer_scale(input_scale: np.float32, weight_scale: Any, output_scale: np.float32) -> Any:
+def layer_scale(input_scale: np.float32, weight_scale: Array | np.float32, output_scale: np.float32) -> Array:
     """What one unit of a layer's accumulator is worth in output steps. ACL computes this in float32."""
-    return input_scale * weight_scale / output_scale
+    return np.asarray(input_scale * weight_scale / output_scale)
 
 
-def layer_multiplier(input_scale: np.float32, weight_scale: Any, output_scale: np.float32) -> tuple[Any, Any]:
-    """A layer's multiplier and shift: two ints, or two vectors for per-channel weights."""
-    real = np.atleast_1d(layer_scale(input_scale, weight_scale, output_scale))
+def layer_multiplier(real: Array) -> tuple[PerChannel, PerChannel]:
+    """A layer's scale as a multiplier and a shift: two ints, or two vectors for per-channel weights."""
     if real.max(initial=0) >= 2**31:
         raise bad_value("input scale * weight scale / output scale", float(real.max()), "below 2**31")
-    multiplier, shift = split(real)
-    return (multiplier, shift) if np.ndim(weight_scale) else (int(multiplier[0]), int(shift[0]))
+    multiplier, shift = split(np.atleast_1d(real))
+    return (multiplier, shift) if real.ndim else (int(multiplier[0]), int(shift[0]))
+
+
+def left_and_right(shift: PerChannel) -> tuple[PerChannel | None, PerChannel | None]:
+    """A shift as one to the left and one to the right; None for a direction that no channel takes."""
+    if isinstance(shift, int):
+        return (-shift if shift < 0 else None), (shift if shift > 0 else None)
+    return (np.maximum(-shift, 0), np.maximum(shift, 0)) if shift.flat[shift.argmin()] < 0 else (None, shift)

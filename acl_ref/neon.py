@@ -1,279 +1,195 @@
 """The Neon instructions that the kernels use, under Arm's names.
 
 Each takes arrays of any length, where Arm's takes one register, and returns a new array. Later operands may be scalars.
-`out`, where there is one, is the register or memory that receives the result. It may be the first operand.
+The formula above each is its meaning in real numbers, which traces compare its result with.
 """
 
-from functools import cache, lru_cache
-from typing import Any
+from functools import cache
 
 import numpy as np
 
-from . import halves
-from .checks import INT32_MAX, INT32_MIN, Array, Dtype
-from .steps import step
-from .tables import WORTH_A_TABLE
+from .checks import FLOAT32, FLOAT64, INT32, INT64, UINT32, Array, Dtype, Value
+from .steps import CLAMPED, WRAPPED, instruction
 
-INT32, UINT32, FLOAT32, FLOAT16 = np.dtype(np.int32), np.dtype(np.uint32), np.dtype(np.float32), np.dtype(np.float16)
-FLOAT64 = np.dtype(np.float64)
-_WORTH_A_VIEW = 1 << 15  # elements
-_SIGN_BIT = np.array(2**31, UINT32)
-HALF, _BELOW_HALF = (np.array(value, FLOAT32).view(UINT32) for value in (0.5, 0.5 - 2**-25))  # as bits
+Shift = int | Array
 
 
-@step
-def vadd(a: Array, b: Any, out: Array | None = None) -> Array:
-    """a + b. Integers wrap."""
-    result: Array = np.add(a, b, out)
-    return result
+@instruction(lambda a, b: a + b, WRAPPED)
+def vadd(a: Array, b: Value) -> Array:
+    """Integers wrap."""
+    return np.asarray(a + b)
 
 
-@step
-def vsub(a: Array, b: Any, out: Array | None = None) -> Array:
-    """a - b. Integers wrap."""
-    result: Array = np.subtract(a, b, out)
-    return result
+@instruction(lambda a, b: a - b, WRAPPED)
+def vsub(a: Array, b: Value) -> Array:
+    """Integers wrap."""
+    return np.asarray(a - b)
 
 
-@step
-def vmul(a: Array, b: Any, out: Array | None = None) -> Array:
-    """a * b. Integers wrap."""
-    result: Array = np.multiply(a, b, out)
-    return result
+@instruction(lambda a, b: a * b, WRAPPED)
+def vmul(a: Array, b: Value) -> Array:
+    """Integers wrap."""
+    return np.asarray(a * b)
 
 
-@step
-def vmla(total: Any, a: Array, b: Any) -> Array:
-    """total + a * b. Floats round twice: after the product, and after the sum."""
-    product = a * b
-    result: Array = np.add(product, total, product if getattr(total, "shape", ()) in ((), product.shape) else None)
-    return result
+@instruction(lambda total, a, b: total + a * b, WRAPPED)
+def vmla(total: Value, a: Array, b: Value) -> Array:
+    """Floats round twice: after the product, and after the sum."""
+    return np.asarray(a * b + total)
 
 
-@step
-def vfma(total: Any, a: Array, b: Any) -> Array:
-    """total + a * b in float32, rounded once."""
-    wide = _converted(a, FLOAT64, np.empty(np.broadcast(total, a, b).shape))
-    wide *= np.float64(b)  # exact: 24 bits by 24
-    wide += np.float64(total)
-    # Rounding to float64 first is harmless unless it lands half way between two float32s.
-    # There, move one float64 toward the true sum.
-    dropped = wide.view(np.uint64).astype(UINT32)
-    dropped <<= 3
-    if (found := (dropped == _SIGN_BIT).ravel().nonzero()[0]).size:
-        halfway = np.unravel_index(found, wide.shape)
-        x, y, t, s = (_float64_at(halfway, v, wide.shape) for v in (a, b, total, wide))
-        p = x * y
-        error = (p - (s - (s - p))) + (t - (s - p))
-        wide[halfway] = np.nextafter(s, s + np.sign(error) * np.abs(s))
-    return wide.astype(FLOAT32)
+@instruction(lambda total, a, b: total + a * b)
+def vfma(total: Value, a: Array, b: Value) -> Array:
+    """Floats round once."""
+    product = a.astype(FLOAT64) * np.asarray(b, FLOAT64)  # exact: 24 bits by 24
+    return _sum_as_float32(product, np.asarray(total, FLOAT64))
 
 
-def _float64_at(index: Any, v: Any, shape: tuple[int, ...]) -> Any:
-    if not isinstance(v, np.ndarray):
-        return float(v)
-    return (v if v.shape == shape else np.broadcast_to(v, shape))[index].astype(np.float64)
+@instruction(lambda v, shift: v * 2**shift, WRAPPED)
+def vshl(v: Array, shift: Shift) -> Array:
+    """Wraps."""
+    return np.asarray(v << shift)
 
 
-@step
-def vshl(v: Array, shift: Any) -> Array:
-    """v * 2**shift for shifts from 0 to 31, wrapping."""
-    result: Array = v << shift
-    return result
+@instruction(lambda v, shift: v / 2**shift)
+def vshr(v: Array, shift: Shift) -> Array:
+    """Rounds down: -7 by 1 gives -4."""
+    return np.asarray(v >> shift)
 
 
-@step
-def vshr(v: Array, shift: Any) -> Array:
-    """v / 2**shift, rounded down: -7 by 1 gives -4."""
-    result: Array = v >> shift
-    return result
+@instruction(lambda v, shift: v / 2**shift)
+def vrshr(v: Array, shift: Shift) -> Array:
+    """Ties go up: -5 by 1 gives -2."""
+    last_bit_out = ((v << 1) >> shift) & 1  # adding a half first could overflow
+    return np.asarray((v >> shift) + last_bit_out)
 
 
-@step
-def vrshr(v: Array, shift: Any) -> Array:
-    """v / 2**shift, ties up: -5 by 1 gives -2."""
-    half_bit: Array = v >> (shift - (shift > 0) if isinstance(shift, int) else np.maximum(shift, 1) - 1)
-    half_bit &= (shift > 0) * v.dtype.type(1)
-    half_bit += v >> shift
-    return half_bit
+@instruction(lambda v, shift: v / 2**shift)
+def vrshr_away(v: Array, shift: Shift) -> Array:
+    """For int32. Ties go away from zero: -5 by 1 gives -3. On Neon this is a sign fix-up, then vrshl."""
+    bits = np.asarray(shift, UINT32)
+    magnitude = np.abs(v).view(UINT32)  # unsigned, so that neither 2**31 nor the added half overflows
+    rounded = (magnitude + ((1 << bits) >> 1)) >> bits
+    return np.asarray(np.sign(v) * rounded.view(INT32))
 
 
-@step
-def vrshr_away(v: Array, shift: Any, out: Array | None = None) -> Array:
-    """int32 v / 2**shift, ties away from zero: -5 by 1 gives -3. On Neon: a sign fix-up, then vrshl."""
-    bits = shift if isinstance(shift, int) else shift.astype(UINT32)
-    sign = np.sign(v)
-    result: Array = np.abs(v, out)
-    magnitude = result.view(UINT32)  # unsigned, so that neither 2**31 nor the added half overflows
-    magnitude += (1 << bits) >> 1
-    magnitude >>= bits
-    result *= sign
-    return result
+@instruction(lambda a, b: a * b / 2**31)
+def vqdmulh(a: Array, b: Value) -> Array:
+    """For int32. Rounds down. Only -2**31 * -2**31 saturates."""
+    return _saturated((a.astype(INT64) * np.asarray(b, INT64)) >> 31, INT32)
 
 
-def _high_words(wide: Array) -> Array:
-    """The upper 32 bits of each int64. `wide` may be overwritten."""
-    if wide.size < _WORTH_A_VIEW or not np.little_endian:
-        bits = wide.view(np.uint64)  # x86 has no signed 64-bit vector shift before AVX-512
-        bits >>= 32
-        return wide.astype(INT32)
-    # Read four bytes further on, an upper half is a lower one. A cast keeps that, which spares the shift.
-    high, words = np.empty_like(wide, INT32), wide.ravel("K").view(INT32)
-    high.ravel("K")[:-1], high.ravel("K")[-1] = words[1:-1].view(np.int64), words[-1]
-    return high
+@instruction(lambda a, b: a * b / 2**31)
+def vqrdmulh(a: Array, b: Value) -> Array:
+    """For int32. Ties go up. Only -2**31 * -2**31 saturates."""
+    return _saturated((a.astype(INT64) * np.asarray(b, INT64) + 2**30) >> 31, INT32)
 
 
-def _doubling_high_half(a: Array, b: Any, nudge: int) -> Array:
-    wide = a.astype(np.int64)
-    wide *= 2 * b if isinstance(b, int) else np.add(b, b, dtype=np.int64)
-    if nudge:
-        wide += nudge
-    high = _high_words(wide)
-    if (b if isinstance(b, int) else b.flat[b.argmin()]) == INT32_MIN:
-        high[high == INT32_MIN] = INT32_MAX  # only the one product that wrapped gets there
-    return high
-
-
-@step
-def vqdmulh(a: Array, b: Any) -> Array:
-    """int32 a * b / 2**31, rounded down. Only -2**31 * -2**31 saturates."""
-    return _doubling_high_half(a, b, 0)
-
-
-@step
-def vqrdmulh(a: Array, b: Any) -> Array:
-    """int32 a * b / 2**31, ties up. Only -2**31 * -2**31 saturates."""
-    return _doubling_high_half(a, b, 1 << 31)
-
-
-@step
-def vclamp(v: Array, low: Any, high: Any) -> Array:
+@instruction(lambda v, low, high: v, CLAMPED)
+def vclamp(v: Array, low: float, high: float) -> Array:
     """vmax with `low`, then vmin with `high`."""
     return v.clip(v.dtype.type(low), v.dtype.type(high))
 
 
-def _converted(v: Array, dtype: Dtype, out: Array | None) -> Array:
-    if out is None:
-        return v.astype(dtype)
-    out[...] = v
-    return out
-
-
-@step
-def vmovl(v: Array, dtype: Dtype, out: Array | None = None) -> Array:
+@instruction(lambda v: v, WRAPPED)
+def vmovl(v: Array, dtype: Dtype) -> Array:
     """To a wider integer type."""
-    return _converted(v, dtype, out)
+    return v.astype(dtype)
 
 
-@step
-def vmovn(v: Array, dtype: Dtype, out: Array | None = None) -> Array:
+@instruction(lambda v: v, WRAPPED)
+def vmovn(v: Array, dtype: Dtype) -> Array:
     """To another integer type, keeping the low bits: 300 gives 44 in uint8."""
-    return _converted(v, dtype, out)
+    return v.astype(dtype)
 
 
-@cache
-def _shared_range(source: Dtype, target: Dtype) -> tuple[Array, Array]:
-    """Typed bounds: `clip` is several times slower with Python ints."""
-    a, b = np.iinfo(source), np.iinfo(target)
-    return np.array(max(a.min, b.min), source), np.array(min(a.max, b.max), source)
-
-
-def _saturated(v: Array, dtype: Dtype, out: Array | None) -> Array:
-    return _converted(v.clip(*_shared_range(v.dtype, dtype)), dtype, out)
-
-
-@step
-def vqmovn(v: Array, dtype: Dtype | None = None, out: Array | None = None) -> Array:
+@instruction(lambda v: v)
+def vqmovn(v: Array, dtype: Dtype | None = None) -> Array:
     """Saturating narrow, by default to half the width. A quarter stands for two in a row."""
-    return _saturated(v, np.dtype(f"{v.dtype.kind}{v.itemsize // 2}") if dtype is None else dtype, out)
+    return _saturated(v, np.dtype(f"{v.dtype.kind}{v.itemsize // 2}") if dtype is None else dtype)
 
 
-@step
-def vqmovun(v: Array, dtype: Dtype | None = None, out: Array | None = None) -> Array:
+@instruction(lambda v: v)
+def vqmovun(v: Array, dtype: Dtype | None = None) -> Array:
     """Saturating narrow from signed to unsigned: -1 gives 0, and 300 gives 255 in uint8."""
-    return _saturated(v, np.dtype(f"u{v.itemsize // 2}") if dtype is None else dtype, out)
+    return _saturated(v, np.dtype(f"u{v.itemsize // 2}") if dtype is None else dtype)
 
 
-@lru_cache(maxsize=256)
-def _range_before_adding(offset: int, dtype: Dtype) -> tuple[Array, Array, Array]:
-    low, high = (np.array(int(limit) - offset, INT32) for limit in _shared_range(INT32, dtype))
-    return low, high, np.array(offset).astype(dtype)
+@instruction(lambda v, offset: v + offset)
+def vqadd_narrow(v: Array, offset: int, dtype: Dtype) -> Array:
+    """For int32: vqadd, then the saturating narrows to `dtype`. |offset| is below 2**31 - 2**16."""
+    low, high = _shared_range(INT32, dtype)
+    addable = v.clip(low - offset, high - offset)  # so that the sum fits, and can be taken in the narrow type
+    return np.asarray(addable.astype(dtype) + np.array(offset).astype(dtype))
 
 
-@step
-def vqadd_narrow(v: Array, offset: int, dtype: Dtype, out: Array | None = None) -> Array:
-    """int32 v + offset, saturated to `dtype`: vqadd, then the saturating narrows. |offset| is below 2**31 - 2**16."""
-    # Clamping first lets the addition run on the narrow type, where it cannot leave the range.
-    low, high, narrow_offset = _range_before_adding(offset, dtype)
-    result = _converted(v.clip(low, high), dtype, out)
-    if offset:
-        result += narrow_offset
-    return result
-
-
-@step
+@instruction(lambda v, shift: v / 2**shift)
 def vqrshrn(v: Array, shift: int, dtype: Dtype) -> Array:
-    """v / 2**shift, ties up, then saturated to `dtype`. The shift is at least 1."""
+    """Ties go up, and the result saturates to `dtype`. The shift is at least 1."""
     doubled = v >> (shift - 1)
-    doubled -= doubled >> 1  # halves and rounds up, without the overflow of adding 1
-    return doubled.clip(*_shared_range(v.dtype, dtype), doubled).astype(dtype)
+    return _saturated(doubled - (doubled >> 1), dtype)  # halves and rounds up, without the overflow of adding 1
 
 
-@step
-def vcvt_float(v: Array, dtype: Dtype = FLOAT32, out: Array | None = None) -> Array:
+@instruction(lambda v: v)
+def vcvt_float(v: Array, dtype: Dtype = FLOAT32) -> Array:
     """To float32 or float16, ties to even. Too large a value gives infinity."""
-    if v.size < WORTH_A_TABLE or (v.dtype == FLOAT16) == (dtype == FLOAT16):
-        return _converted(v, dtype, out)
-    if dtype == FLOAT32:
-        return halves.widened(v, out)
-    return _converted(halves.rounded(v.astype(FLOAT32, copy=False)), dtype, out)  # exact up to where halves end
+    return v.astype(dtype)
 
 
-@cache
-def _float_range(dtype: Dtype) -> tuple[Array, Array]:
-    return np.array(np.iinfo(dtype).min, FLOAT32), np.array(np.iinfo(dtype).max, FLOAT32)
-
-
-@np.errstate(invalid="raise")
-def _truncated(v: Array, dtype: Dtype, out: Array | None = None) -> Array:
-    # The processor flags NaN and overflow of int32 while it converts, which spares a pass to look for them.
-    try:
-        if dtype == INT32:
-            return _converted(v, dtype, out)
-        if dtype != UINT32:
-            return _converted(v.clip(*_float_range(dtype)), dtype, out)
-    except FloatingPointError:
-        pass
-    limits = np.iinfo(dtype)
-    with np.errstate(invalid="ignore"):
-        wide = v.astype(np.float64).clip(float(limits.min), float(limits.max))
-    wide[np.isnan(wide)] = 0
-    return _converted(wide, dtype, out)
-
-
-@step
-def vcvt(v: Array, dtype: Dtype = INT32, out: Array | None = None) -> Array:
+@instruction(lambda v: v)
+def vcvt(v: Array, dtype: Dtype = INT32) -> Array:
     """float32 to integer, toward zero. Saturates, as do the narrows that follow for a short type; NaN gives 0."""
-    return _truncated(v, dtype, out)
+    return _truncated(v, dtype)
 
 
-@step
+@instruction(lambda v: v)
 def vcvtn(v: Array) -> Array:
     """float32 to int32, ties to even. Saturates; NaN gives 0."""
     return _truncated(np.rint(v), INT32)
 
 
-def with_sign_of(v: Array, magnitude_bits: Array) -> Array:
-    """`np.copysign`, three times faster."""
-    bits: Array = v.view(UINT32) & _SIGN_BIT
-    bits |= magnitude_bits
+@instruction(lambda v: v)
+def vcvta(v: Array) -> Array:
+    """float32 to int32, ties away from zero. Saturates; NaN gives 0."""
+    just_under_half = 0.5 - 2**-25  # a whole half would carry 0.49999997 up to 1
+    return _truncated(v + with_sign_of(v, just_under_half), INT32)
+
+
+def with_sign_of(v: Array, magnitude: float) -> Array:
+    """`magnitude` with the sign bit of each float32."""
+    bits: Array = (v.view(UINT32) & 2**31) | np.float32(magnitude).view(UINT32)
     return bits.view(FLOAT32)
 
 
-@step
-def vcvta(v: Array) -> Array:
-    """float32 to int32, ties away from zero. Saturates; NaN gives 0."""
-    # Adding a whole 0.5 would carry 0.49999997 up to 1.
-    nudged = with_sign_of(v, _BELOW_HALF)
-    nudged += v
-    return _truncated(nudged, INT32)
+@cache
+def _shared_range(source: Dtype, target: Dtype) -> tuple[Array, Array]:
+    """The lowest and highest value that both types hold, in the first."""
+    limits = [np.iinfo(dtype) for dtype in (source, target) if dtype.kind != "f"]
+    return np.array(max(n.min for n in limits), source), np.array(min(n.max for n in limits), source)
+
+
+def _saturated(v: Array, dtype: Dtype) -> Array:
+    return v.clip(*_shared_range(v.dtype, dtype)).astype(dtype)
+
+
+@np.errstate(invalid="raise")
+def _truncated(v: Array, dtype: Dtype) -> Array:
+    try:
+        if dtype != UINT32:  # whose overflow a cast need not report
+            return v.astype(INT32) if dtype == INT32 else _saturated(v, dtype)
+    except FloatingPointError:  # a NaN, or a value outside int32
+        pass
+    without_nan = np.where(np.isnan(v), 0, v)
+    return _saturated(without_nan.astype(FLOAT64), dtype)
+
+
+def _sum_as_float32(a: Array, b: Array) -> Array:
+    """The sum of two float64s, rounded once."""
+    total = a + b
+    # Rounding to float64 first is harmless, unless that lands half way between two float32s.
+    halfway = total.view(np.uint64).astype(UINT32) << 3 == 2**31
+    if halfway.any():
+        a, b, near = (np.broadcast_to(v, total.shape)[halfway] for v in (a, b, total))
+        lost = (a - (near - (near - a))) + (b - (near - a))
+        total[halfway] = np.nextafter(near, near + np.sign(lost) * np.abs(near))
+    return np.asarray(total, FLOAT32)

@@ -8,14 +8,33 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, wraps
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 Function: TypeAlias = Callable[..., Any]
-Hook: TypeAlias = Callable[[str, Function, tuple[Any, ...]], Any]  # (name, implementation, arguments) -> result
+Arguments: TypeAlias = tuple[Any, ...]
+Hook: TypeAlias = Callable[[str, Function, Arguments], object]  # (name, implementation, arguments) -> result
 F = TypeVar("F", bound=Function)
+
+WRAPPED, SATURATED, CLAMPED, ROUNDED = "wrapped", "saturated", "clamped", "rounded"
 
 _hook: ContextVar[Hook | None] = ContextVar("hook", default=None)
 current_hook = _hook.get
+
+
+class Meaning(NamedTuple):
+    """What an instruction would give in unlimited precision, so that a trace can mark where it gave something else."""
+
+    ideal: Function  # of one element's operands, as Fractions
+    out_of_range: str  # what becomes of a result that its type cannot hold
+
+    @property
+    def operands(self) -> int:
+        """How many of the instruction's arguments are values. The rest are types."""
+        return self.ideal.__code__.co_argcount
+
+
+MEANINGS: dict[Function, Meaning] = {}  # by implementation
+_ROLES: dict[Function, Function] = {}  # from a step's implementation to that of the step that it stands for
 
 
 def step(function: F, name: str = "") -> F:
@@ -23,21 +42,48 @@ def step(function: F, name: str = "") -> F:
     name = name or function.__name__
 
     @wraps(function)
-    def run(*arguments: Any) -> Any:
+    def run(*arguments: object) -> object:
         hook = current_hook()
         return function(*arguments) if hook is None else hook(name, function, arguments)
 
     return cast(F, run)
 
 
+def instruction(ideal: Function, out_of_range: str = SATURATED) -> Callable[[F], F]:
+    """Make a function a step that traces show, with its meaning in real numbers."""
+
+    def define(function: F) -> F:
+        MEANINGS[function] = Meaning(ideal, out_of_range)
+        return step(function)
+
+    return define
+
+
+def standing_for(other: Function) -> Callable[[F], F]:
+    """Make a function a step that does the job of `other` with other instructions. Swapping `other` swaps it too."""
+
+    def define(function: F) -> F:
+        _ROLES[function] = role_of(implementation(other))
+        return step(function)
+
+    return define
+
+
+def role_of(function: Function) -> Function:
+    """The implementation of the step that this one stands for, or else this one itself."""
+    return _ROLES.get(function, function)
+
+
 def implementation(of_step: F) -> F:
     """The function behind a step, which no hook sees."""
-    return cast(F, cast(Any, of_step).__wrapped__)
+    return cast(F, vars(of_step)["__wrapped__"])
 
 
-def alias(name: str, of_step: F) -> F:
+def alias(name: str, of_step: F, meaning: str) -> F:
     """The same arithmetic under another name. Swapping one swaps both."""
-    return step(implementation(of_step), name)
+    renamed = step(implementation(of_step), name)
+    renamed.__name__, renamed.__doc__ = name, meaning
+    return renamed
 
 
 @contextmanager
@@ -53,15 +99,34 @@ def hooked(hook: Hook) -> Iterator[None]:
 def swapping(replacements: Mapping[Function, Function]) -> Hook:
     """A hook that runs each replacement in the place of its step."""
     table = {implementation(original): replacement for original, replacement in replacements.items()}
-    return lambda _name, function, arguments: table.get(function, function)(*arguments)
+
+    def hook(_name: str, function: Function, arguments: Arguments) -> object:
+        return (table.get(function) or table.get(role_of(function), function))(*arguments)
+
+    return hook
 
 
-def remembered(function: F) -> F:
-    """Cache set-up work by its arguments, except under a hook, which may change what the steps inside return."""
-    cached = lru_cache(maxsize=256)(function)
+def remembered(entries: int) -> Callable[[F], F]:
+    """Keep the last few results of set-up work, by its arguments.
 
-    @wraps(function)
-    def run(*arguments: Any) -> Any:
-        return cached(*arguments) if current_hook() is None else function(*arguments)
+    Not under a hook, which may change what the steps inside return, nor for arguments that hold arrays.
+    """
 
-    return cast(F, run)
+    def remember(function: F) -> F:
+        cached = lru_cache(entries)(function)
+
+        @wraps(function)
+        def run(*arguments: object) -> object:
+            return cached(*arguments) if current_hook() is None and _hashable(arguments) else function(*arguments)
+
+        return cast(F, run)
+
+    return remember
+
+
+def _hashable(value: object) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True

@@ -14,8 +14,9 @@ from .checks import Array
 from .errors import bad_type, needs_extra
 from .formats import BYTE_TYPES, DataType, QTensor, Quant, data_type_named
 from .geometry import Shape
-from .oracle import elementwise_cases
-from .oracle.calls import OPERATORS, Call, operator_name
+from .operators import OPERATORS
+from .oracle.calls import Call, operator_name
+from .oracle.cases import output_stage
 from .oracle.draw import Draw
 from .oracle.edge_cases import checked_pins, draw_call
 
@@ -95,7 +96,7 @@ def stage_parameters(*, width: int | None = None, **pins: Any) -> st.SearchStrat
     """Keywords for `output_stage(acc, **parameters)`. With `width`, they may have a bias and per-column scales."""
     checked = checked_pins("output_stage", pins if width else {"bias": False, "per_channel": False} | pins)
     columns = checks.integer("width", width or 1, 1)
-    return _built(lambda draw: elementwise_cases.stage_parameters(Draw(draw.integer, checked), columns))
+    return _built(lambda draw: output_stage.stage_parameters(Draw(draw.integer, checked), columns))
 
 
 def calls(operator: Any = None, **pins: Any) -> st.SearchStrategy[Call]:

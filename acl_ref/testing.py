@@ -19,7 +19,7 @@ from .oracle.diagnosis import Diagnosis, compared
 from .oracle.edge_cases import edge_cases
 from .oracle.reference import reference_run
 from .oracle.shrink import simplified
-from .oracle.tolerance import differing, stated_tolerance
+from .oracle.tolerance import differing, float_bound
 
 __all__ = ["Mismatch", "assert_matches", "check_backend"]
 
@@ -100,9 +100,9 @@ def check_backend(
         except NotImplementedError:
             return False
         expected = call.run()
-        if _wrong_type(actual, expected) or np.shape(actual) != expected.shape:
+        if _wrong_type(actual, expected) or np.asarray(actual).shape != expected.shape:
             return True
-        allowed = stated_tolerance(call) if tolerance is None else tolerance
+        allowed = float_bound(call) if tolerance is None else tolerance
         failed = bool(differing(np.asarray(actual), np.asarray(expected), allowed).any())
         matched += not failed
         return failed

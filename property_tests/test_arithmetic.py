@@ -10,29 +10,31 @@ from hypothesis import strategies as st
 
 import acl_ref as acl
 from acl_ref import DataType, QTensor, dispatch, strategies
-from acl_ref.oracle.calls import OPERATORS
-from acl_ref.oracle.exact import exact_value, output_range
+from acl_ref.oracle.mismatches import exact_value
 from acl_ref.oracle.reference import reference_run
-from acl_ref.oracle.tolerance import stated_tolerance
-from acl_ref.oracle.variants import job_of
+from acl_ref.oracle.tolerance import float_bound
 
-targets = st.sampled_from(dispatch.TARGETS)
+targets = st.sampled_from(["neon", "opencl"])
+LAYERS = ["conv2d", "depthwise_conv2d", "deconv2d", "fully_connected", "matmul"]
+BOUNDED = ["output_stage", "quantize", "dequantize", "depth_convert", "pool2d", "upsample2d", "add", "softmax", *LAYERS]
 FIXED = "quantize_down_fixedpoint"
 
 
-def error_bound(call, exact, dtype):
+def error_bound(call, exact, dtype, sum_error):
     """What the kernel's own rounding steps explain."""
     size, source = abs(float(exact)), getattr(call.source, "quant", None)
     if dtype.kind == "f":
-        return stated_tolerance(call) + size * float(np.finfo(dtype).eps) + float(np.finfo(dtype).smallest_subnormal)
+        return sum_error + size * float(np.finfo(dtype).eps) + float(np.finfo(dtype).smallest_subnormal)
     if call.operator in ("matmul", "upsample2d"):
         return 0
-    if call["stage"] == "quantize_down" or (call.operator == "depth_convert" and not call["data_type"].is_quantized):
+    if call.get("stage") == "quantize_down" or (
+        call.operator == "depth_convert" and not call["data_type"].is_quantized
+    ):
         return 1 - 1e-12
-    if call["stage"] == FIXED:
+    if call.get("stage") == FIXED:
         return 0.75 if np.max(call["shift"]) > 0 else 0.5
     if call.operator == "pool2d":
-        return 1.01 if call.output_quant == source else 1.51 + source.scale / call.output_quant.scale
+        return 1.01 if call.plan().output.quant == source else 1.51 + source.scale / call.plan().output.quant.scale
     if call.operator == "quantize":
         steps = abs(exact - call["quant"].offset)
         if call["x"].dtype == np.float16:
@@ -40,28 +42,33 @@ def error_bound(call, exact, dtype):
         return (1 if source and dtype == np.uint16 else 0.5) + 2**-21 * (
             steps + 256 * (source.scale / call["quant"].scale if source else 1)
         )
-    return 0.63 if call.operator == "add" else 0.751 if call["weights"] is not None else 0.501 + size * 2**-22
+    return 0.63 if call.operator == "add" else 0.751 if "weights" in call else 0.501 + size * 2**-22
 
 
-@pytest.mark.parametrize("operator", OPERATORS)
-@given(data=st.data())
-def test_error_against_exact_arithmetic(operator, data):
-    call = data.draw(strategies.calls(operator))
+@pytest.mark.parametrize("operator", BOUNDED)
+@given(data=st.data(), target=targets)
+def test_error_against_exact_arithmetic(operator, data, target):
+    call = data.draw(strategies.calls(operator, target=target))
     reference = reference_run(call)
     output, wrapped = reference.output, reference.wrapped
-    low, high = output_range(call, output.dtype)
-    wraps_by_request = call["policy"] == "wrap" and call["x"].dtype.kind != "f"
+    low, high = call.plan().result_range
+    wraps_by_request = call.get("policy") == "wrap" and call["x"].dtype.kind != "f"
     assume(not wrapped and not wraps_by_request and (low < high or call.operator != "output_stage"))
     assume(
-        not (call["data_type"] == "QSYMM16" and np.min(call["shift"]) < 0 and np.abs(call["acc"] * 1.0).max() > 2**23)
+        not (
+            call.get("data_type") == "QSYMM16" and np.min(call["shift"]) < 0 and np.abs(call["acc"] * 1.0).max() > 2**23
+        )
     )
+    errors = np.broadcast_to(bound.error if (bound := float_bound(call)) else 0, output.shape)
     indices = list(np.ndindex(output.shape))
     for index in indices[:: len(indices) // 12 + 1] + indices[-1:]:
         exact = min(max(exact_value(call, index), low), high)
         if output.dtype.kind == "f" and abs(exact) > float(np.finfo(output.dtype).max):
             assert abs(output[index]) >= np.finfo(output.dtype).max
         else:
-            assert abs(Fraction(output[index].item()) - exact) <= error_bound(call, exact, output.dtype), index
+            assert abs(Fraction(output[index].item()) - exact) <= error_bound(
+                call, exact, output.dtype, errors[index]
+            ), index
 
 
 @given(
@@ -106,7 +113,7 @@ def test_output_stages_are_monotonic_until_they_wrap(call):
     assert (np.diff(output.astype(int)) >= 0).all()
 
 
-@pytest.mark.parametrize("kind", dispatch.sources("dequantize"))
+@pytest.mark.parametrize("kind", sorted({row.source for row in dispatch.rows("neon", "dequantize")}))
 @given(data=st.data(), target=targets)
 def test_quantize_undoes_dequantize(kind, data, target):
     t = data.draw(strategies.tensors(strategies.quants(kind, channels=5)))
@@ -133,14 +140,6 @@ def test_a_multiplier_is_exactly_its_float32(real):
     multiplier, shift = acl.quantize_multiplier(real)
     assert 2**30 <= multiplier < 2**31
     assert multiplier / Fraction(2) ** (31 + shift) == real
-
-
-@given(call=strategies.calls("output_stage", target="neon"))
-def test_loops_that_claim_to_agree_do(call):
-    job = job_of(call, {})
-    assume(job.kernel.loops_agree)
-    operands = job.load(tuple(slice(0, n) for n in job.grid))
-    assert np.array_equal(job.kernel.body(*operands, None), job.kernel.leftover(*operands, None))
 
 
 @given(quant=strategies.quants(), data=st.data())

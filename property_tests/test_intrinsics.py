@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from acl_ref import neon, scalar
-from acl_ref.kernels import exponentials
+from acl_ref.targets.common import exponentials
 
 EDGES = sorted(
     {sign * 2**bit + step for bit in range(32) for sign in (1, -1) for step in (-1, 0, 1)}

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import acl_ref as acl
 from acl_ref import strategies
-from acl_ref.oracle.calls import OPERATORS
-from acl_ref.oracle.terms import with_data
-from acl_ref.oracle.tolerance import differing, stated_tolerance
+from acl_ref.operators import OPERATORS
+from acl_ref.formats import with_data
+from acl_ref.oracle.tolerance import differing, float_bound
 
 every_operator = pytest.mark.parametrize("operator", OPERATORS)
 
@@ -24,7 +24,7 @@ def with_each_tensor(call, change):
 def assert_same(actual, call):
     expected = call.output()
     assert (actual.dtype, actual.shape, actual.flags.c_contiguous) == (expected.dtype, expected.shape, True)
-    assert not differing(actual, expected, stated_tolerance(call)).any()
+    assert not differing(actual, expected, float_bound(call)).any()
 
 
 @every_operator

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 import acl_ref as acl
 from acl_ref import Call, neon, strategies
-from acl_ref.dispatch import TARGETS
-from acl_ref.oracle.terms import with_data
+from acl_ref.formats import with_data
 
 LIMITS = np.iinfo(np.int32)
 
@@ -43,7 +42,7 @@ STAGES = [
 ]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", ["neon", "opencl"])
 @pytest.mark.parametrize("options", STAGES, ids=lambda options: "-".join(map(str, options.values())))
 def test_a_stage_on_every_accumulator_near_zero_and_the_limits(options, target):
     near = np.arange(-(2**16), 2**16)
@@ -98,7 +97,7 @@ def test_long_vectors_round_to_halves_as_numpy_rounds_single_values():
     floats = np.concatenate([marks, np.nextafter(marks, np.float32(0)), np.nextafter(marks, np.float32(np.inf))])
     floats = np.concatenate([floats, -floats])
     for values in (floats, np.append(floats, np.uint32(0x7F800001).view(np.float32)), np.int32(range(-70000, 70000))):
-        assert neon.vcvt_float(values, neon.FLOAT16).tobytes() == values.astype(np.float16).tobytes()
+        assert neon.vcvt_float(values, np.dtype(np.float16)).tobytes() == values.astype(np.float16).tobytes()
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "f2", "f4", ">f8"])

@@ -7,15 +7,24 @@ from hypothesis import strategies as st
 
 import acl_ref as acl
 from acl_ref import dispatch, strategies
+from acl_ref.operators import OPERATORS, operator_named
+from acl_ref.targets import TARGETS
 
 
-@pytest.mark.parametrize("target", dispatch.TARGETS)
-@pytest.mark.parametrize("row", dispatch.rows(), ids="-".join)
-@settings(max_examples=settings().max_examples // 12)
+ROWS = {
+    f"{target}-{operator}-{row.form}-{row.source}-{row.out}": (target, operator, row)
+    for target in TARGETS
+    for operator in OPERATORS
+    for row in dispatch.rows(target, operator)
+}
+
+
+@pytest.mark.parametrize("name", ROWS)
+@settings(max_examples=settings().max_examples // 25)
 @given(data=st.data())
-def test_a_trace_ends_in_the_bulk_result(row, target, data):
-    name, source, out = row
-    operator, pins = ("output_stage", {"stage": name}) if name in dispatch.STAGES else (name, {})
+def test_a_trace_ends_in_the_bulk_result(name, data):
+    target, operator, (source, out, _, _, form) = ROWS[name]
+    pins = {argument: form for argument, names in operator_named(operator).choices.items() if form in names}
     call = data.draw(strategies.calls(operator, source_type=source, data_type=out, target=target, **pins))
     output = call.output()
     for flat in {0, output.size - 1, data.draw(st.integers(0, output.size - 1))}:

@@ -8,7 +8,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.oracle.exact import exact_value, output_range
+from acl_ref.oracle.mismatches import exact_value
 from acl_ref.testing import Mismatch, assert_matches, check_backend
 from tests.tensors import u8
 
@@ -150,7 +150,7 @@ def test_several_causes_come_with_an_input_that_tells_them_apart():
     diagnosis = acl.diagnose([40], stage(81, 2**30))
     call, indices, right, by_cause = diagnosis.separation
     exacts = [exact_value(call, index) for index in indices]
-    low, high = output_range(call, np.dtype("i1"))
+    low, high = call.plan().result_range
     for cause, rounding in (("ties-to-even", round), ("truncation", math.floor)):
         assert by_cause[cause] == [min(max(rounding(x - call["offset"]) + call["offset"], low), high) for x in exacts]
     assert by_cause["ties-to-even"] != by_cause["truncation"] != right
@@ -171,11 +171,7 @@ def test_wrapped_lanes_are_mentioned(call, doing):
     assert not acl.diagnose([0], call.replace(acc=[1000])).wrapped
 
 
-def test_float_sums_have_a_stated_tolerance_and_nothing_else_has():
-    call = Call("fully_connected", np.float32([[100, -100, 1]]), np.ones((1, 3), "f4"))
-    assert acl.diagnose([[1.009]], call).matches  # 100 * 3 / 2**15
-    assert not acl.diagnose([[1.01]], call).matches
-    assert not acl.diagnose([[1.002]], call, tolerance=0).matches
+def test_floats_that_are_no_sums_are_compared_exactly():
     assert not acl.diagnose([2.0000002], acl.add, [1.0], [1.0]).matches
     assert acl.diagnose([np.nan, np.inf], acl.add, [np.nan, np.inf], [1.0]).matches
     assert acl.diagnose([np.nan, 3], acl.add, [1.0, np.nan], [1.0]).count == 2

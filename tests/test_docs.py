@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from acl_ref.oracle.calls import OPERATORS
+from acl_ref.operators import OPERATORS
 from acl_ref.oracle.defects import DEFECTS
 from acl_ref.oracle.mistakes import MISTAKES
 from tests.test_examples import ENVIRONMENT

@@ -11,7 +11,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.workers import MAX_THREADS, for_each
+from acl_ref.engine.workers import MAX_THREADS, for_each
 
 Q = Quant("QASYMM8", 0.05, 120)
 COARSE = Quant("QASYMM8", 2.5, 120)
@@ -186,5 +186,5 @@ def test_importing_the_package_loads_no_tool_and_no_extra():
         "acl_ref.models",
         "acl_ref.cli",
     )
-    assert "acl_ref.dispatch" in modules
+    assert "acl_ref.formats" in modules
     assert not [name for name in modules if name.startswith(heavy)]

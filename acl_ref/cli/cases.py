@@ -4,16 +4,15 @@ from pathlib import Path
 
 from ..errors import AclRefError, BadFileError
 from ..files.read_case import case_file, read_case
-from ..lanes import Job
 from ..oracle.calls import Call
-from ..oracle.variants import job_of
+from ..plan import Output
 
 
-def load(path: Path, target: str | None) -> tuple[Call, Job]:
+def load(path: Path, target: str | None) -> tuple[Call, Output]:
     """The call, checked by its operator but not yet run, so that a bad argument is blamed on its file."""
     call = read_case(path)
     call = call.replace(target=target) if target else call
     try:
-        return call, job_of(call, {})
+        return call, call.plan().output
     except AclRefError as error:
         raise BadFileError(f"{case_file(path)}: {error}") from None

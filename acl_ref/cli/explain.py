@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from ..dispatch import STAGES, TARGETS
 from ..errors import BadValueError, bad_value
 from ..files.read_case import tensor_from
 from ..formats import QTensor, Quant
-from ..oracle.calls import OPERATORS, Call
+from ..operators import OPERATORS
+from ..operators.output_stage import STAGES
+from ..oracle.calls import Call
+from ..targets import TARGETS
 from ..teaching.explain import explain
 from .arguments import CASE_HELP, add_choice
 from .cases import load

@@ -11,7 +11,8 @@ from .. import checks
 from ..checks import Array
 from ..errors import AclRefError, BadFileError, bad_type, bad_value
 from ..formats import DataType, QTensor, Quant, data_type_named
-from ..oracle.calls import TENSORS, Call
+from ..operators import operator_named
+from ..oracle.calls import Call, operator_name
 from .dumps import file_size, form_of, read_dump, read_npy
 
 FORMAT = 1
@@ -41,7 +42,7 @@ def parse_json(text: str) -> Any:
 
 
 def _whole(value: Any) -> Any:
-    """JSON has one kind of number, so 3.0 serves where an integer is needed."""
+    """JSON has one data_type of number, so 3.0 serves where an integer is needed."""
     if isinstance(value, dict):
         return {key: item if key == "values" else _whole(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -77,17 +78,17 @@ def _shape(name: str, value: Any) -> tuple[int, ...]:
     return shape
 
 
-def _data(name: str, fields: dict[str, Any], kind: DataType, folder: Path) -> Array:
+def _data(name: str, fields: dict[str, Any], data_type: DataType, folder: Path) -> Array:
     shape = _shape(f"{name}.shape", fields["shape"]) if "shape" in fields else None
     if ("values" in fields) == ("file" in fields):
         raise BadFileError(f'{name} must have either "values" or "file"')
     if "values" in fields:
-        data = checks.numbers(f"{name}.values", fields["values"] if kind.is_float else _whole(fields["values"]))
+        data = checks.numbers(f"{name}.values", fields["values"] if data_type.is_float else _whole(fields["values"]))
         data = data.reshape(shape) if shape is not None and data.ndim <= 1 and data.size == math.prod(shape) else data
     elif not isinstance(fields["file"], str) or "\0" in fields["file"]:
         raise bad_type(f"{name}.file", fields["file"], "a path, relative to the case file")
     elif shape is not None:
-        data = read_dump(folder / fields["file"].replace("\\", "/"), kind.dtype, shape)
+        data = read_dump(folder / fields["file"].replace("\\", "/"), data_type.dtype, shape)
     elif form_of(Path(fields["file"])) == "npy":
         data = read_npy(folder / fields["file"].replace("\\", "/"))
     else:
@@ -95,19 +96,21 @@ def _data(name: str, fields: dict[str, Any], kind: DataType, folder: Path) -> Ar
     if shape is not None and data.shape != shape:
         raise bad_value(f"the shape of {name}'s data", data.shape, f"{shape}, as stated")
     with np.errstate(over="ignore"):
-        return (data if kind.is_float else checks.integers(name, data, kind.dtype)).astype(kind.dtype, copy=False)
+        return (data if data_type.is_float else checks.integers(name, data, data_type.dtype)).astype(
+            data_type.dtype, copy=False
+        )
 
 
 def tensor_from(name: str, value: Any, folder: Path) -> Any:
     if not isinstance(value, dict):
         return value  # a bare list or number, read as the operator reads it from Python
     fields = _fields(name, value, ("data_type",), (*_QUANT_KEYS[1:], "shape", "values", "file"))
-    kind, quant = (
+    data_type, quant = (
         data_type_named(f"{name}.data_type", fields["data_type"]),
         {k: fields[k] for k in _QUANT_KEYS if k in fields},
     )
-    data = _data(name, fields, kind, folder)
-    return QTensor(data, quant_from(name, quant)) if kind.is_quantized or len(quant) > 1 else data
+    data = _data(name, fields, data_type, folder)
+    return QTensor(data, quant_from(name, quant)) if data_type.is_quantized or len(quant) > 1 else data
 
 
 def call_from(case: Any, folder: Path) -> Call:
@@ -116,10 +119,16 @@ def call_from(case: Any, folder: Path) -> Call:
     _fields("the case", case, ("format", "operator", "arguments"), ("expected", "derived", "note"))
     if not isinstance(arguments := case["arguments"], dict):
         raise bad_type("arguments", arguments, "an object")
+    definition = operator_named(operator_name(case["operator"]))
     for name, value in arguments.items():
-        if isinstance(value, dict) or name not in TENSORS or name == "acc":
+        if isinstance(value, dict) or name not in definition.tensors or name == "acc":
             value = arguments[name] = _whole(value)
-        if name in TENSORS:
+        if name in definition.tensor_lists and isinstance(value, list):
+            arguments[name] = [
+                tensor_from(f"{name}[{i}]", _whole(item) if isinstance(item, dict) else item, folder)
+                for i, item in enumerate(value)
+            ]
+        elif name in definition.tensors:
             arguments[name] = tensor_from(name, value, folder)
         elif name == "quant" and value is not None:
             arguments[name] = quant_from(name, value)

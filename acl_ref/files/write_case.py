@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from ..formats import ASYMMETRIC_TYPES, QTensor, Quant
-from ..multiplier import layer_multiplier
-from ..ops.arguments import float_or_quantized, plain
-from ..oracle.calls import SIGNATURES, Call
-from ..oracle.exact import output_range
-from ..oracle.terms import WINDOWED, window_of
+from ..engine.job import Job
+from ..formats import ASYMMETRIC_TYPES, DataType, QTensor, Quant, Tensor
+from ..operators.common.arguments import plain
+from ..oracle.calls import Call
+from ..plan import AnyPlan
 from .atomic import staged
 from .c_header import c_header
 from .dumps import write_dump
@@ -33,7 +32,8 @@ def tensor_fields(tensor: Any) -> dict[str, Any]:
     """A tensor's description, without its values."""
     if isinstance(tensor, QTensor):
         return _quant_fields(tensor.quant) | {"shape": tensor.shape}
-    return {"data_type": plain("tensor", tensor).data_type, "shape": tensor.shape}
+    data_type = DataType.S64 if tensor.dtype == np.int64 else plain("tensor", tensor).data_type
+    return {"data_type": data_type, "shape": tensor.shape}
 
 
 def json_value(value: Any) -> Any:
@@ -41,54 +41,41 @@ def json_value(value: Any) -> Any:
     return _quant_fields(value) if isinstance(value, Quant) else value.tolist()
 
 
-def _typed_tensors(call: Call, result: Any) -> dict[str, Any]:
+def _typed_tensors(call: Call, plan: AnyPlan) -> dict[str, Tensor]:
     """Every tensor in the type that the operator reads it as, which for int64 and float64 is not its own."""
-    reads_integers = call.operator in ("output_stage", "depth_convert") or isinstance(call.source, QTensor)
-
-    def typed(name: str, tensor: Any) -> Any:
-        if isinstance(tensor, QTensor):
-            return tensor
-        if name == "bias":
-            return tensor.astype(np.int32 if reads_integers else result.dtype)
-        read = plain if reads_integers or name == "expected" else float_or_quantized
-        return tensor.astype(np.int32 if name == "acc" else read(name, tensor).data_type.dtype, copy=False)
-
-    return {name: typed(name, tensor) for name, tensor in (call.tensors | {"expected": result}).items()}
+    typed = {
+        name: tensor if isinstance(tensor, QTensor) else tensor.astype(plan.operands[name].dtype, copy=False)
+        for name, tensor in call.tensors.items()
+    }
+    return typed | {"expected": plan.output.holding(plan.run()[0])}
 
 
-def _derived(call: Call, result: Any) -> dict[str, Any]:
+def _resolved(call: Call, plan: AnyPlan) -> dict[str, object]:
     """What a hardware kernel needs, worked out from the arguments."""
-    derived: dict[str, Any] = {}
-    if call.operator in WINDOWED:
-        rows, columns = window = window_of(call)
-        sign = -1 if call.operator == "upsample2d" else 1
-        derived = {name: [getattr(axis, name) for axis in window] for name in ("size", "stride", "dilation")}
-        derived["padding"] = [sign * n for n in (rows.before, rows.after, columns.before, columns.after)]
-    if isinstance(call["weights"], QTensor):
-        scaling = layer_multiplier(call["x"].quant.scale, call["weights"].quant.scale, result.quant.scale)
-        derived["multiplier"], derived["shift"] = (np.asarray(value).tolist() for value in scaling)
-    if result.dtype.kind != "f" and {"min_bound", "activation"} & SIGNATURES[call.operator].parameters.keys():
-        derived["min_bound"], derived["max_bound"] = output_range(call, result.dtype)
-    return derived
+    resolved: dict[str, object] = {}
+    if window := plan.window:
+        resolved = {name: [getattr(axis, name) for axis in window] for name in ("size", "stride", "dilation")}
+        resolved["padding"] = [n for axis in window for n in (axis.before, axis.after)]
+    if plan.accumulator and isinstance(plan.work, Job):
+        resolved |= {name: np.asarray(value).tolist() for name, value in plan.work.kernel.constants.items()}
+    if plan.output.dtype.kind != "f" and "min_bound" in call:
+        resolved["min_bound"], resolved["max_bound"] = plan.result_range
+    return resolved | (call.definition.resolved(plan) if call.definition.resolved else {})
 
 
-def _header_values(call: Call, tensors: dict[str, Any], derived: dict[str, Any]) -> dict[str, Any]:
+def _header_values(
+    call: Call, plan: AnyPlan, tensors: dict[str, Tensor], resolved: dict[str, object]
+) -> dict[str, Any]:
     """Every name is there in every case of an operator, so that one harness compiles against them all."""
-    parameters = SIGNATURES[call.operator].parameters
-    options = {name: call[name] for name in parameters if name not in (*tensors, "quant", "bias", "output_padding")}
-    values: dict[str, Any] = {"operator": call.operator} | options | derived
+    left_out = (*call.definition.tensors, "quant", "output_padding")
+    options = {name: call[name] for name in call.definition.signature.parameters if name not in left_out}
+    values: dict[str, Any] = {"operator": call.operator} | options | resolved
     values |= {"activation": call["activation"] or "none"} if "activation" in values else {}
-    if "bias" in parameters:
-        output = tensors["expected"]
-        channels = (1, *output.shape)[2 if call["layout"] == "NCHW" else -1]
-        values |= {
-            "has_bias": "bias" in tensors,
-            "bias": np.zeros(channels, output.dtype if output.dtype.kind == "f" else "i4"),
-        }
-    if "multiplier" in values:
-        is_real = call["stage"] == "quantize_down_float"
-        values["multiplier"] = np.atleast_1d(np.asarray(values["multiplier"], np.float32 if is_real else np.int32))
-        values["shift"] = np.atleast_1d(values["shift"])
+    if "bias" in call:
+        channels = (1, *plan.output.shape)[2 if plan.layout == "NCHW" else -1]
+        bias_type = plan.output.dtype if plan.output.dtype.kind == "f" else plan.accumulator
+        values |= {"has_bias": "bias" in tensors, "bias": np.zeros(channels, bias_type)}
+    values |= {name: np.atleast_1d(values[name]) for name in ("multiplier", "shift") if values.get(name) is not None}
     for name, tensor in tensors.items():
         values[name] = np.atleast_1d(np.asarray(tensor))
         if isinstance(tensor, QTensor):
@@ -104,9 +91,9 @@ def _as_json(case: dict[str, Any]) -> str:
 @np.errstate(over="ignore")
 def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool = False) -> None:
     """Write `call` and its result as "npy" files, "hex" files for $readmemh, or a "c" header beside npy files."""
-    form, folder, result = checks.choice("form", form, CASE_FORMS), Path(folder), call.run()
-    tensors, derived, suffix = _typed_tensors(call, result), _derived(call, result), "hex" if form == "hex" else "npy"
-    described = {}
+    form, folder, plan = checks.choice("form", form, CASE_FORMS), Path(folder), call.plan()
+    tensors, resolved, suffix = _typed_tensors(call, plan), _resolved(call, plan), "hex" if form == "hex" else "npy"
+    described: dict[str, object] = {}
     with staged(folder, force, outdated=files_of_old_case(folder)) as new:
         new.mkdir()
         for name, tensor in tensors.items():
@@ -114,14 +101,16 @@ def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool
             with (new / f"{name}.{suffix}").open("wb") as file:
                 write_dump(file, np.asarray(tensor, order="C"), suffix)
         expected = described.pop("expected")
+        for name in call.definition.tensor_lists:
+            described[name] = [described.pop(f"{name}_{i}") for i in range(len(call[name]))]
         case = {
             "format": FORMAT,
             "operator": call.operator,
             "arguments": call.arguments | described,
             "expected": expected,
         }
-        (new / CASE_FILE).write_text(_as_json(case | ({"derived": derived} if derived else {})), "utf-8")
+        (new / CASE_FILE).write_text(_as_json(case | ({"derived": resolved} if resolved else {})), "utf-8")
         if form == "c":
             (new / "case.h").write_text(
-                c_header(folder.resolve().name, _header_values(call, tensors, derived)), "utf-8"
+                c_header(folder.resolve().name, _header_values(call, plan, tensors, resolved)), "utf-8"
             )

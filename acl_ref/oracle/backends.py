@@ -4,23 +4,22 @@ import copy
 import inspect
 from collections.abc import Callable
 from inspect import Parameter
-from typing import Any
 
 import numpy as np
 
 from ..errors import bad_type
-from ..formats import QTensor
-from .calls import SIGNATURES, Call
+from ..operators import operator_named
+from .calls import Call
 
 
 class Backend:
     """The function gets each argument that it has a parameter for. The others are pinned to their defaults."""
 
-    def __init__(self, function: Callable[..., Any], operator: str) -> None:
+    def __init__(self, function: Callable[..., object], operator: str) -> None:
         if not callable(function):
             raise bad_type("function", function, f"a function that takes the arguments of {operator}")
         self.function = function
-        theirs, ours = inspect.signature(function).parameters, SIGNATURES[operator].parameters.values()
+        theirs, ours = inspect.signature(function).parameters, operator_named(operator).signature.parameters.values()
         kinds = [parameter.kind for parameter in theirs.values()]
         keywords = [p.name for p in ours if p.kind is p.KEYWORD_ONLY]
         places = sum(p.kind <= p.POSITIONAL_OR_KEYWORD and p.name not in keywords for p in theirs.values())
@@ -35,10 +34,9 @@ class Backend:
         passed = (*self.positional, *self.keywords, "target")
         self.pins = {p.name: p.default for p in ours if p.name not in passed and p.default is not p.empty}
 
-    def __call__(self, call: Call) -> Any:
-        def given(name: str) -> Any:  # a copy, in case the function works in place
-            value = call[name]
-            return QTensor(value.data.copy(), value.quant) if isinstance(value, QTensor) else copy.copy(value)
+    def __call__(self, call: Call) -> object:
+        def given(name: str) -> object:  # a copy, in case the function works in place
+            return copy.deepcopy(call[name])
 
         try:
             with np.errstate(all="ignore"):

@@ -9,16 +9,17 @@ import numpy as np
 
 from .. import checks
 from ..checks import Array
-from ..errors import BadValueError, bad_type
-from ..formats import QTensor
+from ..errors import AclRefError, BadValueError, bad_type
+from ..formats import QTensor, TensorLike
+from ..targets import checked_target
 from .calls import Call, as_call
-from .defects import REFUSED
+from .catalogue import defects_of
 from .mismatches import Mismatches, describe, steps_apart
 from .reference import Reference, reference_run
 from .search import Fit, Search
 from .separate import Separation, separation
-from .tolerance import differing, stated_tolerance
-from .variants import job_of
+from .tolerance import FloatBound, differing, float_bound
+from .variants import Cause, Variant
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,11 +27,16 @@ class Diagnosis:
     call: Call
     actual: Array
     expected: Array | None  # None for a call that the reference refuses
-    tolerance: float = 0
+    allowed: float | FloatBound = 0
     problem: str | None = None  # why the outputs cannot be compared element by element
     mismatches: Mismatches | None = None
     fits: list[Fit] = field(default_factory=list)
     wrapped: list[str] = field(default_factory=list)  # steps in which the reference's own int32 lanes wrapped
+
+    @property
+    def tolerance(self) -> float:
+        """The largest difference that matches in any element's sum."""
+        return _largest(self.allowed)
 
     @property
     def matches(self) -> bool:
@@ -54,9 +60,7 @@ class Diagnosis:
         """actual - expected in steps (ulps for floats), and 0 where they match."""
         if self.expected is None or self.problem:
             raise BadValueError(f"there are no differences by element, since {self.problem}")
-        return np.where(
-            differing(self.actual, self.expected, self.tolerance), steps_apart(self.actual, self.expected), 0
-        )
+        return np.where(differing(self.actual, self.expected, self.allowed), steps_apart(self.actual, self.expected), 0)
 
     def as_dict(self) -> dict[str, Any]:
         """The diagnosis as plain values, for JSON."""
@@ -83,13 +87,17 @@ class Diagnosis:
     def __str__(self) -> str:
         title, size = f"{self.call.operator} on {self.call['target']}", self.actual.size
         within = f" (tolerance {self.tolerance:.3g})" if self.tolerance else ""
+        within = " (within each element's float bound)" if isinstance(self.allowed, FloatBound) else within
         if self.matches:
             lines = [f"{title}: all {size:,} elements match{within}."]
         elif self.mismatches is None:
             lines = [f"{title}: {self.problem}.", *self._cause_lines()]
         else:
             lines = [f"{title}: {self.count:,} of {size:,} elements differ ({_percent(self.count / size)}){within}."]
-            lines += [*_mismatch_lines(self.mismatches, self.actual.dtype.kind == "f"), *self._cause_lines()]
+            lines += [
+                *_mismatch_lines(self.mismatches, np.asarray(self.expected).dtype.kind == "f"),
+                *self._cause_lines(),
+            ]
         if self.wrapped:
             lines.append(
                 f"Note: the reference's own int32 lanes wrapped while {' and '.join(self.wrapped)}, as ACL's do."
@@ -150,18 +158,31 @@ def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
     return lines
 
 
-def diagnose(actual: Any, operator: Any, /, *args: Any, tolerance: float | None = None, **kwargs: Any) -> Diagnosis:
+def _forms(cause: Cause, call: Call) -> list[Variant]:
+    try:
+        return cause.variants(call)
+    except AclRefError:
+        return []
+
+
+def diagnose(
+    actual: TensorLike, operator: object, /, *args: object, tolerance: float | None = None, **kwargs: object
+) -> Diagnosis:
     """Compare a back end's output with `operator(*args, **kwargs)`, and name the cause of any difference.
 
     Values are compared, whatever their integer type. `tolerance` is the largest difference that still matches; by
-    default none does, except in float sums, which have a stated tolerance.
+    default none does, except in float sums, which have a bound for each element.
     """
     call = as_call(operator, args, kwargs)
     theirs = checks.numbers("actual", actual.data if isinstance(actual, QTensor) else actual)
     try:
         reference = reference_run(call)
     except BadValueError as refusal:
-        suspects = (Fit((cause,), (0,), variant) for cause in REFUSED for variant in cause.variants(call))
+        suspects = (
+            Fit((cause,), (0,), variant)
+            for cause in defects_of(checked_target(call["target"]))
+            for variant in _forms(cause, call)
+        )
         if fits := Search(call, theirs, None, 0, None).among(suspects):
             return Diagnosis(call, theirs, None, problem=f"the reference refuses this call: {refusal}", fits=fits)
         raise
@@ -170,20 +191,28 @@ def diagnose(actual: Any, operator: Any, /, *args: Any, tolerance: float | None 
 
 def compared(theirs: Array, call: Call, reference: Reference, tolerance: float | None) -> Diagnosis:
     expected, steps, wrapped = reference.output, reference.steps, reference.wrapped
-    if expected.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            theirs = theirs.astype(expected.dtype, copy=False)
-    elif theirs.dtype.kind == "f" and theirs.size:
+    if expected.dtype.kind != "f" and theirs.dtype.kind == "f" and theirs.size:
         raise bad_type("actual", theirs, f"integers, like the reference's {expected.dtype}")
-    allowed = stated_tolerance(call) if tolerance is None else float(checks.real("tolerance", tolerance, 0))
+    allowed = float_bound(call) or 0.0 if tolerance is None else float(checks.real("tolerance", tolerance, 0))
     if theirs.shape != expected.shape:
         problem = f"the output has shape {theirs.shape}, but should have {expected.shape}"
-        return Diagnosis(
-            call, theirs, expected, allowed, problem, None, Search(call, theirs, expected, allowed, None).fits(steps)
-        )
+        fits = Search(call, theirs, expected, _largest(allowed), None).fits(steps)
+        return Diagnosis(call, theirs, expected, allowed, problem, None, fits)
     mask = differing(theirs, expected, allowed)
     if not mask.any():
         return Diagnosis(call, theirs, expected, allowed, wrapped=wrapped)
-    found = describe(call, job_of(call, {}), theirs, expected, mask)
-    fits = Search(call, theirs, expected, allowed, found.first[0].at).fits(steps)
+    found = describe(call, theirs, expected, mask)
+    fits = Search(call, theirs, expected, _for_variants(allowed, theirs), found.first[0].at).fits(steps)
     return Diagnosis(call, theirs, expected, allowed, None, found, fits, wrapped)
+
+
+def _largest(allowed: float | FloatBound) -> float:
+    return float(allowed.error.max(initial=0)) if isinstance(allowed, FloatBound) else allowed
+
+
+@np.errstate(all="ignore")
+def _for_variants(allowed: float | FloatBound, theirs: Array) -> float | Array:
+    """A variant's float sums have about the reference's errors, and then one more rounding."""
+    if not isinstance(allowed, FloatBound):
+        return allowed
+    return np.asarray(allowed.error + np.nan_to_num(np.spacing(np.abs(theirs).astype(allowed.low.dtype)), posinf=0))

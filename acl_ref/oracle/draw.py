@@ -50,23 +50,29 @@ class Draw:
             return float(np.float32(power * (1 if style == 0 else self.choice((1.2, 1.6, 320 / 255, 384 / 255, 1.5)))))
         return power * (1 + self.integer(0, 2**23 - 1) / 2**23)
 
-    def offset(self, kind: DataType) -> int:
-        if kind not in ASYMMETRIC_TYPES:
+    def offset(self, data_type: DataType) -> int:
+        if data_type not in ASYMMETRIC_TYPES:
             return 0
         style = self.integer(0, 4)
-        return self.choice((0, kind.min, kind.max, (kind.min + kind.max + 1) // 2)) if style < 2 else self.within(kind)
+        return (
+            self.choice((0, data_type.min, data_type.max, (data_type.min + data_type.max + 1) // 2))
+            if style < 2
+            else self.within(data_type)
+        )
 
-    def within(self, kind: DataType) -> int:
-        return self.integer(kind.min, kind.max)
+    def within(self, data_type: DataType) -> int:
+        return self.integer(data_type.min, data_type.max)
 
-    def quant(self, kind: DataType, channels: int = 1, axis: int | None = None, scale: float | None = None) -> Quant:
-        if kind in FIXED_POINT_TYPES:
-            return Quant(kind, 2.0 ** -self.integer(0, 8 * kind.dtype.itemsize - 1))
+    def quant(
+        self, data_type: DataType, channels: int = 1, axis: int | None = None, scale: float | None = None
+    ) -> Quant:
+        if data_type in FIXED_POINT_TYPES:
+            return Quant(data_type, 2.0 ** -self.integer(0, 8 * data_type.dtype.itemsize - 1))
         scale = scale or self.scale()
-        if kind is DataType.QSYMM8_PER_CHANNEL:
+        if data_type is DataType.QSYMM8_PER_CHANNEL:
             factors = self.noise().choice([1, 0.5, 2, 0.75, 1.3, 0.61, 1.77], channels)
-            return Quant(kind, scale * factors, axis=axis)
-        return Quant(kind, scale, self.offset(kind))
+            return Quant(data_type, scale * factors, axis=axis)
+        return Quant(data_type, scale, self.offset(data_type))
 
     def noise(self) -> np.random.RandomState:
         """The legacy generator, whose stream NumPy never changes, so that a seed means the same vectors for good."""
@@ -95,18 +101,18 @@ class Draw:
     def tensor(self, quant: Quant, shape: Shape) -> QTensor:
         return QTensor(self.integers(shape, quant.data_type.min, quant.data_type.max, quant.offset), quant)
 
-    def floats(self, kind: DataType, shape: Shape) -> Array:
-        return self.mix(shape, 0, lambda noise, size: noise.uniform(-4, 4, size)).astype(kind.dtype)
+    def floats(self, data_type: DataType, shape: Shape) -> Array:
+        return self.mix(shape, 0, lambda noise, size: noise.uniform(-4, 4, size)).astype(data_type.dtype)
 
-    def near_ties(self, kind: DataType, shape: Shape, step: Any, low: int, high: int) -> Array:
+    def near_ties(self, data_type: DataType, shape: Shape, step: Any, low: int, high: int) -> Array:
         """Floats at and beside (k + 1/2) * step for k from `low` to `high`, at that range's ends, and past them."""
         steps = np.broadcast_to(step, shape).ravel().astype(float)
         far = [2.0**31, -(2.0**31), 2.0**33, -(2.0**33), 1e30, np.inf, -np.inf] if self.one_in(3) else []
         ends = [low - 300, low - 1, low - 0.5, low, 0, high, high + 0.5, high + 1, high + 300, *far]
 
         def ties(noise: np.random.RandomState, size: int) -> Array:
-            tie = ((noise.randint(low, high + 1, size, np.int64) + 0.5) * steps).astype(kind.dtype)
-            beside: Array = np.nextafter(tie, tie * noise.choice([1, 1, 1, 0, 2], size).astype(kind.dtype))
+            tie = ((noise.randint(low, high + 1, size, np.int64) + 0.5) * steps).astype(data_type.dtype)
+            beside: Array = np.nextafter(tie, tie * noise.choice([1, 1, 1, 0, 2], size).astype(data_type.dtype))
             return beside
 
         with np.errstate(all="ignore"):
@@ -117,7 +123,7 @@ class Draw:
                 ties,
                 lambda noise, size: noise.uniform(low, high, size) * steps,
                 lambda noise, size: noise.choice(ends, size) * steps,
-            ).astype(kind.dtype)
+            ).astype(data_type.dtype)
         values[np.isnan(values)] = 0
         return values
 

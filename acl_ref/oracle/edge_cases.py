@@ -8,46 +8,35 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, dispatch
+from .. import checks
 from ..errors import AclRefError, BadValueError, bad_type, bad_value
 from ..formats import Quant, data_type_named
-from . import elementwise_cases, layer_cases
-from .calls import SIGNATURES, TENSORS, Call, canonical, operator_name
+from ..geometry import TO_NHWC
+from ..operators import operator_named
+from ..targets import checked_target
+from .calls import Call, canonical, operator_name
+from .cases import cases_of
 from .draw import Draw
 
 MAX_CASE_ELEMENTS = 2**24
 
-_WEIGHTED = ("other_quant", "per_channel", "channels", "bias")
-_MAKERS: dict[str, tuple[Callable[[Draw], dict[str, Any]], tuple[str, ...]]] = {  # with the pins that are no arguments
-    "output_stage": (elementwise_cases.output_stage, ("per_channel", "bias")),
-    "quantize": (elementwise_cases.quantize, ()),
-    "dequantize": (elementwise_cases.dequantize, ()),
-    "depth_convert": (elementwise_cases.depth_convert, ()),
-    "add": (elementwise_cases.add, ("other_quant", "other_shape")),
-    "softmax": (elementwise_cases.softmax, ()),
-    "pool2d": (layer_cases.pool2d, ()),
-    "upsample2d": (layer_cases.upsample2d, ()),
-    "conv2d": (layer_cases.conv2d, (*_WEIGHTED, "size")),
-    "depthwise_conv2d": (layer_cases.depthwise_conv2d, (*_WEIGHTED, "size")),
-    "deconv2d": (layer_cases.deconv2d, (*_WEIGHTED, "size")),
-    "fully_connected": (layer_cases.fully_connected, _WEIGHTED),
-    "matmul": (layer_cases.matmul, ("other_quant", "other_shape", "channels")),
-}
-_RANKS = {"fully_connected": 1, "matmul": 2, "softmax": 1}
+
+def _options(operator: str) -> list[str]:
+    """The arguments that are not tensors."""
+    definition = operator_named(operator)
+    return [name for name in definition.signature.parameters if name not in definition.tensors]
 
 
 def pin_names(operator: str) -> list[str]:
-    arguments = [name for name in SIGNATURES[operator].parameters if name not in TENSORS]
-    typed = [] if operator in ("output_stage", "depth_convert") else ["source_quant"]
-    return sorted({*arguments, *_MAKERS[operator][1], *typed, "shape", "source_type", "data_type"})
+    return sorted({*_options(operator), *cases_of(operator).pins, "shape", "source_type", "data_type"})
 
 
 def _checked_shape(name: str, value: Any, operator: str) -> tuple[int, ...]:
     shape = tuple(checks.integer(name, n, 1) for n in (value if isinstance(value, tuple | list) else [value]))
-    is_image = "layout" in SIGNATURES[operator].parameters
-    if not (len(shape) == 4 if is_image else _RANKS.get(operator, 1) <= len(shape) <= 6):
+    ranks = cases_of(operator).ranks
+    if len(shape) not in ranks:
         raise bad_value(
-            name, value, "four-dimensional" if is_image else f"of {_RANKS.get(operator, 1)} to 6 dimensions"
+            name, value, "four-dimensional" if ranks == range(4, 5) else f"of {ranks[0]} to {ranks[-1]} dimensions"
         )
     if math.prod(shape) > MAX_CASE_ELEMENTS:
         raise bad_value(name, value, f"at most {MAX_CASE_ELEMENTS:,} elements in a generated case")
@@ -61,43 +50,45 @@ def _checked_pin(operator: str, name: str, value: Any) -> Any:
         return data_type_named(name, value)
     if name.endswith("shape"):
         return _checked_shape(name, value, operator)
-    if name.endswith("quant") and not (
-        isinstance(value, Quant) or (value is None and "2d" in operator and name == "quant")
-    ):
+    definition = operator_named(operator)
+    optional = name in definition.signature.parameters and definition.signature.parameters[name].default is None
+    if value is None and optional and name not in definition.tensors:
+        return None
+    if name.endswith("quant") and not isinstance(value, Quant):
         raise bad_type(name, value, "a Quant")
     if name in ("bias", "per_channel"):
         return checks.flag(name, value or False)
     if name == "channels":
         return checks.integer(name, value, 1, 4096)
-    if name in ("stage", "layout"):
-        return checks.choice(name, value, dispatch.STAGES if name == "stage" else ("NHWC", "NCHW"))
+    if name in (choices := {"layout": TO_NHWC, **definition.choices}):
+        return checks.choice(name, value, choices[name])
     if name in ("multiplier", "shift", "offset", "fixed_point_position"):
         numbers = checks.numbers(name, value) if name == "multiplier" else checks.integers(name, value, np.dtype("i4"))
         if not numbers.size:
             raise bad_value(name, value, "a number, or one for each channel")
         return numbers if numbers.ndim else numbers.item()
-    return canonical(name, value)
+    return canonical(definition, name, value)
 
 
 def checked_pins(operator: str, pins: Mapping[str, Any]) -> dict[str, Any]:
     checked = {name: _checked_pin(operator, name, value) for name, value in pins.items()}
-    for quant, kind in (("source_quant", "source_type"), ("quant", "data_type")):
+    checked["target"] = checked_target(checked.get("target", "neon"))
+    for quant, type_name in (("source_quant", "source_type"), ("quant", "data_type")):
         if checked.get(quant):
-            checked.setdefault(kind, checked[quant].data_type)
+            checked.setdefault(type_name, checked[quant].data_type)
     return checked
 
 
 def draw_call(operator: str, integer: Callable[[int, int], int], pins: Mapping[str, Any]) -> Call:
     """One call. `pins` come from `checked_pins`; choices that turn out to clash with them are drawn again."""
-    fixed = {name: value for name, value in pins.items() if name in SIGNATURES[operator].parameters and name != "bias"}
+    fixed = {name: value for name, value in pins.items() if name in _options(operator)}
     for _ in range(50):
         try:
             draw = Draw(integer, pins)
             with np.errstate(all="ignore"):
-                arguments = _MAKERS[operator][0](draw) | fixed | {"target": draw.pick("target", dispatch.TARGETS)}
+                arguments = cases_of(operator).arguments(draw) | fixed
             call = Call(operator, **{name: value for name, value in arguments.items() if value is not None})
-            if pins.keys() - {"target"}:
-                call.run()
+            call.plan()
             return call
         except (AclRefError, ValueError) as error:
             problem = str(error)

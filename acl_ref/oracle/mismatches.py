@@ -3,29 +3,31 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
-from ..geometry import Shape
-from ..lanes import LANES, Job
-from ..workers import MAX_BLOCK, current_tuning, for_each
+from ..engine.job import Job
+from ..engine.workers import MAX_BLOCK, current_tuning, for_each
+from ..geometry import Shape, as_nhwc
+from ..kernel import LANES
+from ..operators.common.exact import Number, element
+from ..operators.common.terms import INPUT, PADDED, reads
+from ..plan import AnyPlan
 from .calls import Call
-from .exact import Number, exact_value, output_range
-from .terms import INPUT, PADDED, WEIGHTED, WINDOWED, element, nhwc, reads, terms, weighted_sum, window_of
 
 _FIRST_FEW = 5
 _TIE_SAMPLE = 24
-_REACH = 4  # the histogram has a bin for each difference up to this, and one for all beyond
+_LAST_BIN = 4  # the histogram has a bin for each difference up to this, and one for all beyond
 
 
-class Mismatch(NamedTuple):
+class WrongElement(NamedTuple):
     at: Shape
-    actual: Any
-    expected: Any
+    actual: float
+    expected: float
     exact: Number
-    inputs: dict[str, Any]
+    inputs: dict[str, float | list[float]]
 
 
 class Place(NamedTuple):
@@ -40,7 +42,7 @@ class Mismatches:
     count: int
     histogram: dict[int, int]  # actual - expected, in steps (ulps for floats); -5 and 5 hold all beyond 4
     largest: float
-    first: list[Mismatch]
+    first: list[WrongElement]
     places: list[Place]
 
 
@@ -55,7 +57,11 @@ def _ordinal(floats: Array) -> Array:
 def steps_apart(actual: Array, expected: Array) -> Array:
     """actual - expected, in ulps for floats."""
     if expected.dtype.kind == "f":
-        actual, expected = _ordinal(actual), _ordinal(expected)
+        # A value that the output's type cannot hold counts as at least a step off.
+        with np.errstate(over="ignore"):
+            nearest = actual.astype(expected.dtype)
+        between = (nearest == expected) * ((actual > expected).astype(np.int8) - (actual < expected))
+        return np.asarray(steps_apart(_ordinal(nearest), _ordinal(expected)) + between)
     wide = f"i{min(2 * max(actual.itemsize, expected.itemsize), 8)}"
     return np.asarray(np.subtract(actual, expected, dtype=wide, casting="unsafe"))
 
@@ -78,7 +84,7 @@ def _tally_piece(actual: Array, expected: Array, mask: Array, limits: tuple[floa
         places = np.flatnonzero(mask)
         actual, expected, mask = actual[places], expected[places], mask[places]
     steps = steps_apart(actual, expected)
-    gaps, edge = actual - expected if floats else steps, steps.dtype.type(_REACH + 1)
+    gaps, edge = actual - expected if floats else steps, steps.dtype.type(_LAST_BIN + 1)
     binned = steps.clip(-edge, edge).astype(np.int8) * mask.view(np.int8)
     counts = {d: int(np.count_nonzero(binned == d)) for d in range(int(binned.min()), int(binned.max()) + 1) if d}
     return _Tally(Counter(counts), max(np.fmax.reduce(gaps).item(), -np.fmin.reduce(gaps).item()), saturated, at_limits)
@@ -110,71 +116,75 @@ def index_of(flat_index: int, shape: Shape) -> Shape:
     return tuple(map(int, np.unravel_index(flat_index, shape)))
 
 
-def inputs_at(call: Call, index: Shape) -> dict[str, Any]:
-    if call.operator in WEIGHTED:
-        found = terms(call, index)
-        bias = {} if call["bias"] is None else {"bias": call["bias"][found.channel].item()}
-        return {"sum": weighted_sum(call, found), **bias}
-    if call.operator in WINDOWED:
-        found = terms(call, index)
-        inside = found.values[found.kinds == INPUT].ravel()
-        return {"window": inside.tolist()} if inside.size <= 16 else {"window sum": inside.sum().item()}
-    return {name: element(tensor, index or (0,)).item() for name, tensor in call.tensors.items()}
+@np.errstate(all="ignore")
+def exact_value(call: Call, index: Shape, plan: AnyPlan | None = None) -> Number:
+    return call.definition.exact(plan or call.plan(), index)
 
 
-def _leftover(job: Job, mask: Array) -> Array:
+def inputs_at(call: Call, plan: AnyPlan, index: Shape) -> dict[str, float | list[float]]:
+    if call.definition.terms is None:
+        return {name: element(operand.data, index).item() for name, operand in plan.operands.items()}
+    terms = call.definition.terms(plan, index)
+    if terms.weights is not None:
+        return {"sum": terms.weighted_sum()} | ({} if terms.bias is None else {"bias": terms.bias.item()})
+    inside = terms.values[terms.origins == INPUT].ravel()
+    return {terms.title: inside.tolist()} if inside.size <= 16 else {f"{terms.title} sum": inside.sum().item()}
+
+
+def _leftover(plan: AnyPlan, mask: Array) -> Array:
     """The kernel's own leftover, or else the one that a 16-lane loop along the rows would have."""
-    if job.kernel.leftover is None:
+    job = plan.work
+    if not isinstance(job, Job) or job.kernel.leftover is None:
         rows = np.atleast_1d(mask)
         return rows[..., rows.shape[-1] // LANES * LANES :]
-    return job.on_grid(mask)[..., job.kernel.loops(job.grid[-1])[0][3] :]
+    return job.on_grid(mask)[..., job.kernel.spans(job.grid[-1])[0].end :]
 
 
-def _border(call: Call, mask: Array) -> list[Array]:
+def _border(plan: AnyPlan, image: Array) -> list[Array]:
     """The rows whose windows reach into the padding, and of the other rows the columns whose windows do."""
-    kinds = [reads(call.operator, axis, np.arange(axis.outputs)[:, None])[1] for axis in window_of(call)]
-    rows, columns = (np.flatnonzero(taps.max(1) >= PADDED) for taps in kinds)
-    image = nhwc(call, mask)
+    origins = [reads(axis, plan.transposed, np.arange(axis.outputs)[:, None])[1] for axis in plan.window or ()]
+    rows, columns = (np.flatnonzero(taps.max(1) >= PADDED) for taps in origins)
     return [image[:, rows], np.delete(image[:, :, columns], rows, 1)]
 
 
-def _places(call: Call, job: Job, mask: Array, count: int, first: Shape) -> list[Place]:
+def _places(plan: AnyPlan, mask: Array, count: int, first: Shape) -> list[Place]:
     def place(name: str, *parts: Array) -> Place:
         return Place(name, int(sum(map(np.count_nonzero, parts))), count, sum(part.size for part in parts) / mask.size)
 
-    places = [place("leftover columns", _leftover(job, mask))]
-    if call.operator in WINDOWED:
-        places.append(place("borders", *_border(call, mask)))
-    axis = 1 if call["layout"] == "NCHW" else mask.ndim - 1
+    places = [place("leftover columns", _leftover(plan, mask))]
+    if plan.window and plan.layout:
+        places.append(place("borders", *_border(plan, as_nhwc(mask, plan.layout))))
+    axis = 1 if plan.layout == "NCHW" else mask.ndim - 1
     if mask.ndim > 1 and mask.shape[axis] > 1 and 1 < count <= mask.size // mask.shape[axis]:
         channel = place(f"channel {first[axis]}", mask[(slice(None),) * axis + (first[axis],)])
         places += [channel] * (channel.mismatches == count)
     return places
 
 
-def _ties(call: Call, mask: Array, count: int) -> Place:
+def _ties(call: Call, plan: AnyPlan, mask: Array, count: int) -> Place:
     flat = mask.reshape(-1)
     if count <= _TIE_SAMPLE:
         sample = _first_indices(flat, count)
     else:
         stretch = -(-flat.size // _TIE_SAMPLE)
         sample = [at + i for at in range(0, flat.size, stretch) for i in _first_indices(flat[at : at + stretch], 1)]
-    exacts = [exact_value(call, index_of(i, mask.shape)) for i in sample]
+    exacts = [exact_value(call, index_of(i, mask.shape), plan) for i in sample]
     near = sum(math.isfinite(exact) and abs(exact % 1 - 0.5) <= 0.01 for exact in exacts)
     return Place("ties (exact value within 0.01 of a half)", near, len(sample), None)
 
 
 @np.errstate(all="ignore")
-def describe(call: Call, job: Job, actual: Array, expected: Array, mask: Array) -> Mismatches:
+def describe(call: Call, actual: Array, expected: Array, mask: Array) -> Mismatches:
     """`mask` marks at least one mismatch."""
-    count, tally = int(np.count_nonzero(mask)), _tally(actual, expected, mask, output_range(call, expected.dtype))
+    plan = call.plan()
+    count, tally = int(np.count_nonzero(mask)), _tally(actual, expected, mask, plan.result_range)
     first = [
-        Mismatch(at, actual[at].item(), expected[at].item(), exact_value(call, at), inputs_at(call, at))
+        WrongElement(at, actual[at].item(), expected[at].item(), exact_value(call, at, plan), inputs_at(call, plan, at))
         for at in (index_of(i, mask.shape) for i in _first_indices(mask.reshape(-1), _FIRST_FEW))
     ]
-    places = _places(call, job, mask, count, first[0].at)
+    places = _places(plan, mask, count, first[0].at)
     places.append(Place("saturated values", tally.saturated, count, tally.at_limits / mask.size))
-    if expected.dtype.kind != "f" and call.operator not in ("matmul", "upsample2d"):  # these never round
-        places.append(_ties(call, mask, count))
+    if expected.dtype.kind != "f":
+        places.append(_ties(call, plan, mask, count))
     histogram = dict(sorted(tally.histogram.items()))
     return Mismatches(count, histogram, tally.largest, first, [place for place in places if place.mismatches])

@@ -1,27 +1,27 @@
 """The reference's run, watched: which steps it takes, and whether its int32 lanes wrap, as the library's do."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import neon
-from ..checks import INT32_MAX, INT32_MIN, Array
-from ..kernels import accumulate
-from ..kernels.accumulate import Factor
-from ..steps import Function, hooked, implementation
+from ..checks import FLOAT64, INT32_MAX, INT32_MIN, Array, Value
+from ..engine import products
+from ..engine.products import Factor
+from ..steps import Arguments, Function, hooked, implementation, role_of
 from .calls import Call
 
 
-def _true_sums(a: Factor, b: Factor) -> Any:
-    if a.raw.shape[-1] * a.reach * b.reach <= INT32_MAX:
+def _true_sums(a: Factor, b: Factor) -> Array:
+    if a.stored.shape[-1] * a.magnitude * b.magnitude <= INT32_MAX or a.stored.itemsize > 1:
         return np.zeros(0)
-    return np.matmul(a.raw.astype(np.float64) - a.offset, b.raw.astype(np.float64) - b.offset)
+    return np.asarray(np.matmul(a.centred(dtype=FLOAT64), b.centred(dtype=FLOAT64)))
 
 
 def _unbounded(operation: Function) -> Function:
-    def result(a: Array, b: Any, *_: object) -> Any:
+    def result(a: Array, b: Value) -> Array:
         corners = operation(np.array([[a.min()], [a.max()]], np.float64), np.array([np.min(b), np.max(b)], np.float64))
-        return corners if _fits(corners) else operation(a.astype(np.float64), b)
+        return np.asarray(corners if _fits(corners) else operation(a.astype(np.float64), b))
 
     return result
 
@@ -34,13 +34,13 @@ _WRAPPING: dict[Function, tuple[str, Function]] = {
     implementation(neon.vadd): ("adding the bias or offset", _unbounded(np.add)),
     implementation(neon.vmul): ("multiplying", _unbounded(np.multiply)),
     implementation(neon.vshl): ("shifting left", _unbounded(lambda v, shift: v * 2.0**shift)),
-    implementation(accumulate.dot): ("summing the products", _true_sums),
+    implementation(products.dot): ("summing the products", _true_sums),
 }
 
 
 class Reference(NamedTuple):
-    result: Any  # as the operator returns it
-    steps: set[Function]  # the implementations of those that ran
+    result: object  # as the operator returns it
+    steps: set[Function]  # the implementations of those that ran, and of those that they stand for
     wrapped: list[str]  # what it was doing when a value wrapped
 
     @property
@@ -52,8 +52,8 @@ def reference_run(call: Call) -> Reference:
     steps: set[Function] = set()
     wrapped: set[str] = set()
 
-    def watch(name: str, function: Function, arguments: tuple[Any, ...]) -> Any:
-        steps.add(function)
+    def watch(name: str, function: Function, arguments: Arguments) -> object:
+        steps.update((function, role_of(function)))
         if function in _WRAPPING and (isinstance(arguments[0], Factor) or arguments[0].dtype == np.int32):
             doing, unbounded = _WRAPPING[function]
             if doing not in wrapped and not _fits(unbounded(*arguments)):

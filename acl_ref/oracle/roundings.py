@@ -1,22 +1,20 @@
 """Replacements for the kernels' rounding steps, under any rounding rule."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from .. import neon, scalar
-from ..checks import Array, Dtype
-from ..dispatch import LAYERS
-from ..kernels import add, output_stage, pooling
+from ..checks import INT32, UINT32, Array, Dtype, Value
+from ..multiplier import PerChannel
 from ..steps import Function, implementation
-from .calls import Call
-from .variants import Variant, is_quantized
+from ..targets.neon import output_stage
+from .variants import Variant
 
 EVEN, AWAY, UP, FLOOR, ZERO = "ties to even", "ties away", "ties up", "floor", "toward zero"
 
 
-def quotient(rule: str, numerator: Array, denominator: Any) -> Array:
+def quotient(rule: str, numerator: Array, denominator: int | Array) -> Array:
     """An exact division by a positive integer, rounded by `rule`, cut to int32."""
     wide = numerator.astype(np.int64)
     if rule == ZERO:
@@ -29,13 +27,13 @@ def quotient(rule: str, numerator: Array, denominator: Any) -> Array:
     return wide.astype(np.int32)
 
 
-def _power(shift: Any) -> Any:
-    return np.int64(1) << np.asarray(shift, np.int64)
+def _power(shift: Value) -> Array:
+    return np.asarray(np.int64(1) << np.asarray(shift, np.int64))
 
 
 def _float_rounding(rule: str) -> Callable[..., Array]:
-    def rounded(v: Array, dtype: Dtype = neon.INT32, out: Array | None = None) -> Array:
-        if rule == AWAY and dtype != neon.UINT32:
+    def rounded(v: Array, dtype: Dtype = INT32) -> Array:
+        if rule == AWAY and dtype != UINT32:
             return implementation(neon.vqmovn)(implementation(neon.vcvta)(v), dtype)
         whole = {EVEN: np.rint, ZERO: np.trunc}.get(rule, np.floor)(v)
         if rule in (UP, AWAY):  # an unsigned result has no negative ties
@@ -46,11 +44,11 @@ def _float_rounding(rule: str) -> Callable[..., Array]:
 
 
 def _for_rescale(replacement: Function) -> Variant:
-    return Variant({output_stage.rescale: replacement, output_stage.rescale_in_64_bits: replacement})
+    return Variant({output_stage.rescale: replacement})
 
 
 def rescale_once(rule: str) -> Variant:
-    def rescale(v: Array, multiplier: Any, shift: Any) -> Array:
+    def rescale(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         return quotient(rule, v.astype(np.int64) * multiplier, _power(np.add(shift, 31)))
 
     return _for_rescale(rescale)
@@ -59,7 +57,7 @@ def rescale_once(rule: str) -> Variant:
 def rescale_in_float32(rule: str, multiplier_rule: str = EVEN) -> Variant:
     """With FLOOR or UP, the float multiplier is the one below or above the integer's value instead of the nearest."""
 
-    def rescale(v: Array, multiplier: Any, shift: Any) -> Array:
+    def rescale(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         exact = multiplier * 0.5 ** np.add(shift, 31)
         real = np.asarray(exact, np.float32)
         if multiplier_rule != EVEN:
@@ -75,48 +73,23 @@ def rescale_shifting_the_other_way() -> Variant:
 
 
 def _high_multiply(rule: str) -> Variant:
-    def multiply(a: Array, b: Any, left: Any = 0) -> Array:
+    def multiply(a: Array, b: Value, left: Value = 0) -> Array:
         return quotient(rule, a.astype(np.int64) * _power(left) * b, 2**31)
 
     return Variant({neon.vqrdmulh: multiply, scalar.multiply_high: multiply})
 
 
 def _shift(rule: str, step: Function) -> Variant:
-    return Variant({step: lambda v, shift, *_: quotient(rule, v, _power(shift)).astype(v.dtype)})
+    return Variant({step: lambda v, shift: quotient(rule, v, _power(shift)).astype(v.dtype)})
 
 
-def add_rounding_once(rule: str) -> Variant:
-    return Variant({add.drop_fraction: lambda total, dtype: neon.vqmovn(quotient(rule, total, 2**11), dtype)})
+def float_to_integer(rule: str) -> Variant:
+    return Variant(dict.fromkeys((neon.vcvtn, neon.vcvta, neon.vcvt, scalar.round_by_half), _float_rounding(rule)))
 
 
-def _exact_average(rule: str) -> Variant:
-    def average(total: Array, cells: Any, *_: object) -> Array:
-        return quotient(rule, total, cells)
-
-    return Variant({pooling.average: average, pooling.average_in_fixed_point: average})
-
-
-def has_fixed_point_stage(call: Call) -> bool:
-    return bool(call["stage"] == "quantize_down_fixedpoint") or (call.operator in LAYERS and is_quantized(call))
-
-
-def under_rule(call: Call, rule: str) -> list[Variant]:
-    """Each way in which a back end could apply `rule` where the call's kernel rounds."""
-    floats = Variant(dict.fromkeys((neon.vcvtn, neon.vcvta, neon.vcvt, scalar.round_by_half), _float_rounding(rule)))
-    if has_fixed_point_stage(call):
-        multiply, shift = _high_multiply(rule), _shift(rule, neon.vrshr_away)
-        by_rule = {UP: [shift], AWAY: [multiply], FLOOR: [multiply & shift, multiply, shift]}  # once: single-rounding
-        return by_rule.get(rule, [rescale_once(rule), multiply & shift, multiply, shift])
-    if call["stage"] == "quantize_down" or (call.operator == "depth_convert" and call["shift"]):
-        return [_shift(rule, neon.vshr)]
-    if call.operator in ("output_stage", "quantize"):
-        return [floats]
-    if call.operator == "depth_convert":
-        return [floats] if np.asarray(call["x"]).dtype.kind == "f" and not call["data_type"].is_float else []
-    if not is_quantized(call):
-        return []
-    if call.operator == "pool2d":
-        return [_exact_average(rule) & floats, _exact_average(rule), floats]
-    if call.operator == "add":
-        return [floats if rule == UP else floats & add_rounding_once(rule)]
-    return [floats] if call.operator == "softmax" else []
+def under_rule(rule: str) -> list[Variant]:
+    """Each way in which a back end could apply `rule` to an instruction that rounds."""
+    multiply, shift = _high_multiply(rule), _shift(rule, neon.vrshr_away)
+    by_rule = {UP: [shift], AWAY: [multiply], FLOOR: [multiply & shift, multiply, shift]}  # once: single-rounding
+    rescales = by_rule.get(rule, [rescale_once(rule), multiply & shift, multiply, shift])
+    return [*rescales, _shift(rule, neon.vshr), float_to_integer(rule)]

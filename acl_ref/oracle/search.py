@@ -7,21 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import blocks
 from ..checks import Array
+from ..engine import blocks
+from ..engine.job import Job
+from ..engine.loop import run_block
 from ..errors import AclRefError
 from ..geometry import Shape
 from ..steps import Function, hooked, swapping
 from .calls import Call
-from .defects import CHANGES_SHAPE, DEFECTS
+from .catalogue import defects_of, mistakes_of
 from .mismatches import index_of
-from .mistakes import MISTAKES
+from .mistakes.rounding import half_precision_sum
+from .mistakes.structure import leftover_skipped
 from .tolerance import differing
-from .variants import Cause, Variant, block_of, job_of
+from .variants import Cause, Variant
 
-CAUSES = {
-    cause.name: cause for cause in (*MISTAKES[:-1], *DEFECTS, MISTAKES[-1])
-}  # an unwritten leftover fits most easily
+_FITS_EASILY = (half_precision_sum.name, leftover_skipped.name)  # so each is tried only if nothing before it fits
 _PROBE = 1024  # elements
 
 
@@ -41,28 +42,30 @@ class Search:
     """Most variants are ruled out on a small block around a known mismatch. Only the rest run in full."""
 
     def __init__(
-        self, call: Call, actual: Array, expected: Array | None, tolerance: float, probe: Shape | None
+        self, call: Call, actual: Array, expected: Array | None, tolerance: float | Array, probe: Shape | None
     ) -> None:
         self.call, self.actual, self.expected, self.tolerance = call, actual, expected, tolerance
         self.probes = [probe] if probe is not None and actual.size > _PROBE else []
 
     def fits(self, steps: set[Function]) -> list[Fit]:
         """Every single cause that fits or else every smallest combination. `steps` are those that the call runs."""
-        singles = [
-            Fit((cause,), (form,), variant)
-            for cause in CAUSES.values()
-            for form, variant in enumerate(cause.variants(self.call))
-            if variant.rewrite or variant.edits or variant.swapped & steps
-        ]
-        defects = [fit for fit in singles if fit.causes[0] in DEFECTS]
-        mistakes = [fit for fit in singles if fit not in defects and fit.variant.combines and not fit.variant.edits]
-        defects.sort(key=lambda fit: fit.causes[0] is CHANGES_SHAPE)
+        mistakes, defects = (
+            [
+                Fit((cause,), (form,), variant)
+                for cause in causes
+                for form, variant in enumerate(cause.variants(self.call))
+                if variant.rewrite or variant.edits or variant.swapped & steps
+            ]
+            for causes in (mistakes_of(self.call.operator), defects_of(self.call["target"]))
+        )
         if self.expected is None or self.expected.shape != self.actual.shape:
-            singles, mistakes = defects, []
-        found = self.among(singles)
+            mistakes = []
+        found = self.among([*(fit for fit in mistakes if fit.name not in _FITS_EASILY), *defects])
         if not any(fit in defects for fit in found):  # the library can have several defects in one call
             found += self.among(_combined(defects, 2)) or self.among(_combined(defects, 3))
-        return found or self.among(_combined(mistakes, 2))
+        for name in _FITS_EASILY:
+            found = found or self.among(fit for fit in mistakes if fit.name == name)
+        return found or self.among(_combined([m for m in mistakes if m.variant.combines and not m.variant.edits], 2))
 
     def among(self, candidates: Iterable[Fit]) -> list[Fit]:
         found: dict[str, Fit] = {}
@@ -84,6 +87,8 @@ class Search:
             return False
         if output.shape != self.actual.shape:
             return False
+        if self.expected is not None and np.array_equal(output, self.expected, equal_nan=True):
+            return False  # it changes nothing, and is near only within the tolerance
         mask = differing(self.actual, output, self.tolerance)
         if mask.any() and self.probes and not variant.edits:
             self.probes.append(index_of(int(mask.argmax()), mask.shape))  # likely to rule out its relatives too
@@ -92,14 +97,17 @@ class Search:
     def _passes_probes(self, variant: Variant) -> bool:
         if not self.probes:
             return True
-        job = job_of(variant.rewrite(self.call) if variant.rewrite else self.call, variant.swaps)
+        job = variant.plan(self.call).work
+        if not isinstance(job, Job):
+            return True
         if job.shape != self.actual.shape:
             return False
         theirs, extents = job.on_grid(self.actual), blocks.extents(job.block or job.grid, _PROBE)
+        allowed = job.on_grid(np.broadcast_to(self.tolerance, job.shape))
         with hooked(swapping(variant.swaps)):
             for probe in self.probes:
                 block = blocks.containing(job.grid_index(probe), extents, job.grid)
-                if differing(theirs[block], block_of(job, block), self.tolerance).any():
+                if differing(theirs[block], run_block(job, block), allowed[block]).any():
                     return False
         return True
 

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
 from itertools import combinations, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
 from ..errors import AclRefError
-from ..formats import PLAIN_TYPES, QTensor
+from ..formats import PLAIN_TYPES, QTensor, Tensor, offset_of, with_data
 from ..geometry import Shape, in_layout
-from ..lanes import LANES
-from .calls import TENSORS, Call
+from ..kernel import LANES
+from .calls import Call
+from .cases import Arguments
 from .edge_cases import edge_cases, pin_names
 from .mismatches import index_of
 from .reference import reference_run
 from .search import Fit
-from .terms import offset_of, with_data
 from .tolerance import differing
 from .variants import Variant
 
@@ -30,8 +30,8 @@ class Separation(NamedTuple):
 
     call: Call
     indices: list[Shape]
-    expected: list[Any]
-    by_cause: dict[str, list[Any]]
+    expected: list[float]
+    by_cause: dict[str, list[float]]
 
     @property
     def groups(self) -> int:
@@ -39,25 +39,26 @@ class Separation(NamedTuple):
 
 
 def _is_elementwise(call: Call) -> bool:
-    per_channel = call["quant"] and call["quant"].per_channel
-    return call.operator in ("output_stage", "quantize", "depth_convert") and not per_channel
+    per_channel = call.get("quant") and call["quant"].per_channel
+    one_input = call.tensors.keys() - {"bias"} in ({"x"}, {"acc"})
+    return one_input and not (per_channel or call.definition.terms or call.definition.describe)
 
 
-def _pins(call: Call, fits: list[Fit]) -> Iterator[dict[str, Any]]:
+def _pins(call: Call, fits: list[Fit]) -> Iterator[Arguments]:
     """The user's own parameters first, since their hardware may be built for them; then only their types."""
     quants = [tensor.quant for tensor in call.tensors.values() if isinstance(tensor, QTensor)]
-    kinds = {name: call[name] for name in ("target", "data_type", "stage", "kind", "layout")}
-    kinds["source_type"] = quants[0].data_type if quants else PLAIN_TYPES.get(call.source.dtype)
-    kinds["shape"] = in_layout((1, 4, 4, 2), call["layout"]) if call["layout"] else (2, LANES + 1)
-    kinds |= {"data_type": call["quant"].data_type} if call["quant"] else {}
-    kinds |= {"channels": 4, "bias": call["bias"] is not None}
+    fixed = {name: call.get(name) for name in ("target", "data_type", "stage", "kind", "layout")}
+    fixed["source_type"] = quants[0].data_type if quants else PLAIN_TYPES.get(call.source.dtype)
+    fixed["shape"] = in_layout((1, 4, 4, 2), call["layout"]) if "layout" in call else (2, LANES + 1)
+    fixed |= {"data_type": call["quant"].data_type} if call.get("quant") else {}
+    fixed |= {"channels": 4, "bias": call.get("bias") is not None}
     if _is_elementwise(call):
-        kinds |= {"shape": _LONG, "per_channel": False, "bias": any("bias" in fit.name for fit in fits)}
-    own = {name: call[name] for name in (*call.arguments, "shift", "offset") if name not in TENSORS}
+        fixed |= {"shape": _LONG, "per_channel": False, "bias": any("bias" in fit.name for fit in fits)}
+    own = {n: call.get(n) for n in (*call.arguments, "shift", "offset") if n not in call.definition.tensors}
     own |= dict(zip(("source_quant", "other_quant"), quants, strict=False))
     own = {name: v for name, v in own.items() if not (isinstance(v, np.ndarray) or getattr(v, "per_channel", False))}
     allowed = pin_names(call.operator)
-    for pins in (kinds | own, kinds):
+    for pins in (fixed | own, fixed):
         yield {name: value for name, value in pins.items() if value is not None and name in allowed}
 
 
@@ -98,7 +99,7 @@ def _compacted(call: Call, places: list[int]) -> Call:
     """The elements at `places` of a long row: those from lanes in one vector, and the last still in the leftover."""
     in_lanes = [place for place in places if place < _LONG - 1][:LANES]
 
-    def compact(tensor: Any) -> Any:
+    def compact(tensor: Tensor) -> Tensor:
         data = np.full(LANES + 1, offset_of(tensor), tensor.dtype)
         data[: len(in_lanes)] = np.asarray(tensor)[in_lanes]
         data[-1] = np.asarray(tensor)[-1] if _LONG - 1 in places else data[0]

@@ -1,15 +1,14 @@
 """Other arithmetic for a call: the real kernel with a step swapped, or the real operator with other arguments."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from .. import lanes
-from ..blocks import Block
 from ..checks import Array
 from ..formats import QTensor
+from ..plan import AnyPlan
 from ..steps import Function, hooked, implementation, swapping
 from .calls import Call
 
@@ -20,15 +19,21 @@ Edit = Callable[[Array, Array], Array]  # (output so far, the back end's output)
 class Variant:
     swaps: Mapping[Function, Function] = field(default_factory=dict)
     rewrite: Callable[[Call], Call] | None = None
-    # For faults that leave elements unwritten or undefined. Those are taken from the back end's output.
+    # For faults that leave elements unwritten, undefined or free within a range. Those are taken from the back end's.
     edits: tuple[Edit, ...] = ()
     combines: bool = True  # False if `rewrite` runs operators itself, which is too slow to try in every pair
 
-    def output(self, call: Call, actual: Array | None = None) -> Array:
-        """What a back end with this arithmetic gives. Without `actual`, unwritten elements are 0."""
+    def plan(self, call: Call) -> AnyPlan:
+        """To be run under the same swaps."""
         call = self.rewrite(call) if self.rewrite else call
         with hooked(swapping(self.swaps)):
-            output = call.output()
+            return call.plan()
+
+    def output(self, call: Call, actual: Array | None = None) -> Array:
+        """What a back end with this arithmetic gives. Without `actual`, unwritten elements are 0."""
+        plan = self.plan(call)
+        with hooked(swapping(self.swaps)):
+            output = plan.run()[0]
         for edit in self.edits:
             output = edit(output, np.zeros_like(output) if actual is None else actual)
         return output
@@ -43,6 +48,9 @@ class Variant:
         return set(map(implementation, self.swaps))
 
 
+Finder = Callable[[Call], list[Variant]]
+
+
 @dataclass(frozen=True, eq=False)
 class Cause:
     """A named reason for a mismatch. `variants` gives the forms it takes for a call: none where it cannot occur."""
@@ -50,22 +58,23 @@ class Cause:
     name: str
     what: str
     fix: str
-    variants: Callable[[Call], list[Variant]]
-
-
-Finder = Callable[[Call], list[Variant]]
+    variants: Finder = lambda call: []
 
 
 class Catalogue:
     def __init__(self) -> None:
         self.causes: list[Cause] = []
 
-    def add(self, name: str, what: str, fix: str) -> Callable[[Finder], Finder]:
-        """A decorator for the function that gives a cause's variants."""
+    def add(self, name: str, what: str, fix: str) -> Callable[[Finder], Cause]:
+        """A decorator that makes a cause of the function that gives its variants."""
+        return self.extend(Cause(name, what, fix))
 
-        def register(variants: Finder) -> Finder:
-            self.causes.append(Cause(name, what, fix, variants))
-            return variants
+    def extend(self, cause: Cause) -> Callable[[Finder], Cause]:
+        """The same, for an operator's own forms of a general cause."""
+
+        def register(variants: Finder) -> Cause:
+            self.causes.append(replace(cause, variants=variants))
+            return self.causes[-1]
 
         return register
 
@@ -80,30 +89,3 @@ def changing(**arguments: object) -> Variant:
 
 def is_quantized(call: Call) -> bool:
     return isinstance(call.source, QTensor)
-
-
-class _Stop(Exception):
-    """Ends an operator once its job is known."""
-
-
-def job_of(call: Call, swaps: Mapping[Function, Function]) -> lanes.Job:
-    """The job that the operator hands to the lane loop, not yet run."""
-
-    def stop(job: lanes.Job) -> None:
-        job.checked_size()
-        raise _Stop(job)
-
-    try:
-        with hooked(swapping({**swaps, lanes.run: stop})):
-            call.run()
-    except _Stop as stopped:
-        job: lanes.Job = stopped.args[0]
-    return job
-
-
-@np.errstate(all="ignore")
-def block_of(job: lanes.Job, block: Block) -> Array:
-    """Just one block of a job's output."""
-    out = np.empty([piece.stop - piece.start for piece in block], job.dtype)
-    lanes.fill(job, block, out)
-    return out

@@ -1,30 +1,34 @@
 """One output element, followed through the kernel that really computes it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ..engine.blocks import shape_of
+from ..engine.job import Operands
 from ..errors import BadIndexError, bad_type, message
 from ..geometry import Shape
+from ..operators.common.exact import Number, number
+from ..operators.common.terms import Terms
 from ..oracle.calls import Call, as_call
-from ..oracle.exact import Number, exact_value, number
-from ..oracle.terms import WEIGHTED, WINDOWED, Terms, terms
-from ..oracle.variants import job_of
+from ..oracle.mismatches import exact_value
+from ..plan import AnyPlan
 from . import views
-from .trace import Position, Step, operands_for, position_of, record
+from .trace import Position, Scalar, Step, operands_for, position_of, record
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
     call: Call
+    plan: AnyPlan
     at: Shape
     kernel: str
+    source: str  # the file and function of the runtime that the kernel mirrors
     position: Position
     window: Terms | None  # for pooling, convolution and matrix products
-    loaded: tuple[Any, ...]  # what the kernel started from: the input, or the window's sum or maximum, and so on
+    loaded: Operands  # what the kernel started from: the input, or the window's sum or maximum, and so on
     steps: list[Step]
-    result: Any  # a NumPy scalar
+    result: Scalar
     exact: Number  # in the output's stored units
 
     @property
@@ -46,7 +50,7 @@ class Explanation:
     _repr_html_ = html
 
 
-def _checked_index(at: Any, shape: Shape) -> Shape:
+def _checked_index(at: object, shape: Shape) -> Shape:
     index = tuple(at) if isinstance(at, tuple | list | np.ndarray) else (at,)
     if not all(isinstance(i, int | np.integer) for i in index):
         raise bad_type("at", at, f"integers that index the output, whose shape is {shape}")
@@ -55,20 +59,22 @@ def _checked_index(at: Any, shape: Shape) -> Shape:
     return tuple(int(i) % n for i, n in zip(index, shape, strict=True))
 
 
-def explain(operator: Any, /, *args: Any, at: Any = None, **kwargs: Any) -> Explanation:
+def explain(operator: object, /, *args: object, at: object = None, **kwargs: object) -> Explanation:
     """Trace the output element `at` (by default the first) of `operator(*args, **kwargs)`."""
     call = as_call(operator, args, kwargs)
-    job = job_of(call, {})
-    if call["target"] == "opencl":  # also where it shares its kernel with Neon
-        job = job._replace(kernel=job.kernel.all_scalar())
-    index = _checked_index((0,) * len(job.shape) if at is None else at, job.shape)
-    position = position_of(job, index)
+    plan = call.plan()
+    index = _checked_index((0,) * len(plan.output.shape) if at is None else at, plan.output.shape)
+    job, index_in_job = plan.job_at(index)
+    position = position_of(job, index_in_job)
     operands = operands_for(job, position.block)
     steps, result = record(job, position, operands)
-    shape = [piece.stop - piece.start for piece in position.block]
+    shape = shape_of(position.block)
     loaded = tuple(
         np.broadcast_to(v, shape).reshape(-1)[position.lane] if isinstance(v, np.ndarray) and v.size else v
         for v in operands
     )
-    window = terms(call, index) if call.operator in (*WINDOWED, *WEIGHTED) else None
-    return Explanation(call, index, job.kernel.name, position, window, loaded, steps, result, exact_value(call, index))
+    window = call.definition.terms and call.definition.terms(plan, index)
+    exact = exact_value(call, index, plan)
+    return Explanation(
+        call, plan, index, job.kernel.name, job.kernel.source, position, window, loaded, steps, result, exact
+    )

@@ -1,13 +1,12 @@
 """Pictures of quantized arithmetic. Needs the `plot` extra. Each function returns a Matplotlib figure."""
 
-from typing import Any
-
 import numpy as np
 
 from .. import checks
+from ..checks import Array
 from ..errors import bad_type, bad_value, needs_extra
 from ..formats import Quant
-from ..ops.quantize import quantize
+from ..operators.quantize import quantize
 from ..oracle import roundings
 from ..oracle.calls import Call
 from ..oracle.diagnosis import Diagnosis
@@ -26,10 +25,10 @@ def staircase(quant: Quant, low: float | None = None, high: float | None = None,
     """The stored value for each real from `low` to `high` (by default a little past the range), and its error."""
     if not isinstance(quant, Quant) or quant.per_channel:
         raise bad_type("quant", quant, "a Quant with one scale")
-    kind, scale = quant.data_type, float(quant.scale)
-    margin = (kind.max - kind.min) / 16
-    start = (kind.min - quant.offset - margin) * scale if low is None else float(checks.real("low", low))
-    stop = (kind.max - quant.offset + margin) * scale if high is None else float(checks.real("high", high, start))
+    data_type, scale = quant.data_type, float(quant.scale)
+    margin = (data_type.max - data_type.min) / 16
+    start = (data_type.min - quant.offset - margin) * scale if low is None else float(checks.real("low", low))
+    stop = (data_type.max - quant.offset + margin) * scale if high is None else float(checks.real("high", high, start))
     x = np.linspace(start, stop, 4096, dtype=np.float32)
     stored, ideal = quantize(x, quant, target=target).data, x.astype(float) / scale + quant.offset
     figure = Figure((7, 5), layout="constrained")
@@ -38,7 +37,7 @@ def staircase(quant: Quant, low: float | None = None, high: float | None = None,
     above.plot(x, stored, color=_BLUE, drawstyle="steps-mid", label="stored value")
     if start <= 0 <= stop:
         above.plot(0, quant.offset, "o", color=_ORANGE, label=f"real 0 is exactly {quant.offset}")
-    above.set(title=f"{kind}, scale {quant.scale!s}, zero point {quant.offset}", ylabel="stored value")
+    above.set(title=f"{data_type}, scale {quant.scale!s}, zero point {quant.offset}", ylabel="stored value")
     above.yaxis.set_major_locator(MaxNLocator(integer=True))
     above.legend()
     below.plot(x, stored - ideal, color=_BLUE, linewidth=0.8)
@@ -71,7 +70,7 @@ def rounding_errors(multiplier: int, shift: int, low: int = -60, high: int = 60)
     return figure
 
 
-def _worst_along(differences: Any, axis: int, group: int) -> Any:
+def _worst_along(differences: Array, axis: int, group: int) -> Array:
     starts = np.arange(0, differences.shape[axis], group)
     highest, lowest = np.maximum.reduceat(differences, starts, axis), np.minimum.reduceat(differences, starts, axis)
     return np.where(highest >= -lowest, highest, lowest)
@@ -83,7 +82,7 @@ def mismatch_map(diagnosis: Diagnosis) -> Figure:
         raise bad_type("diagnosis", diagnosis, "what diagnose returns")
     if diagnosis.expected is None or diagnosis.problem or not diagnosis.actual.size:
         raise bad_value("diagnosis.problem", diagnosis.problem, "None, for outputs of one shape that are not empty")
-    gaps, layout = np.atleast_2d(diagnosis.differences()), diagnosis.call["layout"]
+    gaps, layout = np.atleast_2d(diagnosis.differences()), diagnosis.call.get("layout")
     if layout:
         channel = layout.index("C")
         gaps = _worst_along(gaps, channel, gaps.shape[channel]).squeeze(channel)

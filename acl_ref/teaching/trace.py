@@ -2,30 +2,32 @@
 
 import math
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .. import blocks
-from ..blocks import Block
+from ..checks import Array, Dtype, Value
+from ..engine import blocks
+from ..engine.blocks import Block
+from ..engine.job import Job, Operands
+from ..engine.loop import run_block
 from ..geometry import Shape
-from ..lanes import Job
-from ..oracle.exact import Number
-from ..oracle.variants import block_of
-from ..steps import Function, hooked
-from .meanings import CLAMPED, MEANINGS, ROUNDED, SATURATED, Meaning
+from ..operators.common.exact import Number
+from ..steps import CLAMPED, MEANINGS, ROUNDED, SATURATED, Arguments, Function, Meaning, hooked
+
+Scalar: TypeAlias = Any  # a NumPy scalar, so it knows its width
 
 
 class Step(NamedTuple):
-    """One instruction, as it acted on the element. Values are NumPy scalars, so they know their width."""
+    """One instruction, as it acted on the element."""
 
     name: str
-    operands: tuple[Any, ...]
-    result: Any
+    operands: tuple[Scalar, ...]
+    result: Scalar
     ideal: Number  # the result in unlimited precision
     change: str | None  # "rounded", "wrapped", "saturated" or "clamped", if the two differ
-    inputs: tuple[Any, ...]  # the first operand in every lane of the vector
-    lanes: tuple[Any, ...]  # and the result
+    inputs: tuple[Scalar, ...]  # the first operand in every lane of the vector
+    lanes: tuple[Scalar, ...]  # and the result
     lane_changes: tuple[str | None, ...]
 
 
@@ -44,7 +46,7 @@ def position_of(job: Job, index: Shape) -> Position:
     column, block = grid_index[axis], [slice(i, i + 1) for i in grid_index]
     if job.kernel.lanes == 1:
         return Position("scalar", None, 0, 1, tuple(block))
-    lanes, first, end = next(loop[1:] for loop in job.kernel.loops(job.grid[axis]) if loop[2] <= column < loop[3])
+    _, lanes, first, end = next(span for span in job.kernel.spans(job.grid[axis]) if span.first <= column < span.end)
     start = first if lanes == 1 else column - (column - first) % lanes
     block[axis] = slice(start, end if lanes == 1 else min(start + lanes, end))
     if lanes == 1:
@@ -53,21 +55,22 @@ def position_of(job: Job, index: Shape) -> Position:
 
 
 @np.errstate(all="ignore")
-def operands_for(job: Job, block: Block) -> tuple[Any, ...]:
-    if job.dtype.kind != "f" or job.kernel.stores:
-        return job.load(block)
+def operands_for(job: Job, block: Block) -> Operands:
+    job = job.started()
+    if job.dtype.kind != "f":
+        return job.load(block, *job.inputs)
     # The order of a float sum depends on the block around it, so load the one that the bulk run does.
-    extents = job.extents(job.checked_size())
+    extents = job.extents()
     around = blocks.containing(tuple(piece.start for piece in block), extents, job.grid)
     inside = tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(block, around, strict=True))
-    return tuple(blocks.part(operand, inside) for operand in job.load(around))
+    return tuple(blocks.part(operand, inside) for operand in job.load(around, *job.inputs))
 
 
-def _exactly(value: Any) -> Number:
+def _exactly(value: Scalar) -> Number:
     return Fraction(value.item()) if np.isfinite(value) else float(value)
 
 
-def _change(meaning: Meaning, ideal: Number, result: Any) -> str | None:
+def _change(meaning: Meaning, ideal: Number, result: Scalar) -> str | None:
     if ideal == _exactly(result) or (math.isnan(ideal) and np.isnan(result)):
         return None
     if meaning.out_of_range == CLAMPED or result.dtype.kind == "f":
@@ -76,19 +79,18 @@ def _change(meaning: Meaning, ideal: Number, result: Any) -> str | None:
     return ROUNDED if limits.min <= ideal <= limits.max else meaning.out_of_range if math.isfinite(ideal) else SATURATED
 
 
-def record(job: Job, position: Position, operands: tuple[Any, ...]) -> tuple[list[Step], Any]:
+def record(job: Job, position: Position, operands: Operands) -> tuple[list[Step], Scalar]:
     """Run the kernel on the element's vector. Returns its steps and the element's result."""
-    shape, steps = [piece.stop - piece.start for piece in position.block], []
+    shape, steps = blocks.shape_of(position.block), []
 
-    def in_lanes(value: Any, like: Any) -> Any:
+    def in_lanes(value: Value, like: Dtype) -> Array:
         return np.broadcast_to(value if hasattr(value, "dtype") else np.array(value).astype(like), shape).ravel()
 
-    def watch(name: str, function: Function, arguments: tuple[Any, ...]) -> Any:
-        before = [np.copy(v) if isinstance(v, np.ndarray) else v for v in arguments]  # `out` may overwrite one
+    def watch(name: str, function: Function, arguments: Arguments) -> object:
         result = function(*arguments)
         if meaning := MEANINGS.get(function):
-            like = arguments[0].dtype  # Python numbers are shown in the width of the first operand
-            inputs, outputs = [in_lanes(v, like) for v in before[: meaning.operands]], in_lanes(result, like)
+            like = np.asarray(arguments[0]).dtype  # Python numbers are shown in the width of the first operand
+            inputs, outputs = [in_lanes(v, like) for v in arguments[: meaning.operands]], in_lanes(result, like)
             ideals = [meaning.ideal(*map(_exactly, lane)) for lane in zip(*inputs, strict=True)]
             changes, lane = tuple(map(_change, [meaning] * len(ideals), ideals, outputs)), position.lane
             own = tuple(values[lane] for values in inputs)
@@ -98,5 +100,5 @@ def record(job: Job, position: Position, operands: tuple[Any, ...]) -> tuple[lis
         return result
 
     with hooked(watch):
-        output = block_of(job._replace(load=lambda block: operands), position.block)
+        output = run_block(job._replace(load=lambda *_: operands, first_pass=None, copy=None), position.block)
     return steps, output.reshape(-1)[position.lane]

@@ -3,30 +3,30 @@
 import math
 from fractions import Fraction
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..operators.common.terms import BEYOND, INPUT, INSERTED, PADDED, Terms
 from ..oracle.mismatches import inputs_at
-from ..oracle.terms import BEYOND, INPUT, INSERTED, PADDED, WEIGHTED, Terms, offset_of
-from .meanings import CLAMPED, ROUNDED, SATURATED, WRAPPED
-from .trace import Step
+from ..steps import CLAMPED, ROUNDED, SATURATED, WRAPPED
+from .trace import Scalar, Step
 
 if TYPE_CHECKING:
     from .explain import Explanation
 
-_KIND_MARKS = {PADDED: ("p", "padded"), INSERTED: ("i", "inserted"), BEYOND: ("x", "beyond the padding")}
+_ORIGIN_MARKS = {PADDED: ("p", "padded"), INSERTED: ("i", "inserted"), BEYOND: ("x", "beyond the padding")}
 _CHANGE_MARKS = {ROUNDED: "~", SATURATED: "!", WRAPPED: "%", CLAMPED: "|"}
 _COLOURS = {ROUNDED: "#e69f0033", SATURATED: "#d55e0044", WRAPPED: "#cc79a744", CLAMPED: "#56b4e944"}
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHANNELS = 8, 16, 3
 _HEADINGS = ["step", "operands", "result", "effect"]
 
 
-def _with_hex(value: Any) -> str:
+def _with_hex(value: Scalar) -> str:
     return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
 
 
-def _decimal(value: Any) -> str:
+def _decimal(value: Scalar) -> str:
     return f"{float(value):.10g}"
 
 
@@ -53,65 +53,53 @@ def _title(e: "Explanation") -> str:
     place = {
         "vector": f"vector {vector}, lane {lane} of {lanes}",
         "leftover": f"leftover loop, element {lane} of {lanes}",
-        "scalar": "one work item, no lanes" if e.call["target"] == "opencl" else "scalar code, no lanes",
+        "scalar": "scalar code, no lanes",
     }[loop]
     return f"{e.call.operator} on {e.call['target']}, element {e.at}: {e.kernel} kernel, {place}"
 
 
-def _window_lines(e: "Explanation", window: Terms) -> list[str]:
-    values, kinds, weights, _ = window
-    ignored = e.call.operator == "pool2d" and (e.call["exclude_padding"] or e.call["kind"] == "max")
+def _window_lines(window: Terms) -> list[str]:
+    values, origins, weights = window.values, window.origins, window.weights
 
-    def cell(value: Any, kind: int) -> str:
-        if kind == INPUT:
+    def cell(value: Scalar, origin: int, counted: bool) -> str:
+        if origin == INPUT:
             return f"{value!s} "
-        return ("-" if ignored or kind == BEYOND else str(value)) + _KIND_MARKS[kind][0]
+        return (str(value) if counted else "-") + _ORIGIN_MARKS[origin][0]
 
     lines = []
     for channel in range(min(values.shape[2], _MOST_CHANNELS)):
         rows = []
         for y in range(min(values.shape[0], _MOST_ROWS)):
             row = [f"channel {channel}" if y == 0 and values.shape[2] > 1 else ""]
-            row += map(cell, values[y, :_MOST_COLUMNS, channel], kinds[y])
+            row += map(cell, values[y, :_MOST_COLUMNS, channel], origins[y], window.counted[y])
             rows.append(
                 row
                 if weights is None
                 else [*row, " *" if y == 0 else "", *map(str, weights[y, :_MOST_COLUMNS, channel])]
             )
         lines += _aligned(rows, ">", " ")
-    notes = [f"{mark} = {name}" for kind, (mark, name) in _KIND_MARKS.items() if (kinds == kind).any()]
+    notes = [f"{mark} = {name}" for origin, (mark, name) in _ORIGIN_MARKS.items() if (origins == origin).any()]
     if np.any(np.greater(values.shape, (_MOST_ROWS, _MOST_COLUMNS, _MOST_CHANNELS))):
         notes.append(f"only the start of {values.size:,} values is shown")
-    heading = "window" if e.call["layout"] else "row"
-    heading += "" if weights is None else " * flipped weights" if e.call.operator == "deconv2d" else " * weights"
-    return [heading + (f" ({'; '.join(notes)})" if notes else "") + ":", *(f" {line}" for line in lines)]
+    return [window.title + (f" ({'; '.join(notes)})" if notes else "") + ":", *(f" {line}" for line in lines)]
+
+
+def _weighted_sum_line(e: "Explanation", window: Terms) -> str:
+    factors = [
+        f"({name} {'+' if n < 0 else '-'} {abs(n)})" if n else name
+        for name, n in zip(("value", "weight"), window.offsets, strict=True)
+    ]
+    return f"sum of {' * '.join(factors)} = {e.loaded[0]!s}"
 
 
 def _start(e: "Explanation") -> list[str]:
-    call, first = e.call, e.loaded[0]
-    if e.window is None:
-        inputs = ", ".join(f"{name} = {value:.9g}" for name, value in inputs_at(call, e.at).items())
-        if call.operator != "softmax":
-            return [inputs]
-        peak = np.asarray(call["x"])[e.at[:-1]].max()
-        return [
-            f"{inputs}, row maximum {peak!s}",
-            f"exp(beta * real(x - maximum)) = {first!s}; the row's sum of those = {e.loaded[1]!s}",
-        ]
-    lines = _window_lines(e, e.window)
-    if call.operator in WEIGHTED:
-        offsets = [offset_of(tensor) for tensor in list(call.tensors.values())[:2]]
-        terms = [
-            f"({name} {'+' if n < 0 else '-'} {abs(n)})" if n else name
-            for name, n in zip(("value", "weight"), offsets, strict=True)
-        ]
-        lines.append(f"sum of {' * '.join(terms)} = {first!s}")
-    elif call.operator == "pool2d":
-        total = "sum of squares" if call["kind"] == "l2" else "sum"
-        lines.append(
-            f"maximum = {first!s}" if call["kind"] == "max" else f"{total} = {first!s} over {e.loaded[1]} positions"
-        )
-    return lines
+    """What the kernel starts from."""
+    describe, lines = e.call.definition.describe, _window_lines(e.window) if e.window else []
+    if describe:
+        return lines + describe(e.plan, e.at, e.loaded)
+    if e.window:
+        return lines if e.window.weights is None else [*lines, _weighted_sum_line(e, e.window)]
+    return [", ".join(f"{name} = {value:.9g}" for name, value in inputs_at(e.call, e.plan, e.at).items())]
 
 
 def _conclusion(e: "Explanation") -> str:
@@ -128,7 +116,7 @@ def text(e: "Explanation") -> str:
     return "\n".join([_title(e), *_start(e), *table, _conclusion(e)])
 
 
-def _lane_text(value: Any) -> str:
+def _lane_text(value: Scalar) -> str:
     return f"{value:.5g}" if value.dtype.kind == "f" else str(value)
 
 

@@ -1,21 +1,19 @@
 """Mistakes of range and sign."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from ... import neon
-from ...checks import INT32_MIN, Array, Dtype
-from ...formats import QTensor
-from ...kernels import accumulate, quantize
-from ...kernels.accumulate import Factor
+from ... import neon, scalar
+from ...checks import INT32, INT32_MIN, Array, Dtype
+from ...engine import products
+from ...engine.products import Factor
+from ...formats import QTensor, Quant, zero_point
 from ...steps import Function, implementation
+from ...targets.common.sequences import Rounding, round_then_offset, vround_then_offset
 from .. import roundings
 from ..calls import Call
-from ..roundings import has_fixed_point_stage
-from ..terms import WEIGHTED
-from ..variants import Catalogue, Variant, changing, is_quantized, swap
+from ..variants import Catalogue, Variant, changing, swap
 
 MISTAKES = Catalogue()
 
@@ -25,31 +23,31 @@ MISTAKES = Catalogue()
     "Results outside the output type keep their low bits.",
     "Clamp to the type's range before narrowing.",
 )
-def _wrap(call: Call) -> list[Variant]:
-    def narrow(v: Array, dtype: Dtype, out: Array | None = None) -> Array:
+def wrap_instead_of_saturate(call: Call) -> list[Variant]:
+    def narrow(v: Array, dtype: Dtype) -> Array:
         return v.astype(dtype)
 
     swaps: dict[Function, Function] = {
         neon.vqmovn: narrow,
         neon.vqmovun: narrow,
-        neon.vqadd_narrow: lambda v, offset, dtype, out=None: narrow(v + offset, dtype),
+        neon.vqadd_narrow: lambda v, offset, dtype: narrow(v + offset, dtype),
         neon.vqrshrn: lambda v, shift, dtype: narrow(implementation(neon.vrshr)(v, shift), dtype),
+        neon.vcvt: lambda v, dtype=INT32: narrow(as_on_arm(v), dtype),
     }
-    if call.operator == "depth_convert":
-        swaps[neon.vcvt] = lambda v, dtype=neon.INT32, out=None: narrow(as_on_arm(v), dtype)
-    narrows = call.operator in ("output_stage", "quantize", "depth_convert") or is_quantized(call)
-    return [Variant(swaps)] if narrows and call.operator not in ("dequantize", "upsample2d", "matmul") else []
+    return [Variant(swaps)]
 
 
 def overflowing_quantize(lanes: Callable[[Array], Array], leftover: Callable[[Array], Array]) -> Variant:
     """Quantization whose conversion to int32 and addition of the offset do not saturate."""
 
-    def round_then_offset(steps: Array, offset: int, dtype: Dtype, rounding: Function, add: Function, _: Any) -> Array:
-        convert = lanes if add is neon.vqadd_narrow else leftover
-        whole = np.where(np.abs(steps) < 2.0**30, rounding(steps), convert(steps))
-        return neon.vqmovn(whole + np.int32(offset), dtype)
+    def converting_by(convert: Callable[[Array], Array]) -> Function:
+        def replacement(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
+            whole = np.where(np.abs(steps) < 2.0**30, rounding(steps), convert(steps))
+            return scalar.saturate(whole + np.int32(offset), dtype)
 
-    return Variant({quantize.round_then_offset: round_then_offset})
+        return replacement
+
+    return Variant({vround_then_offset: converting_by(lanes), round_then_offset: converting_by(leftover)})
 
 
 def as_on_arm(v: Array) -> Array:
@@ -71,14 +69,12 @@ def by_way_of_int64(v: Array) -> Array:
     "An intermediate value leaves int32 before it is saturated.",
     "Clamp floats before converting them to integers, and keep the fixed-point product in 64 bits.",
 )
-def _overflow(call: Call) -> list[Variant]:
-    if call.operator == "quantize":
-        return [overflowing_quantize(convert, convert) for convert in (as_on_x86, as_on_arm, by_way_of_int64)]
-    if has_fixed_point_stage(call):
-        return swap(neon.vqrdmulh, lambda a, b: (a * np.asarray(b, np.int32) + (1 << 30)) >> 31)
-    if call.operator == "depth_convert" and np.asarray(call["x"]).dtype.kind == "f":
-        return swap(neon.vcvt, lambda v, dtype=neon.INT32, out=None: as_on_x86(v).astype(dtype))
-    return []
+def int32_overflow(call: Call) -> list[Variant]:
+    return [
+        *(overflowing_quantize(convert, convert) for convert in (as_on_x86, as_on_arm, by_way_of_int64)),
+        *swap(neon.vqrdmulh, lambda a, b: (a * np.asarray(b, np.int32) + (1 << 30)) >> 31),
+        *swap(neon.vcvt, lambda v, dtype=INT32: as_on_x86(v).astype(dtype)),
+    ]
 
 
 @MISTAKES.add(
@@ -86,18 +82,14 @@ def _overflow(call: Call) -> list[Variant]:
     "A zero point is added where it should be subtracted, or the reverse.",
     "Subtract input zero points and add the output's. ACL's GEMMLowp adds all offsets, so negate zero points for it.",
 )
-def _offset_sign(call: Call) -> list[Variant]:
-    def negating(quants: list[Any]) -> Variant:
-        return Variant(
-            {quantize.zero_point: lambda quant: -quant.offset if any(quant is q for q in quants) else quant.offset}
-        )
+def offset_sign(call: Call) -> list[Variant]:
+    def negating(quants: list[Quant]) -> Variant:
+        return Variant({zero_point: lambda quant: -quant.offset if any(quant is q for q in quants) else quant.offset})
 
-    if call.operator == "output_stage":
+    if "offset" in call:
         return [changing(offset=-call["offset"])] if call["offset"] not in (0, INT32_MIN) else []
-    if call.operator in ("upsample2d", "softmax", "depth_convert"):
-        return []
     inputs = [t.quant for t in call.tensors.values() if isinstance(t, QTensor) and t.quant.offset]
-    output = [call["quant"]] if call["quant"] and call["quant"].offset else []
+    output = [call["quant"]] if call.get("quant") and call["quant"].offset else []
     groups = [
         inputs,
         *([[quant] for quant in inputs] if len(inputs) > 1 else []),
@@ -109,7 +101,7 @@ def _offset_sign(call: Call) -> list[Variant]:
 
 def _saturating_pairs(a: Factor, b: Factor, a_shift: int, b_shift: int) -> Array:
     """What saturating each pair of uint8 * int8 products to int16 takes from the exact sums."""
-    left, right = a.raw.astype(np.int32) + a_shift, b.raw.astype(np.int32) + b_shift
+    left, right = a.stored.astype(np.int32) + a_shift, b.stored.astype(np.int32) + b_shift
     first, second = (slice(start, left.shape[-1] // 2 * 2, 2) for start in (0, 1))
     lost = np.zeros(np.matmul(left[..., :0], right[..., :0, :]).shape, np.int32)
     # Only a pair whose weights are large together can leave int16.
@@ -127,13 +119,12 @@ def _saturating_pairs(a: Factor, b: Factor, a_shift: int, b_shift: int) -> Array
     "Neighbouring uint8 * int8 products are added in saturating int16, as x86's pmaddubsw does.",
     "Widen to 16 bits before multiplying (pmaddwd), use VNNI, or keep weights within 7 bits.",
 )
-def _pair_saturation(call: Call) -> list[Variant]:
+def int16_pair_saturation(call: Call) -> list[Variant]:
     def dot(a: Factor, b: Factor) -> Array:
-        shifts = 128 * (a.raw.dtype.kind == "i"), -128 * (b.raw.dtype.kind == "u")
-        return implementation(accumulate.dot)(a, b) - _saturating_pairs(a, b, *shifts)
+        shifts = 128 * (a.stored.dtype.kind == "i"), -128 * (b.stored.dtype.kind == "u")
+        return implementation(products.dot)(a, b) - _saturating_pairs(a, b, *shifts)
 
-    applies = call.operator in WEIGHTED and call.operator != "depthwise_conv2d" and is_quantized(call)
-    return swap(accumulate.dot, dot) if applies else []
+    return swap(products.dot, dot) if call.source.dtype.itemsize == 1 else []
 
 
 @MISTAKES.add(
@@ -141,8 +132,6 @@ def _pair_saturation(call: Call) -> list[Variant]:
     "The shift goes the wrong way: a positive one is to the right in ACL and to the left in TFLite.",
     "Negate the shift when you move it between the two.",
 )
-def _shift_sign(call: Call) -> list[Variant]:
-    if has_fixed_point_stage(call):
-        return [roundings.rescale_shifting_the_other_way()]
+def shift_sign(call: Call) -> list[Variant]:
     opposite: dict[Function, Function] = {neon.vshr: implementation(neon.vshl), neon.vshl: implementation(neon.vshr)}
-    return [Variant(opposite)] if call["shift"] else []
+    return [roundings.rescale_shifting_the_other_way(), *[Variant(opposite)] * bool(np.any(call.get("shift")))]

@@ -1,0 +1,66 @@
+"""Convolution, up to its sums. Images are indexed as NHWC and weights as OHWI, whatever their order in memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array, Dtype
+from ..geometry import Shape, Window, as_nhwc, from_layout
+from ..kernel import Kernel
+from . import blocks
+from .blocks import Block
+from .job import Job, Operands, on_image
+from .products import Factor, dot
+from .weights import Weights
+from .windows import region, region_pixels, windows
+
+MAX_CHANNELS = 1024  # of one block's output
+
+
+class Image(NamedTuple):
+    """A layer's input."""
+
+    x: Factor  # in the order of `layout`
+    layout: str
+    fill: int  # what padded positions hold
+
+    @property
+    def nhwc(self) -> Shape:
+        return from_layout(self.x.stored.shape, self.layout)
+
+
+def convolution(image: Image, window: Window, weights: Weights, kernel: Kernel, dtype: Dtype) -> Job:
+    """The weights have fewer input channels than the image if there are several groups."""
+    channels, height, width, depth = map(int, weights.stored.shape)
+    group_channels = channels * depth // image.nhwc[3] if depth else channels
+    if image.layout == "NCHW":  # the matrix's depth runs in the layout's own order
+        weights = weights._replace(stored=weights.stored.transpose(0, 3, 1, 2))
+    columns = weights.columns(image.layout)
+
+    def sums_of_group(pixels: Array, block: Block, outputs: slice) -> Array:
+        """From the im2col matrix of just this block."""
+        patches = windows(*region(pixels, window, block, image.fill))
+        positions = patches.shape[:3]
+        count = positions[0] * positions[1] * positions[2]
+        if image.layout == "NHWC":
+            matrix = patches.reshape(count, -1)
+        else:
+            matrix = patches.transpose(5, 3, 4, 0, 1, 2).reshape(-1, count).T
+        return dot(image.x.holding(matrix), columns(outputs)).reshape(*positions, -1)
+
+    def load(block: Block, x: Array) -> Operands:
+        pixels, first, end = as_nhwc(x, image.layout), block[3].start, block[3].stop
+        if group_channels == channels:
+            return (sums_of_group(pixels, block, block[3]),)
+        sums = []
+        for group in range(first // group_channels, -(-end // group_channels)):
+            outputs = slice(max(group * group_channels, first), min((group + 1) * group_channels, end))
+            sums.append(sums_of_group(pixels[..., group * depth : (group + 1) * depth], block, outputs))
+        return (np.concatenate(sums, 3),)
+
+    def gathered(block: Shape) -> int:
+        return max(block[0] * block[1] * block[2] * height * width, region_pixels(window, block)) * depth
+
+    grid = (image.nhwc[0], window[0].outputs, window[1].outputs, channels)
+    block = blocks.extents_within((*grid[:3], weights.block_channels(MAX_CHANNELS)), gathered, False)
+    return on_image(kernel, load, image.x.stored, grid, dtype, image.layout, block)._replace(threaded=False)

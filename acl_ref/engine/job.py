@@ -1,0 +1,97 @@
+"""One call's work, as the loop sees it."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..checks import MAX_ELEMENTS, Array, Dtype, Value
+from ..errors import bad_value
+from ..geometry import TO_NHWC, Shape, in_layout
+from ..kernel import Kernel
+from . import blocks
+from .blocks import Block
+
+Operands: TypeAlias = tuple[Value, ...]
+Load: TypeAlias = Callable[..., Operands]  # (block, *inputs)
+
+
+class Job(NamedTuple):
+    """A kernel, and how to load its operands for any block of the output."""
+
+    kernel: Kernel
+    load: Load
+    inputs: tuple[Array, ...]  # others of the same shapes may take their place
+    shape: Shape
+    dtype: Dtype
+    grid: Shape  # the output as the kernel sees it: permuted by `axes`, or reshaped. Its last axis is a row.
+    axes: Shape | None = None
+    block: Shape | None = None  # if loading gathers more than an element per output
+    threaded: bool = True  # False where BLAS brings its own threads
+    bias: Array | None = None  # one for each column, added to the first operand
+    loaded_types: tuple[Dtype, ...] = ()  # if all that is loaded are arrays; then a table may stand in for a loop
+    copy: Callable[..., None] | None = None  # (block, out, *inputs), for a job that only moves data
+    first_pass: Callable[..., tuple[Array, ...]] | None = None  # from `inputs` to those that `load` takes
+
+    def started(self) -> "Job":
+        """The job after its first pass, ready to load."""
+        return self._replace(inputs=self.first_pass(*self.inputs), first_pass=None) if self.first_pass else self
+
+    def checked_size(self) -> int:
+        size = math.prod(self.shape)
+        if size > MAX_ELEMENTS or (size == 0 and max(self.shape) > MAX_ELEMENTS):
+            raise bad_value("the output's shape", self.shape, f"at most {MAX_ELEMENTS:,} elements")
+        return size
+
+    def extents(self) -> Shape:
+        """The shape of one block."""
+        if self.block:
+            return self.block
+        size = math.prod(self.shape)
+        elements = blocks.block_elements(size)
+        return self.grid if elements == size else blocks.extents(self.grid, elements)
+
+    def on_grid(self, output: Array) -> Array:
+        if self.axes is not None:
+            return output.transpose(self.axes)
+        return output if self.grid == self.shape else output.reshape(self.grid)
+
+    def grid_index(self, index: Shape) -> Shape:
+        if self.axes is not None:
+            return tuple(index[axis] for axis in self.axes)
+        flat = np.ravel_multi_index(index, self.shape) if index else 0
+        return tuple(map(int, np.unravel_index(flat, self.grid)))
+
+
+def by_rows(kernel: Kernel, dtype: Dtype, source: Dtype, shape: Shape, *inputs: Array) -> Job:
+    """An element-wise job with a leftover in each row. The inputs are read as `source`, and broadcast to `shape`."""
+
+    def load(block: Block, *inputs: Array) -> Operands:
+        return tuple([blocks.part(x if x.ndim else x[None], block).astype(source, copy=False) for x in inputs])
+
+    return Job(kernel, load, inputs, shape, dtype, shape or (1,), loaded_types=(source,) * len(inputs))
+
+
+def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, shape: Shape, *inputs: Array) -> Job:
+    """An element-wise job whose only leftover is at the very end. The inputs are read as `source`, and are whole."""
+
+    def load(block: Block, *inputs: Array) -> Operands:
+        return tuple([blocks.flat_part(x, block[0].start, block[0].stop).astype(source, copy=False) for x in inputs])
+
+    return Job(kernel, load, inputs, shape, dtype, (math.prod(shape),), loaded_types=(source,) * len(inputs))
+
+
+def on_image(kernel: Kernel, load: Load, x: Array, nhwc: Shape, dtype: Dtype, layout: str, block: Shape) -> Job:
+    """A job whose output has the shape `nhwc`, in the order of `layout`. Its blocks are indexed as NHWC."""
+    return Job(kernel, load, (x,), in_layout(nhwc, layout), dtype, nhwc, TO_NHWC[layout], block)
+
+
+def loading_by(copy: Callable[..., None], dtype: Dtype) -> Load:
+    """The load of a job that has `copy`, for a trace or a probe."""
+
+    def load(block: Block, *inputs: Array) -> Operands:
+        copy(block, out := np.empty(blocks.shape_of(block), dtype), *inputs)
+        return (out,)
+
+    return load

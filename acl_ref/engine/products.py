@@ -1,0 +1,82 @@
+"""Exact sums of products on BLAS, for matmul, fully connected layers, convolution and deconvolution."""
+
+from functools import reduce
+from operator import iadd
+from types import EllipsisType
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..checks import FLOAT32, FLOAT64, INT32, INT64, Array, Dtype
+from ..formats import Quant, zero_point
+from ..steps import step
+from . import blocks
+
+Index: TypeAlias = EllipsisType | slice | tuple[EllipsisType | slice | int, ...]
+
+EXACT_IN_FLOAT32 = 2**24  # every integer up to here is a float32, so BLAS adds them exactly in any order
+MAX_DEPTH = 1024  # products that BLAS sums at a time, which limits how much is converted for it
+
+
+class Factor(NamedTuple):
+    """One side of a product: stored values, and the zero point to subtract."""
+
+    stored: Array
+    offset: int
+    magnitude: int  # the largest |value - offset| of the type; 0 for floats
+    converted: Array | None = None  # stored - offset as float32, if that is kept
+
+    @staticmethod
+    def of(stored: Array, quant: Quant | None) -> "Factor":
+        if quant is None:
+            return Factor(stored, 0, 0)
+        offset = zero_point(quant)
+        return Factor(stored, offset, max(quant.data_type.max - offset, offset - quant.data_type.min))
+
+    def holding(self, stored: Array) -> "Factor":
+        """Other values of the same tensor."""
+        return Factor(stored, self.offset, self.magnitude)
+
+    def kept(self) -> "Factor":
+        """Converted now, for a factor that is used more than once."""
+        return Factor(self.stored, self.offset, self.magnitude, self.centred())
+
+    def part(self, index: Index) -> "Factor":
+        converted = None if self.converted is None else self.converted[index]
+        return Factor(self.stored[index], self.offset, self.magnitude, converted)
+
+    def centred(self, index: Index = ..., dtype: Dtype = FLOAT32) -> Array:
+        """stored[index] - offset."""
+        if self.converted is not None:
+            return self.converted[index].astype(dtype, copy=False)
+        if not self.offset:
+            return self.stored[index].astype(dtype, copy=False)
+        values = self.stored[index].astype(dtype)
+        values -= self.offset
+        return values
+
+
+def sum_type(x: Factor) -> Dtype:
+    """The type that holds a layer's sums."""
+    return FLOAT32 if not x.magnitude else INT32 if x.stored.itemsize == 1 else INT64
+
+
+@step
+def dot(a: Factor, b: Factor) -> Array:
+    """(..., M, K) times (..., K, N). Quantized sums are exact, and wrap only where the true sum does not fit."""
+    depth, total_type = a.stored.shape[-1], sum_type(a)
+    exact_depth = EXACT_IN_FLOAT32 // (a.magnitude * b.magnitude) if total_type is INT32 else MAX_DEPTH
+    blas_type = FLOAT64 if total_type is INT64 else FLOAT32
+    # A result in the first factor's memory order spares NCHW a transposition.
+    by_columns = a.stored.ndim == 2 == b.stored.ndim and a.stored.strides[0] < a.stored.strides[1]
+
+    def partial(left: Index, right: Index) -> Array:
+        factors = a.centred(left, blas_type), b.centred(right, blas_type)
+        product: Array = np.matmul(*factors, order="F" if by_columns else "C")
+        return product.astype(total_type, copy=False)
+
+    if depth <= exact_depth:
+        return partial(..., ...)
+    chunk = blocks.even_part(depth, exact_depth)
+    pieces = (slice(start, start + chunk) for start in range(0, depth, chunk))
+    return reduce(iadd, (partial((..., piece), (..., piece, slice(None))) for piece in pieces))

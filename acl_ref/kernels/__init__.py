@@ -1,1 +1,0 @@
-"""Arithmetic only, a file per operator family. Arguments arrive validated."""

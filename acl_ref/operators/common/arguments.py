@@ -1,0 +1,91 @@
+"""Checks that several operators share."""
+
+import numpy as np
+
+from ... import checks
+from ...checks import INT32, Array
+from ...errors import bad_type, bad_value
+from ...formats import PLAIN_TYPES, DataType, QTensor, Quant
+from ...geometry import TO_NHWC, Shape, as_nhwc
+from ...multiplier import PerChannel
+from ...plan import Operand
+
+
+def float_or_quantized(name: str, value: object) -> Operand:
+    if isinstance(value, QTensor):
+        return Operand(value.data, value.quant.data_type, value.quant)
+    array = checks.numbers(name, value)
+    if array.dtype.kind == "f":
+        return Operand(array, DataType.F16 if array.itemsize == 2 else DataType.F32)
+    # Narrow integers are most likely quantized data that lost their Quant. Wide ones are just numbers.
+    if array.itemsize < 4:
+        raise bad_type(name, array, "floats, or a QTensor that says how to read these integers")
+    for extreme in (int(array.min(initial=0)), int(array.max(initial=0))):
+        if abs(extreme) > 2**24:
+            raise bad_value(f"an element of {name}", extreme, "a float, or an integer of at most 2**24, which fits F32")
+    return Operand(array, DataType.F32)
+
+
+def quantized(name: str, value: object) -> Operand:
+    if not isinstance(value, QTensor):
+        raise bad_type(name, value, "a QTensor")
+    return Operand(value.data, value.quant.data_type, value.quant)
+
+
+def plain(name: str, value: object) -> Operand:
+    """An array of any plain type. NumPy's default int64 counts as S32, or as U32 if only that holds it."""
+    array = checks.numbers(name, value)
+    data_type = PLAIN_TYPES.get(array.dtype) or PLAIN_TYPES.get(array.dtype.newbyteorder("="))
+    if data_type is None and array.dtype.kind == "f":
+        data_type = DataType.F32
+    elif data_type is None:
+        unsigned = array.dtype.kind == "u" or array.max(initial=0) > checks.INT32_MAX
+        data_type = DataType.U32 if unsigned else DataType.S32
+        checks.integers(name, array, data_type.dtype)
+    return Operand(array, data_type)
+
+
+def four_dimensional(name: str, array: Array, layout: str, axes: str = "") -> Array:
+    """The array, indexed as NHWC."""
+    if array.ndim != 4:
+        raise bad_value(f"{name}.shape", array.shape, f"four-dimensional, {axes or layout}")
+    return as_nhwc(array, layout)
+
+
+def checked_layout(layout: object) -> str:
+    return checks.choice("layout", layout, TO_NHWC)
+
+
+def output_quant(quant: object, source: Operand) -> Quant | None:
+    """The output's quantization: the input's unless one is given, and always of the input's type."""
+    if quant is None:
+        return source.quant
+    if source.quant is None:
+        raise bad_type("quant", quant, f"None for {source.data_type} input")
+    if not isinstance(quant, Quant) or quant.data_type is not source.data_type:
+        raise bad_type("quant", quant, f"a Quant of the input's type, {source.data_type}")
+    return quant
+
+
+def broadcast_shape(first: Shape, second: Shape, name: str, other: str) -> Shape:
+    if first == second or not second:
+        return first
+    try:
+        return np.broadcast_shapes(first, second)
+    except ValueError:
+        raise bad_value(name, second, f"one that broadcasts with {other}, {first}") from None
+
+
+def per_channel(name: str, values: Array, channels: int) -> Array:
+    if values.shape != (channels,):
+        raise bad_value(f"{name}.shape", values.shape, f"({channels},), one value for each output channel")
+    return values
+
+
+def one_or_per_channel(name: str, value: object, channels: int, low: int, high: int) -> PerChannel:
+    if not (isinstance(value, list | tuple) or getattr(value, "shape", None)):
+        return checks.integer(name, value, low, high)
+    values = per_channel(name, checks.integers(name, value, INT32), channels)
+    for extreme in (values.min(initial=0), values.max(initial=0)):
+        checks.integer(f"an element of {name}", extreme, low, high)
+    return values.astype(INT32, copy=False)

@@ -1,0 +1,56 @@
+"""The clamp that ends an operator: a fused activation, `min_bound` and `max_bound`."""
+
+import math
+
+import numpy as np
+
+from ... import checks
+from ...errors import bad_value
+from ...formats import DataType, Quant
+from ...kernel import Bounds
+from ...steps import remembered
+
+ACTIVATIONS = {"relu": (0, math.inf), "relu6": (0, 6), "relu_n1_to_1": (-1, 1)}  # each is a clamp to these reals
+NO_CLAMP = {"activation": None, "min_bound": None, "max_bound": None}  # as arguments
+
+
+@remembered(256)
+def activation_bounds(activation: str, quant: Quant | None) -> tuple[float, float]:
+    """An activation's (low, high) as stored values."""
+    if quant is None:
+        return ACTIVATIONS[activation]
+
+    def stored(real: float) -> int:
+        steps = math.floor(min(float(np.float32(abs(real)) / quant.scale), 2.0**16) + 0.5)  # ties away from zero
+        return min(max(quant.offset + (steps if real > 0 else -steps), quant.data_type.min), quant.data_type.max)
+
+    low, high = ACTIVATIONS[activation]
+    return stored(low), stored(high)
+
+
+def checked_bounds(
+    out: DataType, quant: Quant | None, activation: object, min_bound: object, max_bound: object
+) -> Bounds:
+    """The range that all three leave, as stored values; None if that is the type's own."""
+    if activation is None and min_bound is None and max_bound is None:
+        return None
+    whole = (-math.inf, math.inf) if out.is_float else (out.min, out.max)
+
+    def bound(name: str, value: object, default: float) -> float:
+        if value is None:
+            return default
+        if out.is_float:
+            return float(checks.real(name, value))
+        return checks.integer(name, value, out.min, out.max, f" for {out}")
+
+    low, high = bound("min_bound", min_bound, whole[0]), bound("max_bound", max_bound, whole[1])
+    if low > high:
+        raise bad_value("min_bound", low, f"at most max_bound, {high}")
+    if activation is not None:
+        floor, ceiling = activation_bounds(checks.choice("activation", activation, ACTIVATIONS), quant)
+        if low > ceiling:
+            raise bad_value("min_bound", low, f"at most the activation's highest result, {ceiling}")
+        if high < floor:
+            raise bad_value("max_bound", high, f"at least the activation's lowest result, {floor}")
+        low, high = max(low, floor), min(high, ceiling)
+    return None if (low, high) == whole else (low, high)

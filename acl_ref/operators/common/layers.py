@@ -1,0 +1,214 @@
+"""What the layers with weights share: their checks, how their sums become outputs, and their exact value."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import checks, dispatch
+from ...checks import FLOAT32, INT32, INT32_MAX, INT32_MIN, INT64, Array, Dtype
+from ...engine.blocks import Block
+from ...engine.convolution import Image
+from ...engine.job import Job, Operands
+from ...engine.products import Factor
+from ...engine.weights import Weights
+from ...engine.windows import padding_value
+from ...errors import bad_type, bad_value
+from ...formats import DataType, PreparedTensor, Quant
+from ...geometry import Shape, Window
+from ...kernel import Bounds, Kernel
+from ...multiplier import MAX_SHIFT, PerChannel
+from ...plan import AnyPlan, Operand, Plan, one_output
+from ...targets.target import Row
+from .arguments import float_or_quantized, four_dimensional, one_or_per_channel, output_quant, per_channel
+from .bounds import NO_CLAMP, checked_bounds
+from .definition import Arguments, FloatSum, Operator
+from .exact import Number, element, in_steps, number
+from .terms import Terms, channel_of
+
+TENSORS = ("x", "weights", "bias")
+_INT8_WEIGHTS = (DataType.QASYMM8_SIGNED, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL)
+_WEIGHT_AXES = {"NHWC": "OHWI", "NCHW": "OIHW"}
+
+
+class QuantizedLayer(NamedTuple):
+    """What a row needs to turn a layer's sums into outputs."""
+
+    x: Quant
+    weights: Quant
+    out: Quant
+    bounds: Bounds
+    rescale: tuple[PerChannel, PerChannel] | None  # a multiplier and shift in the place of those from the scales
+    accumulator: Dtype  # int32, or int64 for 16-bit input unless its bias is int32
+    groups: int
+
+
+class FloatLayer(NamedTuple):
+    dtype: Dtype
+    bounds: Bounds
+    groups: int
+
+
+class LayerInputs(NamedTuple):
+    """A layer's input and weights, of types that go together."""
+
+    row: Row
+    x: Operand
+    weights: Operand
+    quant: Quant | None  # of the output
+    prepared: PreparedTensor | None
+
+    def image(self, layout: str) -> Image:
+        four_dimensional("x", self.x.data, layout)
+        return Image(Factor.of(self.x.data, self.x.quant), layout, padding_value(self.x.quant))
+
+    def filters(self, image: Image, groups: int = 1) -> Weights:
+        """The weights of a convolution or deconvolution, indexed as OHWI."""
+        axes, channels = _WEIGHT_AXES[image.layout], image.nhwc[3]
+        filters = four_dimensional("weights", self.weights.data, image.layout, axes)
+        if channels % groups or len(filters) % groups:
+            raise bad_value("groups", groups, f"a divisor of the {channels} input and {len(filters)} output channels")
+        if filters.shape[3] != channels // groups or 0 in filters.shape[1:3]:
+            share = "the channels" if groups == 1 else "one group's channels"
+            allowed = f"{axes} with I = {channels // groups}, {share} of x in layout {image.layout}"
+            raise bad_value("weights.shape", self.weights.data.shape, f"{allowed}, and H and W at least 1")
+        return self.viewing(filters)
+
+    def viewing(self, stored: Array) -> Weights:
+        return Weights(stored, self.weights.quant, self.prepared)
+
+
+class StageArguments(NamedTuple):
+    """The arguments that act after the sum, as the caller gave them."""
+
+    bias: object
+    activation: object
+    multiplier: object
+    shift: object
+    min_bound: object
+    max_bound: object
+
+
+def checked_inputs(operator: str, x: object, weights: object, quant: object, target: object) -> LayerInputs:
+    source, filters = float_or_quantized("x", x), float_or_quantized("weights", weights)
+    row = dispatch.row(target, operator, source.data_type, source.data_type, ("x", "x"))
+    if row.source.is_float:
+        allowed: tuple[DataType, ...] = (row.source,)
+    else:
+        allowed = (DataType.QASYMM8, *_INT8_WEIGHTS) if row.source is DataType.QASYMM8 else _INT8_WEIGHTS
+    if filters.data_type not in allowed:
+        raise bad_type("the data type of weights", filters.data_type, f"{' or '.join(allowed)} for {row.source} input")
+    prepared = weights if isinstance(weights, PreparedTensor) else None
+    return LayerInputs(row, source, filters, output_quant(quant, source), prepared)
+
+
+def plan_layer(
+    inputs: LayerInputs,
+    channel_axis: int,
+    given: StageArguments,
+    job_for: Callable[[Kernel, Dtype], Job],
+    layout: str | None = None,
+    window: Window | None = None,
+    groups: int = 1,
+) -> AnyPlan:
+    """`channel_axis` is where the weights, as given, have their output channels."""
+    row, x, weights, quant, _ = inputs
+    channels = weights.data.shape[channel_axis]
+    bounds = checked_bounds(row.out, quant, given.activation, given.min_bound, given.max_bound)
+    rescale = _checked_rescale(given, channels, row.source)
+    bias = _checked_bias(given.bias, row.source, channels)
+    parameters: QuantizedLayer | FloatLayer
+    if x.quant and weights.quant and quant:
+        _check_channel_scales(weights.quant, channel_axis, weights.data.shape)
+        accumulator = bias.dtype if bias else INT64 if row.source is DataType.QSYMM16 else INT32
+        parameters = QuantizedLayer(x.quant, weights.quant, quant, bounds, rescale, accumulator, groups)
+    else:
+        accumulator, parameters = FLOAT32, FloatLayer(row.out.dtype, bounds, groups)
+    job = job_for(dispatch.kernel(row, parameters), row.out.dtype)
+    if accumulator == INT32 and x.dtype.itemsize > 1:
+        job = _summing_in_int32(job)
+    operands = {"x": x, "weights": weights} | ({"bias": bias} if bias else {})
+    addend = bias and bias.data.astype(bias.dtype, copy=False).astype(accumulator, copy=False)
+    job = job._replace(bias=addend, loaded_types=(accumulator,))
+    return Plan(row, parameters, operands, one_output(job, quant), job, bounds, layout, window, False, accumulator)
+
+
+def _summing_in_int32(job: Job) -> Job:
+    def load(block: Block, x: Array) -> Operands:
+        return (np.asarray(job.load(block, x)[0]).astype(INT32),)
+
+    return job._replace(load=load)
+
+
+def _check_channel_scales(quant: Quant, channel_axis: int, shape: Shape) -> None:
+    if quant.per_channel:
+        if quant.axis not in (None, channel_axis, channel_axis - len(shape)):
+            raise bad_value("weights.quant.axis", quant.axis, f"the output-channel axis, {channel_axis}")
+        per_channel("weights.quant.scale", quant.scale, shape[channel_axis])
+
+
+def _checked_rescale(given: StageArguments, channels: int, source: DataType) -> tuple[PerChannel, PerChannel] | None:
+    if given.multiplier is None and given.shift is None:
+        return None
+    for name, other, value in (("multiplier", "shift", given.multiplier), ("shift", "multiplier", given.shift)):
+        if source.is_float and value is not None:
+            raise bad_type(name, value, f"None for {source} input")
+        if not source.is_float and value is None:
+            raise bad_type(name, value, f"given together with {other}")
+    return (
+        one_or_per_channel("multiplier", given.multiplier, channels, INT32_MIN, INT32_MAX),
+        one_or_per_channel("shift", given.shift, channels, -MAX_SHIFT, MAX_SHIFT),
+    )
+
+
+def _checked_bias(bias: object, source: DataType, channels: int) -> Operand | None:
+    if bias is None:
+        return None
+    if source.is_float:
+        data = float_or_quantized("bias", bias).data
+        if data.dtype.newbyteorder("=") != source.dtype and data.itemsize != 8:
+            raise bad_type("bias.dtype", data.dtype.name, f"{source.dtype}, like the input's")
+        return Operand(per_channel("bias", data, channels), source)
+    data = checks.numbers("bias", bias)
+    data_type = DataType.S64 if source is DataType.QSYMM16 and data.dtype.newbyteorder("=") != INT32 else DataType.S32
+    return Operand(per_channel("bias", checks.integers("bias", data, data_type.dtype), channels), data_type)
+
+
+def weighted(plan: AnyPlan, index: Shape, terms: Terms, weights: Array, title: str = "weights") -> Terms:
+    """`terms` with an output's own weights, zero points and bias."""
+    x, filters, bias = plan.operands["x"], plan.operands["weights"], plan.operands.get("bias")
+    return terms._replace(
+        title=f"{terms.title} * {title}",
+        weights=weights.reshape(terms.values.shape),
+        offsets=(x.offset, filters.offset),
+        bias=bias and bias.data[channel_of(plan, index)],
+    )
+
+
+def layer_operator(function: Callable[..., object], terms_of: Callable[[AnyPlan, Shape], Terms]) -> Operator:
+    def exact(plan: AnyPlan, index: Shape) -> Number:
+        terms, p, channel = terms_of(plan, index), plan.parameters, (channel_of(plan, index),)
+        summed = terms.weighted_sum()
+        total = (Fraction(summed) if math.isfinite(summed) else summed) + number(terms.bias or 0)
+        if isinstance(p, FloatLayer):
+            return total
+        if p.rescale is None:
+            return in_steps(plan, total * number(p.x.scale) * number(element(p.weights.scale, channel)), index)
+        multiplier, shift = (int(element(value, channel).item()) for value in p.rescale)
+        return total * multiplier / Fraction(2) ** (31 + shift) + int(p.out.offset)
+
+    def float_sum(plan: AnyPlan, arguments: Arguments) -> FloatSum | None:
+        if not isinstance(plan.parameters, FloatLayer):
+            return None
+        unclamped = {**arguments, **NO_CLAMP}
+
+        def summed(change: Callable[[Array], Array]) -> Array:
+            tensors = {name: given.data.astype(given.dtype, copy=False) for name, given in plan.operands.items()}
+            return np.asarray(function(**unclamped | {n: change(t).astype(FLOAT32) for n, t in tensors.items()}))
+
+        # A term is rounded once as a product, and once more for each other term that is not 0.
+        return FloatSum(summed(np.asarray), summed(np.abs), summed(lambda values: values != 0))
+
+    return Operator(function, TENSORS, exact, terms=terms_of, float_sum=float_sum)

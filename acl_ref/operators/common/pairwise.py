@@ -1,0 +1,43 @@
+"""What the element-wise operators of two tensors share."""
+
+from typing import NamedTuple
+
+from ... import dispatch
+from ...engine.job import as_one_row, by_rows
+from ...errors import bad_type
+from ...formats import Quant
+from ...plan import Plan, one_output
+from .arguments import broadcast_shape, float_or_quantized, output_quant
+from .bounds import checked_bounds
+
+
+class Pair(NamedTuple):
+    """The parameters of quantized inputs. Floats have None instead."""
+
+    a: Quant
+    b: Quant
+    out: Quant
+    repeated: str | None  # "a" or "b", if that input has one column, which serves the whole row
+    broadcast: bool  # whether the shapes differ at all
+
+
+def plan_pairwise(
+    operator: str, a: object, b: object, quant: object, clamp: tuple[object, object, object], target: object
+) -> Plan[Pair | None]:
+    """`clamp` is (activation, min_bound, max_bound)."""
+    left, right = float_or_quantized("a", a), float_or_quantized("b", b)
+    row = dispatch.row(target, operator, left.data_type, left.data_type, ("a", "a"))
+    if right.data_type is not left.data_type:
+        raise bad_type("the data type of b", right.data_type, f"{left.data_type}, like a's")
+    out = output_quant(quant, left)
+    shape = broadcast_shape(left.data.shape, right.data.shape, "b.shape", "a.shape")
+    shapes = [(1,) * (len(shape) - given.data.ndim) + given.data.shape for given in (left, right)]
+    broadcast = shapes[0] != shapes[1]
+    repeated = None if shapes[0][-1:] == shapes[1][-1:] else "a" if shapes[0][-1] == 1 else "b"
+    p = Pair(left.quant, right.quant, out, repeated, broadcast) if left.quant and right.quant and out else None
+    bounds = checked_bounds(row.out, out, *clamp)
+    # The library joins the rows of tensors of one shape.
+    job = (by_rows if broadcast else as_one_row)(
+        dispatch.kernel(row, p, bounds), left.dtype, left.dtype, shape, left.data, right.data
+    )
+    return Plan(row, p, {"a": left, "b": right}, one_output(job, out), job, bounds)

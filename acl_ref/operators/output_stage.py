@@ -1,0 +1,101 @@
+"""The output stages: int32 accumulators down to 8 or 16 bits."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks, dispatch
+from ..checks import INT32, INT32_MAX, INT32_MIN, Dtype
+from ..engine.job import by_rows
+from ..formats import DataType, data_type_named
+from ..geometry import Shape
+from ..kernel import Bounds
+from ..multiplier import MAX_SHIFT, PerChannel
+from ..plan import Operand, Plan, one_output
+from .common.arguments import one_or_per_channel, per_channel
+from .common.bounds import checked_bounds
+from .common.definition import Operator, returns_array
+from .common.exact import Number, element, number
+
+STAGES = INTEGER, FIXED_POINT, FLOAT = "quantize_down", "quantize_down_fixedpoint", "quantize_down_float"
+
+
+class Stage(NamedTuple):
+    multiplier: PerChannel | np.float32  # a float for the float stage
+    shift: PerChannel
+    offset: int
+    bounds: Bounds
+    dtype: Dtype
+
+    @property
+    def cannot_wrap(self) -> bool:
+        """Whether the fixed-point stage's shift and offset keep every int32 within int32."""
+        least_shift = self.shift if isinstance(self.shift, int) else self.shift.min(initial=1)
+        return bool(least_shift > 0) and abs(self.offset) < 2**30
+
+
+@returns_array
+def output_stage(
+    acc: ArrayLike,
+    data_type: str,
+    *,
+    stage: str,
+    multiplier: ArrayLike,
+    shift: ArrayLike = 0,
+    offset: int = 0,
+    bias: ArrayLike | None = None,
+    min_bound: int | None = None,
+    max_bound: int | None = None,
+    target: str = "neon",
+) -> Plan[Stage]:
+    """Scale int32 accumulators down to `data_type`. With x = acc + bias, `stage` computes:
+
+    - "quantize_down": ((x + offset) * multiplier) >> shift
+    - "quantize_down_fixedpoint": round(round(x * multiplier / 2**31) / 2**shift) + offset
+    - "quantize_down_float": round(x * multiplier + offset)
+
+    The result saturates and is then clamped to the bounds. `bias` has one value for each column (the last axis), and so
+    may the fixed-point stage's `multiplier` and `shift`.
+    """
+    stage, out = checks.choice("stage", stage, STAGES), data_type_named("data_type", data_type)
+    row = dispatch.row(target, "output_stage", DataType.S32, out, ("acc", "data_type"), stage)
+    sums = checks.integers("acc", acc, INT32)
+    width, operands = sums.shape[-1] if sums.ndim else 1, {"acc": Operand(sums, DataType.S32)}
+    scaling = _checked_scaling(stage, multiplier, shift, width)
+    offset_range = (0, 0, " for QSYMM16") if out is DataType.QSYMM16 else (INT32_MIN, INT32_MAX, "")
+    offset = checks.integer("offset", offset, *offset_range)
+    addend = None if bias is None else per_channel("bias", checks.integers("bias", bias, INT32), width).astype(INT32)
+    if addend is not None:
+        operands["bias"] = Operand(addend, DataType.S32)
+    p = Stage(*scaling, offset, checked_bounds(out, None, None, min_bound, max_bound), out.dtype)
+    job = by_rows(dispatch.kernel(row, p), out.dtype, INT32, sums.shape, sums)._replace(bias=addend)
+    return Plan(row, p, operands, one_output(job, None), job, p.bounds, accumulator=INT32)
+
+
+def _checked_scaling(
+    stage: str, multiplier: object, shift: object, width: int
+) -> tuple[PerChannel | np.float32, PerChannel]:
+    if stage == FIXED_POINT:
+        return (
+            one_or_per_channel("multiplier", multiplier, width, INT32_MIN, INT32_MAX),
+            one_or_per_channel("shift", shift, width, -MAX_SHIFT, MAX_SHIFT),
+        )
+    if stage == INTEGER:
+        return checks.integer("multiplier", multiplier), checks.integer("shift", shift, 0, MAX_SHIFT)
+    return checks.real("multiplier", multiplier), checks.integer("shift", shift, 0, 0, f" for {stage}")
+
+
+def _exact(plan: Plan[Stage], index: Shape) -> Number:
+    p = plan.parameters
+    total = sum(number(element(operand.data, index)) for operand in plan.operands.values())
+    multiplier, shift = number(element(p.multiplier, index)), int(element(p.shift, index).item())
+    if plan.row.form == INTEGER:
+        return (total + p.offset) * multiplier / Fraction(2) ** shift
+    if plan.row.form == FLOAT:
+        return total * multiplier + p.offset
+    return total * multiplier / Fraction(2) ** (31 + shift) + p.offset
+
+
+OPERATOR = Operator(output_stage, ("acc", "bias"), _exact, choices={"stage": STAGES})

@@ -1,0 +1,134 @@
+"""Pooling."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import checks, dispatch, geometry
+from ..checks import FLOAT32, Array, Dtype
+from ..engine import pooling
+from ..engine.job import Operands
+from ..errors import bad_value
+from ..formats import Quant, TensorLike
+from ..geometry import Lengths, Padding, Shape, Window
+from ..plan import Plan, one_output
+from .common.arguments import checked_layout, float_or_quantized, four_dimensional, output_quant
+from .common.bounds import NO_CLAMP, checked_bounds
+from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.exact import Number, in_steps, number, scale_at
+from .common.terms import INPUT, Terms, window_terms
+
+KINDS = ("max", "avg", "l2")
+MAX_CELLS = 2**23  # more 8-bit values could overflow an int32 sum
+
+
+class Pooling(NamedTuple):
+    kind: str
+    layout: str
+    window: Window
+    exclude_padding: bool
+    dtype: Dtype
+    quants: tuple[Quant, Quant] | None  # of the input and the output; None for floats
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.window[0].size, self.window[1].size
+
+    @property
+    def requantizes(self) -> bool:
+        return self.quants is not None and self.quants[0] != self.quants[1]
+
+
+@returns_like_x
+def pool2d(
+    x: TensorLike,
+    kind: str,
+    size: Lengths | None = None,
+    *,
+    stride: Lengths = 1,
+    padding: Padding = 0,
+    exclude_padding: bool = True,
+    ceil_mode: bool = False,
+    layout: str = "NHWC",
+    quant: Quant | None = None,
+    activation: str | None = None,
+    min_bound: float | None = None,
+    max_bound: float | None = None,
+    target: str = "neon",
+) -> Plan[Pooling]:
+    """The "max", "avg" or (floats only) "l2" of each window. `size=None` pools each whole image.
+
+    With `exclude_padding=False`, padding counts in an average as real 0.
+    """
+    source, layout = float_or_quantized("x", x), checked_layout(layout)
+    nhwc = four_dimensional("x", source.data, layout).shape
+    row = dispatch.row(target, "pool2d", source.data_type, source.data_type, ("x", "x"))
+    if source.quant is None:
+        kind = checks.choice("kind", kind, KINDS)
+    else:
+        kind = checks.choice(f"kind for {source.data_type}", kind, KINDS[:2])
+    quant = output_quant(quant, source)
+    window = _checked_window(nhwc, size, stride, padding, ceil_mode)
+    exclude_padding = checks.flag("exclude_padding", exclude_padding)
+    quants = (source.quant, quant) if source.quant and quant else None
+    p = Pooling(kind, layout, window, exclude_padding, source.dtype, quants)
+    bounds = checked_bounds(row.out, quant, activation, min_bound, max_bound)
+    kernel = dispatch.kernel(row, p, bounds)
+    job = pooling.pool(kernel, source.data, source.dtype, source.quant, layout, window, kind, not exclude_padding)
+    return Plan(row, p, {"x": source}, one_output(job, quant), job, bounds, layout, window)
+
+
+def _checked_window(nhwc: Shape, given: object, stride: object, padding: object, ceil_mode: object) -> Window:
+    size = (max(nhwc[1], 1), max(nhwc[2], 1)) if given is None else geometry.pair("size", given)
+    if size[0] * size[1] > MAX_CELLS:
+        raise bad_value("size", size, f"a window of at most {MAX_CELLS:,} positions")
+    window = geometry.sliding(nhwc[1:3], size, stride, padding, 1, checks.flag("ceil_mode", ceil_mode))
+    if any(max(axis.before, axis.after) >= axis.size for axis in window):
+        raise bad_value("padding", padding, f"smaller than the window, {size}, so that every window holds some input")
+    return window
+
+
+def _terms(plan: Plan[Pooling], index: Shape) -> Terms:
+    terms, p = window_terms(plan, index), plan.parameters
+    return terms._replace(counted=terms.origins == INPUT) if p.exclude_padding or p.kind == "max" else terms
+
+
+def _exact(plan: Plan[Pooling], index: Shape) -> Number:
+    x, terms, kind = plan.operands["x"], _terms(plan, index), plan.parameters.kind
+    values = terms.values[terms.counted].astype(np.int64 if x.quant else FLOAT32) - x.offset
+    if kind == "l2":
+        return math.sqrt(np.mean(values.astype(float) ** 2))
+    if kind == "max":
+        pooled = number(values.max())
+    elif x.quant:
+        pooled = Fraction(int(values.sum()), values.size)
+    else:
+        pooled = sum(map(number, values.flat), Fraction(0)) / values.size
+    return in_steps(plan, pooled * scale_at(x.quant, (), ()), index)
+
+
+def _float_sum(plan: Plan[Pooling], arguments: Arguments) -> FloatSum | None:
+    p = plan.parameters
+    if p.quants or p.kind == "max":
+        return None
+
+    def pooled(x: Array) -> Array:
+        return OPERATOR.plan({**arguments, **NO_CLAMP, "x": x}).run()[0]
+
+    x = plan.operands["x"].data.astype(p.dtype, copy=False).astype(FLOAT32, copy=False)
+    # Besides the sum: a square, a reciprocal and its product, and a root, each of which a device may do less exactly.
+    return FloatSum(pooled(x), pooled(np.abs(x)), p.size[0] * p.size[1] + 5)
+
+
+def _describe(plan: Plan[Pooling], index: Shape, loaded: Operands) -> list[str]:
+    pooled, cells = loaded
+    if plan.parameters.kind == "max":
+        return [f"maximum = {pooled!s}"]
+    return [f"{'sum of squares' if plan.parameters.kind == 'l2' else 'sum'} = {pooled!s} over {cells} positions"]
+
+
+OPERATOR: Operator = Operator(
+    pool2d, ("x",), _exact, choices={"kind": KINDS}, terms=_terms, float_sum=_float_sum, describe=_describe
+)

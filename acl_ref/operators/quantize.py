@@ -1,0 +1,52 @@
+"""Quantization and requantization."""
+
+from typing import NamedTuple
+
+from .. import dispatch
+from ..engine.job import as_one_row, by_rows
+from ..errors import bad_type
+from ..formats import Quant, TensorLike
+from ..geometry import Shape
+from ..plan import Plan, one_output
+from .common.arguments import float_or_quantized
+from .common.definition import Operator, returns_qtensor
+from .common.exact import Number, in_steps, real_at
+
+
+class Quantization(NamedTuple):
+    out: Quant
+    shape: Shape
+
+
+class Requantization(NamedTuple):
+    source: Quant
+    out: Quant
+
+
+Parameters = Quantization | Requantization
+
+
+@returns_qtensor
+def quantize(x: TensorLike, quant: Quant, *, target: str = "neon") -> Plan[Parameters]:
+    """round(x / scale) + offset, saturated. `x` is a float array, or a QTensor to requantize.
+
+    Infinities saturate and NaN gives the zero point.
+    """
+    source = float_or_quantized("x", x)
+    if not isinstance(quant, Quant):
+        raise bad_type("quant", quant, "a Quant")
+    row = dispatch.row(target, "quantize", source.data_type, quant.data_type, ("x", "quant.data_type"))
+    shape = source.data.shape
+    p = Requantization(source.quant, quant) if source.quant else Quantization(quant, shape)
+    # The library joins a tensor's rows into one, unless scales run along an axis.
+    job = (by_rows if quant.per_channel else as_one_row)(
+        dispatch.kernel(row, p), row.out.dtype, source.dtype, shape, source.data
+    )
+    return Plan(row, p, {"x": source}, one_output(job, quant), job)
+
+
+def _exact(plan: Plan[Parameters], index: Shape) -> Number:
+    return in_steps(plan, real_at(plan.operands["x"], index), index)
+
+
+OPERATOR = Operator(quantize, ("x",), _exact)

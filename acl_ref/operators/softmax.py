@@ -1,0 +1,81 @@
+"""Softmax along the last axis."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import checks, dispatch
+from ..checks import FLOAT32, Dtype
+from ..engine import softmax as engine
+from ..engine.job import Operands
+from ..errors import bad_value
+from ..formats import BYTE_TYPES, DataType, Quant, TensorLike
+from ..geometry import Shape
+from ..kernel import SoftmaxKernel
+from ..plan import Plan, one_output
+from .common.arguments import float_or_quantized
+from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.exact import Number, in_steps, number, scale_at
+
+OUTPUT_QUANTS = {data_type: Quant(data_type, 1 / 256, data_type.min) for data_type in BYTE_TYPES}
+OUTPUT_QUANTS[DataType.QSYMM16] = Quant(DataType.QSYMM16, 2.0**-15)
+MAX_EXPONENT_STEP = 2.0**16
+
+
+class Softmax(NamedTuple):
+    source: Quant | None
+    dtype: Dtype
+    beta: np.float32
+    width: int
+
+    @property
+    def quant(self) -> Quant:
+        """The input's, for a kernel that takes quantized input."""
+        assert self.source is not None
+        return self.source
+
+
+@returns_like_x
+def softmax(x: TensorLike, *, beta: float = 1.0, target: str = "neon") -> Plan[Softmax]:
+    """exp(beta * x) / its sum, along the last axis. 8-bit output has scale 1/256 and the lowest zero point."""
+    source = float_or_quantized("x", x)
+    row = dispatch.row(target, "softmax", source.data_type, source.data_type, ("x", "x"))
+    if source.data.ndim == 0:
+        raise bad_value("x.shape", (), "at least one-dimensional")
+    p = Softmax(source.quant, source.dtype, checks.real("beta", beta, 0), source.data.shape[-1])
+    if p.source and p.beta * p.source.scale > MAX_EXPONENT_STEP:
+        raise bad_value("beta * x.quant.scale", p.beta * p.source.scale, "at most 65536")
+    kernel = dispatch.kernel(row, p)
+    assert isinstance(kernel, SoftmaxKernel)
+    job = engine.softmax(kernel, source.data, source.dtype, source.dtype)
+    return Plan(row, p, {"x": source}, one_output(job, OUTPUT_QUANTS.get(row.out)), job)
+
+
+def _exact(plan: Plan[Softmax], index: Shape) -> Number:
+    p, row = plan.parameters, plan.operands["x"].data[index[:-1]].astype(FLOAT32).astype(float)
+    exponentials = np.exp((row - row.max()) * float(scale_at(p.source, (), ()) * number(p.beta)))
+    return in_steps(plan, float(exponentials[index[-1]] / exponentials.sum()), index)
+
+
+def _float_sum(plan: Plan[Softmax], arguments: Arguments) -> FloatSum | None:
+    p = plan.parameters
+    if p.source:
+        return None
+    x = plan.operands["x"].data.astype(p.dtype, copy=False).astype(FLOAT32, copy=False)
+    shares = softmax(x, beta=float(p.beta), target=arguments.get("target", "neon"))
+    # An exponent's rounding error is a relative error of its exponential, and so reaches the row's sum too.
+    exponents = np.where(shares > 0, p.beta * (np.abs(x) + np.abs(x.max(-1, keepdims=True, initial=-np.inf))), 0)
+    exp_and_division = 10  # OpenCL allows 3 ulp for each exp, and 2.5 for the division
+    roundings = p.width + exp_and_division + exponents + (shares * exponents).sum(-1, keepdims=True)
+    return FloatSum(shares, shares, roundings)
+
+
+def _describe(plan: Plan[Softmax], index: Shape, loaded: Operands) -> list[str]:
+    row = plan.operands["x"].data[index[:-1]]
+    return [
+        f"x = {row[index[-1]].item():.9g}, row maximum {row.max()!s}",
+        f"exp(beta * real(x - maximum)) = {loaded[0]!s}; the row's sum of those = {loaded[1]!s}",
+    ]
+
+
+OPERATOR = Operator(softmax, ("x",), _exact, float_sum=_float_sum, describe=_describe)

@@ -1,0 +1,37 @@
+"""Upsampling by inserting zeros, the first half of a deconvolution."""
+
+from .. import dispatch, geometry
+from ..engine import upsample
+from ..engine.windows import padding_value
+from ..formats import TensorLike
+from ..geometry import Lengths, Shape
+from ..plan import Plan, one_output
+from .common.arguments import checked_layout, float_or_quantized, four_dimensional
+from .common.definition import Operator, returns_like_x
+from .common.exact import Number, number
+from .common.terms import window_terms
+
+
+@returns_like_x
+def upsample2d(
+    x: TensorLike, stride: Lengths, *, padding: Lengths = 0, layout: str = "NHWC", target: str = "neon"
+) -> Plan[None]:
+    """Spread the pixels `stride` apart and pad them. New positions hold real 0, which is the zero point."""
+    source, layout = float_or_quantized("x", x), checked_layout(layout)
+    row = dispatch.row(target, "upsample2d", source.data_type, source.data_type, ("x", "x"))
+    window = geometry.upsampled(four_dimensional("x", source.data, layout).shape[1:3], stride, padding)
+    fill = padding_value(source.quant)
+    job = upsample.upsample(dispatch.kernel(row, None), source.data, source.dtype, window, layout, fill)
+    return Plan(row, None, {"x": source}, one_output(job, source.quant), job, None, layout, window, transposed=True)
+
+
+def _exact(plan: Plan[None], index: Shape) -> Number:
+    return number(window_terms(plan, index).values.flat[0])
+
+
+def _resolved(plan: Plan[None]) -> dict[str, object]:
+    """A transposed window's padding is cut from the output. This operator's is added."""
+    return {"padding": [-cut for axis in plan.window or () for cut in (axis.before, axis.after)]}
+
+
+OPERATOR = Operator(upsample2d, ("x",), _exact, terms=window_terms, resolved=_resolved)

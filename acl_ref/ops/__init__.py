@@ -1,1 +1,0 @@
-"""The public operators: validate once, dispatch, wrap the result."""

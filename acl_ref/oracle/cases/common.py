@@ -1,0 +1,94 @@
+"""What the edge cases and mistakes of several operators share."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from ... import dispatch
+from ...formats import BYTE_TYPES, DataType, Quant, Tensor
+from ...geometry import TO_NHWC, Shape, in_layout
+from ...operators.dequantize import dequantize
+from ..calls import Call
+from ..draw import Draw
+from ..mistakes import rounding
+from ..roundings import AWAY, EVEN, FLOOR, UP, ZERO
+from ..variants import Catalogue, Variant, is_quantized
+
+
+def type_pair(draw: Draw, operator: str, form: str = "") -> tuple[DataType, DataType]:
+    """A row of the dispatcher that agrees with the pins. Quantizing F32 to 8 bits is commonest, and F16 rarest."""
+    target, source, out = draw.pins["target"], draw.pins.get("source_type"), draw.pins.get("data_type")
+    rows = [(row.source, row.out) for row in dispatch.rows(target, operator) if row.form == form]
+    fitting = [row for row in rows if source in (None, row[0]) and out in (None, row[1])]
+    if not fitting:
+        default = next((row for row in rows if row[0] == source or row[1] == out), (*rows, (DataType.F32,) * 2)[0])
+        dispatch.row(target, operator, source or default[0], out or default[1], ("source_type", "data_type"), form)
+    common = [row for row in fitting if row[0] is DataType.F32 and row[1] in BYTE_TYPES]
+    return draw.choice(common * 12 + [row for row in fitting if DataType.F16 not in row] * 3 + fitting)
+
+
+def source_quant(draw: Draw, data_type: DataType, channels: int = 1, axis: int | None = None) -> Quant:
+    return draw.pinned("source_quant", lambda: draw.quant(data_type, channels, axis))
+
+
+def related_quant(draw: Draw, data_type: DataType, source: Quant) -> Quant:
+    """An output quantization that keeps most values in range."""
+    finer = 64 if data_type is DataType.QASYMM16 and draw.one_in(2) else 1
+    ratio = draw.choice((1, 2, 2, 2, 0.5, 4, 6)) if draw.integer(0, 4) < 3 else draw.scale(-2, 1)
+    return draw.pinned("quant", lambda: draw.quant(data_type, scale=float(source.scale) * ratio / finer))
+
+
+def draw_input(draw: Draw, data_type: DataType, shape: Shape) -> Tensor:
+    return draw.floats(data_type, shape) if data_type.is_float else draw.tensor(source_quant(draw, data_type), shape)
+
+
+def draw_image(
+    draw: Draw, operator: str, layout: str, least: Shape, channels: Shape, spare: int = 5, wide_rows: bool = False
+) -> tuple[Tensor, int]:
+    """An input of at least (height, width), and its channel count."""
+    data_type = type_pair(draw, operator)[0]
+    if data_type.is_float and draw.one_in(2):  # quantized rows are what this library is about
+        data_type = type_pair(draw, operator)[0]
+
+    def shape() -> Shape:
+        wide = 16 if wide_rows and draw.one_in(2) else 0
+        height, width = least[0] + draw.integer(0, spare), least[1] + draw.integer(0, spare) + wide
+        return in_layout((draw.choice((1, 1, 2)), height, width, draw.choice(channels)), layout)
+
+    x = draw_input(draw, data_type, draw.pinned("shape", shape))
+    return x, x.shape[TO_NHWC[layout][3]] if len(x.shape) == 4 else 1
+
+
+def draw_padding(draw: Draw, size: Shape, names: bool = True) -> Any:
+    def any_form() -> Any:
+        style = draw.integer(0, 3)
+        if style == 0 or (style == 1 and names):
+            return (0, "same")[style]
+        return tuple(draw.integer(0, min(taps - 1, 3)) for taps in size for _ in range(2))
+
+    return draw.pinned("padding", any_form)
+
+
+def draw_size(draw: Draw, sizes: list[Any]) -> Any:
+    return draw.pinned("size", lambda: draw.choice(sizes) or (draw.integer(1, 5), draw.integer(1, 5)))
+
+
+def as_floats(call: Call) -> list[Variant]:
+    """The call on its dequantized input, and then quantized as OpenCL does."""
+
+    @cache
+    def through_floats(given: Call) -> Call:
+        real = dequantize(given["x"])
+        if given.definition.terms:
+            real = given.replace(x=real, quant=None, activation=None, min_bound=None, max_bound=None).run()
+        return Call("quantize", real, given.plan().output.quant, target="opencl")
+
+    return [Variant(rewrite=through_floats, combines=False)] if is_quantized(call) else []
+
+
+def extend_tie_rules(mistakes: Catalogue, forms: Callable[[str], list[Variant]]) -> None:
+    """Add an operator's own forms of each cause that is a rounding rule."""
+    mistakes.extend(rounding.ties_to_even)(lambda call: forms(EVEN))
+    mistakes.extend(rounding.ties_away)(lambda call: forms(AWAY))
+    mistakes.extend(rounding.ties_up)(lambda call: forms(UP))
+    mistakes.extend(rounding.truncation)(lambda call: forms(FLOOR) + forms(ZERO))

@@ -1,0 +1,14 @@
+"""Edge cases of dequantization."""
+
+from ..draw import Draw
+from . import Arguments, Cases
+from .common import source_quant, type_pair
+
+
+def arguments(draw: Draw) -> Arguments:
+    (source, out), shape = type_pair(draw, "dequantize"), draw.rows()
+    axis = draw.integer(0, len(shape) - 1)
+    return {"t": draw.tensor(source_quant(draw, source, shape[axis], axis), shape), "data_type": out}
+
+
+CASES = Cases(arguments)

@@ -1,0 +1,89 @@
+"""Edge cases of the output stages."""
+
+from typing import Any
+
+import numpy as np
+
+from ...checks import INT32_MAX, INT32_MIN
+from ...formats import DataType
+from ..draw import Draw, thresholds
+from . import Arguments, Cases
+from .common import type_pair
+
+
+def _fixed_point_scale(draw: Draw, width: int) -> tuple[Any, Any]:
+    def multiplier() -> int:
+        style = draw.integer(0, 9)
+        if style == 9:
+            return draw.choice((INT32_MAX, 1, 0, -(2**30), INT32_MIN))
+        return 2**30 if style < 3 else draw.integer(2**30, INT32_MAX)
+
+    def shift() -> int:
+        return draw.choice((0, 1, 1, 2, 3, 5, 7, 9, 12, 16, 20, 23, 31, -1, -2, -7))
+
+    if draw.pick("per_channel", (False, False, False, True)):
+        noise = draw.noise()
+        multipliers, shifts = (np.array([made() for _ in range(4)], np.int32) for made in (multiplier, shift))
+        return (
+            draw.pins.get("multiplier", noise.choice(multipliers, width)),
+            draw.pins.get("shift", noise.choice(shifts, width)),
+        )
+    return draw.pinned("multiplier", multiplier), draw.pinned("shift", shift)
+
+
+def stage_parameters(draw: Draw, width: int) -> Arguments:
+    stages = ["quantize_down_fixedpoint"] * 2
+    if draw.pins.get("data_type") is not DataType.QSYMM16 and not draw.pins.get("per_channel"):
+        stages += ["quantize_down", "quantize_down_float"]
+    stage = draw.pick("stage", stages)
+    out = type_pair(draw, "output_stage", stage)[1]
+    if stage == "quantize_down_fixedpoint":
+        multiplier, shift = _fixed_point_scale(draw, width)
+    elif stage == "quantize_down":
+        shift = draw.pick("shift", (0, 1, 2, 3, 5, 8, 12, 20, 31))
+        multiplier = draw.pinned("multiplier", lambda: draw.integer(1, 2 ** min(max(shift, 1), 12)))
+    else:
+        multiplier, shift = draw.pinned("multiplier", lambda: draw.scale(-14, 0)), 0
+    bounds = sorted(draw.within(out) for _ in range(2)) if draw.one_in(3) else [None, None]
+    if bounds[0] is not None and draw.one_in(10):
+        bounds[1] = bounds[0]
+    if "min_bound" in draw.pins or "max_bound" in draw.pins:
+        bounds = [None, None]
+    with_bias = draw.pick("bias", (False, True))
+    return {
+        "data_type": out,
+        "stage": stage,
+        "multiplier": multiplier,
+        "shift": shift,
+        "offset": draw.pinned("offset", lambda: draw.offset(out)),
+        "bias": draw.integers((width,), -5000, 5000).astype(np.int32) if with_bias else None,
+        "min_bound": draw.pins.get("min_bound", bounds[0]),
+        "max_bound": draw.pins.get("max_bound", bounds[1]),
+    }
+
+
+def arguments(draw: Draw) -> Arguments:
+    shape = draw.rows()
+    p = stage_parameters(draw, shape[-1])
+    out, stage = p["data_type"], p["stage"]
+    shift, multiplier = (np.broadcast_to(p[name], shape).ravel() for name in ("shift", "multiplier"))
+    real = multiplier * 0.5 ** (shift + 31.0 * (stage == "quantize_down_fixedpoint"))
+    before, after = (p["offset"], 0) if stage == "quantize_down" else (0, p["offset"])
+    added = before + np.broadcast_to(0 if p["bias"] is None else p["bias"], shape).ravel()
+    low, high = out.min - after - 3, out.max - after + 3
+    far = [INT32_MIN, INT32_MIN + 1, INT32_MAX, 2**30, -(2**30), 2**16] if draw.one_in(3) else []
+
+    def at_thresholds(noise: np.random.RandomState, size: int) -> Any:
+        return thresholds(noise, size, real, shift, low, high) - added
+
+    def anywhere(noise: np.random.RandomState, size: int) -> Any:
+        margin = (high - low) // 8
+        return np.rint(noise.uniform(low - margin, high + margin, size) / np.where(real == 0, 1, real)) - added
+
+    values = draw.mix(
+        shape, 0, at_thresholds, at_thresholds, anywhere, lambda noise, size: noise.choice([0, 1, -1, *far], size)
+    )
+    return {"acc": values.clip(INT32_MIN, INT32_MAX).astype(np.int32), **p}
+
+
+CASES = Cases(arguments, ("per_channel", "bias"))

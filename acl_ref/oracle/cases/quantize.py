@@ -1,0 +1,94 @@
+"""Edge cases and mistakes of quantization."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ... import dispatch
+from ...checks import Array
+from ...formats import ASYMMETRIC_TYPES
+from ...kernel import LANES, Kernel
+from ...operators.quantize import Requantization
+from ...targets.common.sequences import narrow_to, scale_pair
+from ...targets.neon import quantize as kernels
+from ...targets.target import Row
+from ..calls import Call
+from ..draw import Draw
+from ..mistakes import rounding
+from ..mistakes.rounding import ALWAYS_DIVIDING, ALWAYS_MULTIPLYING, OFFSET_FIRST
+from ..variants import Catalogue, Variant, is_quantized
+from . import Arguments, Cases
+from .common import as_floats, related_quant, source_quant, type_pair
+
+MISTAKES = Catalogue()
+MISTAKES.extend(rounding.float32_rescale)(as_floats)
+
+
+def arguments(draw: Draw) -> Arguments:
+    (source, out), shape = type_pair(draw, "quantize"), draw.rows()
+    if source.is_quantized:
+        x = draw.tensor(source_quant(draw, source), shape)
+        return {"x": x, "quant": related_quant(draw, out, x.quant)}
+    axis = draw.integer(0, len(shape) - 1)
+    quant = draw.pinned("quant", lambda: draw.quant(out, shape[axis], axis))
+    floats = draw.near_ties(source, shape, quant.scale_for(shape), out.min - quant.offset, out.max - quant.offset)
+    return {"x": floats, "quant": quant}
+
+
+@MISTAKES.extend(rounding.offset_before_rounding)
+def offset_first_in_one_loop(call: Call) -> list[Variant]:
+    """Such code often does not tell lanes from the leftover."""
+    return [] if is_quantized(call) else [OFFSET_FIRST & ALWAYS_DIVIDING, OFFSET_FIRST & ALWAYS_MULTIPLYING]
+
+
+@MISTAKES.add(
+    "truncated-offset",
+    "Both zero points are folded into one truncated integer, out_offset - int(in_offset * in_scale / out_scale), as "
+    "in ACL releases up to 2021.",
+    "Keep the folded offset in float32 (for QASYMM16 on Neon, round it to even), or update the library.",
+)
+def truncated_offset(call: Call) -> list[Variant]:
+    def folded(p: Requantization) -> tuple[np.float32, int]:
+        source_scale, out_scale = scale_pair(p.source, p.out)
+        return out_scale / source_scale, p.out.offset - int(np.float32(p.source.offset) * source_scale / out_scale)
+
+    def after_rounding(row: Row, p: Requantization) -> Kernel:
+        kernel = kernels.with_integer_offset("requantize", *folded(p), row.out.dtype)
+        return kernel if row.build(p).lanes > 1 else kernel.all_scalar()
+
+    def old_neon(row: Row, p: Requantization) -> Kernel:
+        """Its lanes added the offset before rounding, and its leftover loop after."""
+        return replace(after_rounding(row, p), body=kernels.with_float_offset(narrow_to(row.out), p).body)
+
+    if not is_quantized(call) or call["quant"].data_type not in ASYMMETRIC_TYPES:
+        return []
+    fold = Variant({kernels.folded: folded, kernels.folded_to_integer: folded})
+    after = Variant({dispatch.build: after_rounding})
+    return [fold, after, fold & Variant({dispatch.build: old_neon}), after & ALWAYS_DIVIDING]
+
+
+@MISTAKES.add(
+    "leftover-placement",
+    "Lanes multiply and the leftover divides, but the leftover ends each row, or each thread's share, not the tensor.",
+    "Treat a contiguous tensor as one row, and run ACL on one thread.",
+)
+def leftover_placement(call: Call) -> list[Variant]:
+    def placed(in_lanes: Callable[[tuple[int, ...]], Array]) -> Variant:
+        def edit(lanes: Array, actual: Array) -> Array:
+            return np.where(in_lanes(lanes.shape), lanes, ALWAYS_DIVIDING.output(call))
+
+        return Variant(ALWAYS_MULTIPLYING.swaps, edits=(edit,))
+
+    def by_row(shape: tuple[int, ...]) -> Array:
+        return np.arange(shape[-1]) < shape[-1] // LANES * LANES
+
+    def by_thread(shape: tuple[int, ...]) -> Array:
+        halves = np.array_split(np.empty(int(np.prod(shape)), bool), 2)
+        return np.concatenate([by_row(half.shape) for half in halves]).reshape(shape)
+
+    applies = call.plan().job_at(())[0].kernel.lanes == LANES and np.size(call["x"]) > LANES
+    return [placed(by_row), placed(by_thread)] if applies else []
+
+
+CASES = Cases(arguments, mistakes=MISTAKES.causes)

@@ -1,0 +1,104 @@
+"""A call that has been validated, and not yet run. Running, diagnosis, traces and models all start from it."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from .checks import Array, Dtype
+from .engine import loop, tables
+from .engine.job import Job
+from .formats import DataType, QTensor, Quant, Tensor
+from .geometry import Shape, Window
+from .kernel import Bounds
+from .targets.target import Row
+
+P = TypeVar("P")
+
+
+class Operand(NamedTuple):
+    """A tensor argument, and the type that it is read as. It is not yet converted: float64 data is read as F32."""
+
+    data: Array
+    data_type: DataType
+    quant: Quant | None = None
+
+    @property
+    def dtype(self) -> Dtype:
+        return self.data_type.dtype
+
+    @property
+    def offset(self) -> int:
+        return self.quant.offset if self.quant else 0
+
+
+class Output(NamedTuple):
+    shape: Shape
+    dtype: Dtype
+    quant: Quant | None
+    name: str = ""  # where there are several
+    may_be_shorter: bool = False  # the data decide the first axis, and `shape` has its greatest length
+
+    def holding(self, data: Array) -> Tensor:
+        return data if self.quant is None else QTensor(data, self.quant)
+
+
+class Composite(NamedTuple):
+    """Work that is more than one job."""
+
+    inputs: tuple[Array, ...]
+    run: Callable[..., tuple[Array, ...]]  # from the inputs to each output's data
+    job_at: Callable[[Shape], tuple[Job, Shape]]  # the job behind an element of the first output, and its index there
+
+
+class Plan(NamedTuple, Generic[P]):
+    row: Row
+    parameters: P  # validated, in the type that the operator's file defines
+    operands: Mapping[str, Operand]  # by argument; those in a list are NAME_0, NAME_1 and so on
+    outputs: tuple[Output, ...]
+    work: Job | Composite
+    bounds: Bounds = None  # from an activation, `min_bound` and `max_bound`
+    layout: str | None = None  # of an image
+    window: Window | None = None
+    transposed: bool = False  # the window spreads each input over outputs, instead of gathering inputs
+    accumulator: Dtype | None = None  # the type of the sums that the kernel starts from, if it does
+
+    @property
+    def output(self) -> Output:
+        """The first, which is mostly the only one."""
+        return self.outputs[0]
+
+    @property
+    def result_range(self) -> tuple[float, float]:
+        """The lowest and highest result: the bounds, or else the type's range."""
+        if self.bounds or self.output.dtype.kind == "f":
+            return self.bounds or (-math.inf, math.inf)
+        return int(np.iinfo(self.output.dtype).min), int(np.iinfo(self.output.dtype).max)
+
+    def job_at(self, index: Shape) -> tuple[Job, Shape]:
+        """The job that computes an element of the first output, and the element's index in that job's output."""
+        return (self.work, index) if isinstance(self.work, Job) else self.work.job_at(index)
+
+    @np.errstate(all="ignore")  # overflow and NaN are part of the arithmetic, not accidents to warn about
+    def run(self, *inputs: Array) -> tuple[Array, ...]:
+        """Each output's data. `inputs` take the place of the call's own, weights and bias apart, and have their shapes."""
+        if isinstance(self.work, Composite):
+            return self.work.run(*(inputs or self.work.inputs))
+        return (loop.run(self.work._replace(inputs=inputs) if inputs else self.work),)
+
+    @np.errstate(all="ignore")
+    def for_many_runs(self, runs: int) -> "Plan[P]":
+        """The same plan, holding the tables that pay for themselves over so many runs."""
+        if isinstance(self.work, Composite):
+            return self
+        return self._replace(work=tables.tabulated(self.work, runs * self.work.checked_size()))
+
+
+AnyPlan: TypeAlias = Plan[Any]
+
+
+def one_output(job: Job, quant: Quant | None) -> tuple[Output]:
+    """The outputs of a plan that is this one job. Too large a job is refused here."""
+    job.checked_size()
+    return (Output(job.shape, job.dtype, quant),)

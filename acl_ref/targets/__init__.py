@@ -1,0 +1,27 @@
+"""The runtimes whose results acl_ref gives. Each is a file or folder here, which defines `TARGET`."""
+
+from functools import cache
+from importlib import import_module
+
+from .. import checks
+from .target import Target
+
+_MODULES = {
+    "neon": "neon",
+    "opencl": "opencl",
+    "neon-53": "neon53",
+    "armv7": "armv7",
+    "litert": "litert",
+    "tflite-micro": "tflite_micro",
+}
+TARGETS = tuple(_MODULES)
+
+
+def checked_target(target: object) -> str:
+    return checks.choice("target", target, TARGETS)
+
+
+@cache
+def target_named(name: str) -> Target:
+    target: Target = import_module(f".{_MODULES[name]}", __name__).TARGET
+    return target

@@ -1,0 +1,112 @@
+"""Addition of two tensors. With `sign` -1 the same kernels subtract. Every loop takes (a, b)."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import scalar
+from ...checks import INT32, Array, Dtype
+from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
+from ...kernel import Kernel
+from ...neon import vadd, vcvt_float, vcvtn, vmla, vmovl, vqrshrn, vsub
+from ...operators.common.pairwise import Pair
+from ...steps import implementation, standing_for, step
+from ..common.sequences import Narrow, narrow_to
+from ..common.verified import NEON, unless_half
+from ..target import Row
+
+FRACTION_BITS = 11
+_ONE = np.float32(2**FRACTION_BITS)
+
+
+class Folded(NamedTuple):
+    """result = a * a_scale + b * b_scale + offset, where b is the repeated input if there is one."""
+
+    a_scale: np.float32
+    b_scale: np.float32
+    offset: np.float32
+    b_repeats: bool
+    dtype: Dtype
+
+
+def quantized(sign: int, narrow: Narrow, p: Pair) -> Kernel:
+    a_scale, b_scale = p.a.scale / p.out.scale, sign * p.b.scale / p.out.scale
+    a_offset, b_offset, out_offset = np.array([[zero_point(q)] for q in (p.a, p.b, p.out)], np.float32)
+    fma = implementation(scalar.fma)  # the compiler fuses scalar products and sums, though not vector ones
+    offset = fma(fma(out_offset, a_offset, -a_scale), b_offset, -b_scale)[0]
+    scales = (b_scale, a_scale) if p.repeated == "a" else (a_scale, b_scale)
+    folded = Folded(*scales, offset, p.repeated is not None, p.out.data_type.dtype)
+    fits_fixed_point = max(a_scale, abs(b_scale)) <= 15  # a signed 5.11 number
+    kernel = fixed_point(folded) if fits_fixed_point else floating_point(narrow, folded)
+    return kernel.with_each_loop(lambda loop: lambda a, b: loop(b, a)) if p.repeated == "a" else kernel
+
+
+@step
+def drop_fraction(total: Array, dtype: Dtype) -> Array:
+    """From 11 fractional bits to none, rounding twice: 3 bits on the way to 16-bit lanes, then 8."""
+    return vqrshrn(vqrshrn(total, 3, np.dtype(f"{dtype.kind}2")), FRACTION_BITS - 3, dtype)
+
+
+@standing_for(drop_fraction)
+def scalar_drop_fraction(total: Array, dtype: Dtype) -> Array:
+    halfway = scalar.shift_saturate(total, 3, np.dtype(f"{dtype.kind}2"))
+    return scalar.shift_saturate(halfway, FRACTION_BITS - 3, dtype)
+
+
+def fixed_point(p: Folded) -> Kernel:
+    a_scale, b_scale, offset = implementation(scalar.round_away)(np.array([p.a_scale, p.b_scale, p.offset]) * _ONE)
+
+    def row_start(b: Array) -> Array:
+        """A repeated input is scaled once a row, from the float scale."""
+        return scalar.add(scalar.round_away(scalar.multiply(scalar.to_float(b), p.b_scale * _ONE)), offset)
+
+    def body(a: Array, b: Array) -> Array:
+        start = row_start(b) if p.b_repeats else vmla(offset, vmovl(b, INT32), b_scale)
+        return drop_fraction(vmla(start, vmovl(a, INT32), a_scale), p.dtype)
+
+    def leftover(a: Array, b: Array) -> Array:
+        start = row_start(b) if p.b_repeats else scalar.multiply_add(offset, scalar.widen(b, INT32), b_scale)
+        return scalar_drop_fraction(scalar.multiply_add(start, scalar.widen(a, INT32), a_scale), p.dtype)
+
+    return Kernel("fixed-point add", "add/generic/neon/impl.cpp: add_sub_q8_neon_fixedpoint", body, leftover)
+
+
+@step
+def repeated_term(offset: np.float32, b: Array, b_scale: np.float32) -> Array:
+    """The repeated input's share of a row, which all its lanes start from."""
+    return scalar.fma(offset, b, b_scale)
+
+
+def floating_point(narrow: Narrow, p: Folded) -> Kernel:
+    def body(a: Array, b: Array) -> Array:
+        a, b = vcvt_float(a), vcvt_float(b)
+        if p.b_repeats:
+            total = vmla(repeated_term(p.offset, b, p.b_scale), a, p.a_scale)
+        else:
+            total = vmla(vmla(p.offset, a, p.a_scale), b, p.b_scale)
+        return narrow(vcvtn(total), p.dtype)
+
+    def leftover(a: Array, b: Array) -> Array:
+        a, b = scalar.to_float(a), scalar.to_float(b)
+        if p.b_repeats:
+            total = scalar.fma(scalar.fma(p.offset, b, p.b_scale), a, p.a_scale)
+        else:
+            total = scalar.add(scalar.fma(scalar.multiply(b, p.b_scale), a, p.a_scale), p.offset)
+        return scalar.saturate(scalar.round_away(total), p.dtype)
+
+    return Kernel("floating-point add", "add/generic/neon/impl.cpp: add_sub_qasymm8_neon", body, leftover)
+
+
+def of_floats(sign: int, _: None) -> Kernel:
+    if sign < 0:
+        return Kernel("float subtract", "sub/neon/impl.h: sub_same_neon", vsub, scalar.subtract)
+    return Kernel("float add", "add/generic/neon/impl.h: add_same_neon", vadd, scalar.add)
+
+
+def rows(sign: int = 1) -> Iterator[Row]:
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, partial(quantized, sign, narrow_to(data_type)), NEON)
+    for data_type in FLOAT_TYPES:
+        yield Row(data_type, data_type, partial(of_floats, sign), unless_half(NEON, data_type))

@@ -1,0 +1,15 @@
+"""The matrix product's sums are exact, and are stored as they are."""
+
+from collections.abc import Iterator
+
+from ...formats import BYTE_TYPES, DataType
+from ...kernel import Kernel, unchanged
+from ..common.verified import NEON
+from ..target import Row
+
+STORE = Kernel("matmul", "CpuGemmLowpMatrixMultiplyCore.cpp: run", unchanged)
+
+
+def rows() -> Iterator[Row]:
+    for source in BYTE_TYPES:
+        yield Row(source, DataType.S32, lambda _: STORE, NEON)

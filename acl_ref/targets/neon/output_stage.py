@@ -1,0 +1,110 @@
+"""The output stages. A loop takes the accumulators with their bias added, and then the multiplier and the shift."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import BYTE_TYPES, DataType
+from ...kernel import Kernel
+from ...multiplier import PerChannel, left_and_right
+from ...neon import vadd, vclamp, vmul, vqmovn, vqrdmulh, vrshr_away, vshl, vshr
+from ...operators.output_stage import FIXED_POINT, FLOAT, INTEGER, Stage
+from ...steps import standing_for, step
+from ..common.sequences import Narrow, narrow_to
+from ..common.verified import NEON, OPENCL
+from ..target import Row
+
+
+def without_equal_bounds(p: Stage) -> Stage:
+    """Some kernels read min_bound == max_bound as "no bounds"."""
+    return p._replace(bounds=None) if p.bounds and p.bounds[0] == p.bounds[1] else p
+
+
+def integer_scale(narrow: Narrow, p: Stage) -> Kernel:
+    p = without_equal_bounds(p)
+
+    def body(acc: Array, multiplier: int, shift: int) -> Array:
+        v = vshr(vmul(vadd(acc, p.offset), multiplier), shift)
+        v = narrow(v, p.dtype)
+        return vclamp(v, *p.bounds) if p.bounds else v
+
+    def leftover(acc: Array, multiplier: int, shift: int) -> Array:
+        s = scalar.shift_right(scalar.multiply(scalar.add(acc, p.offset), multiplier), shift)
+        s = scalar.saturate(s, p.dtype)
+        return scalar.clamp(s, *p.bounds) if p.bounds else s
+
+    source = "CpuGemmLowpQuantizeDownInt32ScaleKernel.cpp: run_internal"
+    return Kernel(
+        "integer-scale stage", source, body, leftover, constants={"multiplier": p.multiplier, "shift": p.shift}
+    )
+
+
+@step
+def rescale(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+    """v * multiplier / 2**31 / 2**shift, rounded twice."""
+    left, right = left_and_right(shift)
+    v = vqrdmulh(v if left is None else vshl(v, left), multiplier)
+    return v if right is None else vrshr_away(v, right)
+
+
+@standing_for(rescale)
+def scalar_rescale(s: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+    left, right = left_and_right(shift)
+    s = scalar.doubling_high_multiply(s if left is None else scalar.shift_left(s, left), multiplier)
+    return s if right is None else scalar.rounding_shift(s, right)
+
+
+def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
+    def body(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+        v = rescale(acc, multiplier, shift)
+        v = narrow(vadd(v, p.offset) if p.offset else v, p.dtype)
+        return vclamp(v, *p.bounds) if p.bounds else v
+
+    def leftover(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+        s = scalar_rescale(acc, multiplier, shift)
+        s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
+        return scalar.clamp(s, *p.bounds) if p.bounds else s
+
+    source, constants = "NEAsymm.h: finalize_quantization", {"multiplier": p.multiplier, "shift": p.shift}
+    return Kernel("fixed-point stage", source, body, leftover, constants=constants, monotonic=p.cannot_wrap)
+
+
+@standing_for(rescale)
+def rescale_in_64_bits(s: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+    """A left shift does not wrap at 32 bits here, and the product does not saturate."""
+    left, right = left_and_right(shift)
+    s = scalar.multiply_high(s, multiplier, 0 if left is None else left)
+    return s if right is None else scalar.rounding_shift(s, right)
+
+
+def fixed_point_16(p: Stage) -> Kernel:
+    def leftover(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+        s = scalar.saturate(rescale_in_64_bits(acc, multiplier, shift), p.dtype)
+        return scalar.clamp(s, *p.bounds) if p.bounds else s
+
+    source = "NESymm.h: finalize_quantization_int16"
+    return replace(fixed_point(vqmovn, p), source=source, leftover=leftover, lanes=8, monotonic=False)
+
+
+def float_scale(p: Stage) -> Kernel:
+    """Only OpenCL has this stage, and Neon shares its definition."""
+
+    def work_item(acc: Array, multiplier: np.float32) -> Array:
+        real = scalar.fma(np.float32(p.offset), scalar.to_float(acc), multiplier)
+        s = scalar.saturate(scalar.round_away(real), p.dtype)
+        return scalar.clamp(s, *p.bounds) if p.bounds else s
+
+    source = "gemmlowp.cl: gemmlowp_output_stage_quantize_down_float"
+    return Kernel("float stage", source, work_item, lanes=1, constants={"multiplier": p.multiplier}, monotonic=True)
+
+
+def rows() -> Iterator[Row]:
+    for out in BYTE_TYPES:
+        yield Row(DataType.S32, out, partial(integer_scale, narrow_to(out)), NEON, INTEGER)
+        yield Row(DataType.S32, out, partial(fixed_point, narrow_to(out)), NEON, FIXED_POINT)
+        yield Row(DataType.S32, out, float_scale, OPENCL, FLOAT)
+    yield Row(DataType.S32, DataType.QSYMM16, fixed_point_16, NEON, FIXED_POINT)

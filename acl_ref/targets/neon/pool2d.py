@@ -1,0 +1,143 @@
+"""The arithmetic that turns a window's maximum or sum into an output, and the choice among the library's kernels.
+
+Every loop takes (pooled, cells): the maximum or the sum of each window, and how many positions an average counts.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT32, INT64, Array
+from ...formats import BYTE_TYPES, FLOAT_TYPES, Quant, zero_point
+from ...kernel import Kernel
+from ...neon import vadd, vcvt, vcvt_float, vcvtn, vmovn, vqdmulh, vrshr
+from ...operators.pool2d import Pooling
+from ...steps import standing_for, step
+from ..common import floats
+from ..common.sequences import (
+    ONE,
+    Narrow,
+    narrow_to,
+    real_value,
+    round_then_offset,
+    scale_pair,
+    times_reciprocal,
+    vround_then_offset,
+    vtimes_reciprocal,
+)
+from ..common.verified import NEON, unless_half
+from ..target import Row
+
+Cells = int | Array
+
+# The assembly kernel has constants for windows of up to 9 cells, and copies a single cell, as 2**31 does here.
+_SMALL_RECIPROCALS = np.array(
+    [0, 2**31, 2**30, 0x55555556, 2**30, 0x66666666, 0x55555556, 0x49249249, 2**30, 0x71C71C72]
+)
+
+
+def quantized(narrow: Narrow, p: Pooling) -> Kernel:
+    assert p.quants
+    if p.layout == "NHWC":
+        return nhwc_general(narrow, p, *p.quants) if p.requantizes else nhwc_assembly(narrow, p)
+    if p.size in ((2, 2), (3, 3)) and p.window[1].stride < 3:
+        return nchw_small(narrow, p, *p.quants)
+    return nchw_general(p, *p.quants)
+
+
+def reciprocal(cells: Cells) -> tuple[Array, Array]:
+    """1 / cells as multiplier / 2**31 / 2**shift."""
+    fraction, exponent = np.frexp(ONE / np.asarray(cells, FLOAT32))
+    multiplier = np.where(cells <= 9, _SMALL_RECIPROCALS.take(cells, mode="clip"), (fraction * 2**31).astype(INT64))
+    return multiplier, np.maximum(-exponent, 0)
+
+
+@step
+def average(total: Array, cells: Cells) -> Array:
+    """A window's mean, as an int32 in the input's quantization."""
+    multiplier, shift = reciprocal(cells)
+    return vrshr(vqdmulh(total, multiplier), shift)
+
+
+def nhwc_assembly(narrow: Narrow, p: Pooling) -> Kernel:
+    def body(pooled: Array, cells: Cells) -> Array:
+        return narrow(average(pooled, cells), p.dtype) if p.kind == "avg" else pooled
+
+    function = f"a64_{'u8' if p.dtype.kind == 'u' else 's8'}_nhwc_{p.kind}_generic_depthfirst"
+    return Kernel("NHWC assembly", f"{function}/generic.cpp: {function}_impl", body)
+
+
+@step
+def folded(source: Quant, out: Quant) -> tuple[np.float32, int]:
+    """Both quantizations as one scale and one offset. Truncating the offset costs up to a step."""
+    source_scale, out_scale = scale_pair(source, out)
+    scale = out_scale / source_scale
+    return scale, zero_point(out) - int(np.float32(zero_point(source)) / scale)
+
+
+def nhwc_general(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kernel:
+    """An average is not rounded on its own: its division is folded into the scale."""
+    scale, offset = folded(source, out)
+
+    def step_size(cells: Cells) -> Array | np.float32:
+        return scale if p.kind == "max" else scale / (ONE / np.asarray(cells, FLOAT32))
+
+    def body(pooled: Array, cells: Cells) -> Array:
+        return vround_then_offset(vtimes_reciprocal(vcvt_float(pooled), step_size(cells)), offset, p.dtype, vcvtn)
+
+    def half(pooled: Array, cells: Cells) -> Array:  # adds the offset before it rounds
+        return narrow(vcvtn(vadd(vtimes_reciprocal(vcvt_float(pooled), scale), np.float32(offset))), p.dtype)
+
+    def leftover(pooled: Array, cells: Cells) -> Array:
+        steps = scalar.divide(scalar.to_float(pooled), step_size(cells))
+        return round_then_offset(steps, offset, p.dtype, scalar.round_away)
+
+    function = "pool2d/neon/quantized.h: poolingMxN_q8_neon_nhwc"
+    return Kernel("NHWC general", function, body, leftover, half=half if p.kind == "max" else None)
+
+
+@standing_for(average)
+def truncated_average(total: Array, cells: Cells) -> Array:
+    return vcvt(vtimes_reciprocal(vcvt_float(total), np.asarray(cells, FLOAT32)))
+
+
+def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kernel:
+    (scale, offset), size, stride = folded(source, out), p.size[0], p.window[1].stride
+
+    def body(pooled: Array, cells: Cells) -> Array:
+        v = truncated_average(pooled, cells) if p.kind == "avg" else pooled
+        if not p.requantizes:
+            return vmovn(v, p.dtype) if p.kind == "avg" else v
+        steps = vtimes_reciprocal(vcvt_float(v), scale)
+        if (size, stride) == (3, 2):  # half a vector, which adds the offset before it rounds
+            return narrow(vcvtn(vadd(steps, np.float32(offset))), p.dtype)
+        return vround_then_offset(steps, offset, p.dtype, vcvtn)
+
+    function = f"pool2d/neon/quantized.h: pooling{size}_quantized_neon_nchw"
+    return Kernel(f"NCHW {size}x{size}", function, body, lanes=(16 - size) // stride + 1, lane_axis=2)
+
+
+@standing_for(average)
+def rounded_average(total: Array, cells: Cells) -> Array:
+    return scalar.round_away(times_reciprocal(scalar.to_float(total), np.asarray(cells, FLOAT32)))
+
+
+def nchw_general(p: Pooling, source: Quant, out: Quant) -> Kernel:
+    def element(pooled: Array, cells: Cells) -> Array:
+        s = rounded_average(pooled, cells) if p.kind == "avg" else pooled
+        if not p.requantizes:
+            return scalar.wrap(s, p.dtype) if p.kind == "avg" else s
+        steps = scalar.divide(real_value(s, zero_point(source), source.scale), out.scale)
+        return round_then_offset(steps, zero_point(out), p.dtype, scalar.round_away)
+
+    return Kernel("NCHW general", "pool2d/neon/quantized.h: poolingMxN_quantized_neon_nchw", element, lanes=1)
+
+
+def rows() -> Iterator[Row]:
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON)
+    for data_type in FLOAT_TYPES:
+        build = partial(floats.pooling, "CpuPool2d.cpp: run")
+        yield Row(data_type, data_type, build, unless_half(NEON, data_type))

@@ -1,0 +1,119 @@
+"""Quantization and requantization. Lanes multiply by a reciprocal, and the leftover loop divides."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from ... import scalar
+from ...checks import INT32, Array, Dtype, Value
+from ...formats import ASYMMETRIC_TYPES, BYTE_TYPES, FLOAT_TYPES, SYMMETRIC_TYPES, DataType, zero_point
+from ...kernel import Kernel
+from ...neon import vadd, vcvt_float, vcvtn, vmovl, vqadd_narrow
+from ...operators.quantize import Quantization, Requantization
+from ...steps import step
+from ..common.sequences import (
+    Narrow,
+    as_float,
+    narrow_to,
+    round_then_offset,
+    scale_pair,
+    vas_float,
+    vround_then_offset,
+    vtimes_reciprocal,
+)
+from ..common.verified import DEFINITION, NEON, SCALAR_FUNCTION, unless_half
+from ..target import Row
+
+
+def with_integer_offset(name: str, scale: np.float32, offset: int, dtype: Dtype) -> Kernel:
+    def body(v: Array) -> Array:
+        steps = vtimes_reciprocal(vas_float(v), scale)
+        return vround_then_offset(steps, offset, dtype, vcvtn)
+
+    def leftover(s: Array) -> Array:
+        steps = scalar.divide(as_float(s), scale)
+        return round_then_offset(steps, offset, dtype, scalar.round_even)
+
+    source = f"quantize/generic/neon/impl.h: run_quantize_qasymm{8 * dtype.itemsize}"
+    return Kernel(name, source, body, leftover)
+
+
+def to_asymmetric(p: Quantization) -> Kernel:
+    return with_integer_offset("quantize", p.out.scale, zero_point(p.out), p.out.data_type.dtype)
+
+
+def to_symmetric(p: Quantization) -> Kernel:
+    def element(s: Array, scale: Value) -> Array:
+        steps = scalar.divide(as_float(s), scale)
+        return round_then_offset(steps, 0, p.out.data_type.dtype, scalar.round_away)
+
+    source = f"QuantizationInfo.h: quantize_{p.out.data_type.lower()}"
+    return Kernel("symmetric quantize", source, element, lanes=1, constants={"scale": p.out.scale_for(p.shape)})
+
+
+@step
+def folded(p: Requantization) -> tuple[np.float32, np.float32]:
+    """Both quantizations as one: result = value / scale + offset."""
+    source_scale, out_scale = scale_pair(p.source, p.out)
+    input_share = np.float32(zero_point(p.source)) * source_scale / out_scale
+    return out_scale / source_scale, np.float32(zero_point(p.out)) - input_share
+
+
+@step
+def folded_to_integer(p: Requantization) -> tuple[np.float32, int]:
+    """As `folded`, with the input's share of the offset rounded to even."""
+    source_scale, out_scale = scale_pair(p.source, p.out)
+    input_share = np.float32(zero_point(p.source)) * source_scale / out_scale
+    return out_scale / source_scale, zero_point(p.out) - round(input_share)
+
+
+def with_float_offset(narrow: Narrow, p: Requantization) -> Kernel:
+    (scale, offset), dtype = folded(p), p.out.data_type.dtype
+
+    def body(v: Array) -> Array:
+        steps = vadd(vtimes_reciprocal(vcvt_float(v), scale), offset)
+        return narrow(vcvtn(steps), dtype)
+
+    def leftover(s: Array) -> Array:
+        steps = scalar.add(scalar.divide(scalar.to_float(s), scale), offset)
+        return scalar.saturate(scalar.round_even(steps), dtype)
+
+    return Kernel("requantize", "quantize/generic/neon/impl.h: run_quantize_qasymm8", body, leftover)
+
+
+def offset_only(p: Requantization) -> Kernel:
+    offset, dtype = zero_point(p.out) - zero_point(p.source), p.out.data_type.dtype
+
+    def body(v: Array) -> Array:
+        return vqadd_narrow(vmovl(v, INT32), offset, dtype)
+
+    def leftover(s: Array) -> Array:
+        return scalar.add_saturate(scalar.widen(s, INT32), offset, dtype)
+
+    source = "quantize/generic/neon/impl.h: run_requantize_offset_only"
+    return Kernel("requantize with equal scales", source, body, leftover)
+
+
+def requantize(narrow: Narrow, p: Requantization) -> Kernel:
+    return offset_only(p) if p.source.scale == p.out.scale else with_float_offset(narrow, p)
+
+
+def requantize_to_16(p: Requantization) -> Kernel:
+    return with_integer_offset("requantize to 16 bits", *folded_to_integer(p), p.out.data_type.dtype)
+
+
+def symmetric_rows() -> Iterator[Row]:
+    """The library has these only as scalar functions of float32."""
+    for out in SYMMETRIC_TYPES:
+        yield Row(DataType.F32, out, to_symmetric, SCALAR_FUNCTION)
+        yield Row(DataType.F16, out, to_symmetric, DEFINITION)
+
+
+def rows() -> Iterator[Row]:
+    for source, out in product(FLOAT_TYPES, ASYMMETRIC_TYPES):
+        yield Row(source, out, to_asymmetric, unless_half(NEON, source))
+    for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):
+        yield Row(source, out, partial(requantize, narrow_to(out)) if out in BYTE_TYPES else requantize_to_16, NEON)
+    yield from symmetric_rows()

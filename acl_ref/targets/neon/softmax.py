@@ -1,0 +1,81 @@
+"""Softmax along the last axis, in float32."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT32, Array
+from ...formats import BYTE_TYPES, FLOAT_TYPES
+from ...kernel import LANES, Kernel, SoftmaxKernel
+from ...neon import vcvtn, vfma, vmul
+from ...operators.softmax import Softmax
+from ...steps import step
+from ..common import floats
+from ..common.exponentials import expf, vexp
+from ..common.sequences import Narrow, narrow_to
+from ..common.verified import NEON, unless_half
+from ..target import Row
+
+_SOURCE = "softmax/generic/neon/impl.cpp: neon_softmax_x_quantized"
+STEPS = np.float32(256)  # the output's scale is 1/256
+
+
+@step
+def lane_distance(distance: Array) -> Array:
+    """How far a value is below its row's maximum, as a float. That can be 255 even for int8."""
+    return distance.astype(FLOAT32)
+
+
+def exponential(p: Softmax) -> Kernel:
+    per_step = np.maximum(-p.beta * p.quant.scale, np.float32(-1000))
+
+    def body(distance: Array) -> Array:
+        return vexp(lane_distance(distance) * per_step)
+
+    def leftover(distance: Array) -> Array:
+        return expf(distance.astype(FLOAT32) * per_step)
+
+    return Kernel("exponential", _SOURCE, body, leftover)
+
+
+def add_lanes(sums: Array) -> Array:
+    """The four registers of four lanes are added in pairs, and then the lanes of that sum."""
+    registers = sums.reshape(*sums.shape[:-1], 4, 4)
+    lanes = (registers[..., 0, :] + registers[..., 1, :]) + (registers[..., 2, :] + registers[..., 3, :])
+    return np.asarray((lanes[..., 0] + lanes[..., 1]) + (lanes[..., 2] + lanes[..., 3]))
+
+
+def quantized(narrow: Narrow, p: Softmax) -> Kernel:
+    lowest = np.float32(p.quant.data_type.min)
+
+    def body(exponential: Array, total: Array) -> Array:
+        factor = scalar.divide(STEPS, total)
+        steps = vfma(lowest, exponential, factor) if lowest else vmul(exponential, factor)
+        return narrow(vcvtn(steps), p.dtype)
+
+    def leftover(exponential: Array, total: Array) -> Array:
+        factor = scalar.divide(STEPS, total)
+        steps = scalar.fma(lowest, exponential, factor) if lowest else scalar.multiply(exponential, factor)
+        return scalar.saturate(scalar.round_by_half(steps), p.dtype)
+
+    return SoftmaxKernel(
+        "softmax",
+        _SOURCE,
+        body,
+        leftover,
+        exponential=exponential(p),
+        takes_distance=True,
+        vectors_end=p.width - p.width % LANES,
+        order="by lane",
+        add_lanes=add_lanes,
+    )
+
+
+def rows() -> Iterator[Row]:
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON)
+    for data_type in FLOAT_TYPES:
+        build = partial(floats.softmax, "softmax/generic/neon/impl.h: neon_softmax_x_float")
+        yield Row(data_type, data_type, build, unless_half(NEON, data_type))

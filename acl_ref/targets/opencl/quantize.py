@@ -1,0 +1,60 @@
+"""Quantization and requantization."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT16, Array
+from ...formats import ASYMMETRIC_TYPES, BYTE_TYPES, DataType, zero_point
+from ...kernel import Kernel
+from ...operators.quantize import Quantization, Requantization
+from ..common.sequences import as_float, round_then_offset
+from ..common.verified import HALF_SOURCE, OPENCL
+from ..neon.quantize import folded, symmetric_rows
+from ..target import Row
+
+_SOURCE = "quantization_layer.cl: quantization_layer"
+
+
+def from_float(p: Quantization) -> Kernel:
+    offset = zero_point(p.out)
+
+    def work_item(s: Array) -> Array:
+        steps = scalar.divide(as_float(s), p.out.scale)
+        return round_then_offset(steps, offset, p.out.data_type.dtype, scalar.round_even)
+
+    return Kernel("quantize", _SOURCE, work_item, lanes=1)
+
+
+def from_half(p: Quantization) -> Kernel:
+    """Rows of eight or more divide in half precision, if the scale is a normal half."""
+    scale, offset = p.out.scale.astype(FLOAT16), zero_point(p.out)
+    if p.shape[-1:] < (8,) or not 2.0**-14 <= scale < np.inf:
+        return from_float(p)
+
+    def work_item(s: Array) -> Array:
+        steps = scalar.to_float(scalar.divide(s, scale))
+        return round_then_offset(steps, offset, p.out.data_type.dtype, scalar.round_even)
+
+    return Kernel("quantize in half precision", _SOURCE, work_item, lanes=1)
+
+
+def requantize(p: Requantization) -> Kernel:
+    scale, offset = folded(p)
+
+    def work_item(s: Array) -> Array:
+        steps = scalar.add(scalar.divide(scalar.to_float(s), scale), offset)
+        return scalar.saturate(scalar.round_even(steps), p.out.data_type.dtype)
+
+    return Kernel("requantize", _SOURCE, work_item, lanes=1)
+
+
+def rows() -> Iterator[Row]:
+    for out in ASYMMETRIC_TYPES:
+        yield Row(DataType.F32, out, from_float, OPENCL)
+        yield Row(DataType.F16, out, from_half, HALF_SOURCE)
+    for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):
+        yield Row(source, out, requantize, OPENCL)
+    yield from symmetric_rows()

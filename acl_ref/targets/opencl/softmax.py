@@ -1,0 +1,62 @@
+"""Softmax along the last axis, in float32. One work item takes a whole row."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import BYTE_TYPES, FLOAT_TYPES
+from ...kernel import LANES, Kernel, SoftmaxKernel
+from ...operators.softmax import Softmax
+from ..common import floats
+from ..common.exponentials import exp, scalar_exp
+from ..common.sequences import real_value
+from ..common.verified import OPENCL, unless_half
+from ..neon.softmax import STEPS
+from ..target import Row
+
+_SOURCE = "softmax_layer.cl: softmax_x"
+
+
+def exponential(p: Softmax, lanes: int) -> Kernel:
+    scale, offset = p.quant.scale, p.quant.offset
+
+    def exponent(x: Array, maximum: Array) -> Array:
+        start = scalar.fma(-np.float32(offset) * scale * p.beta, real_value(maximum, offset, scale), -p.beta)
+        return scalar.fma(start, real_value(x, 0, scale), p.beta)
+
+    def vectors(x: Array, maximum: Array) -> Array:
+        return exp(exponent(x, maximum))
+
+    def rest(x: Array, maximum: Array) -> Array:
+        return scalar_exp(exponent(x, maximum))
+
+    return Kernel("exponential", _SOURCE, vectors, rest, lanes)
+
+
+def quantized(p: Softmax) -> Kernel:
+    def work_item(exponential: Array, total: Array) -> Array:
+        steps = scalar.round_even(scalar.divide(exponential, total / STEPS))
+        return scalar.add_saturate(steps, p.quant.data_type.min, p.dtype)
+
+    # Short rows get shorter vectors. The last vector of a row always goes to the scalar loop, even a whole one.
+    lanes = LANES if p.width >= LANES else 8 if p.width >= 8 else 4
+    vectors_end = max(p.width - 1, 0) // lanes * lanes
+    return SoftmaxKernel(
+        "softmax",
+        _SOURCE,
+        work_item,
+        lanes=1,
+        exponential=exponential(p, lanes),
+        vectors_end=vectors_end,
+        order="by vector",
+    )
+
+
+def rows() -> Iterator[Row]:
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, quantized, OPENCL)
+    for data_type in FLOAT_TYPES:
+        yield Row(data_type, data_type, partial(floats.softmax, _SOURCE), unless_half(OPENCL, data_type))

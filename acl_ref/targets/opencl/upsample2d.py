@@ -1,0 +1,15 @@
+"""Upsampling only moves values."""
+
+from collections.abc import Iterator
+
+from ...formats import BYTE_TYPES, FLOAT_TYPES
+from ...kernel import Kernel, unchanged
+from ..common.verified import OPENCL, unless_half
+from ..target import Row
+
+COPY = Kernel("upsample", "deconvolution_layer.cl: deconvolution_upsample", unchanged, lanes=1)
+
+
+def rows() -> Iterator[Row]:
+    for data_type in (*BYTE_TYPES, *FLOAT_TYPES):
+        yield Row(data_type, data_type, lambda _: COPY, unless_half(OPENCL, data_type))
