@@ -82,7 +82,7 @@ class Plan(NamedTuple, Generic[P]):
 
     @np.errstate(all="ignore")  # overflow and NaN are part of the arithmetic, not accidents to warn about
     def run(self, *inputs: Array) -> tuple[Array, ...]:
-        """Each output's data. `inputs` take the place of the call's own, weights and bias apart, and have their shapes."""
+        """Each output's data. `inputs` replace the call's own, weights and bias apart, and have their shapes."""
         if isinstance(self.work, Composite):
             return self.work.run(*(inputs or self.work.inputs))
         return (loop.run(self.work._replace(inputs=inputs) if inputs else self.work),)

@@ -10,7 +10,6 @@ from acl_ref import dispatch, strategies
 from acl_ref.operators import OPERATORS, operator_named
 from acl_ref.targets import TARGETS
 
-
 ROWS = {
     f"{target}-{operator}-{row.form}-{row.source}-{row.out}": (target, operator, row)
     for target in TARGETS
