@@ -31,6 +31,7 @@ class Job(NamedTuple):
     threaded: bool = True  # False where BLAS brings its own threads
     bias: Array | None = None  # one for each column, added to the first operand
     loaded_types: tuple[Dtype, ...] = ()  # if all that is loaded are arrays; then a table may stand in for a loop
+    elementwise: bool = False  # each output comes from the inputs at its own place
     copy: Callable[..., None] | None = None  # (block, out, *inputs), for a job that only moves data
     first_pass: Callable[..., tuple[Array, ...]] | None = None  # from `inputs` to those that `load` takes
 
@@ -70,7 +71,9 @@ def by_rows(kernel: Kernel, dtype: Dtype, source: Dtype, shape: Shape, *inputs: 
     def load(block: Block, *inputs: Array) -> Operands:
         return tuple([blocks.part(x if x.ndim else x[None], block).astype(source, copy=False) for x in inputs])
 
-    return Job(kernel, load, inputs, shape, dtype, shape or (1,), loaded_types=(source,) * len(inputs))
+    return Job(
+        kernel, load, inputs, shape, dtype, shape or (1,), loaded_types=(source,) * len(inputs), elementwise=True
+    )
 
 
 def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, shape: Shape, *inputs: Array) -> Job:
@@ -79,7 +82,9 @@ def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, shape: Shape, *input
     def load(block: Block, *inputs: Array) -> Operands:
         return tuple([blocks.flat_part(x, block[0].start, block[0].stop).astype(source, copy=False) for x in inputs])
 
-    return Job(kernel, load, inputs, shape, dtype, (math.prod(shape),), loaded_types=(source,) * len(inputs))
+    return Job(
+        kernel, load, inputs, shape, dtype, (math.prod(shape),), loaded_types=(source,) * len(inputs), elementwise=True
+    )
 
 
 def on_image(kernel: Kernel, load: Load, x: Array, nhwc: Shape, dtype: Dtype, layout: str, block: Shape) -> Job:
