@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
-from acl_ref.kernels import exponentials
+from acl_ref.targets.common import exponentials
 from tests.judges.compare import ask
 from tests.judges.judge import OTHER_PROCESSORS
 from tests.judges.live import sweep
-from tests.judges.rows import TARGETS, judged_pairs
+from tests.judges.rows import judged_pairs
+from tests.real_acl.runner import BUILDS
 
 pytestmark = pytest.mark.usefixtures("judge_of")
 
@@ -44,7 +45,7 @@ def test_quantize_multiplier(judge_of):
     )
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", BUILDS)
 def test_softmax_sums_in_the_library_s_order(target):
     """The last bit of a sum changes about one row in 30,000, so this takes many rows."""
     rng = np.random.default_rng(SEED)
@@ -53,7 +54,7 @@ def test_softmax_sums_in_the_library_s_order(target):
         assert not ask(acl.Call("softmax", x, beta=0.9, target=target)).defects
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", BUILDS)
 def test_inputs_large_enough_for_tables(target):
     rng, shape = np.random.default_rng(SEED), (1101, 1007)
     acc, bias = rng.integers(-30_000, 30_000, shape, np.int32), rng.integers(-999, 999, shape[1], np.int32)

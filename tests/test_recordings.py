@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
-from acl_ref.kernels import exponentials
-from acl_ref.oracle.exact import exact_value
-from acl_ref.oracle.variants import job_of
+from acl_ref.oracle.mismatches import exact_value
+from acl_ref.targets.common import exponentials
 from tests.judges import recordings
 from tests.judges.compare import arrays, equals, listed_defects
 from tests.judges.operators import special
-from tests.judges.rows import judged_pairs, judged_rows, row_of
+from tests.judges.rows import claim_of, claims, judged_pairs
 
 each_file = pytest.mark.parametrize(
     "file",
@@ -60,12 +59,11 @@ def test_the_comparison_can_fail(file):
 @pytest.mark.parametrize(("target", "operator"), judged_pairs())
 def test_every_row_that_claims_a_runtime_is_recorded_from_it(target, operator):
     clean = [answer for answer in recordings.answers_of(target, operator) if not answer.defects]
-    claims = set(judged_rows(target, operator).items())
-    missing = claims - {(row_of(answer.call), answer.runtime) for answer in clean}
+    seen = {(claim_of(a.call)._replace(runtime=a.runtime), recordings.width_of(a.output)) for a in clean}
+    missing = set(claims(target, operator)) - {claim for claim, _ in seen}
     assert not missing, f"run python -m tests.judges.recordings {target} {operator}"
     if special(operator, "pins_for_width"):
-        seen = {((row_of(answer.call), answer.runtime), recordings.width_of(answer.output)) for answer in clean}
-        assert not set(product(claims, recordings.WIDTHS)) - seen
+        assert not set(product(claims(target, operator), recordings.WIDTHS)) - seen
 
 
 @pytest.mark.parametrize("operator", ["output_stage", "quantize", "pool2d", "add"])
@@ -91,7 +89,7 @@ def test_the_exponentials_are_the_library_s_to_the_bit():
 
 
 def test_every_pooling_kernel_is_recorded():
-    names = {job_of(answer.call, {}).kernel.name for answer in neon_and_opencl("pool2d") if not answer.defects}
+    names = {answer.call.plan().work.kernel.name for answer in neon_and_opencl("pool2d") if not answer.defects}
     neon = {"NHWC assembly", "NHWC general", "NCHW 2x2", "NCHW 3x3", "NCHW general"}
     assert names == neon | {"OpenCL NHWC", "OpenCL NCHW", "float pooling"}
 

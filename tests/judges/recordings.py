@@ -5,6 +5,7 @@ python -m tests.judges.recordings TARGET [OPERATOR ...]     records them, by def
 The files directly in tests/recordings hold Neon's and OpenCL's answers together.
 """
 
+import math
 import sys
 from contextlib import suppress
 from functools import cache
@@ -18,7 +19,7 @@ import acl_ref as acl
 from . import stored
 from .compare import arrays, ask
 from .operators import special
-from .rows import judged_pairs, judged_rows, runtime_for
+from .rows import claims, judged_pairs, runtime_for
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 SUFFIX = ".jsonl.xz"
@@ -45,22 +46,20 @@ def width_of(output):
     return np.atleast_1d(arrays(output)[0]).shape[-1]
 
 
-def _elements(value):
-    if isinstance(value, list | tuple):
-        return sum(map(_elements, value))
-    return np.asarray(value).size if hasattr(value, "shape") else 0
+def _elements(tensors):
+    return sum(math.prod(tensor.shape) for tensor in tensors)
 
 
 def _small_cases(operator, draws, **pins):
     for call in islice(acl.edge_cases(operator, **pins), draws):
-        if _elements([*call.arguments.values()]) <= _MOST_ELEMENTS and _elements(call.run()) <= _MOST_ELEMENTS:
+        if max(_elements(call.tensors.values()), _elements(call.plan().outputs)) <= _MOST_ELEMENTS:
             yield call
 
 
 def _is_valid(call):
     """A target may lack a sweep's types or options."""
     try:
-        call.run()
+        call.plan()
     except acl.AclRefError:
         return False
     return True
@@ -77,9 +76,9 @@ def _clean_answer(calls):
     return list(islice((answer for answer in _answers(calls) if not answer.defects), 1))
 
 
-def _row_answers(target, operator, row, seeds):
+def _row_answers(target, operator, claim, seeds):
     """One for each width, as far as the operator has such widths, and at least one."""
-    pins_for_width, pins = special(operator, "pins_for_width"), row.pins() | {"target": target}
+    pins_for_width, pins = special(operator, "pins_for_width"), claim.pins(operator) | {"target": target}
     drawn = [] if pins_for_width else list(_small_cases(operator, 300, seed=next(seeds), **pins))
     answers = []
     for width in WIDTHS:
@@ -92,8 +91,8 @@ def _row_answers(target, operator, row, seeds):
 
 def record(target, operator):
     seeds, answers = count(1), []
-    for row in judged_rows(target, operator):
-        answers += _row_answers(target, operator, row, seeds)
+    for claim in claims(target, operator):
+        answers += _row_answers(target, operator, claim, seeds)
     free = (call for call in _small_cases(operator, 5000, target=target) if runtime_for(call) == target)
     answers += islice(_answers(free), _FREE_CASES_ON_OPENCL if target == "opencl" else _FREE_CASES)
     if sweeps := special(operator, "sweeps"):
