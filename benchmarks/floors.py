@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acl_ref.workers import current_tuning, for_each
+from acl_ref.engine.workers import current_tuning, for_each
 
 
 def _cast_on_every_thread(call):

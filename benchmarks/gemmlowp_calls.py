@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from acl_ref.oracle.exact import output_range
-
 
 @cache
 def _compiled():
@@ -23,14 +21,14 @@ def _compiled():
 
 
 def prepare(call):
-    if call["stage"] != "quantize_down_fixedpoint" or call["data_type"] == "QSYMM16" or np.min(call["shift"]) < 0:
+    if call.get("stage") != "quantize_down_fixedpoint" or call["data_type"] == "QSYMM16" or np.min(call["shift"]) < 0:
         raise NotImplementedError("gemmlowp is a peer for the 8-bit fixed-point stage")
     acc, stage = np.ascontiguousarray(call["acc"]), _compiled()
     out, width = np.empty(acc.shape, call["data_type"].dtype), acc.shape[-1]
     vectors = [
         np.full(width, 0 if call[name] is None else call[name], "i4") for name in ("bias", "multiplier", "shift")
     ]
-    numbers = acc.size // width, width, call["offset"], *output_range(call, out.dtype)
+    numbers = acc.size // width, width, call["offset"], *call.plan().result_range
 
     def compute():
         result = np.empty_like(out)

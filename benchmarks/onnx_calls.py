@@ -5,8 +5,8 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 import acl_ref as acl
-from acl_ref.oracle.exact import output_range
-from acl_ref.oracle.terms import filters_of, window_of
+from acl_ref.geometry import as_nhwc
+from acl_ref.operators.depthwise_conv2d import as_hwc
 
 
 def _type(dtype):
@@ -55,7 +55,7 @@ def _output_stage(graph, call, x, out):
     if call["stage"] == "quantize_down":
         scaled = graph.node("Mul", graph.node("Add", x, np.int32(call["offset"])), np.int32(call["multiplier"]))
         shifted = graph.node("Div", scaled, np.int32(2 ** call["shift"]))
-        return graph.node("Cast", graph.clipped(shifted, output_range(call, out.dtype), "i4"), to=_type(out.dtype))
+        return graph.node("Cast", graph.clipped(shifted, call.plan().result_range, "i4"), to=_type(out.dtype))
     real = call["multiplier"] * 0.5 ** (call["shift"] + 31.0 * (call["stage"] == "quantize_down_fixedpoint"))
     offset = np.full(np.shape(real), call["offset"], out.dtype)
     return graph.node("QuantizeLinear", graph.node("Cast", x, to=_type("f4")), np.float32(1 / real), offset, axis=-1)
@@ -66,30 +66,37 @@ def _depth_convert(graph, call, x, out):
     if call["shift"] or call["fixed_point_position"] is not None:
         raise NotImplementedError("Cast has no shift")
     if out.dtype.kind != "f" and call["policy"] == "saturate" and not np.can_cast(source, out.dtype):
-        x = graph.clipped(x, output_range(call, out.dtype), source)
+        x = graph.clipped(x, call.plan().result_range, source)
     return graph.node("Cast", x, to=_type(out.dtype))
 
 
 def _window(call):
-    rows, columns = window_of(call)
+    rows, columns = call.plan().window
     pads = [rows.before, columns.before, rows.after, columns.after]
     return {"kernel_shape": [rows.size, columns.size], "strides": [rows.stride, columns.stride], "pads": pads}
 
 
 def _pool2d(graph, call, x, out):
-    if call["kind"] == "max" and call.output_quant == getattr(call["x"], "quant", None):
+    if call["kind"] == "max" and call.plan().output.quant == getattr(call["x"], "quant", None):
         return graph.node("MaxPool", x, **_window(call))
     kind = {"max": "MaxPool", "avg": "AveragePool", "l2": "LpPool"}[call["kind"]]
     options = {"count_include_pad": int(not call["exclude_padding"])} if call["kind"] == "avg" else {}
     return graph.stored(graph.node(kind, graph.real(x, call["x"]), **_window(call), **options), out)
 
 
+def _ohwi(call):
+    weights, layout = np.asarray(call["weights"]), call["layout"]
+    if call.operator != "depthwise_conv2d":
+        return as_nhwc(weights, layout)
+    return as_hwc(weights, layout, call["x"].shape[layout.index("C")]).transpose(2, 0, 1)[..., None]
+
+
 def _convolution(graph, call, x, out):
-    weights, bias = filters_of(call).transpose(0, 3, 1, 2), [] if call["bias"] is None else [call["bias"]]
+    weights, bias = _ohwi(call).transpose(0, 3, 1, 2), [] if call["bias"] is None else [call["bias"]]
     channels = call["x"].shape[call["layout"].index("C")]
     options = _window(call) | {
         "group": channels // weights.shape[1],
-        "dilations": [a.dilation for a in window_of(call)],
+        "dilations": [a.dilation for a in call.plan().window],
     }
     if not isinstance(out, acl.QTensor):
         return graph.node("Conv", x, weights, *bias, **options)
@@ -101,7 +108,7 @@ def _deconv2d(graph, call, x, out):
     real = call.replace(weights=acl.dequantize(call["weights"])) if isinstance(out, acl.QTensor) else call
     unit = call["x"].quant.scale * call["weights"].quant.scale if isinstance(out, acl.QTensor) else 1
     bias = [] if call["bias"] is None else [(call["bias"] * unit).astype(real["weights"].dtype)]
-    weights = filters_of(real).transpose(3, 0, 1, 2)
+    weights = _ohwi(real).transpose(3, 0, 1, 2)
     return graph.stored(graph.node("ConvTranspose", graph.real(x, call["x"]), weights, *bias, **_window(call)), out)
 
 
@@ -145,7 +152,7 @@ def _upsample2d(graph, call, x, out):
     )
 
 
-_BUILDERS = {
+BUILDERS = {
     "output_stage": _output_stage,
     "quantize": _quantize,
     "dequantize": _dequantize,
@@ -164,9 +171,11 @@ _BUILDERS = {
 
 def prepare(call, optimised=False):
     """The call as a function on onnx.reference, or else on ONNX Runtime with one thread. It gets images as NCHW."""
-    graph, out, source, nhwc = _Graph(), call.run(), np.asarray(call.source), call["layout"] == "NHWC"
+    if call.operator not in BUILDERS:
+        raise NotImplementedError(f"no graph for {call.operator}")
+    graph, out, source, nhwc = _Graph(), call.run(), np.asarray(call.source), call.get("layout") == "NHWC"
     x = graph.input(np.ascontiguousarray(source.transpose(0, 3, 1, 2)) if nhwc else source)
-    model = graph.model(_BUILDERS[call.operator](graph, call, x, out), out.dtype)
+    model = graph.model(BUILDERS[call.operator](graph, call, x, out), out.dtype)
     if optimised:
         import onnxruntime
 

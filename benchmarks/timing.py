@@ -6,22 +6,22 @@ import time
 from contextlib import ExitStack, contextmanager, nullcontext
 
 import gemmlowp_calls
-import litert_calls
 import numpy as np
 import onnx_calls
 from threadpoolctl import ThreadpoolController
 
 import acl_ref as acl
+from acl_ref.backends import litert
 
 PATIENCE = 1.0  # seconds after which a peer's single call is given up
 REFERENCES = {
-    "LiteRT": lambda call: litert_calls.prepare(call)[0],
+    "LiteRT": litert.prepare,
     "onnx": onnx_calls.prepare,
     "gemmlowp": gemmlowp_calls.prepare,
 }
 OPTIMISED = {
     "ORT": lambda call: onnx_calls.prepare(call, optimised=True),
-    "XNNPACK": lambda call: litert_calls.prepare(call, optimised=True)[0],
+    "XNNPACK": lambda call: litert.prepare(call, xnnpack=True),
 }
 _POOLS = ThreadpoolController()
 

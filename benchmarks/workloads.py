@@ -6,8 +6,8 @@ import numpy as np
 
 import acl_ref as acl
 from acl_ref import Call, Quant
+from acl_ref.formats import with_data
 from acl_ref.geometry import in_layout
-from acl_ref.oracle.terms import with_data
 
 U8, S8 = "QASYMM8", "QASYMM8_SIGNED"
 FOUR_MILLION = (4096, 1007)
@@ -78,7 +78,10 @@ def upsample(nhwc, kind=U8, layout="NHWC"):
 
 
 def _layer(operator, x, shape, channels, depth, **options):
-    """uint8 layers have weights with a zero point; int8 ones have a scale for each channel, as in TFLite."""
+    """uint8 layers have weights with a zero point; int8 ones have a scale for each channel, as in TFLite.
+
+    They are prepared, as a peer's are when it loads its model.
+    """
     if not isinstance(x, acl.QTensor):
         kind = "F16" if x.itemsize == 2 else "F32"
         return Call(operator, x, _tensor(shape, kind) / 8, _tensor(channels, kind), **options)
@@ -88,7 +91,7 @@ def _layer(operator, x, shape, channels, depth, **options):
         scales = _random().uniform(0.005, 0.01, channels)
         weights = acl.QTensor(weights.data.clip(-127), Quant("QSYMM8_PER_CHANNEL", scales, axis=axis))
     bias = _random().integers(-9999, 9999, channels, np.int32)
-    return Call(operator, x, weights, bias, quant=_quant(kind, 0.07 * depth**0.5), **options)
+    return Call(operator, x, weights.prepared(), bias, quant=_quant(kind, 0.07 * depth**0.5), **options)
 
 
 def conv(nhwc, channels, size, stride=1, kind=U8, layout="NHWC"):
@@ -185,7 +188,7 @@ def strided(call):
     """The same call on a first input whose last axis skips every other element."""
     name, tensor = next(iter(call.tensors.items()))
     data = np.repeat(np.asarray(tensor), 2, -1)[..., ::2]
-    return call.replace(**{name: with_data(tensor, data)})
+    return call.with_tensors({name: with_data(tensor, data)})
 
 
 def _other_types(shape, nhwc):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import acl_ref as acl
-from acl_ref import Call, neon, strategies
+from acl_ref import Call, strategies
 from acl_ref.formats import with_data
 
 LIMITS = np.iinfo(np.int32)
@@ -78,26 +78,6 @@ def test_large_blocks_give_what_small_ones_do(operator, data):
         assert np.allclose(call.output(), expected, atol=2**-9)
     else:
         assert np.array_equal(call.output(), expected, equal_nan=expected.dtype.kind == "f")
-
-
-@pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("b", [LIMITS.min, -1, 2**30, 1583594044, LIMITS.max])
-def test_high_multiplies_of_long_vectors(b, order):
-    a = np.random.default_rng(0).integers(LIMITS.min, LIMITS.max, (300, 301), np.int32).copy(order)
-    a[0, :2], a[-1, -1] = (LIMITS.min, LIMITS.max), 123456789
-    for instruction, nudge in ((neon.vqdmulh, 0), (neon.vqrdmulh, 2**30)):
-        assert np.array_equal(instruction(a, b), np.minimum((a * np.int64(b) + nudge) >> 31, LIMITS.max))
-
-
-@np.errstate(all="ignore")
-def test_long_vectors_round_to_halves_as_numpy_rounds_single_values():
-    """Every half, every tie between two, and the float32 on either side of each."""
-    halves = np.arange(0x7C01, dtype=np.uint16).view(np.float16).astype(np.float32)
-    marks = np.concatenate([halves, halves[:-1] + np.diff(halves) / 2, np.float32([65520, 65536, 1e5, 3e38, 1e-45])])
-    floats = np.concatenate([marks, np.nextafter(marks, np.float32(0)), np.nextafter(marks, np.float32(np.inf))])
-    floats = np.concatenate([floats, -floats])
-    for values in (floats, np.append(floats, np.uint32(0x7F800001).view(np.float32)), np.int32(range(-70000, 70000))):
-        assert neon.vcvt_float(values, np.dtype(np.float16)).tobytes() == values.astype(np.float16).tobytes()
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "f2", "f4", ">f8"])

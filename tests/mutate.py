@@ -10,9 +10,8 @@ import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
-ARITHMETIC = "output_stage quantize depth_convert pooling add softmax exponentials activation"
-MODULES = ["neon", "scalar", "halves", "tables", "multiplier", *(f"kernels/{name}" for name in ARITHMETIC.split())]
-FILES = [f"acl_ref/{name}.py" for name in MODULES]
+FILES = [f"acl_ref/{name}.py" for name in ("neon", "scalar", "multiplier", "engine/tables")]
+FILES += sorted(map(str, Path("acl_ref/targets").glob("*/[!_]*.py")))
 TESTS = [  # quickest first
     "tests/test_values.py",
     "tests/test_defects.py",
@@ -62,8 +61,6 @@ NAMES = {
     "narrow": "vmovn",
     "vfma": "vmla",
     "vmla": "vfma",
-    "divided": "times_reciprocal",
-    "times_reciprocal": "divided",
     "min": "max",
     "max": "min",
 }
@@ -86,8 +83,8 @@ def changes(node):
 def mutants(path):
     """(description, compiled module). Every intrinsic is imported, so that any can stand in for another."""
     tree = ast.parse(Path(path).read_text())
-    if "kernels" in path:
-        tree.body[1:1] = ast.parse("from ..neon import *").body
+    if "targets" in path:
+        tree.body[1:1] = ast.parse("from acl_ref.neon import *").body
     for node in ast.walk(tree):
         for field, value in changes(node):
             before, original = ast.unparse(node), getattr(node, field)

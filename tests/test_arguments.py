@@ -91,7 +91,7 @@ REFUSED = {
         IMAGE, 10**5
     ),
     "weights.shape is (2, 3, 3, 3), but must be OIHW with I = 4": lambda: acl.conv2d(IMAGE, FILTERS, layout="NCHW"),
-    "the data type of weights is 'QASYMM8_SIGNED'": lambda: acl.conv2d(IMAGE, t(2, 3, 3, 3, quant=SIGNED)),
+    "the data type of weights is 'QASYMM8'": lambda: acl.conv2d(t(1, 3, 3, 3, quant=SIGNED), FILTERS),
     "the data type of weights is 'F32'": lambda: acl.conv2d(IMAGE, np.zeros((2, 3, 3, 3))),
     "bias is [0.5, 0.5] (float64)": lambda: acl.conv2d(IMAGE, FILTERS, [0.5, 0.5]),
     "bias.dtype is 'int32', but must be float32": lambda: acl.conv2d(
@@ -175,7 +175,7 @@ def test_float64_is_rounded_to_f32_first():
 
 
 def test_values_are_frozen_comparable_and_readable():
-    with pytest.raises(AttributeError, match="frozen"):
+    with pytest.raises(AttributeError, match="cannot assign"):
         Q.offset = 1
     assert {Q: 1}[Quant("qasymm8", np.float64(0.5), np.uint8(3))] == 1
     assert Quant("QASYMM8", 0.5, 4) != Q

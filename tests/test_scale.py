@@ -26,6 +26,15 @@ def spread(*shape, value=131):
     return QTensor(np.broadcast_to(np.uint8(value), shape), Q)
 
 
+def zeros(*shape):
+    """Contiguous, and never touched."""
+    return QTensor(np.zeros(shape, np.uint8), Q)
+
+
+def transposed(count, height, width, channels):
+    return QTensor(np.zeros((count, channels, height, width), np.uint8).transpose(0, 2, 3, 1), Q)
+
+
 LARGE = {
     "int64 stage": lambda: Call(
         "output_stage", np.broadcast_to(7, (20_000, 1007)), "QASYMM8", stage="quantize_down_float", multiplier=0.1
@@ -46,6 +55,12 @@ LARGE = {
     "depthwise": lambda: Call("depthwise_conv2d", spread(1, 900, 900, 8), noise(5, 5, 16), stride=(3, 1)),
     "deconv": lambda: Call("deconv2d", spread(1, 300, 300, 32), noise(64, 4, 4, 32), stride=2),
     "fully connected": lambda: Call("fully_connected", spread(3, 6000), spread(6000, 6000)),
+    "deconv with large weights": lambda: Call("deconv2d", spread(1, 1, 1, 2048), zeros(1024, 7, 7, 2048)),
+    "conv with transposed weights": lambda: Call("conv2d", spread(1, 7, 7, 2048), transposed(1024, 7, 7, 2048)),
+    "fully connected on a transposed batch": lambda: Call(
+        "fully_connected", transposed(4000, 7, 7, 512), noise(3, 7 * 7 * 512)
+    ),
+    "depthwise with large weights": lambda: Call("depthwise_conv2d", spread(1, 70, 70, 8192), zeros(70, 70, 8192)),
     "batched matmul": lambda: Call("matmul", spread(600, 2, 300), spread(600, 300, 200)),
     "deep matmul": lambda: Call("matmul", spread(700, 30_000), spread(30_000, 3)),
 }

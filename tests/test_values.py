@@ -5,6 +5,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import QTensor, Quant
+from acl_ref.multiplier import layer_multiplier, layer_scale
 from tests.tensors import u8
 
 both_targets = pytest.mark.parametrize("target", ["neon", "opencl"])
@@ -38,7 +39,7 @@ def test_a_float64_multiplier_that_rounds_up_to_one_carries_into_the_shift():
 
 def test_a_layer_s_multiplier_is_computed_in_float32():
     scales = np.float32([0.05296124517917633, 0.024093778803944588, 0.11484327912330627])
-    assert acl.multiplier.layer_multiplier(*scales) == (1527099520, 6)
+    assert layer_multiplier(layer_scale(*scales)) == (1527099520, 6)
 
 
 def test_a_layer_s_multiplier_may_exceed_one():
