@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from .files.read_case import read_case
     from .files.write_case import write_case
     from .models.divergence import compare_layers
-    from .models.tflite_reader import load_tflite
+    from .models.parting import compare_targets
+    from .models.tflite_format.installed import runtime_dumps
+    from .models.tflite_format.reader import load_tflite
     from .operators.add import add
     from .operators.conv2d import conv2d
     from .operators.deconv2d import deconv2d
@@ -50,6 +52,7 @@ __all__ = [
     "accumulators",
     "add",
     "compare_layers",
+    "compare_targets",
     "conv2d",
     "deconv2d",
     "depth_convert",
@@ -66,6 +69,7 @@ __all__ = [
     "quantize",
     "quantize_multiplier",
     "read_case",
+    "runtime_dumps",
     "softmax",
     "tuning",
     "upsample2d",
@@ -78,11 +82,13 @@ _DEFINED_IN = {name: f".operators.{name}" for name in OPERATORS} | {
     "Call": ".oracle.calls",
     "accumulators": ".oracle.accumulators",
     "compare_layers": ".models.divergence",
+    "compare_targets": ".models.parting",
     "diagnose": ".oracle.diagnosis",
     "edge_cases": ".oracle.edge_cases",
     "explain": ".teaching.explain",
-    "load_tflite": ".models.tflite_reader",
+    "load_tflite": ".models.tflite_format.reader",
     "read_case": ".files.read_case",
+    "runtime_dumps": ".models.tflite_format.installed",
     "write_case": ".files.write_case",
 }
 

@@ -1,6 +1,6 @@
 """Builds a small int8 model, replays it, and finds the layer at which a faulty runtime goes wrong.
 
-Needs the `tflite` extra. Given a folder, it leaves the model, its input and the faulty dumps there for `acl-ref model`.
+Needs the `tflite` extra. Given a folder, it leaves the model, inputs and faulty dumps there for `acl-ref model`.
 """
 
 import sys
@@ -14,7 +14,7 @@ from acl_ref.backends.tflite_writer import ACTIVATIONS, SAME, VALID, Graph
 
 
 def small_model(kind="QASYMM8_SIGNED", seed=0):
-    """A float-in, float-out model with every supported operator. int8 weights have a scale for each channel."""
+    """A float-in, float-out model of a dozen layers. int8 weights have a scale for each channel."""
     rng, graph, lowest = np.random.RandomState(seed), Graph(), acl.DataType(kind).min
 
     def quant(scale, zero):
@@ -72,12 +72,9 @@ def small_input(seed=0):
 
 def faulty_run(model, x):
     """Every layer's output from a runtime whose depthwise convolution forgets its bias."""
-    tensors = model.tensors_for((x,))
-    for layer in model.layers:
-        call = layer.call(tensors, "neon")
-        call = call.replace(bias=None) if layer.kind == "DEPTHWISE_CONV_2D" else call
-        tensors[layer.output.number] = layer.output.holding(call.run())
-    return [np.asarray(tensors[layer.output.number]) for layer in model.layers]
+    depthwise = next(layer.index for layer in model.layers if layer.kind == "DEPTHWISE_CONV_2D")
+    wrong = model.calls(x)[depthwise].replace(bias=None).run()
+    return [np.asarray(output) for output in model.run_partly(x, given={depthwise: wrong})]
 
 
 def main(folder):
@@ -86,6 +83,7 @@ def main(folder):
     model, x = acl.load_tflite(folder / "small.tflite"), small_input()
     dumps = faulty_run(model, x)
     np.save(folder / "input.npy", x)
+    np.save(folder / "stack.npy", np.concatenate([small_input(seed) for seed in range(200)]))
     for index, dump in enumerate(dumps):
         np.save(folder / "dumps" / f"{index:02}.npy", dump)
     print(acl.compare_layers(model, dumps, x))

@@ -1,133 +1,183 @@
-import json
-from pathlib import Path
+"""Whole models: running them, on one input and on many."""
+
+import tracemalloc
 
 import numpy as np
 import pytest
-from replay_model import faulty_run, small_input, small_model
+from replay_model import small_input, small_model
 
 import acl_ref as acl
-from acl_ref.backends.tflite_writer import SAME, VALID, Graph
-from acl_ref.models.tflite_operators import MAPPINGS
+from acl_ref.backends.tflite_writer import VALID, Graph
+from acl_ref.models import groups
+from acl_ref.models.sample import random_inputs
+from acl_ref.targets import TARGETS
+from tests.model_helpers import Q, arrays, assert_same, load, one_at_a_time, real_outputs, require
+from tests.one_operator_models import MAKERS, one_operator_model
 
-Q = acl.Quant("QASYMM8_SIGNED", 0.1, -3)
-REAL_MODELS = ["mobilenet_v1_0.25_128_quant", "pretrainedResnet_quant", "person_detect"]
+RECORDED = ["mobilenet_v1_0.25_128_quant", "pretrainedResnet_quant", "person_detect"]
+INT8_MODELS = [
+    "pretrainedResnet_quant",
+    "models/atu_shufflenet_quant",
+    "models/cfu_model_mobilenetv2_160_035",
+    "models/coral_tf2_mobilenet_v2_1.0_224_ptq",
+    "models/coralmicro_yamnet_spectra_in",
+    "models/emza_yolo-fastest_192_face_v4",
+    "models/mlperf_str_ww_ref_model",
+    "models/tflm_dtln_noise_suppression",
+    "models/tflm_micro_speech_quantized",
+    "models/tflm_seanet_int16x8_conv0",
+    "models/tinymaix_mbnet96_0.25_q",
+]
+ONLY_LITERT_RUNS = [
+    "mobilenet_v1_0.25_128_quant",
+    "models/atu_arcface_mobilefacenet_quant",
+    "models/atu_v3-small_224_1.0_uint8",
+    "models/coral_deeplabv3_mnv2_dm05_pascal_quant",
+    "models/tflsupport_coco_ssd_mobilenet_v1_1.0_quant_2018_06_29",
+]
+UNSUPPORTED = {"UNIDIRECTIONAL_SEQUENCE_LSTM", "CUSTOM (TFLite_Detection_PostProcess)"}
 
 
-def load(tmp_path, content):
-    (tmp_path / "model.tflite").write_bytes(content)
-    return acl.load_tflite(tmp_path / "model.tflite")
+def random_stacks(model, count):
+    return [np.stack(column) for column in zip(*[random_inputs(model, seed) for seed in range(count)], strict=True)]
 
 
-def litert_layers(content, model, x):
-    litert_calls = pytest.importorskip("litert_calls", reason="needs the peers extra")
-    interpreter = litert_calls.interpreter_for(content, experimental_preserve_all_tensors=True)
-    interpreter.set_tensor(model.inputs[0].number, x)
-    interpreter.invoke()
-    return [interpreter.get_tensor(layer.output.number) for layer in model.layers]
-
-
-@pytest.mark.parametrize("name", REAL_MODELS)
+@pytest.mark.parametrize("name", RECORDED)
 def test_every_layer_equals_the_library_s(data_folder, name):
     recorded = np.load(data_folder / f"{name}.neon.npz")
     model = acl.load_tflite(data_folder / f"{name}.tflite")
-    for _ in range(2):  # the second run uses tables
-        outputs = model.run(recorded["input"])
-        assert len(outputs) == len(recorded) - 1
-        for index, output in enumerate(outputs):
-            np.testing.assert_array_equal(output.data, recorded[f"{index:02}"], f"layer {index}", strict=True)
+    for _ in range(2):  # the second run reuses the plans
+        assert_same(model.run(recorded["input"]), [recorded[f"{index:02}"] for index in range(len(recorded) - 1)])
 
 
-def test_litert_first_leaves_the_resnet_at_layer_3(data_folder, cli):
-    path, x = (
-        data_folder / "pretrainedResnet_quant.tflite",
-        np.load(data_folder / "pretrainedResnet_quant.neon.npz")["input"],
-    )
-    Path("dumps").mkdir()
-    np.save("x.npy", x)
-    for index, output in enumerate(litert_layers(path.read_bytes(), acl.load_tflite(path), x)):
-        np.save(f"dumps/{index:02}.npy", output)
-    status, printed = cli("model", path, "x.npy", "--dumps", "dumps", "--json")
-    report = json.loads(printed)
-    assert (status, report["first_wrong"]) == (1, 3)
-    assert report["layers"][3]["count"] == 263 and "per-input-rescale" in report["layers"][3]["causes"]
-    assert report["layers"][4]["matches"] and report["layers"][4]["drift"] > 0
-
-
-@pytest.mark.parametrize("kind", ["QASYMM8", "QASYMM8_SIGNED"])
-def test_each_operator_is_mapped_as_litert_reads_it(tmp_path, kind):
-    model, x = load(tmp_path, content := small_model(kind)), small_input()
-    assert {layer.kind for layer in model.layers} == MAPPINGS.keys()
-    for verdict in acl.compare_layers(model, litert_layers(content, model, x), x).verdicts:
-        assert np.abs(verdict.diagnosis.differences()).max() <= 1, verdict.layer.kind
-        assert len(np.unique(verdict.diagnosis.expected)) > 2
-
-
-@pytest.mark.parametrize("padding", [SAME, VALID])
 @pytest.mark.parametrize(
-    ("size", "stride", "spare"), [(3, 2, 0), (2, 2, 0), (4, 2, 0), (3, 3, 1), (1, 2, 0), (5, 1, 0), (3, 2, 1)]
+    ("name", "runtime"),
+    [(name, "litert") for name in INT8_MODELS + ONLY_LITERT_RUNS]
+    + [(name, "tflite-micro") for name in [*INT8_MODELS, "person_detect"]],
 )
-def test_transposed_convolution_geometry(tmp_path, padding, size, stride, spare):
-    rng, graph = np.random.RandomState(0), Graph()
-    side = 4 * stride - spare if padding == SAME else 3 * stride + size + spare
-    shape, weights = (
-        (1, side, side, 2),
-        acl.QTensor(rng.randint(-9, 9, (2, size, size, 3)), acl.Quant("QASYMM8_SIGNED", 0.0625)),
-    )
-    inputs = [graph.constant(np.int32(shape)), graph.constant(weights), graph.input((1, 4, 4, 3), Q)]
-    content = graph.finish(
-        graph.operator("TRANSPOSE_CONV", inputs, shape, Q, StrideH=stride, StrideW=stride, Padding=padding)
-    )
-    model, x = load(tmp_path, content), rng.randint(-50, 50, (1, 4, 4, 3)).astype(np.int8)
-    assert np.abs(model.run(x)[0].data.astype(int) - litert_layers(content, model, x)[0]).max() <= 1
+def test_every_layer_equals_the_runtime_s(data_folder, name, runtime):
+    require(runtime)
+    model = acl.load_tflite(data_folder / f"{name}.tflite")
+    assert {layer.kind for layer in model.unsupported} <= UNSUPPORTED
+    inputs = random_inputs(model)
+    theirs = acl.runtime_dumps(model, *inputs, runtime=runtime)
+    given = {layer.index: theirs[layer.index] for layer in model.unsupported if model.is_read(layer.output)}
+    for layer, ours in zip(model.layers, model.run_partly(*inputs, target=runtime, given=given), strict=True):
+        if layer not in model.unsupported:
+            assert_same(arrays(ours), arrays(theirs[layer.index]), str(layer))
 
 
-def test_inherited_error_is_not_blamed_on_later_layers(tmp_path):
-    model, x = load(tmp_path, small_model()), small_input()
-    dumps = faulty_run(model, x)
-    dumps[7] = dumps[7] + 1
-    verdicts = acl.compare_layers(model, dumps, x).verdicts
-    # The reshape after layer 7 no longer follows from layer 7's dump.
-    assert [v.layer.index for v in verdicts if not v.diagnosis.matches] == [3, 7, 8]
-    assert verdicts[3].diagnosis.causes == ["bias-dropped"] and verdicts[4].drift > 0
-    first = acl.compare_layers(model, {1: dumps[1], 4: dumps[4]}, x).first_wrong
-    assert (first.layer.index, first.undumped) == (4, [2, 3])
+def test_a_layer_gives_what_the_runtime_gives_where_that_ignores_the_file():
+    graph, rng = Graph(), np.random.RandomState(0)
+    x, other = graph.input((1, 4, 4, 3), Q), acl.Quant("QASYMM8_SIGNED", 0.3, 20)
+    weights = graph.constant(acl.QTensor(rng.randint(-99, 99, (2, 1, 1, 3)), acl.Quant("QASYMM8_SIGNED", 0.01, 9)))
+    sliding = {"StrideH": 2, "StrideW": 2, "Padding": VALID, "FusedActivationFunction": 3}
+    outputs = [
+        graph.operator("AVERAGE_POOL_2D", [x], (1, 2, 2, 3), other, FilterHeight=2, FilterWidth=2, **sliding),
+        graph.operator("MAX_POOL_2D", [x], (1, 2, 2, 3), other, FilterHeight=2, FilterWidth=2, **sliding),
+        graph.operator("RESIZE_BILINEAR", [x, graph.constant(np.int32([3, 3]))], (1, 3, 3, 3), other),
+        graph.operator("CONV_2D", [x, weights, graph.constant(np.int32([0, 0]), 0.001)], (1, 2, 2, 2), Q, **sliding),
+    ]
+    model = load(content := graph.finish(*outputs))
+    inputs = random_inputs(model)
+    for runtime in ("litert", "tflite-micro"):
+        ours = model.run(*inputs, target=runtime)
+        assert_same(ours, real_outputs(content, inputs, runtime))
+        assert ours[0].quant == other
 
 
-def test_all_unsupported_operators_are_listed(tmp_path):
-    graph = Graph()
-    x = graph.input((1, 4), Q)
-    for name in ("TANH", "SOFTMAX", "MUL", "TANH"):
-        x = graph.operator(name, [x], (1, 4), Q, **({"Beta": 1.0} if name == "SOFTMAX" else {}))
-    x = graph.operator("ADD", [x, x], (1, 4), Q, FusedActivationFunction=4)
-    with pytest.raises(acl.BadFileError) as error:
-        load(tmp_path, graph.finish(x))
-    for text in ("TANH: layer 0, 3", "MUL: layer 2", "SOFTMAX with an output of", "not a clamp: layer 4"):
-        assert text in str(error.value)
+@pytest.mark.parametrize("name", MAKERS)
+def test_predict_equals_one_at_a_time_for_each_operator(name):
+    compared = 0
+    for seed in range(12):
+        model = load(one_operator_model(name, seed))
+        stacks = random_stacks(model, 7)
+        for target in TARGETS:
+            if not model.program(target).refusals:
+                compared += 1
+                expected = one_at_a_time(model, stacks, target)
+                assert_same(model.predict(*stacks, target=target), expected, f"seed {seed} on {target}")
+    assert compared >= 12
 
 
-def test_bad_files_and_inputs(tmp_path):
-    content = small_model()
-    with pytest.raises(acl.BadFileError, match="truncated or damaged"):
-        load(tmp_path, content[: len(content) // 2])
-    with pytest.raises(acl.BadFileError, match="not a TFLite model"):
-        load(tmp_path, b"PK\3\4" + content)
-    model = load(tmp_path, content)
+def test_each_input_keeps_its_own_leftover():
+    """Neon adds a whole tensor as one row, and rounds the ties of its leftover differently."""
+    graph, shape = Graph(), (1, 3, 7)
+    half, large, out = (acl.Quant("QASYMM8", scale) for scale in (0.5, 32.0, 1.0))
+    model = load(graph.finish(graph.operator("ADD", [graph.input(shape, half), graph.input(shape, large)], shape, out)))
+    a, b = np.ones((16, 3, 7), np.uint8), np.zeros((16, 3, 7), np.uint8)
+    assert model.predict(a, b)[0].data.reshape(16, 21).tolist() == [[0] * 16 + [1] * 5] * 16
+    assert not acl.add(acl.QTensor(a, half), acl.QTensor(b, large), quant=out).data.any()
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("count", [0, 1, 2, 131])
+def test_predict_takes_any_number_of_mapped_inputs(tmp_path, monkeypatch, count, threads):
+    monkeypatch.setattr(groups, "GROUP_ELEMENTS", 5000)
+    model = load(small_model())
+    np.save(tmp_path / "xs.npy", np.random.RandomState(0).uniform(-2, 2, (count, 12, 12, 3)))
+    xs = np.load(tmp_path / "xs.npy", mmap_mode="r")
+    with acl.tuning(threads=threads):
+        ours = model.predict(xs)
+    assert_same(ours, one_at_a_time(model, [xs], "neon") or [np.zeros((0, 5), np.float32)])
+
+
+@pytest.mark.parametrize("target", ["neon", "litert"])
+@pytest.mark.parametrize("name", ["pretrainedResnet_quant", "models/tinymaix_mbnet96_0.25_q", INT8_MODELS[5]])
+def test_predict_on_real_models(data_folder, name, target):
+    model = acl.load_tflite(data_folder / f"{name}.tflite")
+    stacks = random_stacks(model, 7)
+    assert_same(model.predict(*stacks, target=target), one_at_a_time(model, stacks, target))
+
+
+def test_working_memory_does_not_grow_with_the_number_of_inputs(monkeypatch):
+    monkeypatch.setattr(groups, "GROUP_ELEMENTS", 676 * 50)
+    model, peaks = load(small_model()), []
+    for count in (100, 100, 3000):
+        xs = np.broadcast_to(small_input().astype(np.float64), (count, 12, 12, 3))
+        tracemalloc.start()
+        with acl.tuning(threads=1):
+            outputs = model.predict(xs)
+        peaks.append(tracemalloc.get_traced_memory()[1] - outputs[0].nbytes)
+        tracemalloc.stop()
+    assert peaks[2] < 1.2 * peaks[1]
+
+
+def test_outputs_share_no_memory():
+    model, x = load(small_model()), small_input()
+    outputs = model.run(x)
+    assert model.layers[8].kind == "RESHAPE" and not np.shares_memory(outputs[7].data, outputs[8].data)
+
+
+def test_only_layers_that_compute_are_calls():
+    model, x = load(small_model()), small_input()
+    for layer, call, output in zip(model.layers, model.calls(x), model.run(x), strict=True):
+        assert (call is None) == (layer.kind in ("PAD", "RESHAPE"))
+        assert call is None or np.array_equal(call.run(), output)
+
+
+def test_a_target_that_lacks_a_layer_names_those_that_have_it():
+    graph, quant = Graph(), acl.Quant("QSYMM16", 0.01)
+    inputs = [graph.input((1, 2), quant), graph.constant(acl.QTensor([[1, 2]], acl.Quant("QASYMM8_SIGNED", 1.0))), -1]
+    model = load(graph.finish(graph.operator("FULLY_CONNECTED", inputs, (1, 1), quant)))
+    assert model.unsupported == [] and model.run([[3, 4]], target="litert")[0].data.tolist() == [[11]]
+    with pytest.raises(acl.BadFileError, match=r"FULLY_CONNECTED on neon, .*litert.*: layer 0"):
+        model.run([[3, 4]])
+
+
+def test_bad_inputs():
+    model = load(small_model())
     with pytest.raises(ValueError, match=r"x.shape is \(12, 12, 3\), but must be the model's, \(1, 12, 12, 3\)"):
         model.run(small_input()[0])
-    with pytest.raises(TypeError, match=r"x.dtype is 'uint8', but must be float32"):
-        model.run(np.zeros((1, 12, 12, 3), np.uint8))
+    with pytest.raises(ValueError, match=r"xs.shape is \(12, 12, 3\), but must be \(n, 12, 12, 3\)"):
+        model.predict(small_input()[0])
+    for method in (model.run, model.predict):
+        with pytest.raises(TypeError, match=r"dtype is 'uint8', but must be float32"):
+            method(np.zeros((1, 12, 12, 3), np.uint8))
     assert np.array_equal(model.run(small_input().tolist())[-1], model.run(small_input())[-1])
-
-
-@pytest.mark.parametrize("form", ["npy", "hex", "c"])
-def test_every_layer_exports_as_a_case(cli, form):
-    Path("m.tflite").write_bytes(small_model())
-    small_input().tofile("x.bin")
-    assert "Largest values of the result, layer 11" in cli("model", "m.tflite", "x.bin")[1]
-    assert cli("model", "m.tflite", "x.bin", "--export", "all", "--out", "cases", "--format", form)[0] == 0
-    for index, output in enumerate(acl.load_tflite("m.tflite").run(small_input())):
-        np.asarray(output).tofile(f"cases/layer_{index:02}.bin")
-        assert cli("explain", f"cases/layer_{index:02}")[0] == 0
-    assert cli("check", "cases", "cases") == (0, "All 12 cases match.\n")
-    assert "All 12 dumped layers match" in cli("model", "m.tflite", "x.bin", "--dumps", "cases")[1]
-    assert cli("model", "m.tflite", "x.bin", "--export", 12, "--out", "cases")[0] == 2
+    graph = Graph()
+    model = load(graph.finish(graph.operator("ADD", [graph.input((1,), Q), graph.input((1,), Q)], (1,), Q)))
+    with pytest.raises(acl.AclRefError, match=r"lengths \[1, 2\]"):
+        model.predict([1], [1, 2])
+    with pytest.raises(ValueError, match="an element of input 1 is 200"):
+        model.predict([1, 2], [1, 200])

@@ -1,82 +1,112 @@
-"""Finding the first layer at which another implementation of a model goes wrong."""
+"""Finding the layers at which another implementation of a model goes wrong."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import checks
-from ..errors import bad_value
-from ..oracle.diagnosis import Diagnosis, diagnose
-from ..oracle.tolerance import differing
-from ..oracle.variants import job_of
-from .model import Layer, Model
+from ..checks import Array
+from ..errors import BadValueError, bad_value
+from ..oracle.calls import Call
+from ..oracle.joint import diagnose_all
+from .gaps import largest_gap, unequal
+from .graph import Layer, TensorInfo
+from .model import Model, call_of, refusal_lines
+from .program import Program, Stacks
+from .verdicts import Comparison, MovementCheck, Verdict
+
+_NO_INPUT = "its input comes from an unsupported layer that has no dump"
 
 
-class Verdict(NamedTuple):
-    layer: Layer
-    diagnosis: Diagnosis  # of this layer alone, on the user's own input to it
-    drift: int  # elements that differ from the reference's run of the whole model
-    undumped: list[int]  # layers before this one that had no dump, and may hold the fault instead
+class _Evidence(NamedTuple):
+    """A layer's verdict, but for the diagnosis of its call: that is made for all the layers together."""
 
-    @property
-    def summary(self) -> str:
-        if self.diagnosis.matches:
-            return "right; the difference is inherited" if self.drift else "right"
-        causes = ", ".join(fit.name for fit in self.diagnosis.fits) or "no known cause"
-        doubt = f" (or layer {', '.join(map(str, self.undumped))}, not dumped)" if self.undumped else ""
-        return f"WRONG in {self.diagnosis.count:,}: {causes}{doubt}"
+    verdict: Verdict
+    case: tuple[Array, Call] | None = None
 
 
-@dataclass(frozen=True, repr=False)
-class Comparison:
-    verdicts: list[Verdict]
+def compare_layers(
+    model: Model,
+    dumps: Sequence[object] | Mapping[int, object],
+    *inputs: object,
+    target: str = "neon",
+    tolerance: float | None = None,
+    accept: Sequence[str] | str = (),
+) -> Comparison:
+    """Judge layer outputs (a list, or a mapping from layer index), each on the user's own input to that layer.
 
-    @property
-    def first_wrong(self) -> Verdict | None:
-        return next((verdict for verdict in self.verdicts if not verdict.diagnosis.matches), None)
-
-    def as_dict(self) -> dict[str, Any]:
-        layers = [
-            {"layer": v.layer.index, "kind": v.layer.kind, "drift": v.drift, "undumped": v.undumped}
-            | v.diagnosis.as_dict()
-            for v in self.verdicts
-        ]
-        return {"first_wrong": self.first_wrong and self.first_wrong.layer.index, "layers": layers}
-
-    def __str__(self) -> str:
-        lines = [f"layer  {'operator':18} {'differ':>8} {'of':>9}  on your own input to it"]
-        for v in self.verdicts:
-            lines.append(f"{v.layer.index:5}  {v.layer.kind:18} {v.drift:8,} {v.diagnosis.actual.size:9,}  {v.summary}")
-        if (first := self.first_wrong) is None:
-            return "\n".join([*lines, f"All {len(self.verdicts)} dumped layers match."])
-        return "\n".join(
-            [*lines, "", f"First divergence: layer {first.layer.index} ({first.layer.kind}).", str(first.diagnosis)]
-        )
-
-    __repr__ = __str__
-
-
-def compare_layers(model: Model, dumps: Any, *inputs: Any, target: str = "neon") -> Comparison:
-    """Judge layer outputs (a list, or a mapping from layer index), each on the user's own input to that layer."""
-    dumps = dumps if isinstance(dumps, Mapping) else dict(enumerate(dumps))
-    if not dumps:
+    `tolerance` is the largest gap that still matches, and `accept` names the causes that pass.
+    """
+    program = model.program(target)
+    if not (by_layer := model.by_layer("dumps", dumps)):
         raise bad_value("dumps", dumps, "at least one layer's output")
-    for index in dumps:
-        checks.integer("a layer index in dumps", index, 0, len(model.layers) - 1)
-    tensors, verdicts, undumped = model.tensors_for(inputs), [], dict[int, list[int]]()
-    for layer, reference in zip(model.layers, model.run(*inputs, target=target), strict=True):
-        missing = sorted({index for number in layer.inputs for index in undumped.get(number, [])})
+    evidence = list(_gather(model, program, by_layer, inputs))
+    cases = [item.case for item in evidence if item.case]
+    if not cases and not any(item.verdict.judged for item in evidence):
+        raise BadValueError(f"no dumped layer can be judged, because of:\n{refusal_lines(program.refusals)}")
+
+    joint = diagnose_all(cases, tolerance=tolerance, accept=accept) if cases else None
+    diagnoses, verdicts = iter(joint.diagnoses if joint else []), []
+    for verdict, case in evidence:
+        diagnosis = next(diagnoses) if case else verdict.diagnosis
+        if diagnosis is not None and diagnosis.expected is not None:
+            verdict = verdict._replace(diagnosis=diagnosis, largest=largest_gap(diagnosis.actual, diagnosis.expected))
+        verdicts.append(verdict)
+    return Comparison(verdicts, joint)
+
+
+def _gather(
+    model: Model, program: Program, dumps: Mapping[int, Sequence[object]], inputs: Sequence[object]
+) -> Iterator[_Evidence]:
+    """Walk the model twice at once: as the reference runs it, and with each dump in place of its layer's output."""
+    reference = model.known_at_start(program, inputs)
+    theirs = dict(reference)
+    suspects: dict[int, tuple[int, ...]] = {}  # for a recomputed tensor, the layers since the last dump
+    for layer in model.layers:
+        undumped = sorted({index for info in layer.inputs for index in suspects.get(info.number, ())})
+        runs = program.can_run(layer, theirs)
+        if program.can_run(layer, reference):
+            program.run_layer(layer, reference)
         if layer.index not in dumps:
-            tensors[layer.output.number], undumped[layer.output.number] = (
-                layer.run(tensors, target),
-                [*missing, layer.index],
-            )
+            if runs:
+                program.run_layer(layer, theirs)
+                suspects |= {info.number: (*undumped, layer.index) for info in layer.outputs}
             continue
-        theirs = tensors[layer.output.number] = layer.output.checked(f"layer {layer.index}'s dump", dumps[layer.index])
-        call = layer.call(tensors, target)
-        diagnosis = diagnose(np.asarray(theirs).reshape(job_of(call, {}).shape), call)
-        drift = int(np.count_nonzero(differing(np.asarray(theirs), np.asarray(reference), diagnosis.tolerance)))
-        verdicts.append(Verdict(layer, diagnosis, drift, missing))
-    return Comparison(verdicts)
+
+        outputs = list(zip(layer.outputs, dumps[layer.index], strict=True))
+        if runs:
+            arrays = [_checked_dump(layer, info, dump) for info, dump in outputs]
+            yield _judged(layer, program, arrays, theirs, reference, undumped)
+        else:
+            obstacle = f"no support for {refusal}" if (refusal := program.refusals.get(layer.index)) else _NO_INPUT
+            yield _Evidence(Verdict(layer, None, sum(np.size(dump) for _, dump in outputs), obstacle=obstacle))
+        for info, dump in outputs:
+            if runs or model.is_read(info):  # if not, it may have any shape: files often leave that out
+                theirs[info.number] = info.checked(f"layer {layer.index}'s dump", dump)[np.newaxis]
+                reference.setdefault(info.number, theirs[info.number])
+
+
+def _checked_dump(layer: Layer, info: TensorInfo, dump: object) -> Array:
+    """Floats are judged as they were given, and not rounded to the tensor's type first."""
+    converted = info.checked(f"layer {layer.index}'s dump", dump)
+    return np.asarray(dump) if layer.operator and info.dtype.kind == "f" else converted
+
+
+def _judged(
+    layer: Layer, program: Program, dump: list[Array], theirs: Stacks, reference: Stacks, undumped: list[int]
+) -> _Evidence:
+    actual = _joined(dump)
+    drift = np.count_nonzero(unequal(actual.astype(layer.output.dtype), _outputs(layer, reference)))
+    verdict = Verdict(layer, None, actual.size, drift=int(drift), undumped=undumped)
+    if call := call_of(layer, program, theirs):
+        return _Evidence(verdict, (actual.reshape(call.plan().outputs[0].shape), call))
+    program.run_layer(layer, theirs)
+    return _Evidence(verdict._replace(diagnosis=MovementCheck(layer.kind, actual, _outputs(layer, theirs))))
+
+
+def _outputs(layer: Layer, known: Stacks) -> Array:
+    return _joined([known[info.number][0, ...] for info in layer.outputs])
+
+
+def _joined(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate([array.ravel() for array in arrays])

@@ -1,0 +1,22 @@
+"""How far apart two results are."""
+
+import numpy as np
+
+from ..checks import Array
+
+
+def unequal(actual: Array, expected: Array) -> Array:
+    """Where two arrays differ. NaN equals NaN."""
+    return np.asarray((actual != expected) & ((actual == actual) | (expected == expected)))
+
+
+def largest_gap(actual: Array, expected: Array) -> float:
+    """In stored steps for integers. Between NaN and a number it is infinite."""
+    differs = unequal(actual, expected)
+    gaps = np.abs(actual[differs].astype(np.float64) - expected[differs])
+    return float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0))
+
+
+def plain_number(value: float) -> float | str:
+    """For JSON, which has no infinity."""
+    return str(value) if np.isinf(value) else int(value) if value.is_integer() else value

@@ -1,0 +1,73 @@
+"""A model planned for one target."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Array
+from ..errors import AclRefError
+from .graph import Arithmetic, Layer, Movement, Stack, TensorInfo, Unknown
+from .steps import ArithmeticStep, MovementStep
+
+Step = ArithmeticStep | MovementStep
+Stacks = dict[int, Stack]  # by tensor number. A constant is a stack of one, whatever the number of inputs.
+
+
+class Program:
+    def __init__(
+        self, layers: Sequence[Layer], outputs: Sequence[TensorInfo], constants: Mapping[int, Array], target: str
+    ) -> None:
+        self.layers, self.outputs = layers, outputs
+        self.constants: Stacks = {number: value[np.newaxis] for number, value in constants.items()}
+        self.steps: dict[int, Step] = {}  # by layer index
+        self.refusals: dict[int, str] = {}  # why each other layer has none
+        for layer in layers:
+            match layer.work:
+                case Movement() as work:
+                    self.steps[layer.index] = MovementStep(work)
+                case Arithmetic() as work:
+                    try:
+                        self.steps[layer.index] = ArithmeticStep(layer, work, target)
+                    except AclRefError as error:
+                        self.refusals[layer.index] = f"{layer.kind} on {target}, where {error}"
+                case Unknown(reason):
+                    self.refusals[layer.index] = f"{layer.kind} with {reason}" if reason else layer.kind
+
+    def can_run(self, layer: Layer, known: Stacks) -> bool:
+        return layer.index in self.steps and all(info.number in known for info in layer.inputs)
+
+    def run_layer(self, layer: Layer, known: Stacks) -> None:
+        """Add the layer's outputs to what is `known`."""
+        results = self.steps[layer.index].run([known[info.number] for info in layer.inputs])
+        for info, result in zip(layer.outputs, results, strict=True):
+            known[info.number] = result
+
+    @cached_property
+    def _schedule(self) -> list[tuple[Layer, list[int]]]:
+        """The layers that the model's outputs need, each with the tensors that no later one reads."""
+        needed = {info.number for info in self.outputs} | self.constants.keys()
+        schedule = []
+        for layer in reversed(self.layers):
+            written = set(_numbers(layer.outputs))
+            if written & needed - self.constants.keys():
+                schedule.append((layer, sorted({*_numbers(layer.inputs), *written} - needed)))
+                needed.update(_numbers(layer.inputs))
+        return schedule[::-1]
+
+    @cached_property
+    def largest_tensor(self) -> int:
+        """In elements, for one input."""
+        return max((info.size for layer, _ in self._schedule for info in (*layer.inputs, *layer.outputs)), default=1)
+
+    def advance(self, known: Stacks) -> Iterator[Layer]:
+        """Run towards the outputs, pausing after each layer. A tensor is dropped as soon as it has served."""
+        for layer, finished in self._schedule:
+            self.run_layer(layer, known)
+            yield layer
+            for number in finished:
+                del known[number]
+
+
+def _numbers(tensors: Iterable[TensorInfo]) -> list[int]:
+    return [info.number for info in tensors]

@@ -1,0 +1,232 @@
+"""How the TFLite operators that move data are read. Like the runtimes, they copy bytes and never rescale."""
+
+import math
+
+import numpy as np
+
+from ...geometry import Shape
+from .. import movements
+from ..graph import TensorInfo, Unsupported
+from .node import Node, Reading, Rule, axis_of
+from .records import TYPE_NAMES
+
+
+def _reshape(node: Node) -> Reading:
+    x = node.input()
+    if node.has(1) and len(node.input(1).shape) == 1 and node.input(1).dtype == np.int32:
+        lengths = node.integers(1, "a shape")
+    elif "NewShape" in node.options:
+        lengths = node.list_option("NewShape")
+        lengths = [] if lengths == [0] else lengths  # how early converters wrote a scalar's shape
+    else:
+        lengths = list(node.output.shape)
+    shape = _stretched(lengths, x.size // (math.prod(n for n in lengths if n != -1) or 1))
+    if min(shape, default=0) < 0 or math.prod(shape) != x.size:
+        raise Unsupported(f"a new shape of {tuple(lengths[:9])} for an input of shape {x.shape}")
+    return Reading(movements.reshape(shape), [x])
+
+
+def _stretched(lengths: list[int], rest: int) -> Shape:
+    """With `rest` in place of the one length that is -1."""
+    return tuple(rest if n == -1 and lengths.count(-1) == 1 else n for n in lengths)
+
+
+def _squeeze(node: Node) -> Reading:
+    x = node.input()
+    axes = {axis_of(axis, len(x.shape)) for axis in node.list_option("SqueezeDims")}
+    if any(x.shape[axis] != 1 for axis in axes):
+        raise Unsupported(f"axes {sorted(axes)} of shape {x.shape}, which are not all of length 1")
+    shape = tuple(n for axis, n in enumerate(x.shape) if (axis not in axes if axes else n != 1))
+    return Reading(movements.reshape(shape), [x])
+
+
+def _expand_dims(node: Node) -> Reading:
+    x = node.input()
+    axis = _axis_operand(node, 1, len(x.shape) + 1)
+    return Reading(movements.reshape((*x.shape[:axis], 1, *x.shape[axis:])), [x])
+
+
+def _axis_operand(node: Node, position: int, rank: int) -> int:
+    return axis_of(node.integers(position, "an axis", 1)[0], rank)
+
+
+def _transpose(node: Node) -> Reading:
+    x = node.input()
+    rank = len(x.shape)
+    order = [axis_of(axis, rank) for axis in node.integers(1, "a permutation", rank)]
+    if len(set(order)) != rank:
+        raise Unsupported(f"a permutation of {order}")
+    return Reading(movements.transpose(order), [x])
+
+
+def _pad(node: Node) -> Reading:
+    x, quant = node.input(), node.output.quant
+    amounts = node.integers(1, "padding", 2 * len(x.shape))
+    if min(amounts, default=0) < 0:
+        raise Unsupported("negative padding")
+    fill = [node.input(2)] if node.has(2) else []
+    if any((info.size, info.dtype, info.quant) != (1, x.dtype, quant) for info in fill):
+        raise Unsupported("a padding value that is not one element of the output's type and quantization")
+    pairs = list(zip(amounts[::2], amounts[1::2], strict=True))
+    return Reading(movements.pad(x.shape, pairs, quant.offset if quant else 0), [x, *fill])
+
+
+def _split(node: Node) -> Reading:
+    x, count = node.input(1), _output_count(node, "NumSplits")
+    axis = _axis_operand(node, 0, len(x.shape))
+    return _split_into(x, axis, (x.shape[axis] // count,) * count)
+
+
+def _split_v(node: Node) -> Reading:
+    x, lengths = node.input(), node.integers(1, "a list of lengths", _output_count(node, "NumSplits"))
+    axis = _axis_operand(node, 2, len(x.shape))
+    return _split_into(x, axis, _stretched(lengths, x.shape[axis] - sum(n for n in lengths if n != -1)))
+
+
+def _split_into(x: TensorInfo, axis: int, lengths: Shape) -> Reading:
+    if min(lengths) < 0 or sum(lengths) != x.shape[axis]:
+        raise Unsupported(f"parts of lengths {lengths[:9]} for an axis of length {x.shape[axis]}")
+    return Reading(movements.split(axis, lengths), [x])
+
+
+def _output_count(node: Node, field: str) -> int:
+    if node.option(field) != len(node.outputs):
+        raise Unsupported(f"{len(node.outputs)} outputs, where its options say {node.option(field)}")
+    return len(node.outputs)
+
+
+def _unpack(node: Node) -> Reading:
+    x, count = node.input(), _output_count(node, "Num")
+    axis = axis_of(node.option("Axis"), len(x.shape))
+    if x.shape[axis] != count:
+        raise Unsupported(f"{count} outputs for an axis of length {x.shape[axis]}")
+    return Reading(movements.unpack(axis, count), [x])
+
+
+def _pack(node: Node) -> Reading:
+    first, parts = node.input(), node.all_inputs()
+    if node.option("ValuesCount") != len(parts):
+        raise Unsupported(f"{len(parts)} inputs, where its options say {node.option('ValuesCount')}")
+    if any((part.shape, part.dtype, part.quant) != (first.shape, first.dtype, first.quant) for part in parts):
+        raise Unsupported("inputs that differ in shape, type or quantization")
+    return Reading(movements.pack(axis_of(node.option("Axis"), len(first.shape) + 1)), parts)
+
+
+def _slice(node: Node) -> Reading:
+    x = node.input()
+    return _box(x, node.integers(1, "a start", len(x.shape)), node.integers(2, "a size", len(x.shape)))
+
+
+def _box(x: TensorInfo, starts: list[int], sizes: list[int]) -> Reading:
+    ranges = []
+    for start, size, length in zip(starts, sizes, x.shape, strict=True):
+        stop = length if size == -1 else start + size
+        if not 0 <= start <= stop <= length:
+            raise Unsupported(f"a start of {starts} and a size of {sizes} for an input of shape {x.shape}")
+        ranges.append(slice(start, stop))
+    return Reading(movements.select(ranges), [x])
+
+
+def _strided_slice(node: Node) -> Reading:
+    """Entry i of the three operands, with bit i of each mask, is one item of Python's x[a:b:c, 3, None, ...]."""
+    x, count = node.input(), node.input(1).size
+    operands = [node.integers(i, what, count) for i, what in enumerate(("a start", "an end", "a stride"), 1)]
+    if node.option("Offset"):
+        return _offset_slice(node, *operands)
+
+    def flagged(mask: str) -> set[int]:
+        return {entry for entry in range(min(count, 32)) if node.option(mask) >> entry & 1}
+
+    ellipses = flagged("EllipsisMask")
+    new_axes = flagged("NewAxisMask") - ellipses
+    unnamed_axes = len(x.shape) - (count - len(new_axes) - len(ellipses))
+    if len(ellipses) > 1 or unnamed_axes < len(ellipses):  # LiteRT misreads an ellipsis that stands for no axis
+        raise Unsupported(f"{count} entries, {len(ellipses)} of them ellipses, for an input of shape {x.shape}")
+    if (node.option("EllipsisMask") | node.option("NewAxisMask") | node.option("ShrinkAxisMask")) >> count:
+        raise Unsupported(f"a mask with a bit past its {count} entries")
+
+    indices: list[movements.Index] = []
+    for entry, (begin, end, stride) in enumerate(zip(*operands, strict=True)):
+        start = None if entry in flagged("BeginMask") else begin
+        stop = None if entry in flagged("EndMask") else end
+        if entry in ellipses:
+            indices += [slice(None)] * unnamed_axes
+        elif entry in new_axes:
+            indices.append(None)
+        elif stride == 0:
+            raise Unsupported("a stride of 0")
+        elif entry in flagged("ShrinkAxisMask"):
+            length = x.shape[len(indices) - indices.count(None)]
+            if stride < 0 or not -length <= (start or 0) < length:
+                raise Unsupported(f"an index of {begin}, with stride {stride}, into an axis of length {length}")
+            indices.append(start or 0)
+        else:
+            indices.append(slice(start, stop, stride))
+    return Reading(movements.select(indices), [x])
+
+
+def _offset_slice(node: Node, starts: list[int], sizes: list[int], strides: list[int]) -> Reading:
+    """The ends are sizes. In any form but that of a SLICE, LiteRT gives the output a wrong shape."""
+    has_mask = any(node.option(name) for name in node.options if name.endswith("Mask"))
+    if has_mask or strides != [1] * len(node.input().shape) or min(sizes, default=0) < 0:
+        raise Unsupported("the offset option together with a mask, a stride, a negative size or an axis left out")
+    return _box(node.input(), starts, sizes)
+
+
+def _index_type(node: Node, field: str) -> np.dtype[np.generic]:
+    name = TYPE_NAMES.get(node.option(field))
+    if name not in ("INT32", "INT64"):
+        raise Unsupported(f"an output type of {name}")
+    return np.dtype(name.lower())
+
+
+def _shape(node: Node) -> Reading:
+    return Reading(movements.shape_of(_index_type(node, "OutType")), [node.input()])
+
+
+def _arg_max(node: Node) -> Reading:
+    x = node.input()
+    return Reading(movements.arg_max(_axis_operand(node, 1, len(x.shape)), _index_type(node, "OutputType")), [x])
+
+
+def _cast(node: Node) -> Reading:
+    """The runtimes go by the tensors' types, and not by the two in the options."""
+    return Reading(movements.cast(node.output.dtype), [node.input()])
+
+
+def _depth_to_space(node: Node) -> Reading:
+    x, block = node.input(rank=4), node.option("BlockSize")
+    _require_whole_blocks(x, block, x.shape[3:], block**2)
+    return Reading(movements.depth_to_space(x.shape, block), [x])
+
+
+def _space_to_depth(node: Node) -> Reading:
+    x, block = node.input(rank=4), node.option("BlockSize")
+    _require_whole_blocks(x, block, x.shape[1:3], block)
+    return Reading(movements.space_to_depth(x.shape, block), [x])
+
+
+def _require_whole_blocks(x: TensorInfo, block: int, lengths: Shape, divisor: int) -> None:
+    if block < 1 or any(length % divisor for length in lengths):
+        raise Unsupported(f"a block size of {block} for an input of shape {x.shape}")
+
+
+RULES = {
+    "ARG_MAX": Rule(_arg_max, 2),
+    "CAST": Rule(_cast),
+    "DEPTH_TO_SPACE": Rule(_depth_to_space),
+    "EXPAND_DIMS": Rule(_expand_dims, 2),
+    "PACK": Rule(_pack, None),
+    "PAD": Rule(_pad, 3),
+    "PADV2": Rule(_pad, 3),
+    "RESHAPE": Rule(_reshape, 2),
+    "SHAPE": Rule(_shape),
+    "SLICE": Rule(_slice, 3),
+    "SPACE_TO_DEPTH": Rule(_space_to_depth),
+    "SPLIT": Rule(_split, 2),
+    "SPLIT_V": Rule(_split_v, 3),
+    "SQUEEZE": Rule(_squeeze),
+    "STRIDED_SLICE": Rule(_strided_slice, 4),
+    "TRANSPOSE": Rule(_transpose, 2),
+    "UNPACK": Rule(_unpack),
+}
