@@ -88,6 +88,7 @@ class SoftmaxKernel(Kernel):
 
     exponential: Kernel  # its loops take (x, the row's maximum)
     takes_distance: bool = False  # or else just maximum - x, as an unsigned integer
+    term: Loop = unchanged  # what the sum takes of each exponential
     vectors_end: int  # where the scalar part of a row starts
     # "by lane": each lane has a running sum, and `add_lanes` adds those. "by vector": one vector after another, each
     # summed from left to right. "any": for integers, and for floats that have a tolerance.

@@ -32,6 +32,10 @@ BY_HAND = {
         Call("pool2d", row([14, 18], SHIFTED), "avg", (1, 2), padding=(0, 1), exclude_padding=False),
         [12, 16, 14],
     ),
+    "padding left out, at a stride": (
+        Call("pool2d", row([2, 4, 9, 5]), "avg", (1, 3), stride=2, padding=(0, 1)),
+        [3, 6],
+    ),
     "a partial window": (Call("pool2d", row([2, 4, 9]), "avg", (1, 2), stride=2, ceil_mode=True), [3, 9]),
     "a cut deconvolution": (
         Call("deconv2d", row([1, 2]), row([1, 10, 20]), stride=(1, 2), padding=(0, 0, 1, 0)),

@@ -6,7 +6,8 @@
 from collections.abc import Callable
 
 from ..checks import Array
-from ..oracle.calls import OPERATORS, Call
+from ..operators import OPERATORS
+from ..oracle.calls import Call
 from . import backend
 
 

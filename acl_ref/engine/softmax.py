@@ -39,7 +39,7 @@ def _row_totals(kernel: SoftmaxKernel, exponentials: Callable[[int, int], Array]
     """`exponentials` gives those of a range of columns."""
     sums = None
     for start in range(0, kernel.vectors_end, MAX_BLOCK):
-        terms = exponentials(start, min(start + MAX_BLOCK, kernel.vectors_end))
+        terms = kernel.term(exponentials(start, min(start + MAX_BLOCK, kernel.vectors_end)))
         vectors = terms.reshape(*terms.shape[:-1], -1, kernel.exponential.lanes)
         if kernel.order == "by lane":
             sums = _sum_in_order(sums, vectors, -2)
@@ -50,7 +50,7 @@ def _row_totals(kernel: SoftmaxKernel, exponentials: Callable[[int, int], Array]
     if sums is not None and kernel.add_lanes:
         sums = kernel.add_lanes(sums)
     if kernel.vectors_end < width:
-        sums = _sum_in_order(sums, exponentials(kernel.vectors_end, width), -1)
+        sums = _sum_in_order(sums, kernel.term(exponentials(kernel.vectors_end, width)), -1)
     return np.asarray(sums)[..., None]
 
 

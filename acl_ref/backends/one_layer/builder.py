@@ -109,6 +109,10 @@ class Builder:
             return x
         return self.operator("SLICE", [x, self.integers(start), self.integers(shape)], shape, x.element)
 
+    def every_nth(self, x: Node, start: Shape, steps: Shape, shape: Shape) -> Node:
+        end = [first + (count - 1) * step + 1 for first, step, count in zip(start, steps, shape, strict=True)]
+        return self.operator("STRIDED_SLICE", [x, *map(self.integers, (start, end, steps))], shape, x.element)
+
     def clamped(self, x: Node, low: float | None, high: float | None) -> Node:
         for name, bound in (("MAXIMUM", low), ("MINIMUM", high)):
             if bound is not None:

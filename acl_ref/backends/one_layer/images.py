@@ -4,7 +4,7 @@ import numpy as np
 
 from ... import geometry
 from ...oracle.calls import Call
-from ..tflite_writer import VALID
+from ..tflite_writer import SAME, VALID
 from .builder import Builder, Node, fused_activation, output_element
 from .windows import borders_read, named_padding, output_shape, strides
 
@@ -14,33 +14,43 @@ _RESIZES = {"nearest": "RESIZE_NEAREST_NEIGHBOR", "bilinear": "RESIZE_BILINEAR"}
 
 def pool2d(builder: Builder, call: Call) -> Node:
     x = builder.image(call)
-    batch, height, width, channels = x.shape
-    size = (height, width) if call["size"] is None else geometry.pair("size", call["size"])
-    window = geometry.sliding((height, width), size, call["stride"], call["padding"], 1, bool(call["ceil_mode"]))
-    x, padding = _padded_for_pooling(builder, call, x, window)
-
-    shape, element = output_shape(batch, window, channels), output_element(call, x)
-    options = {"FilterHeight": size[0], "FilterWidth": size[1], "Padding": padding, **strides(window)}
-    y = builder.operator(_POOLS[call["kind"]], [x], shape, x.element, **options, **fused_activation(call))
+    size = (x.shape[1], x.shape[2]) if call["size"] is None else geometry.pair("size", call["size"])
+    window = geometry.sliding(x.shape[1:3], size, call["stride"], call["padding"], 1, bool(call["ceil_mode"]))
+    y, element = _pooled(builder, call, x, window), output_element(call, x)
     if element != x.element:  # a pool itself would ignore another quantization
         if call["activation"]:
             raise NotImplementedError("TFLite's pools cannot requantize before their activation")
-        y = builder.operator("QUANTIZE", [y], shape, element)
+        y = builder.operator("QUANTIZE", [y], y.shape, element)
     return builder.within_bounds(y, call)
 
 
-def _padded_for_pooling(builder: Builder, call: Call, x: Node, window: geometry.Window) -> tuple[Node, int]:
-    """The pool's input and its padding option. TFLite's own padding never counts in an average."""
+def _pooled(builder: Builder, call: Call, x: Node, window: geometry.Window) -> Node:
+    """TFLite's own padding never counts in an average, and PAD's always does."""
+
+    def pool(x: Node, window: geometry.Window, padding: int) -> Node:
+        options = {"FilterHeight": window[0].size, "FilterWidth": window[1].size, "Padding": padding}
+        options |= strides(window) | fused_activation(call)
+        shape = output_shape(x.shape[0], window, x.shape[3])
+        return builder.operator(_POOLS[call["kind"]], [x], shape, x.element, **options)
+
     named, borders = named_padding(window, None if call["ceil_mode"] else call["padding"]), borders_read(window)
-    counts_padding = call["kind"] != "max" and not call["exclude_padding"] and np.any(borders)
-    if named is not None and not counts_padding:
-        return x, named
+    if call["kind"] != "max" and not call["exclude_padding"] and np.any(borders):
+        if any(after > axis.after for (_, after), axis in zip(borders, window, strict=True)):
+            raise NotImplementedError("TFLite cannot count padding in an average and also leave a window partial")
+        return pool(builder.padded(x, borders), window, VALID)
+    if named is not None:
+        return pool(x, window, named)
     if call["kind"] == "max":
         lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
-        return builder.padded(x, borders, lowest), VALID
-    if counts_padding and all(after <= axis.after for (_, after), axis in zip(borders, window, strict=True)):
-        return builder.padded(x, borders), VALID
-    raise NotImplementedError("TFLite leaves positions out of an average only where its SAME padding puts them")
+        return pool(builder.padded(x, borders, lowest), window, VALID)
+
+    # SAME at stride 1 has a window centred on every pixel. The call's may be among those.
+    centred = geometry.sliding(x.shape[1:3], (window[0].size, window[1].size), 1, "same")
+    if np.any(np.greater(borders, borders_read(centred))):
+        raise NotImplementedError("TFLite leaves positions out of an average only where its SAME padding puts them")
+    top, left = (every.before - axis.before for every, axis in zip(centred, window, strict=True))
+    steps, shape = (1, window[0].stride, window[1].stride, 1), output_shape(x.shape[0], window, x.shape[3])
+    return builder.every_nth(pool(x, centred, SAME), (0, top, left, 0), steps, shape)
 
 
 def upsample2d(builder: Builder, call: Call) -> Node:

@@ -1,5 +1,14 @@
-"""TFLite Micro's reference kernels."""
+"""TFLite Micro's reference kernels, which CMSIS-NN is tested against. Most are LiteRT's, without uint8."""
 
+from .. import litert
 from ..target import Target, rows_by_file
+from .in_models import as_in_model
+from .inherited import inherited
 
-TARGET = Target("tflite-micro", "TFLite Micro's reference kernels", rows_by_file(__name__))
+TARGET = Target(
+    "tflite-micro",
+    "TFLite Micro's reference kernels",
+    rows_by_file(__name__, inherited),
+    litert.TARGET.defects,
+    as_in_model,
+)

@@ -1,0 +1,12 @@
+"""CONV_2D. Its sums are exact."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..target import Row
+from .layers import convolution, layer_rows
+
+
+def rows() -> Iterator[Row]:
+    build = partial(convolution, "reference/integer_ops/conv.h: ConvPerChannel")
+    return layer_rows(build, "reference/conv.h: Conv")

@@ -1,0 +1,1 @@
+"""What both TFLite runtimes get wrong, modelled so that a diagnosis recognises their output."""

@@ -1,0 +1,62 @@
+"""Values that leave int32 where the right result is plain. The models are of the runtimes' x86-64 builds."""
+
+import numpy as np
+
+from ....checks import INT32, Array
+from ....formats import DataType
+from ....oracle.calls import Call
+from ....oracle.defect_list import DefectList
+from ....oracle.mistakes.integers import as_on_x86, overflowing_quantize
+from ....oracle.variants import Variant
+from ....steps import implementation
+from ...neon.pool2d import Cells
+from .. import pool2d, softmax
+
+DEFECTS = DefectList("LiteRT and TFLite Micro")
+
+
+@DEFECTS.add(
+    "tflite-defect-conversion-overflow",
+    "quantize fully_connected",
+    "infinity, NaN and a rounded float beyond int32 go to the wrong end of the output's range.",
+    "Clamp the input, and replace NaN, before quantizing. Give a fully connected layer a coarser output scale.",
+)
+def conversion_overflow(call: Call) -> Variant:
+    return overflowing_quantize(as_on_x86, as_on_x86)
+
+
+@DEFECTS.add(
+    "tflite-defect-average-overflow",
+    "pool2d",
+    "the sum of an int16 average wraps around in a window of 65,536 positions or more.",
+    "Average in two steps, with smaller windows.",
+)
+def average_overflow(call: Call) -> Variant | None:
+    def in_int32(total: Array, cells: Cells) -> Array:
+        total, half = total.astype(INT32), np.asarray(cells // 2, INT32)
+        return np.asarray(np.trunc(np.where(total > 0, total + half, total - half) / cells), INT32)
+
+    return Variant({pool2d.rounding_divide: in_int32}) if call.plan().row.source is DataType.QSYMM16 else None
+
+
+@DEFECTS.add(
+    "tflite-defect-softmax-sum",
+    "softmax",
+    "the sum of a long, flat row's exponentials wraps around. With 8-bit input, the runtime aborts from a sum of 512.",
+    "Dequantize, and take the softmax in float32.",
+)
+def softmax_sum(call: Call) -> Variant:
+    def low_bits(total: Array) -> Array:
+        return implementation(softmax.sum_as_int32)(total % 2**32)
+
+    return Variant({softmax.sum_as_int32: low_bits})
+
+
+@DEFECTS.add(
+    "tflite-defect-softmax-distance",
+    "softmax",
+    "with int16 input and a large beta * scale, a value far below its row's maximum wraps around to a high share.",
+    "Keep beta * scale below 5.",
+)
+def softmax_distance(call: Call) -> Variant:
+    return Variant({softmax.short_of_overflow: lambda distance, shift: distance})

@@ -1,0 +1,14 @@
+"""DEPTHWISE_CONV_2D. Its sums are exact."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..target import Row
+from .layers import convolution_without_int32_sums_of_int16, layer_rows
+
+
+def rows() -> Iterator[Row]:
+    build = partial(
+        convolution_without_int32_sums_of_int16, "reference/integer_ops/depthwise_conv.h: DepthwiseConvPerChannel"
+    )
+    return layer_rows(build, "reference/depthwiseconv_float.h: DepthwiseConv")

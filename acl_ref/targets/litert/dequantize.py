@@ -1,0 +1,24 @@
+"""DEQUANTIZE. Its product is exact in float64 and then rounded, which is what one float32 product gives."""
+
+from collections.abc import Iterator
+
+from ...checks import Array, Value
+from ...formats import DataType, zero_point
+from ...kernel import Kernel
+from ...operators.dequantize import Dequantization
+from ..common.sequences import real_value
+from ..target import Row
+from .common import LITERT, QUANTIZED_TYPES
+
+
+def dequantize(p: Dequantization) -> Kernel:
+    def element(s: Array, scale: Value) -> Array:
+        return real_value(s, zero_point(p.source), scale)
+
+    source = f"reference/dequantize.h: {'PerChannelDequantize' if p.source.per_channel else 'Dequantize'}"
+    return Kernel("dequantize", source, element, lanes=1, constants={"scale": p.source.scale_for(p.shape)})
+
+
+def rows() -> Iterator[Row]:
+    for source in (*QUANTIZED_TYPES, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL):
+        yield Row(source, DataType.F32, dequantize, LITERT)

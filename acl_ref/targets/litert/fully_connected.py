@@ -1,0 +1,45 @@
+"""FULLY_CONNECTED. Alone among LiteRT's layers it has no integer multiplier: it scales its sums in float64."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT64, Array, Value
+from ...formats import zero_point
+from ...kernel import Kernel
+from ...operators.common.layers import QuantizedLayer
+from ...steps import implementation, instruction
+from ..common.sequences import round_then_offset
+from ..target import Row
+from .layers import effective_scale, layer_rows
+
+
+@instruction(lambda s: s)
+def round_double(s: Array) -> Array:
+    """float64 to int32, ties away from zero. Saturates."""
+    just_under_half = np.nextafter(0.5, 0)  # a whole half would carry the float64 below it up to 1
+    return implementation(scalar.truncate)(s + np.copysign(just_under_half, s))
+
+
+def scale_of(p: QuantizedLayer) -> Value:
+    if p.rescale is None:
+        scale = effective_scale(p.x.scale, p.weights.scale, p.out.scale)
+    else:
+        multiplier, shift = p.rescale
+        scale = np.asarray(np.ldexp(np.asarray(multiplier, FLOAT64), -31 - shift))
+    return scale if scale.ndim else float(scale)
+
+
+def in_float64(p: QuantizedLayer) -> Kernel:
+    def element(acc: Array, scale: Value) -> Array:
+        steps = scalar.multiply(scalar.to_float(acc, FLOAT64), scale)
+        s = round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, round_double)
+        return scalar.clamp(s, *p.bounds) if p.bounds else s
+
+    source = "reference/integer_ops/fully_connected.h: FullyConnected"
+    return Kernel("float64 stage", source, element, lanes=1, constants={"scale": scale_of(p)}, monotonic=True)
+
+
+def rows() -> Iterator[Row]:
+    return layer_rows(in_float64, "reference/fully_connected.h: FullyConnected")

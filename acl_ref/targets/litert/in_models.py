@@ -1,0 +1,34 @@
+"""What LiteRT ignores in a model's file. The operators refuse such arguments; a model's layer drops them instead."""
+
+from collections.abc import Callable
+
+from ...formats import DataType, QTensor, Quant
+from ..target import Keywords
+
+Change = Callable[[Keywords], Keywords]
+
+
+def input_read_as_output(arguments: Keywords) -> Keywords:
+    """Stored values pass through as they are. Only an activation looks at a quantization, and takes the output's."""
+    x, quant = arguments["x"], arguments.get("quant")
+    if isinstance(x, QTensor) and isinstance(quant, Quant) and quant.data_type is x.quant.data_type:
+        return arguments | {"x": QTensor(x.data, quant)}
+    return arguments
+
+
+def without_int8_weight_zero_point(arguments: Keywords) -> Keywords:
+    weights = arguments["weights"]
+    if isinstance(weights, QTensor) and weights.quant.data_type is DataType.QASYMM8_SIGNED and weights.quant.offset:
+        return arguments | {"weights": QTensor(weights.data, Quant(DataType.QASYMM8_SIGNED, weights.quant.scale))}
+    return arguments
+
+
+CHANGES: dict[str, Change] = {
+    "pool2d": input_read_as_output,
+    "depthwise_conv2d": without_int8_weight_zero_point,  # CONV_2D refuses one, and FULLY_CONNECTED subtracts it
+    "deconv2d": without_int8_weight_zero_point,
+}
+
+
+def as_in_model(operator: str, arguments: Keywords) -> Keywords:
+    return CHANGES[operator](arguments) if operator in CHANGES else arguments

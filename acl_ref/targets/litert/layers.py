@@ -1,0 +1,69 @@
+"""What ends a layer with weights: the fixed-point stage, on the exact sums."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT64, INT32, INT64, Array
+from ...errors import bad_type, bad_value
+from ...formats import DataType, zero_point
+from ...kernel import Kernel
+from ...multiplier import layer_multiplier, layer_scale
+from ...operators.common.layers import FloatLayer, QuantizedLayer
+from ...operators.output_stage import Stage
+from ...steps import standing_for
+from ..target import Row
+from .common import LITERT, QUANTIZED_TYPES, finite
+from .output_stage import fixed_point
+from .rescale import LEAST_INT64_SHIFT, multiply_int64_by_quantized_multiplier
+
+Build = Callable[[QuantizedLayer], Kernel]
+
+
+@standing_for(layer_scale)
+def effective_scale(input_scale: np.float32, weight_scale: Array | np.float32, output_scale: np.float32) -> Array:
+    """kernel_util.cc: PopulateConvolutionQuantizationParams works in float64, where ACL has float32."""
+    return np.asarray(float(input_scale) * weight_scale.astype(FLOAT64) / float(output_scale))
+
+
+def requantize(source: str, p: QuantizedLayer) -> Kernel:
+    multiplier, shift = p.rescale or layer_multiplier(effective_scale(p.x.scale, p.weights.scale, p.out.scale))
+    stage = Stage(multiplier, shift, zero_point(p.out), p.bounds, p.out.data_type.dtype)
+    if p.accumulator != INT64:
+        return fixed_point(source, stage)
+    if (least := int(np.min(shift, initial=0))) < LEAST_INT64_SHIFT:
+        raise bad_value("the layer's shift", least, f"at least {LEAST_INT64_SHIFT} for int64 sums: a scale below 2**14")
+    return fixed_point(source, stage, multiply_int64_by_quantized_multiplier)
+
+
+def of_floats(source: str, p: FloatLayer) -> Kernel:
+    def element(total: Array) -> Array:
+        return scalar.clamp(finite(total), *p.bounds) if p.bounds else finite(total)
+
+    return Kernel("float layer", source, element, lanes=1)
+
+
+def convolution(source: str, p: QuantizedLayer) -> Kernel:
+    if p.weights.data_type is DataType.QASYMM8_SIGNED and p.weights.offset:
+        raise bad_value("weights.quant.offset", p.weights.offset, "0: TFLite's int8 convolutions do not subtract it")
+    return requantize(source, p)
+
+
+def convolution_without_int32_sums_of_int16(source: str, p: QuantizedLayer) -> Kernel:
+    if p.x.data_type is DataType.QSYMM16 and p.accumulator == INT32:
+        raise bad_type("bias.dtype", "int32", "int64 for QSYMM16 input to this layer on this target")
+    return convolution(source, p)
+
+
+def _with_weights_of_the_same_sign(build: Build, p: QuantizedLayer) -> Kernel:
+    if p.x.data_type is DataType.QASYMM8 and p.weights.data_type is not DataType.QASYMM8:
+        raise bad_type("the data type of weights", p.weights.data_type, "QASYMM8 for QASYMM8 input in TFLite")
+    return build(p)
+
+
+def layer_rows(build: Build, float_source: str) -> Iterator[Row]:
+    for data_type in QUANTIZED_TYPES:
+        yield Row(data_type, data_type, partial(_with_weights_of_the_same_sign, build), LITERT)
+    yield Row(DataType.F32, DataType.F32, partial(of_floats, float_source), LITERT)

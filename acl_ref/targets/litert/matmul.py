@@ -1,0 +1,20 @@
+"""BATCH_MATMUL from int8 to int32 stores its exact sums. The zero points, which it would ignore, are honoured."""
+
+from collections.abc import Iterator
+
+from ...errors import bad_type
+from ...formats import DataType
+from ...kernel import Kernel, unchanged
+from ...operators.matmul import Quants
+from ..target import Row
+from .common import LITERT
+
+
+def store(quants: Quants) -> Kernel:
+    if quants[1].data_type is DataType.QASYMM8:
+        raise bad_type("the data type of b", DataType.QASYMM8, "a signed type in LiteRT, like a's")
+    return Kernel("matmul", "reference/batch_matmul.h: BatchMatMul", unchanged, lanes=1)
+
+
+def rows() -> Iterator[Row]:
+    yield Row(DataType.QASYMM8_SIGNED, DataType.S32, store, LITERT)

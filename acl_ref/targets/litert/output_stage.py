@@ -1,0 +1,31 @@
+"""The fixed-point stage, which is TFLite's only one. On its own it is QUANTIZE from int32."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ... import scalar
+from ...checks import Array
+from ...formats import DataType
+from ...kernel import Kernel
+from ...multiplier import PerChannel
+from ...operators.output_stage import FIXED_POINT, Stage
+from ..target import Row
+from .common import LITERT, QUANTIZED_TYPES
+from .rescale import multiply_by_quantized_multiplier
+
+Rescale = Callable[[Array, PerChannel, PerChannel], Array]
+
+
+def fixed_point(source: str, p: Stage, rescale: Rescale = multiply_by_quantized_multiplier) -> Kernel:
+    def element(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+        s = rescale(acc, multiplier, shift)
+        s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
+        return scalar.clamp(s, *p.bounds) if p.bounds else s
+
+    constants = {"multiplier": p.multiplier, "shift": p.shift}
+    return Kernel("fixed-point stage", source, element, lanes=1, constants=constants, monotonic=p.cannot_wrap)
+
+
+def rows() -> Iterator[Row]:
+    for out in QUANTIZED_TYPES:
+        yield Row(DataType.S32, out, partial(fixed_point, "reference/requantize.h: Requantize"), LITERT, FIXED_POINT)

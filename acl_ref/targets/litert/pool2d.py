@@ -1,0 +1,58 @@
+"""The pools. Every loop takes (pooled, cells): a window's maximum or sum, and how many positions it counts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT32_MAX, INT32, INT64, Array
+from ...errors import bad_value
+from ...formats import DataType
+from ...kernel import Kernel, MaxPoolKernel
+from ...operators.pool2d import Pooling
+from ...steps import instruction, standing_for
+from ..common import floats
+from ..neon.pool2d import Cells, average
+from ..target import Row
+from .common import LITERT, QUANTIZED_TYPES, finite
+
+
+@instruction(lambda total, cells: total / cells)
+def rounding_divide(total: Array, cells: Cells) -> Array:
+    """Of integers, to int32. Ties go away from zero."""
+    magnitude = (np.abs(total, dtype=INT64) + cells // 2) // cells
+    return np.asarray(np.sign(total) * magnitude, INT32)
+
+
+@standing_for(average)
+def integer_average(total: Array, cells: Cells) -> Array:
+    """Of the stored values, so a tie goes away from stored 0 and not from the zero point."""
+    return rounding_divide(total, cells)
+
+
+def quantized(p: Pooling) -> Kernel:
+    if p.quants and p.requantizes:
+        raise bad_value("quant", p.quants[1], f"the input's, {p.quants[0]}: TFLite's pools do not requantize")
+
+    def element(pooled: Array, cells: Cells) -> Array:
+        return scalar.saturate(integer_average(pooled, cells), p.dtype) if p.kind == "avg" else pooled
+
+    function = "AveragePool" if p.kind == "avg" else "MaxPool"
+    return Kernel("integer pooling", f"reference/integer_ops/pooling.h: {function}", element, lanes=1)
+
+
+def of_floats(p: Pooling) -> Kernel:
+    if p.kind == "max":
+        # The search starts from the lowest finite float, and a NaN is never larger.
+        def element(maximum: Array, cells: Cells) -> Array:
+            return finite(np.fmax(maximum, np.float32(-FLOAT32_MAX)))
+
+        return MaxPoolKernel("float pooling", "reference/pooling.h: MaxPool", element, lanes=1, larger=np.fmax)
+    kernel = floats.pooling(f"reference/pooling.h: {'AveragePool' if p.kind == 'avg' else 'L2Pool'}", p)
+    return kernel.clamped(-FLOAT32_MAX, FLOAT32_MAX)
+
+
+def rows() -> Iterator[Row]:
+    for data_type in QUANTIZED_TYPES:
+        yield Row(data_type, data_type, quantized, LITERT)
+    yield Row(DataType.F32, DataType.F32, of_floats, LITERT)

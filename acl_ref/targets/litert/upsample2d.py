@@ -1,0 +1,15 @@
+"""DILATE only moves values."""
+
+from collections.abc import Iterator
+
+from ...formats import DataType
+from ...kernel import Kernel, unchanged
+from ..target import Row
+from .common import LITERT, QUANTIZED_TYPES
+
+COPY = Kernel("upsample", "dilate.cc: Dilate", unchanged, lanes=1)
+
+
+def rows() -> Iterator[Row]:
+    for data_type in (*QUANTIZED_TYPES, DataType.F32):
+        yield Row(data_type, data_type, lambda _: COPY, LITERT)

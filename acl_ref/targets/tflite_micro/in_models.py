@@ -1,0 +1,35 @@
+"""What TFLite Micro ignores in a model's file, where that is not what LiteRT ignores."""
+
+from ...errors import bad_value
+from ...formats import DataType, QTensor, Quant
+from ..litert import in_models as litert
+from ..target import Keywords
+
+_POOL_SCALE_TOLERANCE = 1e-6
+
+
+def _pool_with_nearly_equal_quants(arguments: Keywords) -> Keywords:
+    x, quant = arguments["x"], arguments.get("quant")
+    if isinstance(x, QTensor) and isinstance(quant, Quant):
+        gap = abs(float(quant.scale) - float(x.quant.scale))
+        if quant.offset != x.quant.offset or gap > _POOL_SCALE_TOLERANCE:
+            raise bad_value("quant", quant, f"the input's, {x.quant}: TFLite Micro refuses a pool with another")
+    return litert.input_read_as_output(arguments)
+
+
+def _with_first_scale_only(arguments: Keywords) -> Keywords:
+    t = arguments["t"]
+    if isinstance(t, QTensor) and t.quant.per_channel:
+        return arguments | {"t": QTensor(t.data, Quant(DataType.QSYMM8, t.quant.scale[0]))}
+    return arguments
+
+
+CHANGES: dict[str, litert.Change] = {
+    "pool2d": _pool_with_nearly_equal_quants,
+    "conv2d": litert.without_int8_weight_zero_point,
+    "dequantize": _with_first_scale_only,
+}
+
+
+def as_in_model(operator: str, arguments: Keywords) -> Keywords:
+    return CHANGES[operator](arguments) if operator in CHANGES else litert.as_in_model(operator, arguments)
