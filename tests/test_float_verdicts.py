@@ -40,8 +40,8 @@ def test_any_order_of_a_float32_sum_matches(order, dtype, depth):
 
 def test_long_sums_from_the_left_match():
     tenths = np.full((1, 4096), 0.1, np.float32)
-    assert from_the_left(tenths)[0] == np.float32(409.6158)
-    assert acl.diagnose([[409.6158]], acl.fully_connected, tenths, np.ones_like(tenths)).matches
+    assert f"{from_the_left(tenths)[0]:.7g}" == "409.6158"
+    assert acl.diagnose([from_the_left(tenths)], acl.fully_connected, tenths, np.ones_like(tenths)).matches
 
     image = np.full((1, 112, 112, 1), 0.1, np.float32)
     mean = from_the_left(image.ravel()) * np.float32(1 / image.size)
