@@ -70,6 +70,7 @@ class Graph:
         **fields: object,
     ) -> int:
         """Add a tensor, and return its number. `scale` is for int32 and int64, which have no Quant."""
+        quantization: int | None
         if isinstance(element, Quant):
             dtype = element.data_type.dtype
             axis = element.channel_axis(tuple(shape)) if element.per_channel else None

@@ -79,7 +79,7 @@ def _gather(
             yield _judged(layer, program, arrays, theirs, reference, undumped)
         else:
             obstacle = f"no support for {refusal}" if (refusal := program.refusals.get(layer.index)) else _NO_INPUT
-            yield _Evidence(Verdict(layer, None, sum(np.size(dump) for _, dump in outputs), obstacle=obstacle))
+            yield _Evidence(Verdict(layer, None, sum(np.asarray(dump).size for _, dump in outputs), obstacle=obstacle))
         for info, dump in outputs:
             if runs or model.is_read(info):  # if not, it may have any shape: files often leave that out
                 theirs[info.number] = info.checked(f"layer {layer.index}'s dump", dump)[np.newaxis]

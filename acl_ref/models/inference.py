@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks import Array
-from ..errors import AclRefError
+from ..errors import AclRefError, BadTypeError
 from ..geometry import Shape
 from ..targets import TARGETS
 from .graph import Arithmetic, Layer, Movement, Unsupported, require_modest
@@ -49,7 +49,9 @@ def _computed_shape(layer: Layer) -> Shape:
             return ArithmeticStep(layer, layer.work, target).output_shape
         except AclRefError as error:
             refusals.append(error)
-    raise Unsupported(f"arguments that no target takes: {refusals[0]}")
+    # A target that lacks the layer's types altogether has the least to say.
+    reason = min(refusals, key=lambda error: isinstance(error, BadTypeError))
+    raise Unsupported(f"arguments that no target takes: {reason}")
 
 
 def constant_outputs(layer: Layer, constants: Mapping[int, Array]) -> dict[int, Array]:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...checks import Dtype
 from ...geometry import Shape
 from .. import movements
 from ..graph import TensorInfo, Unsupported
@@ -173,11 +174,11 @@ def _offset_slice(node: Node, starts: list[int], sizes: list[int], strides: list
     return _box(node.input(), starts, sizes)
 
 
-def _index_type(node: Node, field: str) -> np.dtype[np.generic]:
+def _index_type(node: Node, field: str) -> Dtype:
     name = TYPE_NAMES.get(node.option(field))
     if name not in ("INT32", "INT64"):
         raise Unsupported(f"an output type of {name}")
-    return np.dtype(name.lower())
+    return np.dtype(np.int32 if name == "INT32" else np.int64)
 
 
 def _shape(node: Node) -> Reading:
