@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from ... import scalar
-from ...checks import FLOAT64, INT32, INT32_MAX, INT64, Array
+from ...checks import FLOAT64, INT32, INT32_MAX, INT64, Array, Dtype
 from ...errors import bad_value
 from ...formats import BYTE_TYPES, DataType
 from ...kernel import Kernel, Loop, SoftmaxKernel
@@ -74,11 +74,11 @@ def of_bytes(p: Softmax) -> Kernel:
 
 
 @cache
-def _int16_tables(float_type: type[np.floating]) -> tuple[Array, Array]:
+def _int16_tables(float_type: Dtype) -> tuple[Array, Array]:
     """exp(x) from -10 to 0, and 1 / (1 + x) from 0 to 1. Both give steps of 2**-15."""
 
     def table(function: Callable[[Array], Array], width: int, zero_point: int) -> Array:
-        return populate(function, width / _INT16_RANGE, zero_point, 2 / _INT16_RANGE, float_type)
+        return populate(function, width / _INT16_RANGE, zero_point, 2 / _INT16_RANGE, float_type.type)
 
     def exp(x: Array) -> Array:
         return np.asarray(np.exp(x.astype(FLOAT64)), float_type)
@@ -92,7 +92,7 @@ def short_of_overflow(distance: Array, shift: int) -> Array:
     return np.asarray(np.minimum(distance, INT32_MAX >> max(-shift, 0)))
 
 
-def of_int16(float_type: type[np.floating], p: Softmax) -> Kernel:
+def of_int16(float_type: Dtype, p: Softmax) -> Kernel:
     """`float_type` is what the runtime fills its tables in."""
     exp_table, reciprocal_table = _int16_tables(float_type)
     multiplier, shift = quantize_multiplier(float(p.beta) * float(p.quant.scale) / (-_LOWEST_EXPONENT / _INT16_RANGE))
@@ -117,5 +117,5 @@ def of_int16(float_type: type[np.floating], p: Softmax) -> Kernel:
 def rows() -> Iterator[Row]:
     for data_type in BYTE_TYPES:
         yield Row(data_type, data_type, of_bytes, LITERT)
-    yield Row(DataType.QSYMM16, DataType.QSYMM16, partial(of_int16, np.float64), LITERT)
+    yield Row(DataType.QSYMM16, DataType.QSYMM16, partial(of_int16, FLOAT64), LITERT)
     yield Row(DataType.F32, DataType.F32, partial(floats.softmax, "reference/softmax.h: Softmax"), LITERT)

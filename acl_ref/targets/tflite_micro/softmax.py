@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
-
+from ...checks import FLOAT32
 from ...formats import DataType
 from ..litert import softmax
 from ..target import Row
@@ -13,4 +12,4 @@ from .inherited import MICRO, on_micro
 
 def rows() -> Iterator[Row]:
     yield from on_micro(softmax.rows())
-    yield Row(DataType.QSYMM16, DataType.QSYMM16, partial(softmax.of_int16, np.float32), MICRO)
+    yield Row(DataType.QSYMM16, DataType.QSYMM16, partial(softmax.of_int16, FLOAT32), MICRO)
