@@ -23,7 +23,15 @@ def without_int8_weight_zero_point(arguments: Keywords) -> Keywords:
     return arguments
 
 
+def int16_inputs_read_as_output(arguments: Keywords) -> Keywords:
+    tensors, quant = arguments["tensors"], arguments.get("quant")
+    if isinstance(quant, Quant) and quant.data_type is DataType.QSYMM16 and isinstance(tensors, list | tuple):
+        return arguments | {"tensors": [QTensor(tensor.data, quant) for tensor in tensors]}
+    return arguments
+
+
 CHANGES: dict[str, Change] = {
+    "concatenate": int16_inputs_read_as_output,
     "pool2d": input_read_as_output,
     "depthwise_conv2d": without_int8_weight_zero_point,  # CONV_2D refuses one, and FULLY_CONNECTED subtracts it
     "deconv2d": without_int8_weight_zero_point,
