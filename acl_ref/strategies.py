@@ -7,18 +7,19 @@ same value in a lane and in the leftover.
 from collections.abc import Callable
 from itertools import chain, islice
 from random import Random
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from . import checks
+from . import checks, dispatch
 from .checks import Array
 from .errors import bad_type, needs_extra
 from .formats import BYTE_TYPES, DataType, QTensor, Quant, data_type_named
 from .geometry import Shape
 from .operators import OPERATORS
 from .oracle.calls import Call, operator_name
-from .oracle.cases import output_stage
+from .oracle.cases import Arguments, output_stage
 from .oracle.draw import Draw
-from .oracle.edge_cases import checked_pins, draw_call
+from .oracle.edge_cases import draw_call
+from .oracle.pins import OneOf, checked_pins, pinned_draw
 
 with needs_extra("hypothesis"):
     from hypothesis import strategies as st
@@ -26,6 +27,8 @@ with needs_extra("hypothesis"):
 __all__ = ["calls", "near_ties", "quants", "shapes", "stage_parameters", "tensors"]
 
 T = TypeVar("T")
+Quants = Quant | st.SearchStrategy[Quant] | None
+Shapes = Shape | st.SearchStrategy[Shape] | None
 
 _BYTES = 160  # enough for the choices of any one call
 
@@ -49,7 +52,9 @@ def _built(build: Callable[[Draw], T]) -> st.SearchStrategy[T]:
     return st.binary(min_size=_BYTES, max_size=_BYTES).map(from_bytes)
 
 
-def _given(name: str, value: Any, kind: type, default: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
+def _given(
+    name: str, value: T | st.SearchStrategy[T] | None, kind: type, default: st.SearchStrategy[T]
+) -> st.SearchStrategy[T]:
     if value is None:
         return default
     if not isinstance(value, st.SearchStrategy | kind):
@@ -70,19 +75,19 @@ def quants(data_type: str | None = None, *, channels: int = 1) -> st.SearchStrat
     return _built(lambda draw: draw.quant(draw.choice(kinds), channels, -1))
 
 
-def _quants_and_shapes(quant: Any, shape: Any) -> st.SearchStrategy[tuple[Quant, Shape]]:
+def _quants_and_shapes(quant: Quants, shape: Shapes) -> st.SearchStrategy[tuple[Quant, Shape]]:
     def fitted(quant: Quant, drawn: Shape) -> tuple[Quant, Shape]:
         return quant, (*drawn[:-1], quant.scale.size) if quant.per_channel and shape is None else drawn
 
     return st.builds(fitted, _given("quant", quant, Quant, quants()), _given("shape", shape, tuple, shapes()))
 
 
-def tensors(quant: Any = None, *, shape: Any = None) -> st.SearchStrategy[QTensor]:
+def tensors(quant: Quants = None, *, shape: Shapes = None) -> st.SearchStrategy[QTensor]:
     """Quantized tensors. `quant` and `shape` are values or strategies."""
     return _quants_and_shapes(quant, shape).flatmap(lambda pair: _built(lambda draw: draw.tensor(*pair)))
 
 
-def near_ties(quant: Any, *, shape: Any = None) -> st.SearchStrategy[Array]:
+def near_ties(quant: Quants, *, shape: Shapes = None) -> st.SearchStrategy[Array]:
     """float32 arrays at and beside the points where quantizing to `quant` steps, and past its range."""
 
     def floats(quant: Quant, shape: Shape) -> st.SearchStrategy[Array]:
@@ -92,17 +97,25 @@ def near_ties(quant: Any, *, shape: Any = None) -> st.SearchStrategy[Array]:
     return _quants_and_shapes(quant, shape).flatmap(lambda pair: floats(*pair))
 
 
-def stage_parameters(*, width: int | None = None, **pins: Any) -> st.SearchStrategy[dict[str, Any]]:
+def stage_parameters(*, width: int | None = None, **pins: object) -> st.SearchStrategy[Arguments]:
     """Keywords for `output_stage(acc, **parameters)`. With `width`, they may have a bias and per-column scales."""
     checked = checked_pins("output_stage", pins if width else {"bias": False, "per_channel": False} | pins)
     columns = checks.integer("width", width or 1, 1)
-    return _built(lambda draw: output_stage.stage_parameters(Draw(draw.integer, checked), columns))
+
+    def parameters(draw: Draw) -> Arguments:
+        pinned = pinned_draw("output_stage", draw.integer, checked)
+        return output_stage.stage_parameters(pinned, columns) | ({"target": pinned.target} if "target" in pins else {})
+
+    return _built(parameters)
 
 
-def calls(operator: Any = None, **pins: Any) -> st.SearchStrategy[Call]:
-    """Whole valid calls of `operator`, or of any. Keywords pin arguments, types and shapes."""
+def calls(operator: object = None, **pins: object) -> st.SearchStrategy[Call]:
+    """Whole valid calls of `operator`, or of any that the target has. Keywords pin arguments, types and shapes."""
     if operator is None:
-        return st.one_of([calls(name, **pins) for name in OPERATORS])
+        pinned = checked_pins(OPERATORS[0], {"target": pins.get("target", "neon")})["target"]
+        targets = pinned.values if isinstance(pinned, OneOf) else [pinned]
+        names = [name for name in OPERATORS if any(dispatch.rows(str(target), name) for target in targets)]
+        return st.one_of([calls(name, **pins) for name in names])
     name = operator_name(operator)
     checked = checked_pins(name, pins)
     return _built(lambda draw: draw_call(name, draw.integer, checked))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from .calls import Call
 from .variants import Cause, Variant
 
-Model = Callable[[Call], Variant | None]  # None for a call that is outside the defect
+Model = Callable[[Call], Variant | list[Variant] | None]  # None for a call that is outside the defect
 
 
 class DefectList(list[Cause]):
@@ -26,7 +26,7 @@ class DefectList(list[Cause]):
         def register(model: Model) -> Cause:
             def variants(call: Call) -> list[Variant]:
                 found = model(call) if call.operator in operators.split() else None
-                return [found] if found else []
+                return [found] if isinstance(found, Variant) else found or []
 
             self.append(Cause(defect.name, defect.what, defect.fix, variants))
             return self[-1]

@@ -6,15 +6,20 @@ integers always mean simpler choices, which is what lets Hypothesis shrink.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..formats import ASYMMETRIC_TYPES, FIXED_POINT_TYPES, DataType, QTensor, Quant
-from ..geometry import Shape
+from ..geometry import Lengths, Shape
+from ..targets import target_named
+from ..targets.case_rules import CaseRules
 
 T = TypeVar("T")
+Integers: TypeAlias = Callable[[int, int], int]  # (low, high) -> one of those or between them
+Ingredient: TypeAlias = Callable[[np.random.RandomState, int], ArrayLike]  # (noise, size) -> that many values, or one
 
 WIDTHS = (1, 3, 8, 15, 16, 17, 17, 25, 31, 32, 33, 33)  # around one and two vectors of 16 lanes, and around 8
 
@@ -22,8 +27,16 @@ WIDTHS = (1, 3, 8, 15, 16, 17, 17, 25, 31, 32, 33, 33)  # around one and two vec
 class Draw:
     """`pins` holds the choices that the user has made already."""
 
-    def __init__(self, integer: Callable[[int, int], int], pins: Mapping[str, Any]) -> None:
+    def __init__(self, integer: Integers, pins: Mapping[str, Any]) -> None:
         self.integer, self.pins = integer, pins
+
+    @property
+    def target(self) -> str:
+        return str(self.pins["target"])
+
+    @property
+    def rules(self) -> CaseRules:
+        return target_named(self.target).case_rules
 
     def choice(self, options: Sequence[T]) -> T:
         return options[self.integer(0, len(options) - 1)]
@@ -37,7 +50,7 @@ class Draw:
     def pick(self, name: str, options: Sequence[T]) -> T:
         return self.pinned(name, lambda: self.choice(options))
 
-    def pair(self, name: str, low: int, high: int) -> Any:
+    def pair(self, name: str, low: int, high: int) -> Lengths:
         return self.pinned(name, lambda: (self.integer(low, high), self.integer(low, high)))
 
     def rows(self) -> Shape:
@@ -53,12 +66,8 @@ class Draw:
     def offset(self, data_type: DataType) -> int:
         if data_type not in ASYMMETRIC_TYPES:
             return 0
-        style = self.integer(0, 4)
-        return (
-            self.choice((0, data_type.min, data_type.max, (data_type.min + data_type.max + 1) // 2))
-            if style < 2
-            else self.within(data_type)
-        )
+        special = (0, data_type.min, data_type.max, (data_type.min + data_type.max + 1) // 2)
+        return self.choice(special) if self.integer(0, 4) < 2 else self.within(data_type)
 
     def within(self, data_type: DataType) -> int:
         return self.integer(data_type.min, data_type.max)
@@ -74,11 +83,31 @@ class Draw:
             return Quant(data_type, scale * factors, axis=axis)
         return Quant(data_type, scale, self.offset(data_type))
 
+    def _pinned_quant(self, role: str, drawn: Quant) -> Quant:
+        offset = self.pins.get(f"{role}offset", drawn.offset)
+        return self.pinned(f"{role}quant", lambda: Quant(drawn.data_type, drawn.scale, offset, axis=drawn.axis))
+
+    def source_quant(
+        self, data_type: DataType, channels: int = 1, axis: int | None = None, scale: float | None = None
+    ) -> Quant:
+        """`quant` for the first input, under its pins."""
+        return self._pinned_quant("source_", self.quant(data_type, channels, axis, scale))
+
+    def other_quant(self, data_type: DataType, channels: int = 1, scale: float | None = None) -> Quant:
+        """`quant` for the second input, under its pins."""
+        return self._pinned_quant("other_", self.quant(data_type, channels, None, scale))
+
+    def output_quant(
+        self, data_type: DataType, channels: int = 1, axis: int | None = None, scale: float | None = None
+    ) -> Quant:
+        """`quant` for the output, under its pins."""
+        return self._pinned_quant("", self.quant(data_type, channels, axis, scale))
+
     def noise(self) -> np.random.RandomState:
         """The legacy generator, whose stream NumPy never changes, so that a seed means the same vectors for good."""
         return np.random.RandomState(self.integer(0, 2**16 - 1))
 
-    def mix(self, shape: Shape, zero: Any, *ingredients: Callable[[np.random.RandomState, int], Any]) -> Array:
+    def mix(self, shape: Shape, zero: int, *ingredients: Ingredient) -> Array:
         """Each element from one of the ingredients. The first, in a lane, is planted again last, in the leftover."""
         size, noise = math.prod(shape), self.noise()
         made = np.array([np.broadcast_to(ingredient(noise, size), size) for ingredient in ingredients])
@@ -89,7 +118,7 @@ class Draw:
         values[-1:] = values[:1]
         return values.reshape(shape)
 
-    def integers(self, shape: Shape, low: int, high: int, zero: int = 0, *more: Any) -> Array:
+    def integers(self, shape: Shape, low: int, high: int, zero: int = 0, *more: Ingredient) -> Array:
         """Uniform integers, with the limits and the neighbours of `zero` far more often than by chance."""
         special = np.clip([low, low, low + 1, high - 1, high, high, zero - 1, zero, zero + 1], low, high)
 
@@ -104,7 +133,7 @@ class Draw:
     def floats(self, data_type: DataType, shape: Shape) -> Array:
         return self.mix(shape, 0, lambda noise, size: noise.uniform(-4, 4, size)).astype(data_type.dtype)
 
-    def near_ties(self, data_type: DataType, shape: Shape, step: Any, low: int, high: int) -> Array:
+    def near_ties(self, data_type: DataType, shape: Shape, step: ArrayLike, low: int, high: int) -> Array:
         """Floats at and beside (k + 1/2) * step for k from `low` to `high`, at that range's ends, and past them."""
         steps = np.broadcast_to(step, shape).ravel().astype(float)
         far = [2.0**31, -(2.0**31), 2.0**33, -(2.0**33), 1e30, np.inf, -np.inf] if self.one_in(3) else []
@@ -128,9 +157,17 @@ class Draw:
         return values
 
 
-def thresholds(noise: np.random.RandomState, size: int, real: Any, shift: Any, low: int, high: int) -> Array:
+def thresholds(
+    noise: np.random.RandomState,
+    size: int,
+    real: Array | float,
+    shift: Array | int,
+    low: int,
+    high: int,
+    limit: int = 2**31,
+) -> Array:
     """Accumulators at and beside those where `real` * accumulator steps up, by one rounding or by two."""
     tie = noise.randint(low, high + 1, size, np.int64) + 0.5
     early = np.where(np.asarray(shift) > 0, 0.5 ** (np.asarray(shift) + 1.0), 0) * noise.choice([0, 1, 1], size)
-    nearest = np.ceil((tie - np.sign(tie) * early) / np.where(real == 0, 1, real)) - noise.choice([0, 0, 1], size)
-    return nearest.clip(-(2**31), 2**31 - 1).astype(np.int64)  # type: ignore[no-any-return]
+    nearest: Array = np.ceil((tie - np.sign(tie) * early) / np.where(real == 0, 1, real))
+    return (nearest - noise.choice([0, 0, 1], size)).clip(-limit, limit - 1).astype(np.int64)

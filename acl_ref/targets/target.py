@@ -1,7 +1,7 @@
 """What a target is: rows that build kernels, and the defects of its runtime."""
 
 import pkgutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from ..formats import DataType
 from ..kernel import Kernel
+from .case_rules import CaseRules
 
 if TYPE_CHECKING:
     from ..oracle.variants import Cause
@@ -42,7 +43,7 @@ class Target:
     defects: Callable[[], Iterable["Cause"]] = tuple
     # From an operator's arguments as a model's file gives them, to those that the runtime acts on.
     as_in_model: Callable[[str, Keywords], Keywords] = lambda operator, arguments: arguments
-    case_rules: Mapping[str, object] = field(default_factory=dict)  # what generated cases must obey
+    case_rules: CaseRules = field(default_factory=CaseRules)
 
 
 def rows_by_file(

@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from ..calls import Call
 from ..draw import Draw
 from ..variants import Cause
 
@@ -16,6 +17,7 @@ class Cases(NamedTuple):
     pins: tuple[str, ...] = ("source_quant",)  # what it can pin beside its arguments, its types and its shape
     ranks: range = range(1, 7)  # of the first input
     mistakes: Sequence[Cause] = ()  # one with the name of a general cause adds its forms to that
+    meant_constant: Callable[[Call], bool] = lambda call: False  # whether a constant output is the point of a case
 
 
 @cache

@@ -1,12 +1,11 @@
 """Edge cases and mistakes of addition."""
 
-from typing import Any
-
 import numpy as np
 
 from ... import dispatch, neon, scalar
 from ...checks import Array
-from ...formats import BYTE_TYPES, QTensor, Quant
+from ...formats import BYTE_TYPES, DataType, QTensor, Quant
+from ...geometry import Shape
 from ...kernel import Kernel
 from ...multiplier import split
 from ...operators.common.pairwise import Pair
@@ -20,7 +19,7 @@ from ..mistakes import rounding
 from ..roundings import UP, float_to_integer, quotient
 from ..variants import Catalogue, Variant, is_quantized, swap
 from . import Arguments, Cases
-from .common import extend_tie_rules, related_quant, source_quant, type_pair
+from .common import draw_bounds, extend_tie_rules, related_quant, source_quant, type_pair
 
 MISTAKES = Catalogue()
 
@@ -45,28 +44,37 @@ def _ratio(draw: Draw) -> float:
     return draw.choice((1, 2)) if draw.one_in(3) else draw.scale(-2, 0)
 
 
-def arguments(draw: Draw) -> Arguments:
-    data_type, shape = type_pair(draw, "add")[0], draw.rows()
+def _shapes(draw: Draw) -> tuple[Shape, Shape]:
+    shape = draw.rows()
     narrower = draw.choice([shape, shape, shape, shape[-1:], (*shape[:-1], 1), (1,)])
-    exchanged = draw.one_in(2) and "shape" not in draw.pins
-    shapes = (narrower, shape) if exchanged else (shape, narrower)
-    shapes = shapes[0], draw.pins.get("other_shape", shapes[1])
-    if data_type not in BYTE_TYPES:
-        return {"a": draw.floats(data_type, shapes[0]), "b": draw.floats(data_type, shapes[1])}
+    first, second = (narrower, shape) if draw.one_in(2) and "shape" not in draw.pins else (shape, narrower)
+    return first, draw.pins.get("other_shape", second)
+
+
+def _near_zero(draw: Draw, quant: Quant, shape: Shape) -> QTensor:
+    low, high = max(quant.offset - 5, quant.data_type.min), min(quant.offset + 5, quant.data_type.max)
+    return QTensor(draw.integers(shape, low, high, quant.offset), quant)
+
+
+def _quantized(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
     a = source_quant(draw, data_type)
-    b = draw.pinned("other_quant", lambda: draw.quant(data_type, scale=float(a.scale) * _ratio(draw)))
+    b = draw.other_quant(data_type, scale=float(a.scale) * _ratio(draw))
     if draw.one_in(4) and "quant" not in draw.pins:
         # A much finer output takes Neon's float kernel. Only inputs near their zero points then stay in range.
-        def near_zero(quant: Quant, shape: tuple[int, ...]) -> Any:
-            low, high = max(quant.offset - 5, data_type.min), min(quant.offset + 5, data_type.max)
-            return QTensor(draw.integers(shape, low, high, quant.offset), quant)
-
-        quant = draw.quant(data_type, scale=float(a.scale) / draw.choice((15, 15.5, 15.5, 16.5, 16.5, 17.3)))
-        return {"a": near_zero(a, shapes[0]), "b": near_zero(b, shapes[1]), "quant": quant}
-    left, right, quant = draw.tensor(a, shapes[0]), draw.tensor(b, shapes[1]), related_quant(draw, data_type, a)
-    if np.broadcast_shapes(*shapes) == left.shape and not draw.one_in(4):
+        quant = draw.output_quant(data_type, scale=float(a.scale) / draw.choice((15, 15.5, 15.5, 16.5, 16.5, 17.3)))
+        return {"a": _near_zero(draw, a, shapes[0]), "b": _near_zero(draw, b, shapes[1]), "quant": quant}
+    left, right, quant = draw.tensor(a, shapes[0]), draw.tensor(b, shapes[1]), related_quant(draw, data_type, a) or a
+    if data_type in BYTE_TYPES and np.broadcast_shapes(*shapes) == left.shape and not draw.one_in(4):
         left = _aimed_at_ties(draw, left, right, quant)
     return {"a": left, "b": right, "quant": quant}
+
+
+def arguments(draw: Draw) -> Arguments:
+    data_type, shapes = type_pair(draw, "add")[0], _shapes(draw)
+    if data_type.is_float:
+        inputs = {"a": draw.floats(data_type, shapes[0]), "b": draw.floats(data_type, shapes[1])}
+        return inputs | draw_bounds(draw, data_type)
+    return _quantized(draw, data_type, shapes) | draw_bounds(draw, data_type)
 
 
 def _rounding_once(rule: str) -> Variant:

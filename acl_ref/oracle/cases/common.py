@@ -2,22 +2,25 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+
+import numpy as np
 
 from ... import dispatch
-from ...formats import BYTE_TYPES, DataType, Quant, Tensor
-from ...geometry import TO_NHWC, Shape, in_layout
+from ...checks import Array
+from ...formats import ASYMMETRIC_TYPES, BYTE_TYPES, DataType, QTensor, Quant, Tensor
+from ...geometry import TO_NHWC, Padding, Shape, in_layout
 from ...operators.dequantize import dequantize
 from ..calls import Call
 from ..draw import Draw
 from ..mistakes import rounding
 from ..roundings import AWAY, EVEN, FLOOR, UP, ZERO
 from ..variants import Catalogue, Variant, is_quantized
+from . import Arguments
 
 
 def type_pair(draw: Draw, operator: str, form: str = "") -> tuple[DataType, DataType]:
     """A row of the dispatcher that agrees with the pins. Quantizing F32 to 8 bits is commonest, and F16 rarest."""
-    target, source, out = draw.pins["target"], draw.pins.get("source_type"), draw.pins.get("data_type")
+    target, source, out = draw.target, draw.pins.get("source_type"), draw.pins.get("data_type")
     rows = [(row.source, row.out) for row in dispatch.rows(target, operator) if row.form == form]
     fitting = [row for row in rows if source in (None, row[0]) and out in (None, row[1])]
     if not fitting:
@@ -27,28 +30,49 @@ def type_pair(draw: Draw, operator: str, form: str = "") -> tuple[DataType, Data
     return draw.choice(common * 12 + [row for row in fitting if DataType.F16 not in row] * 3 + fitting)
 
 
+def draw_type(draw: Draw, operator: str) -> DataType:
+    """The type of an operator's input, seldom a float: quantized rows are what this library is about."""
+    data_type = type_pair(draw, operator)[0]
+    return type_pair(draw, operator)[0] if data_type.is_float and draw.one_in(2) else data_type
+
+
 def source_quant(draw: Draw, data_type: DataType, channels: int = 1, axis: int | None = None) -> Quant:
-    return draw.pinned("source_quant", lambda: draw.quant(data_type, channels, axis))
+    return draw.source_quant(data_type, channels, axis)
 
 
 def related_quant(draw: Draw, data_type: DataType, source: Quant) -> Quant:
     """An output quantization that keeps most values in range."""
-    finer = 64 if data_type is DataType.QASYMM16 and draw.one_in(2) else 1
+    more_bits = 8 * (data_type.dtype.itemsize - source.data_type.dtype.itemsize)
+    finer = 2.0 ** (0.75 * more_bits) if more_bits < 0 or (more_bits and draw.one_in(2)) else 1
     ratio = draw.choice((1, 2, 2, 2, 0.5, 4, 6)) if draw.integer(0, 4) < 3 else draw.scale(-2, 1)
-    return draw.pinned("quant", lambda: draw.quant(data_type, scale=float(source.scale) * ratio / finer))
+    return draw.output_quant(data_type, scale=float(source.scale) * ratio / finer)
 
 
-def draw_input(draw: Draw, data_type: DataType, shape: Shape) -> Tensor:
-    return draw.floats(data_type, shape) if data_type.is_float else draw.tensor(source_quant(draw, data_type), shape)
+def _brightness(draw: Draw, shape: Shape) -> Array:
+    """Values from 0 to 1, as they follow a ReLU: from half of them 0 to nearly all of them 1."""
+    mean, spread = draw.choice([(0, 0.3), (0.4, 0.3), (0.8, 0.3), (1, 0.1), (1, 0.01)])
+    return draw.noise().normal(mean, spread, shape).clip(0, 1)
+
+
+def draw_input(draw: Draw, data_type: DataType, shape: Shape, lifelike: bool = False) -> Tensor:
+    """Values that cancel in a sum hide its overflow, so some inputs, and most lifelike ones, lie on one side."""
+    one_sided = not draw.one_in(3) if lifelike else draw.one_in(10)
+    if data_type.is_float:
+        return (6 * _brightness(draw, shape)).astype(data_type.dtype) if one_sided else draw.floats(data_type, shape)
+    quant = draw.source_quant(data_type)
+    if not one_sided:
+        return draw.tensor(quant, shape)
+    low = data_type.min if data_type in ASYMMETRIC_TYPES else 0
+    if not draw.pins.keys() & {"source_quant", "source_offset"} and not draw.one_in(3):
+        quant = Quant(data_type, quant.scale, low)
+    return QTensor(np.rint(low + _brightness(draw, shape) * (data_type.max - low)).astype(int), quant)
 
 
 def draw_image(
     draw: Draw, operator: str, layout: str, least: Shape, channels: Shape, spare: int = 5, wide_rows: bool = False
 ) -> tuple[Tensor, int]:
     """An input of at least (height, width), and its channel count."""
-    data_type = type_pair(draw, operator)[0]
-    if data_type.is_float and draw.one_in(2):  # quantized rows are what this library is about
-        data_type = type_pair(draw, operator)[0]
+    data_type = draw_type(draw, operator)
 
     def shape() -> Shape:
         wide = 16 if wide_rows and draw.one_in(2) else 0
@@ -59,18 +83,28 @@ def draw_image(
     return x, x.shape[TO_NHWC[layout][3]] if len(x.shape) == 4 else 1
 
 
-def draw_padding(draw: Draw, size: Shape, names: bool = True) -> Any:
-    def any_form() -> Any:
+def draw_padding(draw: Draw, size: Shape, names: bool = True) -> Padding:
+    def any_form() -> Padding:
         style = draw.integer(0, 3)
-        if style == 0 or (style == 1 and names):
-            return (0, "same")[style]
-        return tuple(draw.integer(0, min(taps - 1, 3)) for taps in size for _ in range(2))
+        if style == 1 and names:
+            return "same"
+        return tuple(draw.integer(0, min(taps - 1, 3)) for taps in size for _ in range(2)) if style else 0
 
     return draw.pinned("padding", any_form)
 
 
-def draw_size(draw: Draw, sizes: list[Any]) -> Any:
-    return draw.pinned("size", lambda: draw.choice(sizes) or (draw.integer(1, 5), draw.integer(1, 5)))
+def draw_bounds(draw: Draw, data_type: DataType) -> Arguments:
+    """Now and then a `min_bound`, a `max_bound` or both, which leave the middle of the range."""
+    if draw.pins.keys() & {"min_bound", "max_bound"} or not draw.one_in(8):
+        return {}
+    low: float
+    high: float
+    if data_type.is_float:
+        low, high = -draw.integer(0, 12) / 4, draw.integer(1, 12) / 4
+    else:
+        third = (data_type.max - data_type.min) // 3
+        low, high = data_type.min + draw.integer(1, third), data_type.max - draw.integer(1, third)
+    return draw.choice([{"min_bound": low, "max_bound": high}] * 2 + [{"min_bound": low}, {"max_bound": high}])
 
 
 def as_floats(call: Call) -> list[Variant]:

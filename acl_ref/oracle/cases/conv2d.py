@@ -1,8 +1,18 @@
 """Edge cases of convolution."""
 
-from functools import partial
+from ..draw import Draw
+from . import Arguments, Cases
+from .convolutions import CONVOLUTION_PINS, draw_image_and_filters, draw_kernel_size, draw_sliding
+from .layers import with_stage
+from .scenes import draw_scene
 
-from . import Cases
-from .layers import WEIGHTED_PINS, draw_convolution
 
-CASES = Cases(partial(draw_convolution, operator="conv2d"), (*WEIGHTED_PINS, "size"), ranks=range(4, 5))
+def arguments(draw: Draw) -> Arguments:
+    scene = draw_scene(draw)
+    size, groups = draw_kernel_size(draw, scene), draw.pick("groups", (*[1] * 14, 2, 3))
+    options, least = draw_sliding(draw, scene, size)
+    tensors = draw_image_and_filters(draw, "conv2d", scene, options["layout"], size, least, groups)
+    return with_stage(draw, "conv2d", tensors | options | ({"groups": groups} if groups > 1 else {}))
+
+
+CASES = Cases(arguments, CONVOLUTION_PINS, ranks=range(4, 5))

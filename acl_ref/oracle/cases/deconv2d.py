@@ -1,19 +1,47 @@
 """Edge cases and mistakes of deconvolution."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
+from ... import geometry
 from ...formats import QTensor, Quant, with_data
-from ...geometry import TO_NHWC, as_nhwc
+from ...geometry import TO_NHWC, Padding, Pair, as_nhwc
 from ...operators.upsample2d import upsample2d
 from ..calls import Call
+from ..draw import Draw
 from ..mistakes import structure
 from ..variants import Catalogue, Variant, is_quantized
-from . import Cases
-from .layers import WEIGHTED_PINS, draw_convolution
+from . import Arguments, Cases
+from .common import draw_padding
+from .convolutions import CONVOLUTION_PINS, draw_image_and_filters, draw_kernel_size, draw_layout_and_stride
+from .layers import with_stage
+from .scenes import Scene, draw_scene, draw_window_padding
 
 MISTAKES = Catalogue()
+
+
+def _least_image(scene: Scene, size: Pair, padding: Padding) -> Pair:
+    """The smallest (height, width) that leaves some output when the padding is cut."""
+    rows, columns = geometry.borders("padding", padding)
+    if scene is Scene.PADDED:
+        return max(rows) + 3, max(columns) + 3
+    if scene is Scene.SMALL:
+        return max(size[0], *rows), max(size[1], *columns)
+    return max(sum(rows) - size[0] + 2, 1), max(sum(columns) - size[1] + 2, 1)
+
+
+def arguments(draw: Draw) -> Arguments:
+    scene = draw_scene(draw)
+    size, options = draw_kernel_size(draw, scene), draw_layout_and_stride(draw)
+    if scene is Scene.PADDED:
+        options["padding"] = draw_window_padding(draw, scene, size, may_reach_extent=True)
+    else:
+        options["padding"] = draw_padding(draw, size, names=False)
+    options["output_padding"] = draw.pick("output_padding", (0, 0, 0, 0, 0, 1, (1, 0, 0, 1), (0, 2)))
+    least = _least_image(scene, size, options["padding"])
+    tensors = draw_image_and_filters(draw, "deconv2d", scene, options["layout"], size, least)
+    return with_stage(draw, "deconv2d", tensors | options)
 
 
 @MISTAKES.extend(structure.padding_not_zero_point)
@@ -62,9 +90,4 @@ def kernel_not_flipped(call: Call) -> list[Variant]:
     return [Variant(rewrite=turned)]
 
 
-CASES = Cases(
-    partial(draw_convolution, operator="deconv2d"),
-    (*WEIGHTED_PINS, "size"),
-    ranks=range(4, 5),
-    mistakes=MISTAKES.causes,
-)
+CASES = Cases(arguments, CONVOLUTION_PINS, ranks=range(4, 5), mistakes=MISTAKES.causes)

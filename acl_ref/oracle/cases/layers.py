@@ -1,114 +1,150 @@
-"""Edge cases of the layers with weights."""
+"""What the edge cases of the layers with weights share: the weights, and all that acts after the sum."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ... import geometry
-from ...formats import DataType, QTensor, Quant
-from ...geometry import TO_NHWC, Shape, in_layout
-from ...multiplier import layer_multiplier, layer_scale
+from ...checks import INT32, INT64, Array, Dtype
+from ...formats import PLAIN_TYPES, DataType, QTensor, Quant, Tensor
+from ...geometry import Shape, as_nhwc
+from ...multiplier import PerChannel, layer_multiplier, layer_scale
+from ..accumulators import accumulators
 from ..calls import Call
 from ..draw import WIDTHS, Draw, thresholds
 from . import Arguments
-from .common import (
-    draw_image,
-    draw_padding,
-    draw_size,
-)
+from .common import draw_bounds
 
 WEIGHTED_PINS = ("source_quant", "other_quant", "per_channel", "channels", "bias")
+MOST_WEIGHTS = 40_000  # in a deep case, unless pins ask for more
+
+_BOUNDED_ACTIVATIONS = ("relu6", "relu_n1_to_1")
+_LARGEST_BIAS = {INT32: 2**30, INT64: 2**40}  # which leaves room for the sum
 
 
-def draw_weights(draw: Draw, x: Any, shape: Shape, channel_axis: int) -> Any:
-    if not hasattr(x, "quant"):
-        return draw.floats(DataType.F16 if x.itemsize == 2 else DataType.F32, shape)
-    data_type = DataType.QSYMM8_PER_CHANNEL if draw.pick("per_channel", (False, False, True)) else x.quant.data_type
-    return draw.tensor(draw.pinned("other_quant", lambda: draw.quant(data_type, shape[channel_axis])), shape)
+def pinned_channels(draw: Draw) -> int | None:
+    """The output channels that a pin asks for, by itself or by having a value for each."""
+    scales = getattr(draw.pins.get("other_quant"), "scale", None)
+    vectors = [v for v in (scales, draw.pins.get("multiplier"), draw.pins.get("shift")) if np.ndim(v)]
+    return draw.pins.get("channels", np.size(vectors[0]) if vectors else None)
 
 
-def _output_quant(draw: Draw, x: Quant, weights: Quant, depth: int) -> Quant:
+def draw_channels(draw: Draw, usual: Sequence[int]) -> int:
+    return pinned_channels(draw) or draw.choice(usual)
+
+
+def draw_matrix_shape(draw: Draw) -> Shape:
+    """(rows, depth). The number of rows chooses among a runtime's kernels, and 300 products can pass 2**24."""
+    if draw.one_in(8):
+        return draw.choice((1, 1, 2, 5)), draw.choice((512, 1024, 1280, 2048, 4100))
+    return draw.choice((1, 1, 2, 3, 4, 5, 5, 8, 13, 33)), draw.choice((*WIDTHS, 2, 64, 300))
+
+
+def draw_columns(draw: Draw, depth: int) -> int:
+    """The output channels of a matrix product."""
+    return draw_channels(draw, [width for width in WIDTHS if width * depth <= MOST_WEIGHTS] or WIDTHS[:2])
+
+
+def _weight_type(draw: Draw, source: DataType) -> DataType:
+    is_unsigned = source is DataType.QASYMM8
+    may_mix_signs = not (is_unsigned and draw.rules.symmetric_weights)
+    if draw.pick("per_channel", (False, False, may_mix_signs)):
+        return DataType.QSYMM8_PER_CHANNEL
+    if is_unsigned and not (may_mix_signs and draw.one_in(8)):
+        return DataType.QASYMM8
+    return DataType.QASYMM8_SIGNED
+
+
+def quantized_weights(draw: Draw, quant: Quant, shape: Shape, lifelike: bool = False) -> QTensor:
+    """Lifelike weights may lie in a bell around their zero point, as trained ones do."""
+    low, high, offset = quant.data_type.min, quant.data_type.max, quant.offset
+    if low < 0 and draw.rules.symmetric_weights:
+        low += 1
+        if not draw.pins.keys() & {"other_quant", "other_offset"}:
+            offset = 0
+    if lifelike and draw.one_in(2):
+        data = np.rint(draw.noise().normal(offset, 40, shape)).clip(low, high).astype(int)
+    else:
+        data = draw.integers(shape, low, high, offset)
+    return QTensor(data, Quant(quant.data_type, quant.scale, offset, axis=quant.axis))
+
+
+def draw_weights(draw: Draw, x: Tensor, shape: Shape, channel_axis: int, lifelike: bool = False) -> Tensor:
+    if not isinstance(x, QTensor):
+        return draw.floats(PLAIN_TYPES[x.dtype], shape)
+    quant = draw.other_quant(_weight_type(draw, x.quant.data_type), shape[channel_axis])
+    return quantized_weights(draw, quant, shape, lifelike)
+
+
+def _output_quant(draw: Draw, x: Quant, weights: Quant, sums: Array) -> Quant:
     """An output scale, chosen by how many units of the sum make one step."""
-    spreading = 2.0 ** round(math.log2(math.sqrt(max(depth, 1)) * 100))
+    typical = max(int(np.abs(sums.astype(INT64)).sum()) // sums.size, 1)
+    spreading = 2.0 ** typical.bit_length() / 2 ** (8 * x.data_type.dtype.itemsize - 2)
     styles: list[Callable[[], float]] = [
         lambda: spreading * draw.scale(-1, 0),  # typical sums fill the output's range
-        lambda: spreading * draw.scale(-2, 0),
+        lambda: spreading * draw.scale(-1, 1),
         lambda: 2,  # every other sum is a tie
         lambda: draw.choice((2, 4, 8)),
         lambda: draw.scale(19, 22) * 1.1,  # the multiplier's last bits move a threshold
         lambda: draw.scale(-1, 3),  # near and above a multiplier of 1
     ]
-    return draw.quant(x.data_type, scale=float(x.scale * np.max(weights.scale)) * draw.choice(styles)())
+    return draw.output_quant(x.data_type, scale=float(x.scale * np.max(weights.scale)) * draw.choice(styles)())
 
 
-def _aimed_bias(draw: Draw, call: Call, channels: int) -> Any:
-    """A bias that puts one sum of each channel at a rounding threshold."""
-    quant, noise = call["quant"], draw.noise()
-    multiplier, shift = layer_multiplier(layer_scale(call["x"].quant.scale, call["weights"].quant.scale, quant.scale))
-    low, high = quant.data_type.min - quant.offset, quant.data_type.max - quant.offset - 1
-    aims = thresholds(noise, channels, multiplier * 0.5 ** (shift + 31.0), shift, low, high)
-    plan, terms = call.plan(), call.definition.terms
-    assert terms
-    window = plan.window
-    for channel in range(channels):
-        if window:
-            index = in_layout((0, window[0].outputs // 2, window[1].outputs // 2, channel), call["layout"])
-        else:
-            index = (*[0] * (len(call["x"].shape) - 1), channel)
-        aims[channel] -= terms(plan, index).weighted_sum()
-    return aims.clip(-(2**30), 2**30).astype(np.int32)
+def _in_activation_units(draw: Draw, x: Quant, out: Quant) -> tuple[Quant, Quant]:
+    """Both in another unit, which puts an activation's bounds some tens of steps apart or, rarely, beyond int32."""
+    step = 2.0 ** -draw.integer(29, 33) if draw.one_in(16) else 0.04
+    factor = 2.0 ** round(math.log2(step / out.scale))
+    return Quant(x.data_type, x.scale * factor, x.offset), Quant(out.data_type, out.scale * factor, out.offset)
 
 
-def with_stage(draw: Draw, operator: str, arguments: Arguments, channels: int) -> Arguments:
+def _own_rescale(draw: Draw, real: Array) -> tuple[PerChannel, PerChannel]:
+    """A multiplier and shift near those of the scale `real`, but not so near that a back end can ignore them."""
+    multiplier, shift = layer_multiplier(real * np.float32(draw.choice((0.5, 0.8, 1.3, 2))))
+    if not (real.ndim and draw.rules.multipliers_from_scales):
+        multiplier = multiplier | draw.choice((0, 1, 64, 127))  # bits that no float32 has
+    return draw.pins.get("multiplier", multiplier), draw.pins.get("shift", shift)
+
+
+def _has_own_rescale(draw: Draw) -> bool:
+    pinned = [draw.pins[name] for name in ("multiplier", "shift") if name in draw.pins]
+    return any(value is not None for value in pinned) if pinned else draw.one_in(8)
+
+
+def _aimed_bias(draw: Draw, sums: Array, rescale: tuple[PerChannel, PerChannel], out: Quant, dtype: Dtype) -> Array:
+    """A bias that puts the middle row of `sums`, which is (pixels, channels), at rounding thresholds."""
+    (multiplier, shift), largest = rescale, _LARGEST_BIAS[dtype]
+    low, high = out.data_type.min - out.offset, out.data_type.max - out.offset - 1
+    aims = thresholds(draw.noise(), sums.shape[1], multiplier * 0.5 ** (shift + 31.0), shift, low, high, 2 * largest)
+    bias: Array = (aims - sums[len(sums) // 2]).clip(-largest, largest).astype(dtype)
+    return bias
+
+
+def with_stage(draw: Draw, operator: str, arguments: Arguments) -> Arguments:
+    """`arguments` make a layer's sums. This adds its bias, output quantization, rescaling and clamps."""
     x, weights = arguments["x"], arguments["weights"]
-    if operator != "deconv2d":
-        arguments["activation"] = draw.pick("activation", (None, None, None, "relu", "relu6", "relu6", "relu_n1_to_1"))
+    sums = accumulators(Call(operator, **arguments, target=draw.target))
+    sums = as_nhwc(sums, arguments["layout"]) if "layout" in arguments else sums
+    sums = sums.reshape(-1, sums.shape[-1])
+    activation = draw.pick("activation", (None, None, None, "relu", "relu6", "relu6", "relu_n1_to_1"))
     with_bias = draw.pick("bias", (False, True, True, True))
-    if not hasattr(x, "quant"):
-        return arguments | {"bias": draw_weights(draw, x, (channels,), 0) if with_bias else None}
-    depth = weights.data.size // max(channels, 1)
-    arguments["quant"] = draw.pinned("quant", lambda: _output_quant(draw, x.quant, weights.quant, depth)) or x.quant
-    if arguments.get("activation") in ("relu6", "relu_n1_to_1") and not draw.pins.keys() & {"quant", "source_quant"}:
-        # Change the unit of input and output alike, so that the activation's bounds lie some tens of steps apart.
-        factor = 2.0 ** round(math.log2(0.04 / arguments["quant"].scale))
-        source, arguments["quant"] = (
-            Quant(q.data_type, q.scale * factor, q.offset) for q in (x.quant, arguments["quant"])
-        )
-        arguments["x"] = QTensor(x.data, source)
-    if not with_bias:
-        return arguments
-    if draw.one_in(4):
-        return arguments | {"bias": draw.integers((channels,), -5000, 5000).astype(np.int32)}
-    return arguments | {"bias": _aimed_bias(draw, Call(operator, **arguments, target=draw.pins["target"]), channels)}
+    if not isinstance(x, QTensor):
+        data_type = PLAIN_TYPES[x.dtype]
+        bias = draw.floats(data_type, sums.shape[1:]) if with_bias else None
+        return arguments | {"bias": bias, "activation": activation} | draw_bounds(draw, data_type)
 
+    source = x.quant
+    out = source if draw.pins.get("quant", True) is None else _output_quant(draw, source, weights.quant, sums)
+    if activation in _BOUNDED_ACTIVATIONS and not draw.pins.keys() & {"quant", "source_quant"}:
+        source, out = _in_activation_units(draw, source, out)
+    stage = {"x": QTensor(x.data, source), "quant": out, "activation": activation} | draw_bounds(draw, out.data_type)
 
-def draw_convolution(draw: Draw, operator: str) -> Arguments:
-    layout, size = (
-        draw.pick("layout", list(TO_NHWC)),
-        geometry.pair("size", draw_size(draw, [(1, 1), (3, 3), (3, 3), (), ()])),
-    )
-    arguments: Arguments = {"stride": draw.pair("stride", 1, 3) if draw.one_in(2) else draw.pick("stride", (1, 2))}
-    if operator == "deconv2d":
-        arguments["output_padding"] = draw.pick("output_padding", (0, 0, 0, 1, (1, 0, 0, 1), (0, 2)))
-        least = size
-    else:
-        arguments["dilation"] = draw.pick("dilation", (1, 1, 1, 2, (1, 2), (3, 2)))
-        least = tuple(
-            (n - 1) * d + 1 for n, d in zip(size, geometry.pair("dilation", arguments["dilation"]), strict=True)
-        )  # type: ignore[assignment]
-    arguments |= {"padding": draw_padding(draw, size, names=operator != "deconv2d"), "layout": layout}
-    depthwise = operator == "depthwise_conv2d"
-    x, depth = draw_image(draw, operator, layout, least, WIDTHS[:7] if depthwise else (1, 2, 3, 4, 8, 17), spare=3)
-    if depthwise:
-        channels = draw.pinned("channels", lambda: depth * draw.choice((1, 1, 1, 2, 3)))
-        weights = draw_weights(draw, x, in_layout((1, *size, channels), layout)[1:], TO_NHWC[layout][3] - 1)
-    else:
-        channels = draw.pick("channels", WIDTHS)
-        weights = draw_weights(draw, x, in_layout((channels, *size, depth), layout), 0)
-    return with_stage(draw, operator, {"x": x, "weights": weights, **arguments}, channels)
-
-
-def draw_depth(draw: Draw) -> int:
-    return draw.choice((*WIDTHS, 2, 300))  # 300 products can pass 2**24
+    real = layer_scale(source.scale, weights.quant.scale, out.scale)
+    rescale = layer_multiplier(real)
+    if _has_own_rescale(draw):
+        stage["multiplier"], stage["shift"] = rescale = _own_rescale(draw, real)
+    if with_bias:
+        dtype = INT64 if source.data_type is DataType.QSYMM16 and not draw.one_in(4) else INT32
+        small = draw.integers(sums.shape[1:], -5000, 5000).astype(dtype)
+        stage["bias"] = small if draw.one_in(4) else _aimed_bias(draw, sums, rescale, out, dtype)
+    return arguments | stage

@@ -1,20 +1,21 @@
 """Edge cases of the output stages."""
 
-from typing import Any
-
 import numpy as np
 
-from ...checks import INT32_MAX, INT32_MIN
-from ...formats import DataType
+from ... import dispatch
+from ...checks import INT32_MAX, INT32_MIN, Array
+from ...multiplier import PerChannel
+from ...operators.output_stage import FIXED_POINT
+from ..calls import Call
 from ..draw import Draw, thresholds
 from . import Arguments, Cases
 from .common import type_pair
 
 
-def _fixed_point_scale(draw: Draw, width: int) -> tuple[Any, Any]:
+def _fixed_point_scale(draw: Draw, width: int) -> tuple[PerChannel, PerChannel]:
     def multiplier() -> int:
         style = draw.integer(0, 9)
-        if style == 9:
+        if style == 9 and not draw.rules.multipliers_from_scales:
             return draw.choice((INT32_MAX, 1, 0, -(2**30), INT32_MIN))
         return 2**30 if style < 3 else draw.integer(2**30, INT32_MAX)
 
@@ -24,6 +25,8 @@ def _fixed_point_scale(draw: Draw, width: int) -> tuple[Any, Any]:
     if draw.pick("per_channel", (False, False, False, True)):
         noise = draw.noise()
         multipliers, shifts = (np.array([made() for _ in range(4)], np.int32) for made in (multiplier, shift))
+        if draw.rules.multipliers_from_scales:
+            multipliers &= -(2**7)  # a float32 has 24 bits
         return (
             draw.pins.get("multiplier", noise.choice(multipliers, width)),
             draw.pins.get("shift", noise.choice(shifts, width)),
@@ -31,11 +34,15 @@ def _fixed_point_scale(draw: Draw, width: int) -> tuple[Any, Any]:
     return draw.pinned("multiplier", multiplier), draw.pinned("shift", shift)
 
 
+def _stage(draw: Draw) -> str:
+    """One that the target has, and that can have what is pinned."""
+    rows = dispatch.rows(draw.target, "output_stage")
+    others = {row.form for row in rows if draw.pins.get("data_type", row.out) is row.out} - {FIXED_POINT}
+    return draw.pick("stage", [FIXED_POINT] * 2 + ([] if draw.pins.get("per_channel") else sorted(others)))
+
+
 def stage_parameters(draw: Draw, width: int) -> Arguments:
-    stages = ["quantize_down_fixedpoint"] * 2
-    if draw.pins.get("data_type") is not DataType.QSYMM16 and not draw.pins.get("per_channel"):
-        stages += ["quantize_down", "quantize_down_float"]
-    stage = draw.pick("stage", stages)
+    stage = _stage(draw)
     out = type_pair(draw, "output_stage", stage)[1]
     if stage == "quantize_down_fixedpoint":
         multiplier, shift = _fixed_point_scale(draw, width)
@@ -73,10 +80,10 @@ def arguments(draw: Draw) -> Arguments:
     low, high = out.min - after - 3, out.max - after + 3
     far = [INT32_MIN, INT32_MIN + 1, INT32_MAX, 2**30, -(2**30), 2**16] if draw.one_in(3) else []
 
-    def at_thresholds(noise: np.random.RandomState, size: int) -> Any:
+    def at_thresholds(noise: np.random.RandomState, size: int) -> Array:
         return thresholds(noise, size, real, shift, low, high) - added
 
-    def anywhere(noise: np.random.RandomState, size: int) -> Any:
+    def anywhere(noise: np.random.RandomState, size: int) -> Array:
         margin = (high - low) // 8
         return np.rint(noise.uniform(low - margin, high + margin, size) / np.where(real == 0, 1, real)) - added
 
@@ -86,4 +93,9 @@ def arguments(draw: Draw) -> Arguments:
     return {"acc": values.clip(INT32_MIN, INT32_MAX).astype(np.int32), **p}
 
 
-CASES = Cases(arguments, ("per_channel", "bias"))
+def _has_equal_bounds(call: Call) -> bool:
+    """Some stages then clamp to that one value, and others do not clamp at all."""
+    return call["min_bound"] is not None and call["min_bound"] == call["max_bound"]
+
+
+CASES = Cases(arguments, ("per_channel", "bias"), meant_constant=_has_equal_bounds)

@@ -31,7 +31,7 @@ def arguments(draw: Draw) -> Arguments:
         x = draw.tensor(source_quant(draw, source), shape)
         return {"x": x, "quant": related_quant(draw, out, x.quant)}
     axis = draw.integer(0, len(shape) - 1)
-    quant = draw.pinned("quant", lambda: draw.quant(out, shape[axis], axis))
+    quant = draw.output_quant(out, shape[axis], axis)
     floats = draw.near_ties(source, shape, quant.scale_for(shape), out.min - quant.offset, out.max - quant.offset)
     return {"x": floats, "quant": quant}
 
