@@ -72,10 +72,15 @@ def _float_sum(plan: Plan[Softmax], arguments: Arguments) -> FloatSum | None:
 
 def _describe(plan: Plan[Softmax], index: Shape, loaded: Operands) -> list[str]:
     row = plan.operands["x"].data[index[:-1]]
-    return [
+    lines = [
         f"x = {row[index[-1]].item():.9g}, row maximum {row.max()!s}",
         f"exp(beta * real(x - maximum)) = {loaded[0]!s}; the row's sum of those = {loaded[1]!s}",
     ]
+    kernel = plan.job_at(index)[0].kernel
+    if np.asarray(loaded[0]).dtype.kind == "i" and isinstance(kernel, SoftmaxKernel):
+        one = kernel.exponential.body(np.zeros(1, np.uint8))
+        lines.append(f"both are fixed-point numbers: exp(0) is {one[0]}, and counts {kernel.term(one)[0]} in the sum")
+    return lines
 
 
 OPERATOR = Operator(softmax, ("x",), _exact, float_sum=_float_sum, describe=_describe)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...checks import INT32_MAX, INT32_MIN, Array
 from ...neon import vqrdmulh, vrshr_away
-from ...steps import implementation, step
+from ...steps import implementation, instruction, step
 
 # Inside a function, these are not steps of their own.
 times = implementation(vqrdmulh)  # SaturatingRoundingDoublingHighMul
@@ -61,7 +61,7 @@ def two_over_one_plus_x(x: Array) -> Array:
     return estimate
 
 
-@step
+@instruction(lambda x: 2**62 / (2**31 + x))
 def one_over_one_plus_x(x: Array) -> Array:
     """1 / (1 + x) for x from 0 to 1. Neither has integer bits."""
     return doubled(two_over_one_plus_x(x), 1)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...checks import Array
-from ...steps import step
+from ...steps import instruction, step
 
 _SEGMENTS = 512
 _LOWEST, _HIGHEST = -(2**15), 2**15 - 1
@@ -39,11 +39,14 @@ def populate(
     return table.clip(_LOWEST, _HIGHEST).astype(np.int16)
 
 
+@instruction(lambda start, end, place: start + (end - start) * place / 128)
+def along_segment(start: Array, end: Array, place: Array) -> Array:
+    """Ties go up."""
+    return np.asarray(start + (((end - start) * place + 64) >> 7), np.int16)
+
+
 @step
 def interpolate(x: Array, table: Array) -> Array:
     """The function at int16 x: its upper 9 bits choose a segment, and its lower 7 a place on that."""
     segment, place = _SEGMENTS // 2 + (x >> 7), (x & 127).astype(np.int32)
-    start = table[segment]
-    slope = table[segment + 1] - start
-    result: Array = (start + ((slope * place + 64) >> 7)).astype(np.int16)
-    return result
+    return along_segment(table[segment], table[segment + 1], place)

@@ -1,0 +1,226 @@
+"""The litert and tflite-micro targets, where generated cases seldom reach. The values are the runtimes' own."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import acl_ref as acl
+from acl_ref import Call, QTensor, Quant
+from tests.judges.compare import ask
+
+TARGETS = ("litert", "tflite-micro")
+INT8, INT16 = "QASYMM8_SIGNED", "QSYMM16"
+LARGEST = float(np.finfo(np.float32).max)
+
+each_target = pytest.mark.parametrize("target", TARGETS)
+
+
+def tensor(values, scale=1.0, data_type=INT8, offset=0):
+    return QTensor(values, Quant(data_type, scale, offset))
+
+
+def layer(operator, sums, scales, data_type=INT8):
+    """A layer whose sums are its bias. `scales` are the input's, the weights' and the output's."""
+    ones = (1,) if operator == "fully_connected" else (1, 1, 1)
+    x = tensor(np.zeros((1, *ones), int), scales[0], data_type)
+    shape = (1, 1, len(sums)) if operator == "depthwise_conv2d" else (len(sums), *ones)
+    return Call(operator, x, tensor(np.zeros(shape, int), scales[1]), sums, quant=Quant(data_type, scales[2]))
+
+
+class Case(NamedTuple):
+    call: Call
+    litert: list
+    micro: list | None = None  # where it is not LiteRT's
+
+    def on(self, target):
+        return self.call.replace(target=target), self.litert if target == "litert" else self.micro or self.litert
+
+
+QUARTER = (1, 1, 4)
+CASES = {
+    "a convolution rounds twice": Case(layer("conv2d", [1, 5, -2, -6], QUARTER), [1, 2, -1, -2]),
+    "only LiteRT's fully connected rounds once": Case(
+        layer("fully_connected", [1, 5, -2, -6], QUARTER), [0, 1, -1, -2], [1, 2, -1, -2]
+    ),
+    "the scale is a float64": Case(layer("conv2d", [1749999], (0.1, 1.1e-5, 0.07)), [28]),  # 27 from a float32
+    "int64 sums round once, ties up": Case(layer("conv2d", [5, -6], QUARTER, INT16), [1, -1]),
+    "int64 sums have a 15-bit multiplier": Case(layer("conv2d", [98000], (1, 1, 3), INT16), [32666]),  # of 32666.7
+    "an int32 bias selects int32 sums": Case(layer("conv2d", np.int32([5, -6]), QUARTER, INT16), [2, -2]),
+    "int16 fully connected": Case(layer("fully_connected", [5, -6], QUARTER, INT16), [1, -2], [1, -1]),
+    "a sum beyond int32": Case(layer("depthwise_conv2d", [2**40, -(2**41)], (1, 2**-30, 1), INT16), [1024, -2048]),
+    "a left shift wraps": Case(layer("conv2d", [2**30, 9], (4, 1, 1)), [0, 36]),
+    "the int16 softmax tables": Case(Call("softmax", tensor([0, -1842], 3e-4, INT16)), [20798, 11970], [20799, 11970]),
+    "the longest flat softmax row": Case(Call("softmax", tensor([0] * 511)), [-127] * 511),
+    "an average's tie leaves stored 0": Case(
+        Call("pool2d", tensor([[[[1, -1], [2, -2]]]], offset=50), "avg"), [2, -2]
+    ),
+    "floats stay finite": Case(Call("add", np.float32([np.inf, -3e38]), np.float32([1, -3e38])), [LARGEST, -LARGEST]),
+    "a maximum skips NaN": Case(Call("pool2d", np.float32([[[[np.nan] * 2, [1, np.nan]]]]), "max"), [1, -LARGEST]),
+    "a cast of NaN": Case(Call("depth_convert", np.float32([np.nan, -1.5]), "S16"), [32767, -1], [0, -1]),
+}
+
+
+@each_target
+@pytest.mark.parametrize("name", CASES)
+def test_values(name, target):
+    call, expected = CASES[name].on(target)
+    assert call.output().ravel().tolist() == expected
+
+
+@each_target
+@pytest.mark.parametrize("name", CASES)
+def test_the_values_are_the_runtime_s(judge_of, name, target):
+    call, expected = CASES[name].on(target)
+    assert judge_of(target).run(call).ravel().tolist() == expected
+
+
+@each_target
+@pytest.mark.parametrize("name", CASES)
+def test_a_trace_ends_in_the_value(name, target):
+    call, expected = CASES[name].on(target)
+    assert acl.explain(call, at=(0,) * call.output().ndim).result == expected[0]
+
+
+class Defect(NamedTuple):
+    name: str
+    call: Call
+    right: list
+    runtime: list
+    targets: tuple = TARGETS
+
+
+OUT_OF_RANGE = np.float32([np.inf, 3e9, np.nan])
+DEFECTS = [
+    Defect("conversion-overflow", Call("quantize", OUT_OF_RANGE, Quant(INT8, 1, 5)), [127, 127, 5], [-128] * 3),
+    Defect("conversion-overflow", layer("fully_connected", [2**30], (4, 1, 1)), [127], [-128], ("litert",)),
+    Defect("average-overflow", Call("pool2d", tensor(np.full((1, 300, 300, 1), 32767), 1, INT16), "avg"), [32767], [-14955]),
+    Defect("softmax-sum", Call("softmax", tensor([0] * 8200)), [-128] * 8200, [-96] * 8200),
+    Defect("softmax-sum", Call("softmax", tensor([0] * 140_000, 1, INT16)), [0] * 140_000, [4] * 140_000),
+    # The table ends at exp(-10), which is 2 steps.
+    Defect("softmax-distance", Call("softmax", tensor([30000, -30000], 6, INT16)), [32766, 2], [16384, 16384]),
+]
+each_defect = pytest.mark.parametrize(
+    ("defect", "target"),
+    [pytest.param(defect, target, id=f"{defect.name}-{target}") for defect in DEFECTS for target in defect.targets],
+)
+
+
+@each_defect
+def test_a_defect_is_corrected_and_recognised(defect, target):
+    call = defect.call.replace(target=target)
+    right = call.output()
+    assert right.ravel().tolist() == defect.right
+    theirs = np.reshape(defect.runtime, right.shape).astype(right.dtype)
+    assert f"tflite-defect-{defect.name}" in acl.diagnose(theirs, call).causes
+
+
+@each_defect
+def test_the_runtime_has_the_defect(judge_of, defect, target):
+    assert judge_of(target).run(defect.call).ravel().tolist() == defect.runtime
+
+
+@each_target
+def test_a_softmax_row_that_aborts_the_runtime_has_shares_of_0(target):
+    assert set(acl.softmax(tensor([7] * 1001), target=target).data) == {-128}
+
+
+PIXEL = tensor([[[[5]]]])
+REFUSALS = {
+    "do not requantize": Call("pool2d", PIXEL, "max", quant=Quant(INT8, 2)),
+    "do not subtract": Call("conv2d", PIXEL, tensor([[[[1]]]], offset=3)),
+    "int64 for QSYMM16": layer("depthwise_conv2d", np.int32([1]), QUARTER, INT16),
+    "at least -14": layer("conv2d", [1], (2**14, 1, 1), INT16),
+    r"more than 2\*\*-19": Call("add", PIXEL, PIXEL, quant=Quant(INT8, 2**-19)),
+    r"more than 2\*\*-26": Call("softmax", PIXEL, beta=0),
+    r"more than 2\*\*-31": Call("quantize", PIXEL, Quant(INT8, 2**-31)),
+    "CAST has no shift": Call("depth_convert", np.int16([1]), "S8", shift=1),
+    "must be one of neon": Call("output_stage", [1], INT8, stage="quantize_down", multiplier=1),
+}
+
+
+@each_target
+@pytest.mark.parametrize("reason", REFUSALS)
+def test_what_the_runtime_would_ignore_or_abort_on_is_refused(reason, target):
+    with pytest.raises(acl.AclRefError, match=reason):
+        REFUSALS[reason].replace(target=target).run()
+
+
+def test_only_litert_computes_in_uint8_and_with_uint8_weights():
+    x = tensor([[[[5]]]], 1, "QASYMM8")
+    with pytest.raises(TypeError, match="litert for conv2d of QASYMM8"):
+        acl.conv2d(x, x, target="tflite-micro")
+    with pytest.raises(TypeError, match="must be QASYMM8 for QASYMM8 input"):
+        acl.conv2d(x, PIXEL, target="litert")
+
+
+def _ignoring_model(name):
+    """A layer with something that a runtime may ignore: a pool's output quantization, or else a weight's."""
+    graph = pytest.importorskip("acl_ref.backends.tflite_writer").Graph()
+    shape, unit, steps = (1, 1, 1, 2), Quant(INT8, 1), {"StrideH": 1, "StrideW": 1}
+    if name == "DEQUANTIZE":
+        weights = graph.constant(QTensor([5, 50], Quant("QSYMM8_PER_CHANNEL", [1, 2])))
+        real = graph.operator(name, [weights], (2,), "f4")
+        x = graph.operator(name, [graph.input(shape, unit)], shape, "f4")
+        return graph.finish(graph.operator("ADD", [x, real], shape, "f4"))
+    x = graph.input(shape, unit)
+    if name == "MAX_POOL_2D":
+        relu6 = {"FusedActivationFunction": 3, "FilterHeight": 1, "FilterWidth": 1}
+        return graph.finish(graph.operator(name, [x], shape, Quant(INT8, 0.5, 3), **steps, **relu6))
+    values = np.full(shape, 4) if name == "DEPTHWISE_CONV_2D" else 4 * np.eye(2, dtype=int).reshape(2, 1, 1, 2)
+    weights, bias = graph.constant(tensor(values, 0.25, offset=2)), graph.constant(np.int32([0, 0]), 0.25)
+    inputs = [graph.constant(np.int32(shape)), weights, x, bias] if name == "TRANSPOSE_CONV" else [x, weights, bias]
+    options = {"DepthMultiplier": 1} if name == "DEPTHWISE_CONV_2D" else {}
+    return graph.finish(graph.operator(name, inputs, shape, unit, **steps, **options))
+
+
+IGNORED = [  # for the input 5, 50; None where the runtime refuses the model
+    ("MAX_POOL_2D", "litert", [5, 15]),
+    ("MAX_POOL_2D", "tflite-micro", None),
+    ("CONV_2D", "litert", None),
+    ("CONV_2D", "tflite-micro", [5, 50]),
+    *((name, target, [5, 50]) for name in ("DEPTHWISE_CONV_2D", "TRANSPOSE_CONV") for target in TARGETS),
+    ("DEQUANTIZE", "litert", [10, 150]),
+    ("DEQUANTIZE", "tflite-micro", [10, 100]),
+]
+IGNORED_INPUT = np.int8([[[[5, 50]]]])
+
+
+@pytest.mark.parametrize(("name", "target", "expected"), IGNORED)
+def test_a_model_s_layer_ignores_what_the_runtime_does(tmp_path, name, target, expected):
+    (tmp_path / "model.tflite").write_bytes(_ignoring_model(name))
+    model = acl.load_tflite(tmp_path / "model.tflite")
+    if expected is None:
+        with pytest.raises(acl.AclRefError, match="quant"):
+            model.run(IGNORED_INPUT, target=target)
+    else:
+        assert np.ravel(model.run(IGNORED_INPUT, target=target)[-1]).tolist() == expected
+
+
+@pytest.mark.usefixtures("judge_of")
+@pytest.mark.parametrize(("name", "target", "expected"), IGNORED)
+def test_the_runtime_ignores_that(name, target, expected):
+    from acl_ref.backends import runtimes
+
+    if expected is None:
+        with pytest.raises(runtimes.RuntimeFailure, match="zero_point|scale"):
+            runtimes.run(_ignoring_model(name), [IGNORED_INPUT], target)
+    else:
+        assert runtimes.run(_ignoring_model(name), [IGNORED_INPUT], target)[0].ravel().tolist() == expected
+
+
+@pytest.mark.usefixtures("judge_of")
+@each_target
+@pytest.mark.parametrize("data_type", [INT8, INT16])
+def test_inputs_large_enough_for_tables(target, data_type):
+    rng, limits = np.random.default_rng(0), acl.DataType(data_type)
+    a, b, out = (Quant(data_type, rng.uniform(5, 20) / limits.max) for _ in range(3))
+    x, y = (QTensor(rng.integers(limits.min, limits.max + 1, (1, 160, 150, 24)), quant) for quant in (a, b))
+    scales = rng.uniform(0.001, 0.002, 24)
+    calls = [Call("add", x, y, quant=out), Call("quantize", x, out), Call("softmax", x), Call("pool2d", x, "avg", 3)]
+    for quant in (Quant(INT8, scales[0]), Quant("QSYMM8_PER_CHANNEL", scales)):
+        weights, bias = rng.integers(-127, 128, (24, 24)), rng.integers(-9999, 9999, 24)
+        calls.append(Call("fully_connected", x, QTensor(weights, quant), bias, quant=out))
+        calls.append(Call("conv2d", x, QTensor(weights[:, None, None], quant), bias, quant=out, activation="relu6"))
+    for call in calls:
+        assert not ask(call.replace(target=target)).defects
