@@ -46,10 +46,8 @@ def softmax(builder: Builder, call: Call) -> Node:
 def activation(builder: Builder, call: Call) -> Node:
     x, function = builder.input(real_valued(call["x"])), call["function"].lower()
     element = output_element(call, x)
-    if function in ("logistic", "tanh"):
+    if function in ("logistic", "tanh") and call["quant"] is None:
         element = _from_0_to_1(x) if function == "logistic" else _from_minus_1_to_1(x)
-        if call["quant"] not in (None, element):
-            raise NotImplementedError(f"TFLite's {function} gives only {element}")
     options = {"Alpha": call["alpha"]} if function == "leaky_relu" else {}
     return builder.operator(function.upper(), [x], x.shape, element, **options)
 

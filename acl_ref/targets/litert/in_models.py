@@ -33,6 +33,7 @@ def int16_inputs_read_as_output(arguments: Keywords) -> Keywords:
 CHANGES: dict[str, Change] = {
     "concatenate": int16_inputs_read_as_output,
     "pool2d": input_read_as_output,
+    "resize2d": input_read_as_output,
     "depthwise_conv2d": without_int8_weight_zero_point,  # CONV_2D refuses one, and FULLY_CONNECTED subtracts it
     "deconv2d": without_int8_weight_zero_point,
 }

@@ -24,8 +24,14 @@ def _with_first_scale_only(arguments: Keywords) -> Keywords:
     return arguments
 
 
+def _activation_into_its_own_quant(arguments: Keywords) -> Keywords:
+    """These kernels never read the output's scale."""
+    return arguments | {"quant": None} if arguments["function"] in ("logistic", "tanh", "relu6") else arguments
+
+
 CHANGES: dict[str, litert.Change] = {
     "pool2d": _pool_with_nearly_equal_quants,
+    "activation": _activation_into_its_own_quant,
     "conv2d": litert.without_int8_weight_zero_point,
     "dequantize": _with_first_scale_only,
 }

@@ -1,0 +1,141 @@
+"""Resizing images, to the nearest pixel or by bilinear interpolation."""
+
+import math
+from fractions import Fraction
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import checks, dispatch, geometry
+from ..checks import Dtype
+from ..engine import resize
+from ..engine.job import Operands
+from ..errors import bad_value
+from ..formats import Quant, TensorLike
+from ..geometry import Lengths, Shape, from_layout, in_layout
+from ..plan import Plan, one_output
+from ..sampling import ResizeKernel, Stretch
+from ..targets.target import Row
+from .common.arguments import checked_layout, float_or_quantized, four_dimensional, output_quant
+from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.exact import Number, in_steps, real_at
+
+KINDS = ("nearest", "bilinear")
+MAX_SIDE = 2**20  # pixels; beyond it the runtimes' float32 and int32 positions fail
+_ROUNDINGS = 8  # of a term: two in its weights, two products, three sums, and one to spare for weights above 1
+
+
+class Resize(NamedTuple):
+    rows: Stretch
+    columns: Stretch
+    quants: tuple[Quant, Quant] | None  # the input's and the output's
+    dtype: Dtype
+    layout: str
+
+    @property
+    def source(self) -> Quant:
+        assert self.quants
+        return self.quants[0]
+
+    @property
+    def out(self) -> Quant:
+        assert self.quants
+        return self.quants[1]
+
+    @property
+    def requantizes(self) -> bool:
+        return self.quants is not None and self.source != self.out
+
+    def require_same_quant(self) -> None:
+        if self.requantizes:
+            raise bad_value("quant", self.out, "None or the input's, since this target's resize does not requantize")
+
+    def require_one_alignment(self) -> None:
+        if self.rows.align_corners and self.rows.half_pixel:
+            raise bad_value("half_pixel", True, "False with align_corners=True; pass half_pixel=False")
+
+
+@returns_like_x
+def resize2d(
+    x: TensorLike,
+    size: Lengths,
+    kind: str,
+    *,
+    align_corners: bool = False,
+    half_pixel: bool = True,
+    layout: str = "NHWC",
+    quant: Quant | None = None,
+    target: str = "neon",
+) -> Plan[Resize]:
+    """Resize images to `size`, an int or (height, width). `kind` is "nearest" or "bilinear".
+
+    With `half_pixel` a pixel's value lies at its centre, and otherwise at its top left corner. `align_corners`, which
+    goes with half_pixel=False, stretches the image so that the first and the last pixels keep their values.
+    """
+    source, layout = float_or_quantized("x", x), checked_layout(layout)
+    kind = checks.choice("kind", kind, KINDS)
+    row = dispatch.row(target, "resize2d", source.data_type, source.data_type, ("x", "x"), kind)
+    image, sides = four_dimensional("x", source.data, layout).shape[1:3], geometry.pair("size", size)
+    if min(image) < 1 or max(image) > MAX_SIDE:
+        raise bad_value("x.shape", source.data.shape, f"that of images from 1 to {MAX_SIDE:,} pixels high and wide")
+    if max(sides) > MAX_SIDE:
+        raise bad_value("size", size, f"at most {MAX_SIDE:,} pixels high and wide")
+    alignment = checks.flag("align_corners", align_corners), checks.flag("half_pixel", half_pixel)
+    rows, columns = (Stretch(length, outputs, *alignment) for length, outputs in zip(image, sides, strict=True))
+    out = output_quant(quant, source)
+    p = Resize(rows, columns, (source.quant, out) if source.quant and out else None, source.dtype, layout)
+    job = resize.resize(_kernel(row, p), source.data, source.dtype, (rows, columns), layout)
+    return Plan(row, p, {"x": source}, one_output(job, out), job, layout=layout)
+
+
+def _kernel(row: Row, p: Resize) -> ResizeKernel:
+    kernel = dispatch.kernel(row, p)
+    assert isinstance(kernel, ResizeKernel)
+    return kernel
+
+
+def _exact_weights(kind: str, axis: Stretch, output: int) -> list[tuple[int, Fraction]]:
+    """The input pixels that an output takes along one axis, each with its weight."""
+    centre = axis.exact_centre(output)
+    if kind == "nearest":
+        weights = {math.floor(centre + Fraction(axis.align_corners, 2)): Fraction(1)}
+    else:
+        first, fraction = divmod(centre - Fraction(axis.half_pixel, 2), 1)
+        weights = {first: 1 - fraction, first + 1: fraction}
+    return [(min(max(pixel, 0), axis.length - 1), weight) for pixel, weight in weights.items() if weight]
+
+
+def _exact(plan: Plan[Resize], index: Shape) -> Number:
+    p, kind = plan.parameters, plan.row.form
+    image, row, column, channel = from_layout(index, p.layout)
+    total: Number = Fraction(0)
+    for (y, down), (x, across) in product(_exact_weights(kind, p.rows, row), _exact_weights(kind, p.columns, column)):
+        total += down * across * real_at(plan.operands["x"], in_layout((image, y, x, channel), p.layout))
+    return in_steps(plan, total, index)
+
+
+def _float_sum(plan: Plan[Resize], arguments: Arguments) -> FloatSum | None:
+    if plan.parameters.quants or plan.row.form == "nearest":
+        return None
+    (value,), (magnitude,) = plan.run(), plan.run(np.abs(plan.operands["x"].data))
+    return FloatSum(value, magnitude, _ROUNDINGS)
+
+
+def _describe(plan: Plan[Resize], index: Shape, loaded: Operands) -> list[str]:
+    p, kernel = plan.parameters, _kernel(plan.row, plan.parameters)
+    _, row, column, _ = from_layout(index, p.layout)
+    rows, columns = (
+        " and ".join(str(pixels[0]) for pixels in resize.taps_of(kernel, axis, slice(at, at + 1)).indices)
+        for axis, at in ((p.rows, row), (p.columns, column))
+    )
+    if plan.row.form == "nearest":
+        return [f"the nearest pixel, in row {rows} and column {columns}: {loaded[0]!s}"]
+    *pixels, dy, dx = loaded
+    return [
+        f"the pixels in rows {rows}, columns {columns}: {', '.join(map(str, pixels))}",
+        f"from the first of them, dy = {dy!s} and dx = {dx!s}",
+    ]
+
+
+OPERATOR = Operator(resize2d, ("x",), _exact, choices={"kind": KINDS}, float_sum=_float_sum, describe=_describe)

@@ -1,0 +1,71 @@
+"""What the targets' activation kernels share."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array, Value
+from ...formats import DataType, Quant, zero_point
+from ...kernel import Kernel, Loop
+from ...operators.activation import Activation
+from ...operators.common.bounds import activation_bounds
+from ...steps import CLAMPED, alias, instruction, step
+from ..target import Row, Verified
+from .sequences import ONE, real_value, round_then_offset
+
+Builders: TypeAlias = Mapping[str, Callable[[Activation], Kernel]]  # by function
+
+THREE = np.float32(3)
+
+
+@instruction(lambda test, above, otherwise: above if test > 0 else otherwise)
+def vselect_by_sign(test: Array, above: Value, otherwise: Value) -> Array:
+    """vcgt with zero, then vbsl."""
+    return np.where(test > 0, above, otherwise)
+
+
+select_by_sign = alias("select_by_sign", vselect_by_sign, "test > 0 ? above : otherwise.")
+
+
+def with_zero_above_minus_zero(clamped: Array, low: float) -> Array:
+    """Floats after a maximum with `low` that prefers a bound of 0 to -0."""
+    return clamped + np.float32(0) if low == 0 else clamped
+
+
+@instruction(lambda s, low, high: s, CLAMPED)
+def clamp_dropping_nan(s: Array, low: float, high: float) -> Array:
+    """std::min(high, std::max(low, s)) of floats. NaN gives `low`."""
+    return with_zero_above_minus_zero(np.fmin(np.fmax(s, np.float32(low)), np.float32(high)), low)
+
+
+@step
+def stored_bounds(clamp: str, quant: Quant) -> tuple[float, float]:
+    """A clamp's ends, as stored values."""
+    return activation_bounds(clamp, quant)
+
+
+def logistic(exp: Loop, s: Array) -> Array:
+    return scalar.divide(ONE, scalar.add(exp(-s), ONE))
+
+
+def leaky_relu(alpha: np.float32, s: Array) -> Array:
+    return select_by_sign(s, s, scalar.multiply(s, alpha))
+
+
+def through_floats(function: Loop, p: Activation) -> Loop:
+    """Scalar code that dequantizes, takes a function of floats, and quantizes with ties away from zero."""
+    source_offset, out_offset = zero_point(p.source), zero_point(p.out)
+
+    def element(s: Array) -> Array:
+        steps = scalar.divide(function(real_value(s, source_offset, p.source.scale)), p.out.scale)
+        return round_then_offset(steps, out_offset, p.dtype, scalar.round_away)
+
+    return element
+
+
+def rows_of(builders: Mapping[DataType, Builders], verified: Verified) -> Iterator[Row]:
+    for data_type, by_function in builders.items():
+        for function, build in by_function.items():
+            yield Row(data_type, data_type, build, verified, function)

@@ -1,0 +1,48 @@
+"""What the targets' resize kernels share."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from ...checks import FLOAT32, INT32, Array
+from ...formats import DataType
+from ...kernel import Kernel, unchanged
+from ...neon import vcvta
+from ...operators.resize2d import Resize
+from ...sampling import ResizeKernel, Stretch, Taps
+from ...steps import implementation, step
+from ..target import Row, Verified
+from .exponentials import MultiplyAdd
+
+
+@step
+def nearest_taps(axis: Stretch, outputs: Array) -> Taps:
+    """Every runtime finds the nearest pixel alike, in float32."""
+    centre = (outputs.astype(FLOAT32) + axis.centre) * axis.ratio
+    return Taps((implementation(vcvta)(centre) if axis.align_corners else centre.astype(INT32),))
+
+
+def copy_nearest(source: str) -> ResizeKernel:
+    return ResizeKernel("nearest", source, unchanged, lanes=1, taps=nearest_taps)
+
+
+def position(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> Array:
+    """Where outputs lie, in input pixels from the first one's value."""
+    return multiply_add(-axis.centre, outputs.astype(FLOAT32) + axis.centre, axis.ratio)
+
+
+@step
+def taps_around(position: Array) -> Taps:
+    """The pixels before and after each position."""
+    before = np.floor(position)
+    return Taps((before.astype(INT32), before.astype(INT32) + 1), position - before)
+
+
+def bilinear_taps(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> Taps:
+    return taps_around(position(multiply_add, axis, outputs))
+
+
+def rows_of(
+    kind: str, build: Callable[[Resize], Kernel], data_types: Iterable[DataType], verified: Verified
+) -> Iterator[Row]:
+    return (Row(data_type, data_type, build, verified, kind) for data_type in data_types)

@@ -1,0 +1,72 @@
+"""8-bit hard swish, which works in 16-bit fixed point."""
+
+import numpy as np
+
+from ... import scalar
+from ...checks import INT32, INT64, Array
+from ...errors import bad_value
+from ...formats import zero_point
+from ...kernel import Kernel
+from ...operators.activation import Activation
+from ...steps import instruction
+from .rescale import quantize_multiplier, shorten_multiplier
+
+INT16 = np.dtype(np.int16)
+_HEADROOM = 7  # bits by which a difference of two bytes can be shifted within int16
+
+
+@instruction(lambda a, b: a * b / 2**15)
+def high_multiply_16(a: Array, b: int) -> Array:
+    """For int16. Ties go up."""
+    return np.asarray((a.astype(INT32) * b + 2**14) >> 15, INT16)
+
+
+@instruction(lambda a, b: a * b / 2**15)
+def truncating_high_multiply_16(a: Array, b: Array) -> Array:
+    """For int16. Rounds toward zero."""
+    product = a.astype(INT32) * b
+    return np.asarray(np.sign(product) * (np.abs(product) >> 15), INT16)
+
+
+@instruction(lambda s, shift: s * 2**shift)
+def saturating_shift_left_16(s: Array, shift: int) -> Array:
+    return np.asarray((s.astype(INT64) << min(shift, 16)).clip(-(2**15), 2**15 - 1), INT16)
+
+
+def rounding_shift_16(s: Array, shift: int) -> Array:
+    """RoundingDivideByPOT of int16, to int32. Past 15 bits its mask overflows, and it gives 1 or -1 for every value."""
+    if shift > 15:
+        return np.where(s < 0, np.int32(-1), np.int32(1))
+    return scalar.rounding_shift(s.astype(INT32), shift)
+
+
+def short_multiplier(real: np.floating) -> tuple[int, int]:
+    multiplier, shift = quantize_multiplier(float(real))
+    return int(shorten_multiplier(multiplier)), shift
+
+
+def gate(x: Array, multiplier: int, shift: int) -> Array:
+    """clamp(x + 3, 0, 6) / 6, with 15 fractional bits. Saturation is the clamp."""
+    if shift < 0:
+        x = high_multiply_16(saturating_shift_left_16(x, -shift - 1), multiplier)
+        third = scalar.widen(saturating_shift_left_16(x, 1), INT32)
+    else:
+        third = rounding_shift_16(high_multiply_16(x, multiplier), shift)
+    return scalar.shift_right(scalar.add(third, 2**15), 1)
+
+
+def hard_swish(precision: type[np.floating], p: Activation) -> Kernel:
+    """`precision` is that in which the runtime divides its scales."""
+    fine_scale, out_scale = precision(p.source.scale) / 2**_HEADROOM, precision(p.out.scale)
+    if fine_scale >= out_scale:
+        raise bad_value("quant.scale", p.out.scale, "more than 1/128 of the input's for hard_swish on this target")
+    multiplier, shift = short_multiplier(fine_scale / out_scale)
+    to_thirds = short_multiplier(fine_scale / (3 / 2**15))
+    source_offset, out_offset = zero_point(p.source), zero_point(p.out)
+
+    def element(s: Array) -> Array:
+        x = scalar.shift_left(scalar.subtract(scalar.widen(s, INT16), source_offset), _HEADROOM)
+        gated = truncating_high_multiply_16(gate(x, *to_thirds), high_multiply_16(x, multiplier))
+        return scalar.add_saturate(rounding_shift_16(gated, shift), out_offset, p.dtype)
+
+    return Kernel("hard_swish", "reference/hard_swish.h: HardSwish", element, lanes=1)

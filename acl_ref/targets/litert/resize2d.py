@@ -1,0 +1,90 @@
+"""Resizing, which never requantizes. int8 and int16 interpolate in integers, and uint8 in floats."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT32, INT32, INT64, Array
+from ...formats import BYTE_TYPES, DataType
+from ...operators.resize2d import Resize
+from ...sampling import ResizeKernel, Stretch, Taps
+from ...steps import instruction, step
+from ..common.exponentials import unfused
+from ..common.resizes import copy_nearest, position, rows_of
+from ..common.sequences import ONE, as_float
+from ..target import Row
+from .common import LITERT
+
+_FRACTION_BITS = 10  # of an integer position
+_PIXEL = 1 << _FRACTION_BITS
+
+
+@step
+def float_taps(axis: Stretch, outputs: Array) -> Taps:
+    """Before the first pixel's centre, both taps are that pixel and the fraction is negative."""
+    at = position(unfused, axis, outputs)
+    before = np.maximum(np.floor(at), 0)
+    return Taps((before.astype(INT32), np.ceil(at).astype(INT32)), at - before)
+
+
+@step
+def integer_taps(axis: Stretch, outputs: Array) -> Taps:
+    """The ratio is rounded to 1024ths before it is multiplied, so positions drift along the image."""
+    inputs, span = axis.spans
+    ratio = (_PIXEL * inputs + span // 2) // span
+    at = outputs * ratio + (ratio // 2 - _PIXEL // 2 if axis.half_pixel else 0)
+    before = np.maximum(at >> _FRACTION_BITS, 0)
+    return Taps((before, (at + _PIXEL - 1) >> _FRACTION_BITS), at - before * _PIXEL)
+
+
+def in_floats(p: Resize) -> ResizeKernel:
+    def element(
+        top_left: Array, top_right: Array, bottom_left: Array, bottom_right: Array, dy: Array, dx: Array
+    ) -> Array:
+        top, left = ONE - dy, ONE - dx
+        corners = (top_left, top, left), (bottom_left, dy, left), (top_right, top, dx), (bottom_right, dy, dx)
+        terms = (scalar.multiply(scalar.multiply(as_float(s), down), across) for s, down, across in corners)
+        total = reduce(scalar.add, terms)
+        return total if p.dtype == FLOAT32 else scalar.wrap(scalar.round_by_half(total), p.dtype)
+
+    return ResizeKernel("bilinear", "reference/resize_bilinear.h: ResizeBilinear", element, lanes=1, taps=float_taps)
+
+
+@instruction(lambda s, shift: s / 2**shift)
+def rounding_shift_64(s: Array, shift: int) -> Array:
+    """Ties go away from zero."""
+    return np.asarray((s + ((1 << (shift - 1)) - (s < 0))) >> shift)
+
+
+def in_integers(p: Resize) -> ResizeKernel:
+    def between(first: Array, second: Array, fraction: Array) -> Array:
+        return scalar.multiply_add(scalar.multiply(first, _PIXEL - fraction), second, fraction)
+
+    def element(
+        top_left: Array, top_right: Array, bottom_left: Array, bottom_right: Array, dy: Array, dx: Array
+    ) -> Array:
+        top, bottom = between(top_left, top_right, dx), between(bottom_left, bottom_right, dx)
+        total = between(top, bottom, dy.astype(INT64))
+        return scalar.wrap(rounding_shift_64(total, 2 * _FRACTION_BITS), p.dtype)
+
+    source = "reference/resize_bilinear.h: ResizeBilinearInteger"
+    return ResizeKernel("integer bilinear", source, element, lanes=1, taps=integer_taps)
+
+
+def bilinear(p: Resize) -> ResizeKernel:
+    p.require_one_alignment()
+    p.require_same_quant()
+    return in_integers(p) if p.dtype.kind == "i" else in_floats(p)
+
+
+def nearest(p: Resize) -> ResizeKernel:
+    p.require_same_quant()
+    return copy_nearest("reference/resize_nearest_neighbor.h: ResizeNearestNeighbor")
+
+
+def rows() -> Iterator[Row]:
+    data_types = (*BYTE_TYPES, DataType.QSYMM16, DataType.F32)
+    yield from rows_of("nearest", nearest, data_types, LITERT)
+    yield from rows_of("bilinear", bilinear, data_types, LITERT)

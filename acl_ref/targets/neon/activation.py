@@ -1,0 +1,138 @@
+"""Activation functions. A whole tensor is one row, so only its last elements are the leftover."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import BYTE_TYPES, DataType, zero_point
+from ...kernel import Kernel, Loop
+from ...neon import vadd, vclamp, vcvt_float, vcvta, vcvtn, vmla, vmul, vqmovn
+from ...operators.activation import CLAMPS, FUNCTIONS, Activation
+from ...steps import alias, implementation, step
+from ..common.activations import (
+    THREE,
+    Builders,
+    clamp_dropping_nan,
+    leaky_relu,
+    logistic,
+    rows_of,
+    stored_bounds,
+    through_floats,
+    vselect_by_sign,
+    with_zero_above_minus_zero,
+)
+from ..common.exponentials import MultiplyAdd, expf, vexp
+from ..common.reciprocals import vinv
+from ..common.sequences import ONE, Rounding, narrow_to, scale_pair, vtimes_reciprocal
+from ..common.tanh import tanhf, vtanh
+from ..common.verified import NEON
+from ..target import Row
+
+_SIXTH = np.float32(1 / 6)
+QSYMM16_FUNCTIONS = ("logistic", "tanh", "relu_n1_to_1")
+
+vdiv = alias("vdiv", scalar.divide, "a / b, correctly rounded.")
+
+
+def vhard_swish(v: Array) -> Array:
+    return vmul(v, vmul(vclamp(vadd(v, THREE), 0, 6), _SIXTH))
+
+
+def hard_swish(s: Array) -> Array:
+    return scalar.multiply(s, scalar.multiply(scalar.clamp(scalar.add(s, THREE), 0, 6), _SIXTH))
+
+
+def vector_function(p: Activation) -> Loop:
+    """The function of floats, as lanes have it."""
+    if p.function in CLAMPS:
+        return lambda v: with_zero_above_minus_zero(vclamp(v, *CLAMPS[p.function]), CLAMPS[p.function][0])
+    functions: dict[str, Loop] = {
+        "logistic": lambda v: vinv(vadd(vexp(-v), ONE)),
+        "tanh": vtanh,
+        "hard_swish": vhard_swish,
+        "leaky_relu": lambda v: vselect_by_sign(v, v, vmul(v, p.alpha)),
+    }
+    return functions[p.function]
+
+
+def scalar_function(p: Activation) -> Loop:
+    """The function of floats, as scalar code has it."""
+    if p.function in CLAMPS:
+        return lambda s: clamp_dropping_nan(s, *CLAMPS[p.function])
+    functions: dict[str, Loop] = {
+        "logistic": partial(logistic, expf),
+        "tanh": tanhf,
+        "hard_swish": hard_swish,
+        "leaky_relu": partial(leaky_relu, p.alpha),
+    }
+    return functions[p.function]
+
+
+def of_floats(p: Activation) -> Kernel:
+    source = "activation/generic/neon/impl.h: fp_neon_activation_impl"
+    return Kernel(f"float {p.function}", source, vector_function(p), scalar_function(p), lanes=4)
+
+
+def by_table(p: Activation) -> Kernel:
+    """Scalar code fills a table of all 256 results, so the lanes that look them up change nothing."""
+    p.require_fixed_quant()
+    source = "CpuActivationKernel.cpp: init_lut"
+    return Kernel(f"{p.function} table", source, through_floats(scalar_function(p), p), lanes=1)
+
+
+@step
+def limited_scales(p: Activation) -> tuple[np.float32, np.float32]:
+    return scale_pair(p.source, p.out)
+
+
+def folded_rescale(p: Activation, multiply_add: MultiplyAdd) -> tuple[np.float32, np.float32]:
+    """Both quantizations as one: result = value * scale + offset."""
+    source_scale, out_scale = limited_scales(p)
+    scale, source_offset = source_scale / out_scale, np.array([zero_point(p.source)], np.float32)
+    return scale, implementation(multiply_add)(np.float32(zero_point(p.out)), -source_offset, scale)[0]
+
+
+def clamp_then_requantize(vround: Rounding, multiply_add: MultiplyAdd, p: Activation) -> Kernel:
+    """`multiply_add` is what the compiler makes of scalar a * b + c."""
+    bounds, (scale, offset) = stored_bounds(p.function, p.source), folded_rescale(p, multiply_add)
+    narrow = narrow_to(p.out.data_type)
+
+    def body(v: Array) -> Array:
+        steps = vmla(offset, vcvt_float(vclamp(v, *bounds)), scale)
+        return narrow(vround(steps), p.dtype)
+
+    def leftover(s: Array) -> Array:
+        steps = multiply_add(offset, scalar.to_float(scalar.clamp(s, *bounds)), scale)
+        return scalar.saturate(scalar.round_away(steps), p.dtype)
+
+    return Kernel(p.function, "activation/generic/neon/qasymm8.cpp: neon_qasymm8_activation", body, leftover)
+
+
+def of_qsymm16(p: Activation) -> Kernel:
+    p.require_fixed_quant()
+    function = (lambda v: vdiv(ONE, vadd(vexp(-v), ONE))) if p.function == "logistic" else vector_function(p)
+
+    def body(v: Array) -> Array:
+        real = vmul(vcvt_float(v), p.source.scale)
+        return vqmovn(vcvtn(vtimes_reciprocal(function(real), p.out.scale)), p.dtype)
+
+    source = "activation/generic/neon/qsymm16.cpp: neon_qsymm16_activation"
+    return Kernel(f"16-bit {p.function}", source, body, through_floats(scalar_function(p), p), lanes=8)
+
+
+_OF_BYTES: Builders = {
+    **dict.fromkeys(FUNCTIONS, by_table),
+    "relu": partial(clamp_then_requantize, vcvta, scalar.fma),
+}
+BUILDERS: dict[DataType, Builders] = {
+    **dict.fromkeys(BYTE_TYPES, _OF_BYTES),
+    DataType.QSYMM16: dict.fromkeys(QSYMM16_FUNCTIONS, of_qsymm16),
+    DataType.F32: dict.fromkeys(FUNCTIONS, of_floats),
+}
+
+
+def rows() -> Iterator[Row]:
+    return rows_of(BUILDERS, NEON)

@@ -1,0 +1,47 @@
+"""The defect of the activation functions, at the extreme scales that dead layers have."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ....checks import FLOAT32, Array
+from ....formats import Quant
+from ....operators.activation import CLAMPS
+from ....oracle.calls import Call
+from ....oracle.defect_list import DefectList
+from ....oracle.mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
+from ....oracle.variants import Variant, is_quantized
+from ....steps import implementation
+from ...common.activations import stored_bounds
+from ..activation import limited_scales
+
+DEFECTS = DefectList("ACL 24.11")
+
+Conversion = Callable[[Array], Array]  # of a float that int32 may not hold
+
+
+def wrapping_bounds(convert: Conversion) -> Variant:
+    """A clamp's ends, quantized without saturation."""
+
+    def bounds(clamp: str, quant: Quant) -> tuple[float, float]:
+        steps = np.array(CLAMPS[clamp], FLOAT32) / quant.scale
+        wrapped = (convert(steps) + np.int32(quant.offset)).clip(quant.data_type.min, quant.data_type.max)
+        right = implementation(stored_bounds)(clamp, quant)
+        low, high = np.where(np.isfinite(steps) & (np.abs(steps) >= 2.0**30), wrapped, right).tolist()
+        return low, high
+
+    return Variant({stored_bounds: bounds})
+
+
+UNLIMITED_RATIO = Variant({limited_scales: lambda p: (p.source.scale, p.out.scale)})
+
+
+@DEFECTS.add(
+    "acl-defect-38-activation-overflow",
+    "activation",
+    "an activation's result or bound wraps around where it leaves int32 in steps of the scale, and a clamp loses its "
+    "output zero point to a huge ratio of scales.",
+    "Keep the output's scale above 2**-15 times the input's, and both above 2**-28.",
+)
+def activation_overflow(call: Call) -> Variant | None:
+    return overflowing_quantize(as_on_arm, by_way_of_int64) & UNLIMITED_RATIO if is_quantized(call) else None

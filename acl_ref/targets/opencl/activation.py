@@ -1,0 +1,68 @@
+"""Activation functions. OpenCL leaves the last bits of exp and tanh to the device."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import BYTE_TYPES, DataType, zero_point
+from ...kernel import Kernel, Loop
+from ...operators.activation import CLAMPS, FUNCTIONS, Activation
+from ..common.activations import Builders, clamp_dropping_nan, logistic, rows_of, stored_bounds, through_floats
+from ..common.exponentials import exp, scalar_exp
+from ..common.sequences import scale_pair
+from ..common.verified import OPENCL
+from ..neon.activation import scalar_function
+from ..target import Row
+
+_NARROWEST_VECTOR = 3  # PoCL takes a shorter row's exponentials one by one
+
+
+def leaky_relu(alpha: np.float32, s: Array) -> Array:
+    """min(s, 0) * alpha + max(s, 0), in which NaN counts as 0."""
+    below, above = -clamp_dropping_nan(-s, 0, np.inf), clamp_dropping_nan(s, 0, np.inf)
+    return scalar.add(scalar.multiply(below, alpha), above)
+
+
+def float_function(p: Activation) -> Loop:
+    """activation_float_helpers.h. The order of min's and max's operands decides what becomes of NaN."""
+    if p.function == "logistic":
+        return partial(logistic, exp if p.width >= _NARROWEST_VECTOR else scalar_exp)
+    if p.function == "leaky_relu":
+        return partial(leaky_relu, p.alpha)
+    if p.function in ("relu", "relu6"):
+        return lambda s: scalar.clamp(s, *CLAMPS[p.function])
+    return scalar_function(p)
+
+
+def of_floats(p: Activation) -> Kernel:
+    return Kernel(f"float {p.function}", "activation_layer.cl: activation_layer", float_function(p), lanes=1)
+
+
+def in_floats(p: Activation) -> Kernel:
+    p.require_fixed_quant()
+    source = "activation_layer_quant.cl: activation_layer_quant_f32"
+    return Kernel(p.function, source, through_floats(float_function(p), p), lanes=1)
+
+
+def clamp_then_requantize(p: Activation) -> Kernel:
+    bounds, (source_scale, out_scale) = stored_bounds(p.function, p.source), scale_pair(p.source, p.out)
+    source_offset, out_offset = np.float32(zero_point(p.source)), np.float32(zero_point(p.out))
+
+    def work_item(s: Array) -> Array:
+        centred = scalar.subtract(scalar.to_float(scalar.clamp(s, *bounds)), source_offset)
+        steps = scalar.fma(out_offset, centred, source_scale / out_scale)
+        return scalar.saturate(scalar.round_away(steps), p.dtype)
+
+    return Kernel(p.function, "activation_layer_quant.cl: activation_layer_quant", work_item, lanes=1)
+
+
+def rows() -> Iterator[Row]:
+    quantized: Builders = {**dict.fromkeys(FUNCTIONS, in_floats), **dict.fromkeys(CLAMPS, clamp_then_requantize)}
+    builders: dict[DataType, Builders] = {
+        **dict.fromkeys((*BYTE_TYPES, DataType.QSYMM16), quantized),
+        DataType.F32: dict.fromkeys(FUNCTIONS, of_floats),
+    }
+    return rows_of(builders, OPENCL)

@@ -1,0 +1,80 @@
+"""Resizing. 8-bit results are not rounded to nearest: NHWC truncates, and NCHW rounds up."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import BYTE_TYPES, DataType, zero_point
+from ...operators.resize2d import Resize
+from ...sampling import ResizeKernel
+from ...steps import implementation, instruction, step
+from ..common.exponentials import fused
+from ..common.resizes import bilinear_taps, copy_nearest, rows_of
+from ..common.sequences import ONE, as_float, real_value, round_then_offset
+from ..common.verified import OPENCL
+from ..neon.resize2d import fused_sum
+from ..target import Row
+
+_TAPS = partial(bilinear_taps, fused)
+
+
+@instruction(lambda s: s)
+def round_up(s: Array) -> Array:
+    """float32 to int32, toward infinity: convert_int_sat_rtp."""
+    return implementation(scalar.truncate)(np.ceil(s))
+
+
+@step
+def printed_scale(scale: np.float32) -> np.float32:
+    """The kernel's source gets the scale with six decimals. It cancels, so 1 can stand in where that leaves 0."""
+    return np.float32(f"{scale:.6f}") or ONE
+
+
+def blend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
+    """Each pixel is multiplied by its column's weight, and then by its row's."""
+    top, left = ONE - dy, ONE - dx
+    across = [scalar.multiply(s, weight) for s, weight in zip(pixels, (left, dx, left, dx), strict=True)]
+    return fused_sum(across, (top, top, dy, dy))
+
+
+def of_stored_values(p: Resize) -> ResizeKernel:
+    def work_item(*operands: Array) -> Array:
+        *pixels, dy, dx = operands
+        total = blend([as_float(s) for s in pixels], dy, dx)
+        return scalar.saturate(scalar.truncate(total), p.dtype) if p.quants else total
+
+    layout = p.layout.lower()
+    return ResizeKernel("bilinear", f"{layout}/scale.cl: scale_bilinear_{layout}", work_item, lanes=1, taps=_TAPS)
+
+
+def of_quantized_planes(p: Resize) -> ResizeKernel:
+    scale, offset = printed_scale(p.source.scale), zero_point(p.source)
+
+    def work_item(*operands: Array) -> Array:
+        *pixels, dy, dx = operands
+        real = blend([real_value(s, offset, scale) for s in pixels], dy, dx)
+        return round_then_offset(scalar.divide(real, scale), offset, p.dtype, round_up)
+
+    return ResizeKernel("NCHW bilinear", "nchw/scale.cl: scale_bilinear_nchw", work_item, lanes=1, taps=_TAPS)
+
+
+def bilinear(p: Resize) -> ResizeKernel:
+    p.require_one_alignment()
+    p.require_same_quant()
+    return of_quantized_planes(p) if p.quants and p.layout == "NCHW" else of_stored_values(p)
+
+
+def nearest(p: Resize) -> ResizeKernel:
+    p.require_one_alignment()
+    p.require_same_quant()
+    layout = p.layout.lower()
+    return copy_nearest(f"{layout}/scale.cl: scale_nearest_neighbour_{layout}")
+
+
+def rows() -> Iterator[Row]:
+    data_types = (*BYTE_TYPES, DataType.F32)
+    yield from rows_of("nearest", nearest, data_types, OPENCL)
+    yield from rows_of("bilinear", bilinear, data_types, OPENCL)

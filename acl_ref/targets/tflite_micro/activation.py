@@ -1,0 +1,77 @@
+"""Activation functions. Most are LiteRT's. int8 logistic and tanh use no floats, and relu6 does not requantize."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import INT32, Array
+from ...errors import bad_value
+from ...formats import DataType, zero_point
+from ...kernel import Kernel
+from ...operators.activation import FUNCTIONS, Activation
+from ...steps import step
+from ..common.activations import Builders, rows_of, stored_bounds
+from ..litert import activation as litert
+from ..litert.fixed_point import constant, doubled, exp_on_negative_values, one_over_one_plus_x, two_over_one_plus_x
+from ..litert.hard_swish import hard_swish
+from ..litert.rescale import multiply_by_quantized_multiplier, quantize_multiplier
+from ..target import Row
+from .inherited import MICRO
+
+_INTEGER_BITS = 4  # of the rescaled input
+_COARSEST_SCALE = 4.0  # from here on every input but real 0 saturates
+
+
+@step
+def fixed_point_logistic(x: Array) -> Array:
+    """gemmlowp's fixedpoint.h: logistic. The result has no integer bits."""
+    of_size = one_over_one_plus_x(exp_on_negative_values(-np.abs(x), _INTEGER_BITS))
+    return np.select([x > 0, x < 0], [of_size, constant(1) - of_size], np.int32(constant(1 / 2)))
+
+
+@step
+def fixed_point_tanh(x: Array) -> Array:
+    """gemmlowp's fixedpoint.h: tanh, as 2 / (1 + exp(-2 |x|)) - 1. The result has no integer bits."""
+    exponential = exp_on_negative_values(-np.abs(x), _INTEGER_BITS + 1)  # one more integer bit doubles a number
+    return np.asarray(np.sign(x) * doubled(two_over_one_plus_x(exponential) - constant(1, 2), 2))
+
+
+def in_fixed_point(p: Activation) -> Kernel:
+    p.require_fixed_quant()
+    function, out_bits = (fixed_point_logistic, 8) if p.function == "logistic" else (fixed_point_tanh, 7)
+    multiplier, shift = quantize_multiplier(min(float(p.source.scale), _COARSEST_SCALE) * 2 ** (31 - _INTEGER_BITS))
+    radius = min(int(constant(15, _INTEGER_BITS) * 2.0**shift), 256)  # the inputs whose shift stays below 15.0
+    source_offset, out_offset = zero_point(p.source), zero_point(p.out)
+
+    def element(s: Array) -> Array:
+        x = scalar.subtract(scalar.widen(s, INT32), source_offset)
+        result = function(multiply_by_quantized_multiplier(x, multiplier, shift))
+        steps = scalar.rounding_shift(result, 31 - out_bits)
+        return scalar.add_saturate(np.where(np.abs(x) < radius, steps, np.sign(x) * 256), out_offset, p.dtype)
+
+    source = f"reference/integer_ops/{p.function}.h: {p.function.title()}"
+    return Kernel(f"fixed-point {p.function}", source, element, lanes=1)
+
+
+def relu6(p: Activation) -> Kernel:
+    if p.out != p.source:
+        raise bad_value("quant", p.out, "None or the input's, since this target's relu6 does not requantize")
+    bounds = stored_bounds("relu6", p.source)
+    return Kernel("relu6", "micro/kernels/activations.h: Relu6Quantized", lambda s: scalar.clamp(s, *bounds), lanes=1)
+
+
+def rows() -> Iterator[Row]:
+    builders: dict[DataType, Builders] = {
+        DataType.QASYMM8_SIGNED: {
+            **litert.OF_BYTES,
+            "logistic": in_fixed_point,
+            "tanh": in_fixed_point,
+            "hard_swish": partial(hard_swish, np.float64),
+            "relu6": relu6,
+        },
+        DataType.QSYMM16: {**litert.OF_QSYMM16, "relu6": relu6},
+        DataType.F32: dict.fromkeys(FUNCTIONS, litert.of_floats),
+    }
+    return (row for row in rows_of(builders, MICRO) if row.form != "relu_n1_to_1")
