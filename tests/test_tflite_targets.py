@@ -52,9 +52,7 @@ CASES = {
     "a left shift wraps": Case(layer("conv2d", [2**30, 9], (4, 1, 1)), [0, 36]),
     "the int16 softmax tables": Case(Call("softmax", tensor([0, -1842], 3e-4, INT16)), [20798, 11970], [20799, 11970]),
     "the longest flat softmax row": Case(Call("softmax", tensor([0] * 511)), [-127] * 511),
-    "an average's tie leaves stored 0": Case(
-        Call("pool2d", tensor([[[[1, -1], [2, -2]]]], offset=50), "avg"), [2, -2]
-    ),
+    "an average's tie leaves stored 0": Case(Call("pool2d", tensor([[[[1, -1], [2, -2]]]], offset=50), "avg"), [2, -2]),
     "floats stay finite": Case(Call("add", np.float32([np.inf, -3e38]), np.float32([1, -3e38])), [LARGEST, -LARGEST]),
     "a maximum skips NaN": Case(Call("pool2d", np.float32([[[[np.nan] * 2, [1, np.nan]]]]), "max"), [1, -LARGEST]),
     "a cast of NaN": Case(Call("depth_convert", np.float32([np.nan, -1.5]), "S16"), [32767, -1], [0, -1]),
@@ -94,7 +92,9 @@ OUT_OF_RANGE = np.float32([np.inf, 3e9, np.nan])
 DEFECTS = [
     Defect("conversion-overflow", Call("quantize", OUT_OF_RANGE, Quant(INT8, 1, 5)), [127, 127, 5], [-128] * 3),
     Defect("conversion-overflow", layer("fully_connected", [2**30], (4, 1, 1)), [127], [-128], ("litert",)),
-    Defect("average-overflow", Call("pool2d", tensor(np.full((1, 300, 300, 1), 32767), 1, INT16), "avg"), [32767], [-14955]),
+    Defect(
+        "average-overflow", Call("pool2d", tensor(np.full((1, 300, 300, 1), 32767), 1, INT16), "avg"), [32767], [-14955]
+    ),
     Defect("softmax-sum", Call("softmax", tensor([0] * 8200)), [-128] * 8200, [-96] * 8200),
     Defect("softmax-sum", Call("softmax", tensor([0] * 140_000, 1, INT16)), [0] * 140_000, [4] * 140_000),
     # The table ends at exp(-10), which is 2 steps.
@@ -203,7 +203,7 @@ def test_the_runtime_ignores_that(name, target, expected):
     from acl_ref.backends import runtimes
 
     if expected is None:
-        with pytest.raises(runtimes.RuntimeFailure, match="zero_point|scale"):
+        with pytest.raises(runtimes.RuntimeFailure, match=r"zero_point|scale"):
             runtimes.run(_ignoring_model(name), [IGNORED_INPUT], target)
     else:
         assert runtimes.run(_ignoring_model(name), [IGNORED_INPUT], target)[0].ravel().tolist() == expected

@@ -11,4 +11,5 @@ TARGET = Target(
     rows_by_file(__name__, inherited),
     litert.TARGET.defects,
     as_in_model,
+    litert.TARGET.case_rules,
 )
