@@ -26,7 +26,8 @@ def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -
     x, weights, bias = real_valued(call["x"]), real_valued(call["weights"]), call["bias"]
     if filters.size == 0:
         raise NotImplementedError("TFLite's kernels do not all take empty tensors")
-    add_input = builder.input if call.operator == "fully_connected" else lambda x: builder.image(call, x)
+    is_matrix = call.operator == "fully_connected"
+    add_input = builder.input if is_matrix else lambda x: builder.image(call, x)
     if not isinstance(x, QTensor) or not isinstance(weights, QTensor):
         bias = np.zeros(filters.shape[channel_axis]) if bias is None else bias
         constants = [builder.graph.constant(values.astype(FLOAT32)) for values in (filters, bias)]
@@ -34,12 +35,14 @@ def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -
 
     if (x.dtype == np.uint8) != (weights.dtype == np.uint8):
         raise NotImplementedError("TFLite has uint8 weights for uint8 input, and int8 weights for signed input")
-    if weights.dtype == np.int8 and weights.quant.offset and call.operator != "fully_connected":
+    if weights.dtype == np.int8 and weights.quant.offset and not is_matrix:
         raise NotImplementedError("TFLite's convolutions take no zero point for int8 weights")
     output: Quant = call["quant"] or x.quant
     input_scale, weight_scales = float(x.quant.scale), np.atleast_1d(weights.quant.scale)
     if call["multiplier"] is not None:
-        input_scale, weight_scales = layer_scales(call["multiplier"], call["shift"], input_scale, float(output.scale))
+        input_scale, weight_scales = layer_scales(
+            call["multiplier"], call["shift"], input_scale, float(output.scale), unrounded=is_matrix
+        )
         if weight_scales.size > 1 and weights.quant.offset:
             raise NotImplementedError("TFLite has a multiplier for each channel only with symmetric weights")
 

@@ -38,10 +38,15 @@ def ratio_of_scales(multiplier: int, shift: int) -> tuple[float, float]:
     return float(inputs[found]), float(outputs[found])
 
 
-def layer_scales(multiplier: ArrayLike, shift: ArrayLike, given_input: float, output: float) -> tuple[float, Array]:
-    """An input scale, and a weight scale for each multiplier. The output's stays, since activations depend on it."""
+def layer_scales(
+    multiplier: ArrayLike, shift: ArrayLike, given_input: float, output: float, unrounded: bool
+) -> tuple[float, Array]:
+    """An input scale, and a weight scale for each multiplier. The output's stays, since activations depend on it.
+
+    `unrounded` is for a layer that may use the scales' ratio itself, which must then equal the multiplier.
+    """
     real, margin = _real(multiplier, shift)
     inputs = np.concatenate([[given_input, output], _CANDIDATES])[:, None]
     weights = _as_scales(real * output / inputs)
-    found = _first((abs(inputs * weights / output - real) < margin).all(axis=1))
+    found = _first((abs(inputs * weights / output - real) <= (0 if unrounded else margin)).all(axis=1))
     return float(inputs[found, 0]), weights[found]
