@@ -1,44 +1,94 @@
-"""Defects of the layers with weights."""
+"""Defects in the geometry and the activation of the layers with weights."""
 
 import numpy as np
 
-from ....checks import Array
-from ....engine import products
-from ....engine.products import Factor
-from ....formats import with_data
+from ....checks import INT32, Array
+from ....formats import Quant, offset_of, with_data
+from ....geometry import as_nhwc
+from ....operators.common.bounds import ACTIVATIONS, activation_bounds
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
-from ....oracle.variants import Variant, changing
-from ....steps import implementation
+from ....oracle.mistakes.integers import as_on_arm, as_on_x86, by_way_of_int64
+from ....oracle.variants import Variant, changing, is_quantized
+from .common import WITH_A_SECOND_IMAGE, as_another_call, from_nhwc, undefined_lines, window_of
 
 DEFECTS = DefectList("ACL 24.11")
 
-
-@DEFECTS.add(
-    "acl-defect-12-mixed-sign-matmul",
-    "matmul",
-    "on a processor without the i8mm extension, uint8 times int8 reads the int8 values as uint8 in the products.",
-    "Add 128 to the int8 values and their zero point, and pass them as QASYMM8.",
-)
-def mixed_signs(call: Call) -> Variant | None:
-    def dot(a: Factor, b: Factor) -> Array:
-        exact = implementation(products.dot)
-        total: Array = exact(a, b) + 256 * exact(Factor(a.stored, 0, 255), Factor(b.stored < 0, 0, 128))
-        return total
-
-    applies = (call["a"].dtype.kind, call["b"].dtype.kind) == ("u", "i")
-    return Variant({products.dot: dot}) if applies else None
+_DEPTHWISE_VECTOR_BYTES = 8
 
 
 @DEFECTS.add(
     "acl-defect-13-depthwise-single-row",
     "depthwise_conv2d",
-    "on Neon NCHW, an input of one image, one channel and one row is read as copies of its first pixel.",
-    "Use NHWC for this layer.",
+    "on Neon, an input of one image and one row is read as copies of its first pixel: in NCHW if it has one channel, "
+    "and in NHWC if some padding is as large as the kernel.",
+    WITH_A_SECOND_IMAGE,
 )
 def single_row(call: Call) -> Variant | None:
-    x = np.asarray(call["x"])
-    if not (call["layout"] == "NCHW" and x.shape[:3] == (1, 1, 1)):
+    """Follows depthwiseconv2d/generic/neon/impl.cpp, which limits each read to an offset that is then 0."""
+    x = as_nhwc(np.asarray(call["x"]), call["layout"])
+    images, height, _, depth = x.shape
+    if call["layout"] == "NCHW":
+        applies = depth == 1
+    else:  # with less padding, an assembly kernel runs
+        applies = any(max(axis.before, axis.after) >= axis.span(1) for axis in window_of(call))
+    if not (applies and images == height == 1 and x.size):
         return None
-    copies = np.broadcast_to(x[..., :1], x.shape)
-    return changing(x=with_data(call["x"], copies))
+    channel = np.arange(depth)
+    if call.plan().output.shape[call["layout"].index("C")] == depth:  # each vector is then read as the first one, too
+        lanes = _DEPTHWISE_VECTOR_BYTES // call.plan().output.dtype.itemsize
+        channel = np.where(channel < depth - depth % lanes, channel % lanes, 0)
+    copies = np.broadcast_to(x[:, :, :1, channel], x.shape)
+    return as_another_call(call, x=with_data(call["x"], from_nhwc(copies, call["layout"])))
+
+
+@DEFECTS.add(
+    "acl-defect-20-deconv-large-padding",
+    "deconv2d",
+    "on Neon, a deconvolution with padding as large as its kernel sees none of its input, or crashes.",
+    "Deconvolve without padding, and cut the output yourself.",
+)
+def deconv_large_padding(call: Call) -> list[Variant]:
+    """The convolution inside would need padding below 0, and gets about 2**31."""
+    window = window_of(call)
+    if any(axis.stride > 1 for axis in window) or all(max(axis.before, axis.after) < axis.size for axis in window):
+        return []
+    x = np.asarray(call["x"])
+    only_padding = as_another_call(call, x=with_data(call["x"], np.full_like(x, offset_of(call["x"]))))
+    # Where the padding at the far end is the large one, the first windows start just below 2**31, and end past it.
+    rows, columns = (np.arange(a.outputs) < (a.size - 1 - a.before if a.after >= a.size else 0) for a in window)
+    first_unwritten = undefined_lines(call, rows, columns)
+    return [only_padding, only_padding & first_unwritten] if first_unwritten else [only_padding]
+
+
+def _overflowed_bounds(activation: str, quant: Quant) -> set[tuple[int, ...]]:
+    """The library has three ways to convert a bound to int32, none of which leaves room for the zero point."""
+    steps = np.array(ACTIVATIONS[activation], np.float32) / quant.scale
+    right = np.array(activation_bounds(activation, quant), INT32)
+    found = set()
+    for convert in (by_way_of_int64, as_on_arm, as_on_x86):
+        wrapped = (convert(steps) + np.int32(quant.offset)).clip(quant.data_type.min, quant.data_type.max)
+        found.add(tuple(np.where(np.abs(steps) < 2.0**30, right, wrapped).tolist()))
+    return found - {tuple(right.tolist())}
+
+
+@DEFECTS.add(
+    "acl-defect-21-activation-bound-overflow",
+    "conv2d depthwise_conv2d fully_connected",
+    "a fused activation's bound wraps around if, in steps of the output scale, it leaves int32.",
+    'At such a scale the bound clamps nothing: use "relu" for "relu6", and no activation for "relu_n1_to_1".',
+)
+def activation_bound_overflow(call: Call) -> list[Variant]:
+    if not is_quantized(call) or call["activation"] not in ("relu6", "relu_n1_to_1"):
+        return []
+
+    def clamped(low: int, high: int, low_first: bool) -> Variant:
+        def edit(output: Array, actual: Array) -> Array:
+            output = output.clip(low, None).clip(None, high) if low_first else output.clip(None, high).clip(low, None)
+            return output.clip(*call.replace(activation=None).plan().result_range)
+
+        return changing(activation=None, min_bound=None, max_bound=None) & Variant(edits=(edit,))
+
+    # Where the bounds have crossed, the order of the two clamps matters, and it differs between kernels.
+    bounds = sorted(_overflowed_bounds(call["activation"], call["quant"] or call["x"].quant))
+    return [clamped(low, high, low_first) for low, high in bounds for low_first in {True, low <= high}]

@@ -7,8 +7,8 @@ from ....geometry import TO_NHWC
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
 from ....oracle.mistakes.structure import RAW_ZERO_PADDING
-from ....oracle.variants import Variant, is_quantized
-from .common import window_of, within
+from ....oracle.variants import Variant, changing, is_quantized
+from .common import WITH_A_SECOND_IMAGE, window_of, within
 
 DEFECTS = DefectList("ACL 24.11")
 
@@ -37,10 +37,49 @@ def nchw_stride(call: Call) -> Variant | None:
     def edit(output: Array, actual: Array) -> Array:
         column = np.arange(output.shape[3])
         written = np.where(column == 0, output, within(actual, output.shape))  # later ones from the wrong inputs
-        return np.where(column % (17 - columns.size) == 0, written, 0).astype(output.dtype)
+        unwritten = np.clip(0, *call.plan().result_range)
+        return np.where(column % (17 - columns.size) == 0, written, unwritten).astype(output.dtype)
 
     small = rows.size == columns.size and columns.size in (2, 3) and columns.stride >= 3
     return Variant(edits=(edit,)) if small and call["layout"] == "NCHW" and is_quantized(call) else None
+
+
+def _has_assembly_kernel(call: Call) -> bool:
+    is_padded = any(axis.before or axis.after for axis in window_of(call))
+    pads_uint8 = call["x"].dtype == np.uint8 and is_padded and not call["exclude_padding"]
+    return call["layout"] == "NHWC" and not (call["kind"] == "l2" or call.plan().parameters.requantizes or pads_uint8)
+
+
+@DEFECTS.add(
+    "acl-defect-24-pool-single-row",
+    "pool2d",
+    "on Neon, pooling an input of shape (1, 1, 1, n) reads before it for every output row but the first, or in NHWC "
+    "for every column but the first.",
+    WITH_A_SECOND_IMAGE,
+)
+def single_row(call: Call) -> Variant | None:
+    def edit(output: Array, actual: Array) -> Array:
+        return np.concatenate([output[:, :, :1], within(actual, output.shape)[:, :, 1:]], 2)
+
+    applies = call["x"].shape[:3] == (1, 1, 1) and call.plan().output.shape[2] > 1 and not _has_assembly_kernel(call)
+    return Variant(edits=(edit,)) if applies else None
+
+
+def nan_ignored(call: Call) -> Variant | None:
+    if is_quantized(call) or call["kind"] != "max" or not np.isnan(call["x"]).any():
+        return None
+    return changing(x=np.where(np.isnan(call["x"]), -np.inf, call["x"]))
+
+
+@DEFECTS.add(
+    "acl-defect-25-max-pool-nan",
+    "pool2d",
+    "float max pooling passes over NaN: on OpenCL, and on Neon NCHW unless the window is 2x2, 3x3 or 7x7.",
+    "Also max-pool a tensor that is 1 at each NaN and 0 elsewhere, and put NaN wherever that gives 1.",
+)
+def max_pool_nan(call: Call) -> Variant | None:
+    has_own_kernel = call.plan().parameters.size in ((2, 2), (3, 3), (7, 7))
+    return nan_ignored(call) if call["layout"] == "NCHW" and not has_own_kernel else None
 
 
 @DEFECTS.add(

@@ -2,7 +2,7 @@
 
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
-from ....oracle.mistakes.integers import as_on_x86, overflowing_quantize
+from ....oracle.mistakes.integers import as_on_arm, as_on_x86, overflowing_quantize
 from ....oracle.variants import Variant, changing
 from ...neon.defects import elementwise, stages
 
@@ -11,8 +11,9 @@ DEFECTS += [stages.float_stage_bound, stages.widening_wraps]
 
 
 @DEFECTS.share(elementwise.quantize_overflow, "quantize")
-def quantize_overflow(call: Call) -> Variant:
-    return overflowing_quantize(as_on_x86, as_on_x86)
+def quantize_overflow(call: Call) -> list[Variant]:
+    """OpenCL leaves the conversion to the device. An x86 gives the lowest int32, and an NVIDIA H100 saturates."""
+    return [overflowing_quantize(convert, convert) for convert in (as_on_x86, as_on_arm)]
 
 
 @DEFECTS.share(stages.shift_range, "output_stage")

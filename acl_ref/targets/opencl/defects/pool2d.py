@@ -78,4 +78,14 @@ def image_sized_window(call: Call) -> Variant | None:
     return Variant(edits=(edit,)) if image_sized and general_kernel and call["layout"] == "NHWC" else None
 
 
+@DEFECTS.share(pool2d.max_pool_nan, "pool2d")
+def max_pool_nan(call: Call) -> list[Variant]:
+    def nothing_but_nan(output: Array, actual: Array) -> Array:
+        """The kernel for 2x2 in NHWC starts from an input, and the others from minus infinity."""
+        return np.where(np.isneginf(output) & np.isnan(within(actual, output.shape)), np.nan, output)
+
+    ignored = pool2d.nan_ignored(call)
+    return [ignored, ignored & Variant(edits=(nothing_but_nan,))] if ignored else []
+
+
 DEFECTS.append(pool2d.ceil_window)  # last, since it changes the shape that the others compare
