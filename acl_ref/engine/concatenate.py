@@ -1,0 +1,49 @@
+"""Jobs whose outputs lie side by side in one tensor."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from ..checks import Array, Dtype
+from ..geometry import Shape
+from ..kernel import Kernel, unchanged
+from . import blocks, loop
+from .blocks import Block
+from .job import Job, by_rows
+
+
+def part_job(kernel: Kernel, x: Array, dtype: Dtype) -> Job:
+    """What one input gives. Each of its rows has its own leftover."""
+    job = by_rows(kernel, dtype, dtype, x.shape, x)
+    return job._replace(copy=_copy) if kernel.body is unchanged else job
+
+
+def _copy(block: Block, out: Array, x: Array) -> None:
+    blocks.copy_runs(out, x[block])
+
+
+class Joined:
+    def __init__(self, jobs: Sequence[Job], axis: int, shape: Shape) -> None:
+        self.jobs, self.axis, self.shape = jobs, axis, shape
+        self.starts = [0, *accumulate(job.shape[axis] for job in jobs)]
+
+    def place_of(self, number: int) -> Block:
+        """The part of the output that an input fills."""
+        return (*blocks.whole(self.shape[: self.axis]), slice(self.starts[number], self.starts[number + 1]))
+
+    def origin_of(self, index: Shape) -> tuple[int, Shape]:
+        """The number of the input behind an output element, and the element's index in that input."""
+        number = bisect_right(self.starts, index[self.axis]) - 1
+        return number, (*index[: self.axis], index[self.axis] - self.starts[number], *index[self.axis + 1 :])
+
+    def job_at(self, index: Shape) -> tuple[Job, Shape]:
+        number, index_there = self.origin_of(index)
+        return self.jobs[number], index_there
+
+    def run(self, *inputs: Array) -> tuple[Array]:
+        output = np.empty(self.shape, self.jobs[0].dtype)
+        for number, (job, x) in enumerate(zip(self.jobs, inputs, strict=True)):
+            loop.run(job._replace(inputs=(x,)), into=output[self.place_of(number)])
+        return (output,)

@@ -1,0 +1,105 @@
+"""Joining tensors along an axis."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Concatenate, NamedTuple, Protocol, cast, overload
+
+from numpy.typing import ArrayLike
+
+from .. import checks, dispatch
+from ..checks import MAX_ELEMENTS, Array
+from ..engine.concatenate import Joined, part_job
+from ..errors import bad_type, bad_value
+from ..formats import QTensor, Quant, TensorLike
+from ..geometry import Shape
+from ..kernel import Kernel
+from ..plan import AnyPlan, Composite, Operand, Output, Plan
+from ..targets.target import Row
+from .common.arguments import float_or_quantized, output_quant
+from .common.definition import Operator, P, returns_tensor
+from .common.exact import Number, in_steps, real_at
+from .common.scales import require_moderate_scales
+
+
+class Part(NamedTuple):
+    """The parameters of an input whose quantization is not the output's. One that is just copied has None instead."""
+
+    source: Quant
+    out: Quant
+
+
+class Concatenation(NamedTuple):
+    axis: int  # counted from 0
+    joined: Joined
+
+
+class LikeTensors(Protocol[P]):
+    @overload
+    def __call__(self, tensors: Sequence[QTensor], *args: P.args, **kwargs: P.kwargs) -> QTensor: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, tensors: Sequence[ArrayLike], *args: P.args, **kwargs: P.kwargs) -> Array: ...
+
+
+def _returns_like_tensors(planner: Callable[Concatenate[Sequence[TensorLike], P], AnyPlan]) -> LikeTensors[P]:
+    return cast(LikeTensors[P], returns_tensor(planner))
+
+
+@_returns_like_tensors
+def concatenate(
+    tensors: Sequence[TensorLike], axis: int, *, quant: Quant | None = None, target: str = "neon"
+) -> Plan[Concatenation]:
+    """The tensors side by side along `axis`. The output has the first one's quantization unless `quant` is given.
+
+    An input with another quantization is requantized.
+    """
+    inputs = _checked_inputs(tensors)
+    first = inputs[0]
+    row = dispatch.row(target, "concatenate", first.data_type, first.data_type, ("tensors[0]", "tensors[0]"))
+    rank, out = first.data.ndim, output_quant(quant, first)
+    axis = checks.integer("axis", axis, -rank, rank - 1, f" for inputs of {rank} dimensions") % rank
+    shape = _joined_shape([given.data.shape for given in inputs], axis)
+    jobs = [part_job(_kernel(row, i, given.quant, out), given.data, given.dtype) for i, given in enumerate(inputs)]
+    joined = Joined(jobs, axis, shape)
+    operands = {f"tensors_{i}": given for i, given in enumerate(inputs)}
+    work = Composite(tuple(given.data for given in inputs), joined.run, joined.job_at)
+    return Plan(row, Concatenation(axis, joined), operands, (Output(shape, first.dtype, out),), work)
+
+
+def _checked_inputs(tensors: object) -> list[Operand]:
+    if not isinstance(tensors, list | tuple):
+        raise bad_type("tensors", tensors, "a list or tuple of tensors")
+    if not tensors:
+        raise bad_value("tensors", tensors, "at least one tensor")
+    inputs = [float_or_quantized(f"tensors[{i}]", tensor) for i, tensor in enumerate(tensors)]
+    for i, given in enumerate(inputs):
+        if given.data_type is not inputs[0].data_type:
+            raise bad_type(f"the data type of tensors[{i}]", given.data_type, f"{inputs[0].data_type}, like the first")
+        if given.data.ndim == 0:
+            raise bad_value(f"tensors[{i}].shape", (), "of at least one dimension")
+    return inputs
+
+
+def _joined_shape(shapes: list[Shape], axis: int) -> Shape:
+    before, after = shapes[0][:axis], shapes[0][axis + 1 :]
+    for i, shape in enumerate(shapes):
+        if len(shape) != len(shapes[0]) or (shape[:axis], shape[axis + 1 :]) != (before, after):
+            raise bad_value(f"tensors[{i}].shape", shape, f"like the first, {shapes[0]}, except along axis {axis}")
+    joined = (*before, sum(shape[axis] for shape in shapes), *after)
+    if math.prod(joined) > MAX_ELEMENTS:
+        raise bad_value("the output's shape", joined, f"at most {MAX_ELEMENTS:,} elements")
+    return joined
+
+
+def _kernel(row: Row, number: int, source: Quant | None, out: Quant | None) -> Kernel:
+    if source is None or out is None or source == out:
+        return dispatch.kernel(row, None)
+    require_moderate_scales({f"tensors[{number}].quant": source, "quant": out})
+    return dispatch.kernel(row, Part(source, out))
+
+
+def _exact(plan: Plan[Concatenation], index: Shape) -> Number:
+    number, index_there = plan.parameters.joined.origin_of(index)
+    return in_steps(plan, real_at(plan.operands[f"tensors_{number}"], index_there), index)
+
+
+OPERATOR = Operator(concatenate, ("tensors",), _exact, tensor_lists=("tensors",))

@@ -1,0 +1,128 @@
+"""The mean over some axes."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import checks, dispatch
+from ..checks import FLOAT32, FLOAT64, INT64, Array
+from ..engine import mean as engine
+from ..engine.job import Operands
+from ..errors import bad_value
+from ..formats import Quant, TensorLike
+from ..geometry import Shape
+from ..plan import Plan, one_output
+from .common.arguments import float_or_quantized, output_quant
+from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.exact import Number, in_steps, scale_at
+from .common.scales import require_moderate_scales
+from .common.terms import Terms, row_terms
+
+_MOST_RATIO_BITS = 22  # beyond it, an 8-bit input in the output's steps could leave int32
+
+
+class Mean(NamedTuple):
+    shape: Shape  # the input's
+    axes: Shape  # counted from 0, in ascending order
+    quants: tuple[Quant, Quant] | None  # of the input and the output; None for floats
+
+    @property
+    def inputs_for_each(self) -> int:
+        return math.prod(self.shape[axis] for axis in self.axes)
+
+
+@returns_like_x
+def mean(
+    x: TensorLike,
+    axis: int | Sequence[int] | None,
+    *,
+    keepdims: bool = False,
+    quant: Quant | None = None,
+    target: str = "neon",
+) -> Plan[Mean]:
+    """The mean over one axis, several in any order, or all for None. The output has x's quantization by default."""
+    source = float_or_quantized("x", x)
+    row = dispatch.row(target, "mean", source.data_type, source.data_type, ("x", "x"))
+    shape, out = source.data.shape, output_quant(quant, source)
+    p = Mean(shape, checked_axes(axis, shape), (source.quant, out) if source.quant and out else None)
+    if p.quants:
+        _check_scales(*p.quants)
+    if checks.flag("keepdims", keepdims):
+        shape = tuple(1 if i in p.axes else length for i, length in enumerate(shape))
+    else:
+        shape = tuple(length for i, length in enumerate(shape) if i not in p.axes)
+    job = engine.mean(dispatch.kernel(row, p), source.data, source.dtype, shape)
+    return Plan(row, p, {"x": source}, one_output(job, out), job)
+
+
+def checked_axes(axis: object, shape: Shape) -> Shape:
+    rank = len(shape)
+    if isinstance(axis, np.ndarray):
+        axis = axis.tolist()
+    given: Sequence[object] = (
+        range(rank) if axis is None else axis if isinstance(axis, list | tuple | range) else [axis]
+    )
+    if given and not rank:
+        raise bad_value("axis", axis, "None or () for an x of no dimensions")
+    reason = f" for an x of {rank} dimensions"
+    axes = sorted(checks.integer("axis", each, -rank, rank - 1, reason) % rank for each in given)
+    if len(set(axes)) < len(axes):
+        raise bad_value("axis", axis, "axes that all differ")
+    if any(shape[each] == 0 for each in axes):
+        raise bad_value("x.shape", shape, f"at least 1 along the axes {tuple(axes)}: nothing has no mean")
+    return tuple(axes)
+
+
+def _check_scales(source: Quant, out: Quant) -> None:
+    require_moderate_scales({"x.quant": source, "quant": out})
+    if source.scale > out.scale * 2**_MOST_RATIO_BITS:
+        raise bad_value("quant.scale", out.scale, f"at least 2**-{_MOST_RATIO_BITS} times x's scale")
+
+
+def _inputs_of(plan: Plan[Mean], index: Shape) -> Array:
+    p = plan.parameters
+    kept = iter(index if len(index) < len(p.shape) else [i for axis, i in enumerate(index) if axis not in p.axes])
+    where = tuple(slice(None) if axis in p.axes else next(kept) for axis in range(len(p.shape)))
+    return np.asarray(plan.operands["x"].data[where])
+
+
+def _terms(plan: Plan[Mean], index: Shape) -> Terms:
+    return row_terms(_inputs_of(plan, index))._replace(title="inputs")
+
+
+def _exact(plan: Plan[Mean], index: Shape) -> Number:
+    x, values = plan.operands["x"], _inputs_of(plan, index)
+    if x.quant:
+        stored_mean = Fraction(int(values.sum(dtype=INT64)), values.size)
+        return in_steps(plan, (stored_mean - x.offset) * scale_at(x.quant, (), ()), index)
+    values = values.astype(FLOAT32, copy=False)
+    if not np.isfinite(values).all():
+        return float(values.sum(dtype=FLOAT64))
+    return Fraction(math.fsum(values.flat)) / values.size
+
+
+def _float_sum(plan: Plan[Mean], arguments: Arguments) -> FloatSum | None:
+    p, x = plan.parameters, plan.operands["x"].data
+    if p.quants:
+        return None
+    magnitude = OPERATOR.plan({**arguments, "x": np.abs(x)}).run()[0]
+    # Besides the sum, each axis may have a reciprocal and its product, which a device may do less exactly.
+    return FloatSum(plan.run()[0], magnitude, p.inputs_for_each + 3 * len(p.axes))
+
+
+def _describe(plan: Plan[Mean], index: Shape, loaded: Operands) -> list[str]:
+    p, kernel = plan.parameters, plan.job_at(index)[0].kernel
+    assert isinstance(kernel, engine.MeanKernel)
+    count = math.prod(p.shape[axis] for axis in kernel.axes)
+    earlier = [axis for axis in reversed(p.axes) if axis not in kernel.axes]
+    if earlier:
+        what = f"means along axis {', then '.join(map(str, earlier))}"
+    else:
+        what = f"inputs, after {kernel.earlier.name}" if kernel.earlier else "inputs"
+    return [f"sum = {loaded[0]!s} over {count} {what}"]
+
+
+OPERATOR: Operator = Operator(mean, ("x",), _exact, terms=_terms, float_sum=_float_sum, describe=_describe)

@@ -1,0 +1,43 @@
+"""How Arm Compute Library takes a mean: a pass for each axis, the innermost first. Every pass rounds."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...checks import Dtype
+from ...engine.mean import MeanKernel
+from ...errors import bad_value
+from ...geometry import Shape
+from ...kernel import Kernel
+from ...operators.mean import Mean
+from ...steps import step
+
+_LONGEST_AXIS = 2**23  # more 8-bit values could overflow an int32 sum
+
+
+class Pass(NamedTuple):
+    axis: int
+    length: int
+    along_rows: bool  # over the last axis
+    is_first: bool
+    is_last: bool
+
+
+@step
+def innermost_first(axes: Shape) -> Shape:
+    """The library takes the axes as its caller lists them. This is the order of its own numbers for them."""
+    return axes[::-1]
+
+
+def chained(p: Mean, kernel_of: Callable[[Pass], MeanKernel], between: Dtype, start: Kernel | None = None) -> Kernel:
+    """The last pass's kernel, which leads back to the others. Each hands on results of the type `between`."""
+    if not p.axes:
+        raise bad_value("axis", (), "at least one axis in Arm Compute Library")
+    if p.quants and max(p.shape[axis] for axis in p.axes) > _LONGEST_AXIS:
+        raise bad_value("x.shape", p.shape, f"at most {_LONGEST_AXIS:,} along an axis of a quantized mean")
+    kernel, order = start, innermost_first(p.axes)
+    for axis in order:
+        this = Pass(axis, p.shape[axis], axis == len(p.shape) - 1, axis == order[0], axis == order[-1])
+        kernel = replace(kernel_of(this), earlier=kernel, earlier_type=between)
+    assert kernel
+    return kernel

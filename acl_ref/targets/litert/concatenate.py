@@ -1,0 +1,38 @@
+"""CONCATENATION. Only uint8 is requantized."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import DataType, zero_point
+from ...kernel import Kernel
+from ...operators.concatenate import Part
+from ..common.copies import copy, copy_only
+from ..common.sequences import ONE, round_then_offset
+from ..target import Row
+from .common import LITERT
+
+_COPY_SOURCE = "reference/concatenation.h: Concatenation"
+
+
+def with_scaling(p: Part | None) -> Kernel:
+    source = "reference/concatenation.h: ConcatenationWithScaling"
+    if p is None:
+        return copy(source)
+    scale = p.source.scale * (ONE / p.out.scale)
+    bias = np.float32(-zero_point(p.source)) * scale
+
+    def element(s: Array) -> Array:
+        steps = scalar.multiply_add(bias, scalar.to_float(s), scale)
+        return round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
+
+    return Kernel("requantizing copy", source, element, lanes=1)
+
+
+def rows() -> Iterator[Row]:
+    yield Row(DataType.QASYMM8, DataType.QASYMM8, with_scaling, LITERT)
+    for data_type in (DataType.QASYMM8_SIGNED, DataType.QSYMM16, DataType.F32):
+        yield Row(data_type, data_type, partial(copy_only, _COPY_SOURCE), LITERT)

@@ -1,0 +1,95 @@
+"""The mean, one axis at a time. Every loop takes the sums along its axis."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT32, INT32, Array, Dtype
+from ...engine.mean import FLOAT_LANES, MeanKernel
+from ...formats import BYTE_TYPES, DataType, Quant, zero_point
+from ...kernel import Kernel
+from ...neon import vadd, vcvt_float, vmla, vmul
+from ...operators.mean import Mean
+from ...steps import implementation, step
+from ..common.mean_passes import Pass, chained
+from ..common.sequences import Narrow, narrow_to
+from ..common.verified import NEON
+from ..target import Row
+from .real_values import AARCH64, Architecture
+
+_FILE = "reduction_layer/generic/neon/impl.h"
+
+
+@step
+def handed_on(means: Array, dtype: Dtype) -> Array:
+    """One pass's means, for the next. The library saturates them to `dtype`, which is a defect."""
+    return means
+
+
+def quantized_pass(cpu: Architecture, source: Quant, out: Quant, this: Pass) -> MeanKernel:
+    """mean = sum * scale + offset. The first pass goes to the output's quantization, and the others stay there."""
+    source, dtype = source if this.is_first else out, out.data_type.dtype
+    scale = source.scale / (out.scale * np.float32(this.length))
+    offset = np.float32(zero_point(out)) - source.scale * np.float32(zero_point(source)) / out.scale
+    narrow: Narrow = narrow_to(out.data_type) if this.is_last else handed_on
+    saturate: Narrow = scalar.saturate if this.is_last else handed_on
+
+    def body(total: Array) -> Array:
+        return narrow(cpu.vround(vmla(offset, vcvt_float(total), scale)), dtype)
+
+    def leftover(total: Array) -> Array:
+        return saturate(cpu.round(cpu.multiply_add(offset, scalar.to_float(total), scale)), dtype)
+
+    def of_a_row(total: Array) -> Array:
+        return saturate(scalar.round_by_half(cpu.multiply_add(offset, scalar.to_float(total), scale)), dtype)
+
+    if this.along_rows:
+        return MeanKernel("mean of a row", f"{_FILE}: RedOpX_quantized", of_a_row, lanes=1, axes=(this.axis,))
+    return MeanKernel("mean of columns", f"{_FILE}: RedOpYZW_quantized", body, leftover, axes=(this.axis,))
+
+
+def quantized(cpu: Architecture, p: Mean) -> Kernel:
+    assert p.quants
+    return chained(p, partial(quantized_pass, cpu, *p.quants), INT32)
+
+
+def reciprocal(cpu: Architecture, length: int) -> np.float32:
+    """NEMath.inl: vinvq_f32. vrecpe's estimate, which has 8 bits, and two of Newton's steps."""
+    divisor = np.array([length], FLOAT32)
+    fraction, exponent = math.frexp(divisor[0])
+    middle_of_interval = 2 * int(fraction * 512) + 1  # in 1024ths
+    estimate = np.float32(math.ldexp((2**19 // middle_of_interval + 1) // 2, -8 - exponent))
+    for _ in range(2):
+        estimate *= implementation(cpu.multiply_add)(np.float32(2), divisor, -estimate)[0]
+    return estimate
+
+
+def float_pass(cpu: Architecture, this: Pass) -> MeanKernel:
+    length, inverse = np.float32(this.length), reciprocal(cpu, this.length)
+
+    def add_lanes(*lanes: Array) -> Array:
+        return vadd(vadd(lanes[2], lanes[3]), vadd(lanes[0], lanes[1]))
+
+    def body(total: Array) -> Array:
+        return vmul(total, inverse)
+
+    def divided(total: Array) -> Array:
+        return scalar.divide(total, length)
+
+    axes = (this.axis,)
+    if this.along_rows:
+        return MeanKernel("float mean of a row", f"{_FILE}: RedOpX", divided, lanes=1, axes=axes, add_lanes=add_lanes)
+    return MeanKernel("float mean of columns", f"{_FILE}: RedOpYZW", body, divided, FLOAT_LANES, axes=axes)
+
+
+def of_floats(cpu: Architecture, p: Mean) -> Kernel:
+    return chained(p, partial(float_pass, cpu), FLOAT32)
+
+
+def rows(cpu: Architecture = AARCH64) -> Iterator[Row]:
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, partial(quantized, cpu), NEON)
+    yield Row(DataType.F32, DataType.F32, partial(of_floats, cpu), NEON)

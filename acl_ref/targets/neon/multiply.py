@@ -1,0 +1,108 @@
+"""Multiplication of two tensors. Every loop takes (a, b)."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import INT32, INT32_MIN, Array
+from ...errors import bad_value
+from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
+from ...kernel import Kernel
+from ...neon import vmla, vmovl, vmul, vqrshrn, vshr, vsub
+from ...operators.common.pairwise import Pair
+from ...steps import standing_for, step
+from ..common.sequences import real_value
+from ..common.verified import NEON, unless_half
+from ..target import Row
+from .real_values import AARCH64, Architecture, quantize, vdequantize, vquantize
+
+FRACTION_BITS = 18
+
+
+def real_multiplier(p: Pair) -> np.float32:
+    return np.float32(p.a.scale * p.b.scale / p.out.scale)
+
+
+def fits_fixed_point(p: Pair) -> bool:
+    """Whether the highest result is a signed 14.18 number."""
+    return bool(real_multiplier(p) * np.float32(2**16) + np.float32(p.out.offset) <= 8191)
+
+
+@step
+def to_fixed_point(real: np.float32) -> int:
+    """Truncated, so a small multiplier loses much of its precision."""
+    return int(real * 2**FRACTION_BITS)
+
+
+@step
+def kept_in_range(product: Array, multiplier: int, offset: int) -> Array:
+    """The library never checks that the lowest result fits too. Any product below this saturates all the same."""
+    return np.maximum(product, max(-((offset - INT32_MIN) // max(multiplier, 1)), INT32_MIN))
+
+
+@step
+def drop_fraction(total: Array, out: DataType) -> Array:
+    """From 18 fractional bits to none: 8 are cut off, 8 rounded on the way to 16-bit lanes, and the last 2 rounded."""
+    return vqrshrn(vqrshrn(vshr(total, 8), 8, np.dtype(f"{out.dtype.kind}2")), 2, out.dtype)
+
+
+@standing_for(drop_fraction)
+def scalar_drop_fraction(total: Array, out: DataType) -> Array:
+    quarters = scalar.shift_saturate(scalar.shift_right(total, 8), 8, np.dtype(f"{out.dtype.kind}2"))
+    return scalar.shift_saturate(quarters, 2, out.dtype)
+
+
+def fixed_point(p: Pair) -> Kernel:
+    a_offset, b_offset = zero_point(p.a), zero_point(p.b)
+    multiplier, offset = to_fixed_point(real_multiplier(p)), zero_point(p.out) << FRACTION_BITS
+
+    def body(a: Array, b: Array) -> Array:
+        product = vmul(vsub(vmovl(a, INT32), a_offset), vsub(vmovl(b, INT32), b_offset))
+        total = vmla(offset, kept_in_range(product, multiplier, offset), multiplier)
+        return drop_fraction(total, p.out.data_type)
+
+    def leftover(a: Array, b: Array) -> Array:
+        a, b = scalar.subtract(scalar.widen(a, INT32), a_offset), scalar.subtract(scalar.widen(b, INT32), b_offset)
+        total = scalar.multiply_add(offset, kept_in_range(scalar.multiply(a, b), multiplier, offset), multiplier)
+        return scalar_drop_fraction(total, p.out.data_type)
+
+    return Kernel("fixed-point multiply", "CpuMulKernel.cpp: mul_q8_neon_fixedpoint", body, leftover)
+
+
+def floating_point(cpu: Architecture, p: Pair) -> Kernel:
+    is_16_bit = p.out.data_type is DataType.QSYMM16
+    scalar_rounding = scalar.round_even if is_16_bit else scalar.round_away
+
+    def body(a: Array, b: Array) -> Array:
+        return vquantize(vmul(vdequantize(a, p.a), vdequantize(b, p.b)), p.out, cpu.vround)
+
+    def leftover(a: Array, b: Array) -> Array:
+        a, b = real_value(a, zero_point(p.a), p.a.scale), real_value(b, zero_point(p.b), p.b.scale)
+        return quantize(scalar.multiply(a, b), p.out, scalar_rounding)
+
+    function = "mul_saturate_QSYMM16_QSYMM16_QSYMM16" if is_16_bit else "mul_saturate_quantized_8"
+    return Kernel("floating-point multiply", f"CpuMulKernel.cpp: {function}", body, leftover)
+
+
+def of_bytes(p: Pair) -> Kernel:
+    return fixed_point(p) if fits_fixed_point(p) else floating_point(AARCH64, p)
+
+
+def of_16_bits(cpu: Architecture, p: Pair) -> Kernel:
+    if p.repeated:
+        raise bad_value(f"the last axis of {p.repeated}", 1, "as long as the other input's, for QSYMM16 on Neon")
+    return floating_point(cpu, p)
+
+
+def of_floats(_: None) -> Kernel:
+    return Kernel("float multiply", "mul/generic/neon/fp32.cpp: mul_F32_F32_F32", vmul, scalar.multiply, lanes=4)
+
+
+def rows(cpu: Architecture = AARCH64, byte_kernel: Callable[[Pair], Kernel] = of_bytes) -> Iterator[Row]:
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, byte_kernel, NEON)
+    yield Row(DataType.QSYMM16, DataType.QSYMM16, partial(of_16_bits, cpu), NEON)
+    for data_type in FLOAT_TYPES:
+        yield Row(data_type, data_type, of_floats, unless_half(NEON, data_type))

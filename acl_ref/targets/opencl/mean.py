@@ -1,0 +1,67 @@
+"""The mean, one axis at a time. Every work item takes the sum along its axis."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT32, INT32, Array, Dtype
+from ...engine.mean import MeanKernel
+from ...formats import BYTE_TYPES, DataType, Quant, zero_point
+from ...kernel import Kernel
+from ...operators.mean import Mean
+from ...steps import instruction
+from ..common.mean_passes import Pass, chained
+from ..common.sequences import real_value, round_then_offset
+from ..common.verified import OPENCL
+from ..target import Row
+
+_SOURCE = "reduction_operation.cl: reduction_operation_"
+
+
+@instruction(lambda total, count: total / count)
+def integer_divide(total: Array, count: int) -> Array:
+    """C's division, which truncates: -7 / 2 gives -3."""
+    return np.asarray(np.sign(total) * (np.abs(total) // count))
+
+
+def integer_pass(dtype: Dtype, this: Pass) -> MeanKernel:
+    def work_item(total: Array) -> Array:
+        return scalar.saturate(integer_divide(total, this.length), dtype)
+
+    return MeanKernel("integer mean", _SOURCE, work_item, lanes=1, axes=(this.axis,))
+
+
+def float_pass(out: Quant | None, this: Pass) -> MeanKernel:
+    """With `out`, the quantization layer follows the last pass."""
+
+    def work_item(total: Array) -> Array:
+        mean = scalar.divide(total, np.float32(this.length))
+        if out is None or not this.is_last:
+            return mean
+        steps = scalar.divide(mean, out.scale)
+        return round_then_offset(steps, zero_point(out), out.data_type.dtype, scalar.round_even)
+
+    return MeanKernel("float mean", _SOURCE, work_item, lanes=1, axes=(this.axis,))
+
+
+def quantized(p: Mean) -> Kernel:
+    """CLReduceMean.cpp: configure. With one quantization the stored integers are averaged; with two, real values."""
+    assert p.quants
+    source, out = p.quants
+    if source == out:
+        return chained(p, partial(integer_pass, out.data_type.dtype), INT32)
+    to_real = partial(real_value, offset=zero_point(source), scale=source.scale)
+    dequantize = Kernel("dequantization", "dequantization_layer.cl: dequantization_layer", to_real, lanes=1)
+    return chained(p, partial(float_pass, out), FLOAT32, dequantize)
+
+
+def of_floats(p: Mean) -> Kernel:
+    return chained(p, partial(float_pass, None), FLOAT32)
+
+
+def rows() -> Iterator[Row]:
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, quantized, OPENCL)
+    yield Row(DataType.F32, DataType.F32, of_floats, OPENCL)

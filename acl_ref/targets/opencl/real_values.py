@@ -1,0 +1,13 @@
+"""From real values to the output's quantization, as the element-wise kernels end."""
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import Quant, zero_point
+
+
+def quantize(s: Array, out: Quant) -> Array:
+    """The zero point is added before the rounding, so it can move a tie."""
+    steps = scalar.add(scalar.divide(s, out.scale), np.float32(zero_point(out)))
+    return scalar.saturate(scalar.round_even(steps), out.data_type.dtype)
