@@ -15,6 +15,8 @@ import pytest
 
 import acl_ref as acl
 from acl_ref.files.dumps import read_dump, read_dump_with_notes
+from acl_ref.files.needed import ANY_LENGTH
+from acl_ref.files.outputs import read_outputs
 from acl_ref.oracle.calls import OPERATORS
 
 CASES = Path(__file__).parent / "cases"
@@ -223,12 +225,61 @@ def test_stored_cases_of_every_format_version_still_open(name):
 def test_cases_read_back_as_written(tmp_path, operator, form):
     for call in islice(acl.edge_cases(operator), 15):
         acl.write_case(call, tmp_path / "case", form, force=True)
-        stored, output = acl.read_case(tmp_path / "case"), call.output()
-        assert all(np.array_equal(stored[name], tensor) for name, tensor in call.tensors.items())
-        assert stored.output().tobytes() == output.tobytes()
-        assert (
-            read_dump(tmp_path / "case" / f"expected.{form}", output.dtype, output.shape).tobytes() == output.tobytes()
-        )
+        stored = acl.read_case(tmp_path / "case")
+        assert all(as_bytes(stored.tensors[name]) == as_bytes(tensor) for name, tensor in call.tensors.items())
+        expected, _ = read_outputs(tmp_path / "case" / f"expected.{form}", call.plan().outputs)
+        assert as_bytes(stored.outputs()) == as_bytes(expected) == as_bytes(call.outputs())
+
+
+def as_bytes(tensors):
+    return [np.asarray(tensor).tobytes() for tensor in (tensors if isinstance(tensors, tuple) else [tensors])]
+
+
+def layer(source_type, bias):
+    """Two outputs, whose sums are 3 * 5 + 4 * -6 and 3 * 1 + 4 * 2, plus the bias."""
+    x = acl.QTensor([[3, 4]], acl.Quant(source_type, 1))
+    weights = acl.QTensor([[5, -6], [1, 2]], acl.Quant("QSYMM8", 2**-20))
+    return acl.Call("fully_connected", x, weights, bias, target="litert")
+
+
+@pytest.mark.parametrize("form", ["npy", "hex"])
+@pytest.mark.parametrize(("source_type", "dtype", "bias"), [("QASYMM8_SIGNED", "i4", 100), ("QSYMM16", "i8", -(2**33))])
+def test_a_layer_s_case_has_its_accumulators(tmp_path, form, source_type, dtype, bias):
+    acl.write_case(layer(source_type, [bias, 0]), tmp_path / "case", form)
+    described = json.loads((tmp_path / "case" / "case.json").read_text())["derived"]["accumulators"]
+    assert acl.DataType(described["data_type"]).dtype == dtype
+    sums = read_dump(tmp_path / "case" / described["file"], np.dtype(dtype), tuple(described["shape"]))
+    assert sums.tolist() == [[bias - 9, 11]]
+    assert acl.read_case(tmp_path / "case")["bias"].dtype == dtype
+
+
+@pytest.mark.skipif(not which("cc"), reason="needs a C compiler")
+def test_a_header_holds_int64_sums(tmp_path):
+    acl.write_case(layer("QSYMM16", [-(2**33), 2**32]), tmp_path / "case", "c")
+    body = "fwrite(ACL_CASE(accumulators), sizeof ACL_CASE(accumulators), 1, stdout);"
+    assert (
+        printed_by_c(tmp_path, (tmp_path / "case" / "case.h").read_text(), body)
+        == as_bytes(np.int64([-(2**33) - 9, 2**32 + 11]))[0]
+    )
+
+
+def printed_by_c(folder, headers, body):
+    (folder / "main.c").write_text(f"#include <stdio.h>\n{headers}int main(void) {{ {body} return 0; }}\n")
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wno-unused-const-variable", "-Werror"]
+    subprocess.run(["cc", *flags, folder / "main.c", "-o", folder / "main"], check=True)
+    return subprocess.check_output([folder / "main"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "rows"),
+    [("y.txt", "", 0), ("y.csv", "left,right\n1,2\n3,4\n5,6", 3), ("y.hex", "01 02", 1), ("y.bin", "1234", 2)],
+)
+def test_an_output_of_any_length(tmp_path, name, content, rows):
+    (path := tmp_path / name).write_text(content)
+    assert read_dump(path, INT8, (ANY_LENGTH, 2)).shape == (rows, 2)
+    path.write_text(content + " 07")
+    with pytest.raises(acl.BadFileError, match="a multiple of 2"):
+        read_dump(path, INT8, (ANY_LENGTH, 2))
 
 
 def test_default_types_are_stored_as_the_operator_reads_them(tmp_path):
@@ -240,18 +291,16 @@ def test_default_types_are_stored_as_the_operator_reads_them(tmp_path):
 @pytest.mark.skipif(not which("cc"), reason="needs a C compiler")
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_headers_are_c99_and_hold_the_same_bytes(tmp_path, operator):
-    source, body, expected = "#include <stdio.h>\n", "", b""
+    source, body, expected = "", "", b""
     for number, call in enumerate(islice(acl.edge_cases(operator), 8)):
         folder = tmp_path / f"{number}*\n case"  # a name that is no identifier
         acl.write_case(call, folder, "c")
         source += (folder / "case.h").read_text()
-        for tensor, value in (call.tensors | {"expected": call.output()}).items():
+        names = [f"expected_{output.name}".rstrip("_") for output in call.plan().outputs]
+        for tensor, value in (call.tensors | dict(zip(names, call.outputs(), strict=True))).items():
             body += f"fwrite(case_{number}___case_{tensor}, sizeof case_{number}___case_{tensor}, 1, stdout);\n"
             expected += np.asarray(value).tobytes()
-    (tmp_path / "main.c").write_text(f"{source}int main(void) {{ {body} return 0; }}\n")
-    flags = ["-std=c99", "-pedantic", "-Wall", "-Wno-unused-const-variable", "-Werror"]
-    subprocess.run(["cc", *flags, tmp_path / "main.c", "-o", tmp_path / "main"], check=True)
-    assert subprocess.check_output([tmp_path / "main"]) == expected
+    assert printed_by_c(tmp_path, source, body) == expected
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,11 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from ..errors import BadFileError
-from ..files.read_case import parse_json
+from ..errors import BadFileError, bad_value
+from ..files.read_case import parse_json, quant_from
+from ..formats import Quant
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ def progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
@@ -45,7 +46,7 @@ def print_table(rows: list[list[str]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def parse_value(text: str) -> Any:
+def parse_value(text: str) -> object:
     """An option's value: JSON, a number, a list such as 1,2 or 3x3, or else a name."""
     text = text.strip()
     with suppress(BadFileError):
@@ -58,3 +59,15 @@ def parse_value(text: str) -> Any:
         with suppress(ValueError):
             return number(parts[0])
     return text
+
+
+def parse_quant(name: str, text: str) -> Quant | None:
+    """TYPE,SCALE or TYPE,SCALE,OFFSET; or an object, as in a case file."""
+    value = parse_value(text)
+    if value is None:
+        return None
+    if isinstance(value, list) and len(value) in (2, 3):
+        value = dict(zip(("data_type", "scale", "offset"), value, strict=False))
+    if not isinstance(value, dict):
+        raise bad_value(name, text, "TYPE,SCALE or TYPE,SCALE,OFFSET")
+    return quant_from(name, value)

@@ -1,32 +1,22 @@
+"""`acl-ref vectors`: edge cases, written as test vectors."""
+
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from .. import checks
-from ..dispatch import TARGETS
 from ..errors import bad_value
 from ..files.atomic import require_absent
-from ..files.read_case import CASE_FILE, quant_from
+from ..files.read_case import CASE_FILE
 from ..files.write_case import CASE_FORMS, write_case
+from ..oracle.calls import Call, operator_name
 from ..oracle.edge_cases import edge_cases
+from ..oracle.pins import pin_names
+from ..targets import TARGETS
 from .arguments import add_choice, add_force
-from .terminal import parse_value, progress
+from .terminal import parse_quant, parse_value, progress
 
 MAX_COUNT = 100_000
-
-
-def _pin(setting: str) -> tuple[str, Any]:
-    name, equals, text = setting.partition("=")
-    if not equals:
-        raise bad_value("--set", setting, "NAME=VALUE")
-    name, value = name.strip().lower().replace("-", "_"), parse_value(text)
-    if name.endswith("quant") and isinstance(value, list):
-        if len(value) not in (2, 3):
-            raise bad_value(name, text, "TYPE,SCALE or TYPE,SCALE,OFFSET")
-        value = dict(zip(("data_type", "scale", "offset"), value, strict=False))
-    if name == "seed":
-        raise bad_value("--set", setting, "a parameter of the operator; the seed is --seed")
-    return name, quant_from(name, value) if name.endswith("quant") and value is not None else value
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,24 +26,64 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=int, default=0, metavar="S", help="the same seed gives the same cases (default 0)"
     )
-    add_choice(parser, "--format", CASE_FORMS, "npy files (default), a C99 header or $readmemh files", "npy")
-    add_choice(parser, "--target", TARGETS, "the back end to match (default neon)", "neon")
+    add_choice(
+        parser, "--format", CASE_FORMS, "npy files (default), a C99 header, $readmemh files or a one-layer model", "npy"
+    )
+    add_choice(parser, "--target", TARGETS, "the back end to match (default neon, or litert for --format tflite)")
     parser.add_argument("--shape", help="pin the first input's shape, as in 1,8,8,16")
     parser.add_argument(
-        "--set", action="append", default=[], metavar="NAME=VALUE", help="pin a parameter, as in shift=9; repeatable"
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="pin a parameter, as in shift=9, or to any of several values, as in 'size=1|3'; repeatable",
     )
     add_force(parser)
 
 
+def _hashable(name: str, value: object) -> object:
+    if isinstance(value, dict):
+        raise bad_value(name, value, "a number, a name or a list")
+    return tuple(_hashable(name, item) for item in value) if isinstance(value, list) else value
+
+
+def _pin(setting: str) -> tuple[str, object]:
+    name, equals, text = setting.partition("=")
+    name = name.strip().lower().replace("-", "_")
+    if not equals or not all(part.strip() for part in text.split("|")):
+        raise bad_value("--set", setting, "NAME=VALUE, or NAME=VALUE|VALUE")
+    if name == "seed":
+        raise bad_value("--set", setting, "a parameter of the operator; the seed is --seed")
+    values = [parse_quant(name, part) if name.endswith("quant") else parse_value(part) for part in text.split("|")]
+    return name, values[0] if len(values) == 1 else frozenset(_hashable(name, value) for value in values)
+
+
+def _pins(options: Namespace) -> dict[str, object]:
+    flags = [f"{name}={value}" for name in ("target", "shape") if (value := getattr(options, name))]
+    pins: dict[str, object] = {}
+    for setting in [*flags, *options.set]:
+        name, value = _pin(setting)
+        if pins.setdefault(name, value) != value:
+            raise bad_value("--set", setting, f"the only pin of {name}; for several values, write '{name}=A|B'")
+    return pins
+
+
+def _calls(options: Namespace) -> Iterator[Call]:
+    operator, pins = operator_name(options.operator), _pins(options)
+    if options.format != "tflite":
+        return edge_cases(operator, seed=options.seed, **pins)
+    from ..files.tflite_case import RUNTIME_TARGETS, expressible
+
+    defaults = {"target": RUNTIME_TARGETS[0]} | ({"layout": "NHWC"} if "layout" in pin_names(operator) else {})
+    return expressible(edge_cases(operator, seed=options.seed, **defaults | pins))
+
+
 def run(options: Namespace) -> int:
     count = checks.integer("--count", options.count, 1, MAX_COUNT)
-    pins = {"target": options.target} | dict(map(_pin, options.set))
-    pins |= {"shape": parse_value(options.shape)} if options.shape else {}
-    cases = edge_cases(options.operator, seed=options.seed, **pins)
     folders = [Path(options.out, f"case_{number:03}") for number in range(count)]
     for folder in folders:
         require_absent(folder, options.force)
-    for folder, call in zip(progress(folders, count, "writing"), cases, strict=False):
+    for folder, call in zip(progress(folders, count, "writing"), _calls(options), strict=False):
         write_case(call, folder, options.format, force=options.force)
     print(f"Wrote {count:,} case{'s' * (count > 1)} to {options.out}.")
     if others := {file.parent for file in Path(options.out).glob(f"[!.]*/{CASE_FILE}")} - set(folders):

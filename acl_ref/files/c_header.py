@@ -2,8 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -32,9 +31,16 @@ def _float_literal(value: float) -> str:
     return named.get(str(value)) or re.sub(r"\.?0*p", "p", value.hex()) + "f"
 
 
+def _integer_literal(value: int) -> str:
+    """C reads a minus sign and then the magnitude, and no signed type holds this one's."""
+    return "INT64_MIN" if value == -(2**63) else str(value)
+
+
 def _declaration(name: str, array: Array) -> Iterator[str]:
     array = array.view(np.uint16) if array.dtype == np.float16 else array
-    c_type, literal = ("float", _float_literal) if array.dtype.kind == "f" else (f"{array.dtype.name}_t", str)
+    c_type, literal = (
+        ("float", _float_literal) if array.dtype.kind == "f" else (f"{array.dtype.name}_t", _integer_literal)
+    )
     values = list(map(literal, array.reshape(-1).tolist()))
     if array.ndim == 0:
         yield f"static const {c_type} {name} = {values[0]};"
@@ -47,17 +53,14 @@ def _declaration(name: str, array: Array) -> Iterator[str]:
     yield "};"
 
 
-def c_header(case_name: str, values: dict[str, Any]) -> str:
-    """`values` are arrays, numbers and the operators' own option names. The name becomes an identifier."""
+def c_header(case_name: str, values: Mapping[str, str | Array]) -> str:
+    """`values` are arrays, 0-d for a number, and the operators' own option names. The name becomes an identifier."""
     prefix = re.sub(r"[^A-Za-z0-9]", "_", case_name)
     prefix = prefix if prefix[:1].isalpha() else f"case_{prefix}"
     lines = [_INTRODUCTION.format(first_words=FIRST_WORDS, prefix=prefix, guard=f"ACL_REF_{prefix.upper()}_H")]
     for name, value in values.items():
         if isinstance(value, str):
             lines.append(f'static const char {prefix}_{name}[] = "{value}";')
-            continue
-        array = np.asarray(value)
-        if array.itemsize == 8 or array.dtype == bool:
-            array = array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
-        lines += _declaration(f"{prefix}_{name}", array)
+        else:
+            lines += _declaration(f"{prefix}_{name}", value)
     return "\n".join([*lines, "", "#endif", ""])

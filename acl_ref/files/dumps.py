@@ -1,6 +1,5 @@
 """One tensor in a file: npy, raw little-endian binary, hexadecimal or decimal text."""
 
-import math
 import warnings
 import zipfile
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from ..checks import Array, Dtype
 from ..errors import BadFileError
 from ..geometry import Shape
+from .needed import Needed
 from .text_dumps import read_text
 
 DUMP_FORMS = ("npy", "raw", "hex", "decimal")
@@ -81,33 +81,32 @@ def read_dump_with_notes(path: Path, dtype: Dtype, shape: Shape, form: str | Non
         return _shaped_npy(path, dtype, shape), []
     if form == "raw":
         return _read_raw(path, dtype, shape), []
-    count, size = math.prod(shape), file_size(path)
-    if size > (limit := min(MAX_TEXT_BYTES, 2**20 + 100 * count)):
-        raise BadFileError(f"{path}: {size:,} bytes of text is more than the {limit:,} allowed for {count:,} values")
+    needed, size = Needed.for_shape(shape), file_size(path)
+    if size > (limit := MAX_TEXT_BYTES if needed.any_multiple else min(MAX_TEXT_BYTES, 2**20 + 100 * needed.values)):
+        raise BadFileError(f"{path}: {size:,} bytes of text is more than the {limit:,} allowed for {needed} values")
     text = path.read_text("utf-8-sig", "replace")
     if "\0" in text:
         raise BadFileError(f"{path}: not UTF-8 text; save UTF-16 as UTF-8, and name binary files .bin or .npy")
-    array, notes = read_text(str(path), text, dtype, count, form)
+    array, notes = read_text(str(path), text, dtype, needed, form)
     return array.reshape(shape), notes
 
 
 def _shaped_npy(path: Path, dtype: Dtype, shape: Shape) -> Array:
     """The file keeps its own type, and its own shape unless that is just flat or squeezed."""
-    array, count = read_npy(path), math.prod(shape)
+    array, needed = read_npy(path), Needed.for_shape(shape)
     if array.dtype.kind == "f" != dtype.kind:
         raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers ({dtype})")
     lengths = [n for n in array.shape if n != 1]
-    if len(lengths) <= 1 and array.size != count:
-        raise BadFileError(f"{path}: the file has {array.size:,} values, but {count:,} are needed")
+    if len(lengths) <= 1 and not needed.allows(array.size):
+        raise BadFileError(f"{path}: the file has {array.size:,} values, but {needed} are needed")
     return array.reshape(shape) if len(lengths) <= 1 or lengths == [n for n in shape if n != 1] else array
 
 
 def _read_raw(path: Path, dtype: Dtype, shape: Shape) -> Array:
-    count, size = math.prod(shape), file_size(path)
-    if size != count * dtype.itemsize:
-        raise BadFileError(
-            f"{path}: the file has {size:,} bytes, but {count:,} {dtype} values take {count * dtype.itemsize:,}"
-        )
+    needed, size = Needed.for_shape(shape), file_size(path)
+    needed_bytes = needed._replace(values=needed.values * dtype.itemsize)
+    if not needed_bytes.allows(size):
+        raise BadFileError(f"{path}: the file has {size:,} bytes, but {needed} {dtype} values take {needed_bytes}")
     return np.fromfile(path, dtype.newbyteorder("<")).reshape(shape)
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from .. import checks
 from ..checks import Array
-from ..errors import AclRefError, BadFileError, bad_type, bad_value
+from ..errors import AclRefError, BadFileError, BadTypeError, bad_type, bad_value
 from ..formats import DataType, QTensor, Quant, data_type_named
 from ..operators import operator_named
+from ..operators.common.definition import Operator
 from ..oracle.calls import Call, operator_name
 from .dumps import file_size, form_of, read_dump, read_npy
 
@@ -25,24 +26,25 @@ def case_file(path: Path) -> Path:
     return path / CASE_FILE if path.is_dir() else path
 
 
-def _lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _lower_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     keys = [key.strip().lower() for key, _ in pairs]
     if len(set(keys)) < len(keys):
         raise BadFileError(f"a key appears twice among {keys[:20]}")
     return {key: value for key, (_, value) in zip(keys, pairs, strict=True)}
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str) -> object:
     try:
         return json.loads(text, object_pairs_hook=_lower_keys)
     except json.JSONDecodeError as error:
-        raise BadFileError(f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+        place = f"line {error.lineno}, column {error.colno}, before {text[error.pos : error.pos + 12]!r}"
+        raise BadFileError(f"not valid JSON at {place}: {error.msg}") from None
     except (RecursionError, ValueError) as error:
         raise BadFileError(f"not usable JSON: {error}") from None
 
 
-def _whole(value: Any) -> Any:
-    """JSON has one data_type of number, so 3.0 serves where an integer is needed."""
+def _whole(value: object) -> object:
+    """JSON has one kind of number, so 3.0 serves where an integer is needed."""
     if isinstance(value, dict):
         return {key: item if key == "values" else _whole(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -50,7 +52,7 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2**32 else value
 
 
-def _fields(name: str, value: Any, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
+def _fields(name: str, value: object, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise bad_type(name, value, "an object with the keys " + ", ".join(required))
     for key in value.keys() - {*required, *optional}:
@@ -61,7 +63,7 @@ def _fields(name: str, value: Any, required: tuple[str, ...], optional: tuple[st
     return value
 
 
-def quant_from(name: str, value: Any) -> Quant:
+def quant_from(name: str, value: object) -> Quant:
     fields = _fields(name, value, _QUANT_KEYS[:2], _QUANT_KEYS[2:])
     try:
         return Quant(**fields)
@@ -69,7 +71,7 @@ def quant_from(name: str, value: Any) -> Quant:
         raise type(error)(f"in {name}, {error}") from None
 
 
-def _shape(name: str, value: Any) -> tuple[int, ...]:
+def _shape(name: str, value: object) -> tuple[int, ...]:
     if not isinstance(value, list) or len(value) > 32:
         raise bad_type(name, value, "a list of at most 32 lengths")
     shape = tuple(checks.integer(name, length, 0) for length in value)
@@ -101,10 +103,10 @@ def _data(name: str, fields: dict[str, Any], data_type: DataType, folder: Path) 
         )
 
 
-def tensor_from(name: str, value: Any, folder: Path) -> Any:
+def tensor_from(name: str, value: object, folder: Path) -> object:
     if not isinstance(value, dict):
         return value  # a bare list or number, read as the operator reads it from Python
-    fields = _fields(name, value, ("data_type",), (*_QUANT_KEYS[1:], "shape", "values", "file"))
+    fields = _fields(name, _whole(value), ("data_type",), (*_QUANT_KEYS[1:], "shape", "values", "file"))
     data_type, quant = (
         data_type_named(f"{name}.data_type", fields["data_type"]),
         {k: fields[k] for k in _QUANT_KEYS if k in fields},
@@ -113,30 +115,36 @@ def tensor_from(name: str, value: Any, folder: Path) -> Any:
     return QTensor(data, quant_from(name, quant)) if data_type.is_quantized or len(quant) > 1 else data
 
 
-def call_from(case: Any, folder: Path) -> Call:
+def call_from(case: object, folder: Path) -> Call:
     if isinstance(case, dict) and case.get("format", FORMAT) != FORMAT:
-        raise bad_value("format", case["format"], f"the number {FORMAT}; a later one needs a later acl_ref")
-    _fields("the case", case, ("format", "operator", "arguments"), ("expected", "derived", "note"))
+        raise bad_value(
+            "format", case["format"], f"the number {FORMAT}, without quotes; a later one needs a later acl_ref"
+        )
+    case = _fields("the case", case, ("format", "operator", "arguments"), ("expected", "derived", "note"))
     if not isinstance(arguments := case["arguments"], dict):
         raise bad_type("arguments", arguments, "an object")
     definition = operator_named(operator_name(case["operator"]))
-    for name, value in arguments.items():
-        if isinstance(value, dict) or name not in definition.tensors or name == "acc":
-            value = arguments[name] = _whole(value)
-        if name in definition.tensor_lists and isinstance(value, list):
-            arguments[name] = [
-                tensor_from(f"{name}[{i}]", _whole(item) if isinstance(item, dict) else item, folder)
-                for i, item in enumerate(value)
-            ]
-        elif name in definition.tensors:
-            arguments[name] = tensor_from(name, value, folder)
-        elif name == "quant" and value is not None:
-            arguments[name] = quant_from(name, value)
-    if isinstance(arguments.get("bias"), list) and any(
-        isinstance(v, QTensor) or k == "acc" for k, v in arguments.items()
-    ):
-        arguments["bias"] = _whole(arguments["bias"])
-    return Call(case["operator"], **arguments)
+    given = {name: _argument(definition, name, value, folder) for name, value in arguments.items()}
+    call = Call(case["operator"], **given)
+    bare = {name: _whole(given[name]) for name in definition.tensors if isinstance(given.get(name), list | float)}
+    return call.replace(**bare) if bare and _has_a_wrong_type(call) else call
+
+
+def _has_a_wrong_type(call: Call) -> bool:
+    """A bare list has no stated type. [3.0] stays a float wherever the operator takes floats."""
+    try:
+        call.plan()
+    except AclRefError as error:
+        return isinstance(error, BadTypeError)
+    return False
+
+
+def _argument(definition: Operator, name: str, value: object, folder: Path) -> object:
+    if name in definition.tensor_lists and isinstance(value, list):
+        return [tensor_from(f"{name}[{i}]", item, folder) for i, item in enumerate(value)]
+    if name in definition.tensors:
+        return tensor_from(name, value, folder)
+    return quant_from(name, _whole(value)) if name == "quant" and value is not None else _whole(value)
 
 
 def read_case(path: str | Path) -> Call:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..checks import Array, Dtype
 from ..errors import BadFileError
+from .needed import Needed
 from .text_layout import DumpText
 
 _HEX_WORD = r"@?[-+]?[\da-f][\da-f_]*"
@@ -17,9 +18,9 @@ _WITH_C_SUFFIX = re.compile(r"(.*[.p].*?|[-+]?\d+e[-+]?\d+)f|(.*[\da-f])(?:ul{0,
 _MAX_NOTES = 10
 
 
-def read_text(name: str, content: str, dtype: Dtype, count: int, form: str | None) -> tuple[Array, list[str]]:
+def read_text(name: str, content: str, dtype: Dtype, needed: Needed, form: str | None) -> tuple[Array, list[str]]:
     """The values, and a note on each skipped line. `form` is "hex", "decimal", or None to tell from the content."""
-    text, is_hex = _with_base(name, content, dtype, count, form)
+    text, is_hex = _with_base(name, content, dtype, needed.values, form)
     has_addresses = is_hex and "@" in content
     places = _places_without_addresses(text) if has_addresses else range(len(text.words))
     words = [text.words[place] for place in places] if has_addresses else text.words
@@ -30,11 +31,11 @@ def read_text(name: str, content: str, dtype: Dtype, count: int, form: str | Non
         try:
             values[word] = read(word)
         except (ValueError, ArithmeticError):
-            raise _unreadable(text, places[words.index(word)], dtype, count, is_hex) from None
-    if len(words) != count:
-        raise _wrong_count(text, places, count, guessed_hex=is_hex and form is None)
+            raise _unreadable(text, places[words.index(word)], dtype, needed.values, is_hex) from None
+    if not needed.allows(len(words)):
+        raise _wrong_count(text, places, needed, guessed_hex=is_hex and form is None)
 
-    numbers = map(values.__getitem__, words)
+    numbers, count = map(values.__getitem__, words), len(words)
     if is_hex:
         array = np.fromiter(numbers, f"u{dtype.itemsize}", count).view(dtype)
     elif dtype.kind == "f":
@@ -144,13 +145,13 @@ def _unreadable(text: DumpText, place: int, dtype: Dtype, count: int, is_hex: bo
     return text.error(place, problem)
 
 
-def _wrong_count(text: DumpText, places: Sequence[int], count: int, guessed_hex: bool) -> BadFileError:
-    problem = f"the file has {len(places):,} values, but {count:,} are needed"
+def _wrong_count(text: DumpText, places: Sequence[int], needed: Needed, guessed_hex: bool) -> BadFileError:
+    problem, count = f"the file has {len(places):,} values, but {needed} are needed", needed.values
     if skipped := next(text.skipped(), None):
         problem += f" (skipped {skipped})"
     if not places:
         return BadFileError(f"{text.name}: {problem}")
-    if len(places) < count:
+    if len(places) < count or needed.any_multiple:
         return text.error(places[-1], f"is the last value: {problem}")
     first_row = text.first_row()
     is_one_row_over = len(places) - len(first_row) == count

@@ -1,53 +1,72 @@
-"""Writing a case: its description, inputs and golden output, in a folder."""
+"""Writing a case: its description, inputs, accumulators and golden output, in a folder."""
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from .. import checks
+from ..checks import Array
 from ..engine.job import Job
-from ..formats import ASYMMETRIC_TYPES, DataType, QTensor, Quant, Tensor
-from ..operators.common.arguments import plain
+from ..formats import ASYMMETRIC_TYPES, PLAIN_TYPES, DataType, QTensor, Quant, Tensor
+from ..oracle.accumulators import accumulators
 from ..oracle.calls import Call
 from ..plan import AnyPlan
 from .atomic import staged
-from .c_header import c_header
+from .c_header import HEADER_FILE, c_header
 from .dumps import write_dump
 from .old_case import files_of_old_case
+from .outputs import output_name
 from .read_case import CASE_FILE, FORMAT
 
-CASE_FORMS = ("npy", "c", "hex")
+CASE_FORMS = ("npy", "c", "hex", "tflite")
+_EXPECTED, _ACCUMULATORS = "expected", "accumulators"
 
 
-def _quant_fields(quant: Quant) -> dict[str, Any]:
-    fields = {"data_type": quant.data_type, "scale": quant.scale.tolist()}
-    fields |= {"offset": quant.offset} if quant.data_type in ASYMMETRIC_TYPES else {}
-    return fields | ({} if quant.axis is None else {"axis": quant.axis})
+@np.errstate(over="ignore")
+def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool = False) -> None:
+    """Write `call` and its result as "npy" files or "hex" files for $readmemh.
+
+    The forms "c" and "tflite" add to the npy files a C header, or the call as a one-layer model.
+    """
+    form, folder, plan = checks.choice("form", form, CASE_FORMS), Path(folder), call.plan()
+    tensors, resolved, suffix = _tensors(call, plan), _resolved(call, plan), "hex" if form == "hex" else "npy"
+    files = {name: f"{name}.{suffix}" for name in tensors}
+    extra_files: dict[str, bytes] = {}
+    if form == "c":
+        values = _header_values(call, plan, tensors, resolved)
+        extra_files[HEADER_FILE] = c_header(folder.resolve().name, values).encode()
+    if form == "tflite":
+        from .tflite_case import MODEL_FILE, checked_model
+
+        model = checked_model(call)
+        extra_files[MODEL_FILE] = model.content
+        resolved["model"] = {"file": MODEL_FILE, "inputs": list(files.values())[: len(model.inputs)]}
+    described = {name: tensor_fields(tensor) | {"file": files[name]} for name, tensor in tensors.items()}
+    extra_files[CASE_FILE] = _as_json(_description(call, plan, described, resolved)).encode()
+
+    with staged(folder, force, outdated=files_of_old_case(folder)) as new:
+        new.mkdir()
+        for name, tensor in tensors.items():
+            with (new / files[name]).open("wb") as file:
+                write_dump(file, np.asarray(tensor, order="C"), suffix)
+        for name, content in extra_files.items():
+            (new / name).write_bytes(content)
 
 
-def tensor_fields(tensor: Any) -> dict[str, Any]:
-    """A tensor's description, without its values."""
-    if isinstance(tensor, QTensor):
-        return _quant_fields(tensor.quant) | {"shape": tensor.shape}
-    data_type = DataType.S64 if tensor.dtype == np.int64 else plain("tensor", tensor).data_type
-    return {"data_type": data_type, "shape": tensor.shape}
-
-
-def json_value(value: Any) -> Any:
-    """For the arguments that JSON has no form of."""
-    return _quant_fields(value) if isinstance(value, Quant) else value.tolist()
-
-
-def _typed_tensors(call: Call, plan: AnyPlan) -> dict[str, Tensor]:
-    """Every tensor in the type that the operator reads it as, which for int64 and float64 is not its own."""
-    typed = {
+def _tensors(call: Call, plan: AnyPlan) -> dict[str, Tensor]:
+    """The inputs, in the types that the operator reads them as; then the outputs and any accumulators."""
+    tensors = {
         name: tensor if isinstance(tensor, QTensor) else tensor.astype(plan.operands[name].dtype, copy=False)
         for name, tensor in call.tensors.items()
     }
-    return typed | {"expected": plan.output.holding(plan.run()[0])}
+    for output, data in zip(plan.outputs, plan.run(), strict=True):
+        tensors[output_name(_EXPECTED, output)] = output.holding(data)
+    if plan.accumulator is not None and isinstance(plan.work, Job):
+        tensors[_ACCUMULATORS] = accumulators(call)
+    return tensors
 
 
 def _resolved(call: Call, plan: AnyPlan) -> dict[str, object]:
@@ -56,61 +75,76 @@ def _resolved(call: Call, plan: AnyPlan) -> dict[str, object]:
     if window := plan.window:
         resolved = {name: [getattr(axis, name) for axis in window] for name in ("size", "stride", "dilation")}
         resolved["padding"] = [n for axis in window for n in (axis.before, axis.after)]
-    if plan.accumulator and isinstance(plan.work, Job):
+    if plan.accumulator is not None and isinstance(plan.work, Job):
         resolved |= {name: np.asarray(value).tolist() for name, value in plan.work.kernel.constants.items()}
     if plan.output.dtype.kind != "f" and "min_bound" in call:
         resolved["min_bound"], resolved["max_bound"] = plan.result_range
     return resolved | (call.definition.resolved(plan) if call.definition.resolved else {})
 
 
-def _header_values(
-    call: Call, plan: AnyPlan, tensors: dict[str, Tensor], resolved: dict[str, object]
-) -> dict[str, Any]:
-    """Every name is there in every case of an operator, so that one harness compiles against them all."""
-    left_out = (*call.definition.tensors, "quant", "output_padding")
-    options = {name: call[name] for name in call.definition.signature.parameters if name not in left_out}
-    values: dict[str, Any] = {"operator": call.operator} | options | resolved
-    values |= {"activation": call["activation"] or "none"} if "activation" in values else {}
-    if "bias" in call:
-        channels = (1, *plan.output.shape)[2 if plan.layout == "NCHW" else -1]
-        bias_type = plan.output.dtype if plan.output.dtype.kind == "f" else plan.accumulator
-        values |= {"has_bias": "bias" in tensors, "bias": np.zeros(channels, bias_type)}
-    values |= {name: np.atleast_1d(values[name]) for name in ("multiplier", "shift") if values.get(name) is not None}
-    for name, tensor in tensors.items():
-        values[name] = np.atleast_1d(np.asarray(tensor))
-        if isinstance(tensor, QTensor):
-            values |= {f"{name}_scale": np.atleast_1d(tensor.quant.scale), f"{name}_offset": tensor.quant.offset}
-    return {name: value for name, value in values.items() if value is not None}
+def _description(
+    call: Call, plan: AnyPlan, described: Mapping[str, object], resolved: dict[str, object]
+) -> dict[str, object]:
+    arguments = {name: described.get(name, value) for name, value in call.arguments.items()}
+    for name in call.definition.tensor_lists:
+        arguments[name] = [described[f"{name}_{i}"] for i in range(len(call[name]))]
+    expected = described.get(_EXPECTED) or {out.name: described[output_name(_EXPECTED, out)] for out in plan.outputs}
+    case = {"format": FORMAT, "operator": call.operator, "arguments": arguments, _EXPECTED: expected}
+    derived = resolved | ({_ACCUMULATORS: described[_ACCUMULATORS]} if _ACCUMULATORS in described else {})
+    return case | ({"derived": derived} if derived else {})
 
 
-def _as_json(case: dict[str, Any]) -> str:
+def _quant_fields(quant: Quant) -> dict[str, object]:
+    fields: dict[str, object] = {"data_type": quant.data_type, "scale": quant.scale.tolist()}
+    fields |= {"offset": quant.offset} if quant.data_type in ASYMMETRIC_TYPES else {}
+    return fields | ({} if quant.axis is None else {"axis": quant.axis})
+
+
+def tensor_fields(tensor: Tensor) -> dict[str, object]:
+    """A tensor's description, without its values."""
+    if isinstance(tensor, QTensor):
+        return _quant_fields(tensor.quant) | {"shape": tensor.shape}
+    data_type = DataType.S64 if tensor.dtype == np.int64 else PLAIN_TYPES[tensor.dtype.newbyteorder("=")]
+    return {"data_type": data_type, "shape": tensor.shape}
+
+
+def json_value(value: Quant | Array) -> object:
+    """For the arguments that JSON has no form of."""
+    return _quant_fields(value) if isinstance(value, Quant) else value.tolist()
+
+
+def _as_json(case: dict[str, object]) -> str:
     text = json.dumps(case, indent=2, default=json_value)
     return re.sub(r"\[[-+\d.e,\s]*\]", lambda numbers: json.dumps(json.loads(numbers[0])), text) + "\n"
 
 
-@np.errstate(over="ignore")
-def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool = False) -> None:
-    """Write `call` and its result as "npy" files, "hex" files for $readmemh, or a "c" header beside npy files."""
-    form, folder, plan = checks.choice("form", form, CASE_FORMS), Path(folder), call.plan()
-    tensors, resolved, suffix = _typed_tensors(call, plan), _resolved(call, plan), "hex" if form == "hex" else "npy"
-    described: dict[str, object] = {}
-    with staged(folder, force, outdated=files_of_old_case(folder)) as new:
-        new.mkdir()
-        for name, tensor in tensors.items():
-            described[name] = tensor_fields(tensor) | {"file": f"{name}.{suffix}"}
-            with (new / f"{name}.{suffix}").open("wb") as file:
-                write_dump(file, np.asarray(tensor, order="C"), suffix)
-        expected = described.pop("expected")
-        for name in call.definition.tensor_lists:
-            described[name] = [described.pop(f"{name}_{i}") for i in range(len(call[name]))]
-        case = {
-            "format": FORMAT,
-            "operator": call.operator,
-            "arguments": call.arguments | described,
-            "expected": expected,
-        }
-        (new / CASE_FILE).write_text(_as_json(case | ({"derived": resolved} if resolved else {})), "utf-8")
-        if form == "c":
-            (new / "case.h").write_text(
-                c_header(folder.resolve().name, _header_values(call, plan, tensors, resolved)), "utf-8"
-            )
+def _header_values(
+    call: Call, plan: AnyPlan, tensors: dict[str, Tensor], resolved: dict[str, object]
+) -> dict[str, str | Array]:
+    """Every name is there in every case of an operator, so that one harness compiles against them all."""
+    left_out = (*call.definition.tensors, "quant", "output_padding")
+    given = {name: call[name] for name in call.definition.signature.parameters if name not in left_out}
+    options = {"operator": call.operator} | given | resolved
+    options |= {"activation": call["activation"] or "none"} if "activation" in call else {}
+    options |= {f"{name}_count": len(call[name]) for name in call.definition.tensor_lists}
+    options |= {"has_bias": "bias" in tensors} if "bias" in call else {}
+    values = {name: _as_option(name, value, call) for name, value in options.items() if value is not None}
+    if "bias" in call:
+        channels = (1, *plan.output.shape)[2 if plan.layout == "NCHW" else -1]
+        values["bias"] = np.zeros(channels, plan.output.dtype if plan.output.dtype.kind == "f" else plan.accumulator)
+    for name, tensor in tensors.items():
+        values[name] = np.atleast_1d(np.asarray(tensor))
+        if isinstance(tensor, QTensor):
+            values[f"{name}_scale"] = np.atleast_1d(tensor.quant.scale)
+            values[f"{name}_offset"] = np.asarray(tensor.quant.offset, np.int32)
+    return values
+
+
+def _as_option(name: str, value: object, call: Call) -> str | Array:
+    """A name, or 32-bit numbers. One that may be a real is a float even where it is whole."""
+    if isinstance(value, str):
+        return value
+    array, parameter = np.asarray(value), call.definition.signature.parameters.get(name)
+    is_real = array.dtype.kind == "f" or (parameter is not None and parameter.annotation in (float, float | None))
+    array = array.astype(np.float32 if is_real else np.int32)
+    return np.atleast_1d(array) if name in ("multiplier", "shift") else array

@@ -1,0 +1,23 @@
+"""How many values a dump must hold."""
+
+import math
+from typing import NamedTuple
+
+from ..geometry import Shape
+
+ANY_LENGTH = -1  # first in a shape, where the file decides how many rows there are
+
+
+class Needed(NamedTuple):
+    values: int
+    any_multiple: bool
+
+    @staticmethod
+    def for_shape(shape: Shape) -> "Needed":
+        return Needed(abs(math.prod(shape)), ANY_LENGTH in shape)
+
+    def allows(self, found: int) -> bool:
+        return found % self.values == 0 if self.any_multiple else found == self.values
+
+    def __str__(self) -> str:
+        return f"a multiple of {self.values:,}" if self.any_multiple else f"{self.values:,}"
