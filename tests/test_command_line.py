@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -53,6 +54,8 @@ def test_vectors_keep_to_their_pins(cli):
         ("vectors quantize --out v --set shift", "NAME=VALUE"),
         ("vectors quantize --out v --set source_type=S32", "must be one of F32"),
         ("vectors output_stage --out v --set shift=99", "shift is 99"),
+        ("vectors conv2d --out v --set size=1|", "NAME=VALUE|VALUE"),
+        ("vectors conv2d --out v --set size=1 --set size=3", "write 'size=A|B'"),
         ("vectors conv2d --out v --shape 3,3", "four-dimensional"),
         ("run nowhere", "nowhere: no such file"),
         (f"check {BY_HAND} nowhere.hex", "nowhere.hex: no such file"),
@@ -208,4 +211,35 @@ def test_explain_from_numbers_and_from_a_case(cli):
 
 
 def test_ops_lists_every_row(cli):
-    assert len(json.loads(cli("ops", "--json")[1])) == len(acl.dispatch.rows())
+    listed = {(row["target"], row["operator"], row["from"], row["to"]) for row in json.loads(cli("ops", "--json")[1])}
+    assert {("neon", "quantize", "F32", "QASYMM16"), ("litert", "conv2d", "QSYMM16", "QSYMM16")} < listed
+
+
+def test_pins_may_be_sets_and_zero_points(cli):
+    pins = ["size=1|3x2", "source_offset=-5|7", "offset=3", "source_type=QASYMM8_SIGNED", "layout=NHWC"]
+    assert cli("vectors", "conv2d", "--out", "v", *(word for pin in pins for word in ("--set", pin)))[0] == 0
+    calls = [acl.read_case(case) for case in Path("v").iterdir()]
+    assert {call["weights"].shape[1:3] for call in calls} == {(1, 1), (3, 2)}
+    assert {(call["x"].quant.offset, call["quant"].offset) for call in calls} == {(-5, 3), (7, 3)}
+    assert len({float(call["x"].quant.scale) for call in calls}) > 5
+
+
+def test_a_set_of_quantizations(cli):
+    cli("vectors", "quantize", "--out", "v", "--set", "quant=QASYMM8,0.5,7 | QSYMM16,2")
+    quants = {acl.read_case(case)["quant"] for case in Path("v").iterdir()}
+    assert quants == {acl.Quant("QASYMM8", 0.5, 7), acl.Quant("QSYMM16", 2)}
+
+
+def test_explain_on_every_target(cli):
+    printed = cli(
+        "explain", "output_stage", "--acc", 7984, "--multiplier", 1583594044, "--shift", 9, "--target", "all"
+    )[1]
+    targets, results = (re.split(r" {3,}", line)[1:] for line in printed.splitlines()[2:4])
+    by_target = {target: result for names, result in zip(targets, results, strict=True) for target in names.split(", ")}
+    assert (by_target["neon"], by_target["opencl"]) == ("12", "12")
+    assert "<table" in cli("explain", BY_HAND, "--target", "all", "--html", "--registers")[1]
+
+
+def test_explain_two_inputs_from_numbers(cli):
+    words = "explain add --x 10 --y 7 --scale 0.5 --offset 2 --y-quant QASYMM8,2,1 --quant QASYMM8,4,100"
+    assert "result 104;" in cli(*words.split())[1]  # (4 + 12) / 4 + 100

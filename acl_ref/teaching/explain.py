@@ -1,20 +1,25 @@
 """One output element, followed through the kernel that really computes it."""
 
 from dataclasses import dataclass
+from typing import Literal, overload
 
 import numpy as np
 
 from ..engine.blocks import shape_of
 from ..engine.job import Operands
-from ..errors import BadIndexError, bad_type, message
+from ..errors import AclRefError, BadIndexError, bad_type, message
 from ..geometry import Shape
 from ..operators.common.exact import Number, number
 from ..operators.common.terms import Terms
 from ..oracle.calls import Call, as_call
 from ..oracle.mismatches import exact_value
 from ..plan import AnyPlan
+from ..targets import TARGETS
 from . import views
+from .side_by_side import SideBySide
 from .trace import Position, Scalar, Step, operands_for, position_of, record
+
+EVERY_TARGET = "all"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,9 +64,34 @@ def _checked_index(at: object, shape: Shape) -> Shape:
     return tuple(int(i) % n for i, n in zip(index, shape, strict=True))
 
 
-def explain(operator: object, /, *args: object, at: object = None, **kwargs: object) -> Explanation:
-    """Trace the output element `at` (by default the first) of `operator(*args, **kwargs)`."""
+@overload
+def explain(  # type: ignore[overload-overlap]
+    operator: object, /, *args: object, target: Literal["all"], at: object = None, **kwargs: object
+) -> SideBySide: ...
+@overload
+def explain(operator: object, /, *args: object, at: object = None, **kwargs: object) -> Explanation: ...
+def explain(operator: object, /, *args: object, at: object = None, **kwargs: object) -> Explanation | SideBySide:
+    """Trace the output element `at` (by default the first) of `operator(*args, **kwargs)`.
+
+    With `target="all"`, trace it on every target that takes the call.
+    """
     call = as_call(operator, args, kwargs)
+    return _on_every_target(call, at) if str(call["target"]).lower() == EVERY_TARGET else _traced(call, at)
+
+
+def _on_every_target(call: Call, at: object) -> SideBySide:
+    traces, refusals = {}, {}
+    for target in TARGETS:
+        try:
+            traces[target] = _traced(call.replace(target=target), at)
+        except AclRefError as refusal:
+            refusals[target] = refusal
+    if not traces:
+        raise refusals[TARGETS[0]]
+    return SideBySide(traces, {target: str(refusal) for target, refusal in refusals.items()})
+
+
+def _traced(call: Call, at: object) -> Explanation:
     plan = call.plan()
     index = _checked_index((0,) * len(plan.output.shape) if at is None else at, plan.output.shape)
     job, index_in_job = plan.job_at(index)

@@ -41,7 +41,7 @@ def _step_rows(explanation: "Explanation") -> list[list[str]]:
     return [[s.name, ", ".join(map(_with_hex, s.operands)), _with_hex(s.result), _effect(s)] for s in explanation.steps]
 
 
-def _aligned(rows: list[list[str]], align: str, gap: str = "  ") -> list[str]:
+def aligned(rows: list[list[str]], align: str, gap: str = "  ") -> list[str]:
     """The first column is aligned left, and the others as `align` says."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     cells = [[f"{cell:{align if i else '<'}{widths[i]}}" for i, cell in enumerate(row)] for row in rows]
@@ -77,8 +77,8 @@ def _window_lines(window: Terms) -> list[str]:
                 if weights is None
                 else [*row, " *" if y == 0 else "", *map(str, weights[y, :_MOST_COLUMNS, channel])]
             )
-        lines += _aligned(rows, ">", " ")
-    notes = [f"{mark} = {name}" for origin, (mark, name) in _ORIGIN_MARKS.items() if (origins == origin).any()]
+        lines += aligned(rows, ">", " ")
+    notes = [f"{letter} = {name}" for origin, (letter, name) in _ORIGIN_MARKS.items() if (origins == origin).any()]
     if np.any(np.greater(values.shape, (_MOST_ROWS, _MOST_COLUMNS, _MOST_CHANNELS))):
         notes.append(f"only the start of {values.size:,} values is shown")
     return [window.title + (f" ({'; '.join(notes)})" if notes else "") + ":", *(f" {line}" for line in lines)]
@@ -92,7 +92,7 @@ def _weighted_sum_line(e: "Explanation", window: Terms) -> str:
     return f"sum of {' * '.join(factors)} = {e.loaded[0]!s}"
 
 
-def _start(e: "Explanation") -> list[str]:
+def start(e: "Explanation") -> list[str]:
     """What the kernel starts from."""
     describe, lines = e.call.definition.describe, _window_lines(e.window) if e.window else []
     if describe:
@@ -102,18 +102,32 @@ def _start(e: "Explanation") -> list[str]:
     return [", ".join(f"{name} = {value:.9g}" for name, value in inputs_at(e.call, e.plan, e.at).items())]
 
 
+def exact_text(e: "Explanation") -> str:
+    is_fraction = isinstance(e.exact, Fraction) and e.exact.denominator > 1
+    return f"{e.exact} = {_decimal(e.exact)}" if is_fraction else _decimal(e.exact)
+
+
 def _conclusion(e: "Explanation") -> str:
-    exact = _decimal(e.exact)
-    if isinstance(e.exact, Fraction) and e.exact.denominator > 1:
-        exact = f"{e.exact} = {exact}"
     unit = "" if e.result.dtype.kind == "f" else " steps"
     error = f"; error {float(e.error):+.7g}{unit}" if math.isfinite(e.error) else ""
-    return f"result {e.result!s}; exact {exact}{error}"
+    return f"result {e.result!s}; exact {exact_text(e)}{error}"
+
+
+def _source(e: "Explanation") -> list[str]:
+    return [f"follows {e.source}"] if e.source else []
 
 
 def text(e: "Explanation") -> str:
-    table = _aligned([_HEADINGS, *_step_rows(e)], "<") if e.steps else []
-    return "\n".join([_title(e), *_start(e), *table, _conclusion(e)])
+    table = aligned([_HEADINGS, *_step_rows(e)], "<") if e.steps else []
+    return "\n".join([_title(e), *start(e), *table, _conclusion(e), *_source(e)])
+
+
+def mark(change: str | None) -> str:
+    return _CHANGE_MARKS.get(change or "", "")
+
+
+def legend(changes: set[str | None]) -> str:
+    return "  ".join(f"{sign} {change}" for change, sign in _CHANGE_MARKS.items() if change in changes)
 
 
 def _lane_text(value: Scalar) -> str:
@@ -126,22 +140,25 @@ def registers(e: "Explanation") -> str:
     heading = [f"[{lane}]" if lane == e.position.lane else f"{lane} " for lane in range(len(e.steps[0].lanes))]
     rows = [["lane", *heading], ["input", *(f"{_lane_text(value)} " for value in e.steps[0].inputs)]]
     for step in e.steps:
-        marked = (
-            _lane_text(v) + _CHANGE_MARKS.get(c or "", " ") for v, c in zip(step.lanes, step.lane_changes, strict=True)
-        )
+        marked = (_lane_text(v) + mark(c).ljust(1) for v, c in zip(step.lanes, step.lane_changes, strict=True))
         rows.append([f"{step.name} {step.result.dtype}", *marked])
     present = {change for step in e.steps for change in step.lane_changes}
-    legend = "  ".join(f"{mark} {change}" for change, mark in _CHANGE_MARKS.items() if change in present)
-    return "\n".join([_title(e), *_aligned(rows, ">", " "), legend]).rstrip()
+    return "\n".join([_title(e), *aligned(rows, ">", " "), legend(present)]).rstrip()
+
+
+def html_row(tag: str, cells: list[str], change: str | None = None) -> str:
+    style = "text-align:left;padding:2px 10px" + (";font-family:monospace" if tag == "td" else "")
+    shade = f' style="background:{_COLOURS[change]}"' if change else ""
+    return f"<tr{shade}>" + "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for cell in cells) + "</tr>"
+
+
+def html_table(rows: str) -> str:
+    return f'<table style="border-collapse:collapse">{rows}</table>'
 
 
 def html(e: "Explanation") -> str:
-    def row(tag: str, cells: list[str], change: str | None = None) -> str:
-        style = "text-align:left;padding:2px 10px" + (";font-family:monospace" if tag == "td" else "")
-        shade = f' style="background:{_COLOURS[change]}"' if change else ""
-        return f"<tr{shade}>" + "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for cell in cells) + "</tr>"
-
-    rows = [row("td", cells, step.change) for cells, step in zip(_step_rows(e), e.steps, strict=True)]
-    table = f'<table style="border-collapse:collapse">{row("th", _HEADINGS)}{"".join(rows)}</table>' if rows else ""
-    start = escape("\n".join(_start(e)))
-    return f"<div><p><b>{escape(_title(e))}</b></p><pre>{start}</pre>{table}<p>{escape(_conclusion(e))}</p></div>"
+    rows = "".join(html_row("td", cells, step.change) for cells, step in zip(_step_rows(e), e.steps, strict=True))
+    table = html_table(html_row("th", _HEADINGS) + rows) if rows else ""
+    before = escape("\n".join(start(e)))
+    after = "".join(f"<p>{escape(line)}</p>" for line in (_conclusion(e), *_source(e)))
+    return f"<div><p><b>{escape(_title(e))}</b></p><pre>{before}</pre>{table}{after}</div>"
