@@ -1,0 +1,130 @@
+"""What the library's builds share of generate_proposals: the box transform's formula, and the choice of boxes."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import scalar
+from ...checks import FLOAT32, FLOAT64, Array, Value
+from ...engine.suppression import greedy
+from ...formats import DataType
+from ...operators.generate_proposals import ANCHOR_QUANT, BOX_QUANT, MAX_GROWTH, ProposalKernel, ProposalOptions
+from ...steps import CLAMPED, implementation, instruction, step
+from ..target import Row, Verified
+from . import std_sort
+
+MultiplyAdd = Callable[[Value, Array, Value], Array]  # fused or not, as the build's compiler chose
+_ONE, _HALF = np.float32(1), np.float32(0.5)
+
+
+class Arithmetic(NamedTuple):
+    """Where the builds differ."""
+
+    source: str
+    place_anchor: MultiplyAdd
+    round_anchor: Callable[[Array], Array]
+    move_centre: MultiplyAdd
+    exp: Callable[[Array], Array]
+
+
+def as_instruction(approximation: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """An exponential that traces show."""
+
+    @instruction(lambda x: math.exp(x))
+    def exp(x: Array) -> Array:
+        return implementation(approximation)(x)
+
+    return exp
+
+
+def box_transform(build: Arithmetic, p: ProposalOptions) -> ProposalKernel:
+    def placed(anchor: Array, cell: Array) -> Array:
+        pixels = build.place_anchor(anchor, cell, p.stride)
+        if not p.is_quantized:
+            return pixels
+        steps = build.round_anchor(scalar.divide(pixels, ANCHOR_QUANT.scale))
+        stored = scalar.saturate(steps, ANCHOR_QUANT.data_type.dtype)
+        return scalar.multiply(scalar.to_float(stored), ANCHOR_QUANT.scale)
+
+    def edge(low: Array, high: Array, cell: Array, move: Array, growth: Array, side: Array, last: Array) -> Array:
+        low, high = placed(low, cell), placed(high, cell)
+        size = anchor_size(low, high)
+        centre = scalar.multiply_add(low, size, _HALF)
+        new_centre = build.move_centre(centre, move, size)
+        new_size = scalar.multiply(build.exp(at_most(growth, MAX_GROWTH)), size)
+        return clip(edge_of(new_centre, new_size, side), last)
+
+    return ProposalKernel("box transform", build.source, edge, lanes=1, select=partial(select, p))
+
+
+@step
+def anchor_size(low: Array, high: Array) -> Array:
+    return scalar.add(scalar.subtract(high, low), _ONE)
+
+
+@step
+def edge_of(centre: Array, size: Array, side: Array) -> Array:
+    return scalar.multiply_add(centre, size, side)
+
+
+@instruction(lambda s, limit: s, CLAMPED)
+def at_most(s: Array, limit: Value) -> Array:
+    return np.asarray(np.minimum(s, limit))
+
+
+@instruction(lambda s, last: s, CLAMPED)
+def clip(s: Array, last: Array) -> Array:
+    """To the pixels from 0 to `last`."""
+    return np.asarray(np.clip(s, 0, last))
+
+
+def select(p: ProposalOptions, boxes: Array, scores: Array) -> Array:
+    """CPPBoxWithNonMaximaSuppressionLimitKernel.cpp: run_nmslimit, which every build runs on the CPU."""
+    candidates = (part[is_large_enough(boxes[part], p)] for part in ranked(scores, p))
+    return greedy(candidates, lambda kept, later: tolerates(boxes[kept], boxes[later], p), p.most_boxes)
+
+
+@step
+def ranked(scores: Array, p: ProposalOptions) -> Iterable[Array]:
+    """The indices of the positive scores, best first."""
+    return std_sort.descending(np.flatnonzero(scores > 0), scores)
+
+
+@step
+def length(low: Array, high: Array) -> Array:
+    """Both end pixels count."""
+    return np.asarray(high - low + 1)
+
+
+@step
+def is_large_enough(boxes: Array, p: ProposalOptions) -> Array:
+    sides = np.maximum(length(boxes[:, :2], boxes[:, 2:]), 0)
+    return np.asarray((sides >= p.min_size).all(axis=1))
+
+
+def shared_length(a: Array, b: Array, axis: int) -> Array:
+    """Of two boxes' intersection, along x (0) or y (1)."""
+    low, high = np.maximum(a[..., axis], b[..., axis]), np.minimum(a[..., axis + 2], b[..., axis + 2])
+    return np.asarray(np.maximum(length(low, high), 0))
+
+
+def _area(boxes: Array) -> Array:
+    """The library subtracts in float32, and goes on in float64."""
+    spans = (boxes[..., 2:] - boxes[..., :2]).astype(FLOAT64)
+    sides = length(np.zeros_like(spans), spans)
+    return np.asarray(sides[..., 0] * sides[..., 1], FLOAT32)
+
+
+@step
+def tolerates(kept: Array, later: Array, p: ProposalOptions) -> Array:
+    intersection = shared_length(kept, later, 0) * shared_length(kept, later, 1)
+    union = _area(kept) + _area(later) - intersection
+    return np.asarray(intersection / union <= p.nms_threshold)
+
+
+def proposal_rows(build: Arithmetic, verified: Verified) -> Iterator[Row]:
+    yield Row(DataType.F32, DataType.F32, partial(box_transform, build), verified)
+    yield Row(DataType.QASYMM8, BOX_QUANT.data_type, partial(box_transform, build), verified)

@@ -1,0 +1,21 @@
+"""Proposals. The library's code is scalar, and on AArch64 the compiler fuses its multiply-adds."""
+
+from collections.abc import Iterator
+
+from ... import scalar
+from ..common.exponentials import expf
+from ..common.proposals import Arithmetic, as_instruction, proposal_rows
+from ..common.verified import NEON
+from ..target import Row
+
+ARITHMETIC = Arithmetic(
+    "boundingboxtransform/generic/neon/impl.h: bounding_box_transform",
+    place_anchor=scalar.fma,
+    round_anchor=scalar.round_away,
+    move_centre=scalar.fma,
+    exp=as_instruction(expf),
+)
+
+
+def rows() -> Iterator[Row]:
+    return proposal_rows(ARITHMETIC, NEON)

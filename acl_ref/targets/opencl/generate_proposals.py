@@ -1,0 +1,21 @@
+"""Proposals. OpenCL fuses a multiply and an add only within one expression."""
+
+from collections.abc import Iterator
+
+from ... import scalar
+from ..common.exponentials import scalar_exp
+from ..common.proposals import Arithmetic, as_instruction, proposal_rows
+from ..common.verified import OPENCL
+from ..target import Row
+
+ARITHMETIC = Arithmetic(
+    "bounding_box_transform.cl: bounding_box_transform",
+    place_anchor=scalar.multiply_add,
+    round_anchor=scalar.round_even,
+    move_centre=scalar.fma,
+    exp=as_instruction(scalar_exp),
+)
+
+
+def rows() -> Iterator[Row]:
+    return proposal_rows(ARITHMETIC, OPENCL)
