@@ -30,6 +30,12 @@ def require_modest(shape: Shape) -> None:
         raise Unsupported(f"a tensor of shape {shape[: MAX_RANK + 1]}; the limits are {limits}")
 
 
+def read_only(constant: Array) -> Array:
+    """A layer's `Call` hands its constants out, and they must not change under the plans."""
+    constant.flags.writeable = False
+    return constant
+
+
 class TensorInfo(NamedTuple):
     number: int
     name: str

@@ -9,7 +9,7 @@ from ..checks import Array
 from ..errors import AclRefError, BadTypeError
 from ..geometry import Shape
 from ..targets import TARGETS
-from .graph import Arithmetic, Layer, Movement, Unsupported, require_modest
+from .graph import Arithmetic, Layer, Movement, Unsupported, read_only, require_modest
 from .steps import ArithmeticStep
 
 _SMALL_CONSTANT = 4096  # elements
@@ -63,4 +63,4 @@ def constant_outputs(layer: Layer, constants: Mapping[int, Array]) -> dict[int, 
         return {}  # loading must not cost more memory than the file warrants
     values = [constants[info.number] if work.reads_values else info.placeholder() for info in layer.inputs]
     results = work.move(*[value[np.newaxis] for value in values])
-    return {info.number: result[0, ...] for info, result in zip(layer.outputs, results, strict=True)}
+    return {info.number: read_only(result[0, ...]) for info, result in zip(layer.outputs, results, strict=True)}

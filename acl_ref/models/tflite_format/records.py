@@ -10,7 +10,7 @@ from ...checks import Array
 from ...errors import AclRefError, BadFileError, needs_extra
 from ...formats import DataType, Quant
 from ...geometry import Shape
-from ..graph import TensorInfo, Unsupported, require_modest
+from ..graph import TensorInfo, Unsupported, read_only, require_modest
 
 with needs_extra("tflite"):
     import tflite
@@ -219,4 +219,4 @@ def _value(info: TensorInfo, data: Array) -> Array | None:
     if data.size != info.size * info.dtype.itemsize:
         raise Unsupported(f"a constant of {data.size:,} bytes for {info.size:,} values of {info.dtype}")
     stored = np.frombuffer(data, info.dtype.newbyteorder("<")).reshape(info.shape)
-    return np.require(stored, info.dtype, "A")  # a copy only if it is not aligned
+    return read_only(np.require(stored, info.dtype, "A"))  # a copy only if it is not aligned
