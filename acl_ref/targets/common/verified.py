@@ -5,9 +5,12 @@ from ..target import Verified
 
 NEON = Verified("ACL 24.11 Neon", "neon")
 OPENCL = Verified("ACL 24.11 OpenCL", "opencl")
+NEON_53 = Verified("ACL 53.2 Neon", "neon-53")
+ARMV7 = Verified("ACL 24.11 on Armv7", "armv7")
 SCALAR_FUNCTION = Verified("ACL's scalar function", "neon")
+ARMV7_SCALAR_FUNCTION = SCALAR_FUNCTION._replace(judge="armv7")
 DEFINITION = Verified("arithmetic; ACL has no such kernel", None)
-HALF_SOURCE = Verified("ACL's source; no F16 binary", None)
+HALF_SOURCE = Verified("ACL's source; 24.11 is built without F16", None)
 
 
 def unless_half(verified: Verified, *types: DataType) -> Verified:

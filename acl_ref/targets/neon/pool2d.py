@@ -19,6 +19,7 @@ from ..common import floats
 from ..common.sequences import (
     ONE,
     Narrow,
+    Rounding,
     narrow_to,
     real_value,
     round_then_offset,
@@ -77,7 +78,7 @@ def folded(source: Quant, out: Quant) -> tuple[np.float32, int]:
     return scale, zero_point(out) - int(np.float32(zero_point(source)) / scale)
 
 
-def nhwc_general(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kernel:
+def nhwc_general(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Rounding = vcvtn) -> Kernel:
     """An average is not rounded on its own: its division is folded into the scale."""
     scale, offset = folded(source, out)
 
@@ -85,10 +86,10 @@ def nhwc_general(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kerne
         return scale if p.kind == "max" else scale / (ONE / np.asarray(cells, FLOAT32))
 
     def body(pooled: Array, cells: Cells) -> Array:
-        return vround_then_offset(vtimes_reciprocal(vcvt_float(pooled), step_size(cells)), offset, p.dtype, vcvtn)
+        return vround_then_offset(vtimes_reciprocal(vcvt_float(pooled), step_size(cells)), offset, p.dtype, vround)
 
     def half(pooled: Array, cells: Cells) -> Array:  # adds the offset before it rounds
-        return narrow(vcvtn(vadd(vtimes_reciprocal(vcvt_float(pooled), scale), np.float32(offset))), p.dtype)
+        return narrow(vround(vadd(vtimes_reciprocal(vcvt_float(pooled), scale), np.float32(offset))), p.dtype)
 
     def leftover(pooled: Array, cells: Cells) -> Array:
         steps = scalar.divide(scalar.to_float(pooled), step_size(cells))
@@ -103,7 +104,7 @@ def truncated_average(total: Array, cells: Cells) -> Array:
     return vcvt(vtimes_reciprocal(vcvt_float(total), np.asarray(cells, FLOAT32)))
 
 
-def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kernel:
+def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Rounding = vcvtn) -> Kernel:
     (scale, offset), size, stride = folded(source, out), p.size[0], p.window[1].stride
 
     def body(pooled: Array, cells: Cells) -> Array:
@@ -112,8 +113,8 @@ def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kernel:
             return vmovn(v, p.dtype) if p.kind == "avg" else v
         steps = vtimes_reciprocal(vcvt_float(v), scale)
         if (size, stride) == (3, 2):  # half a vector, which adds the offset before it rounds
-            return narrow(vcvtn(vadd(steps, np.float32(offset))), p.dtype)
-        return vround_then_offset(steps, offset, p.dtype, vcvtn)
+            return narrow(vround(vadd(steps, np.float32(offset))), p.dtype)
+        return vround_then_offset(steps, offset, p.dtype, vround)
 
     function = f"pool2d/neon/quantized.h: pooling{size}_quantized_neon_nchw"
     return Kernel(f"NCHW {size}x{size}", function, body, lanes=(16 - size) // stride + 1, lane_axis=2)

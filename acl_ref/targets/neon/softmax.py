@@ -8,7 +8,7 @@ import numpy as np
 from ... import scalar
 from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES
-from ...kernel import LANES, Kernel, SoftmaxKernel
+from ...kernel import LANES, Kernel, Loop, SoftmaxKernel
 from ...neon import vcvtn, vfma, vmul
 from ...operators.softmax import Softmax
 from ...steps import step
@@ -28,11 +28,11 @@ def lane_distance(distance: Array) -> Array:
     return distance.astype(FLOAT32)
 
 
-def exponential(p: Softmax) -> Kernel:
+def exponential(p: Softmax, lane_exp: Loop = vexp) -> Kernel:
     per_step = np.maximum(-p.beta * p.quant.scale, np.float32(-1000))
 
     def body(distance: Array) -> Array:
-        return vexp(lane_distance(distance) * per_step)
+        return lane_exp(lane_distance(distance) * per_step)
 
     def leftover(distance: Array) -> Array:
         return expf(distance.astype(FLOAT32) * per_step)
@@ -47,7 +47,7 @@ def add_lanes(sums: Array) -> Array:
     return np.asarray((lanes[..., 0] + lanes[..., 1]) + (lanes[..., 2] + lanes[..., 3]))
 
 
-def quantized(narrow: Narrow, p: Softmax) -> Kernel:
+def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
     lowest = np.float32(p.quant.data_type.min)
 
     def body(exponential: Array, total: Array) -> Array:

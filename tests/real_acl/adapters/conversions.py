@@ -1,5 +1,6 @@
 """Output stages, quantization and casts."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -44,10 +45,25 @@ def _with_channels_last(runner, op, tensor, quant, destination):
     return np.moveaxis(runner.run(op, source, dst=destination, layout="NHWC"), -1, axis)
 
 
+def _symmetric_on_53(runner, x, quant):
+    """This build has no headers of its own, so its kernels are asked in the place of the scalar functions."""
+    destination = Operand.result(x, quant)
+    if quant.per_channel:  # whatever the layout, it takes the third axis from the end as the channels
+        axis = quant.channel_axis(x.shape)
+        width = 1 if axis == x.ndim - 1 else x.shape[-1]
+        images = x.reshape(math.prod(x.shape[:axis]), x.shape[axis], -1, width)
+        return runner.run("quantize", Operand.of(images), dst=destination).reshape(x.shape)
+    # Its lanes are defective, so each piece is shorter than a vector.
+    pieces = np.split(x.ravel(), range(15, x.size, 15))
+    return np.hstack([runner.run("quantize", Operand.of(piece), dst=destination) for piece in pieces]).reshape(x.shape)
+
+
 def quantize(runner, x, quant):
     symmetric = quant.data_type.startswith("QSYMM")
     if symmetric and x.dtype != np.float32:
         raise NoAnswer("the library's scalar functions quantize only F32")
+    if symmetric and runner.build == "neon-53":
+        return _symmetric_on_53(runner, x, quant)
     op = "scalar_quantize" if symmetric else "quantize"
     return _with_channels_last(runner, op, x, quant, Operand.result(x, quant))
 

@@ -1,0 +1,74 @@
+"""Addition of two tensors. With `sign` -1 the same kernels subtract. Every loop takes (a, b)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import BYTE_TYPES, DataType, zero_point
+from ...kernel import Kernel
+from ...neon import vcvt, vcvt_float, vmla
+from ...operators.common.pairwise import Pair
+from ...steps import standing_for
+from ..common.sequences import Narrow, narrow_to
+from ..common.verified import ARMV7
+from ..neon import add as neon
+from ..neon.add import Folded
+from ..target import Row
+
+
+def quantized(sign: int, narrow: Narrow, p: Pair) -> Kernel:
+    a_scale, b_scale = p.a.scale / p.out.scale, sign * p.b.scale / p.out.scale
+    a_offset, b_offset, out_offset = (np.float32(zero_point(quant)) for quant in (p.a, p.b, p.out))
+    offset = out_offset - a_scale * a_offset - b_scale * b_offset
+    scales = (b_scale, a_scale) if p.repeated == "a" else (a_scale, b_scale)
+    folded = Folded(*scales, offset, p.repeated is not None, p.out.data_type.dtype)
+    fits_fixed_point = max(a_scale, abs(b_scale)) <= 15  # a signed 5.11 number
+    kernel = fixed_point(folded) if fits_fixed_point else floating_point(narrow, folded)
+    return kernel.with_each_loop(lambda loop: lambda a, b: loop(b, a)) if p.repeated == "a" else kernel
+
+
+def scalar_total(p: Folded, a: Array, b: Array) -> Array:
+    """Both leftover loops add in float32."""
+    a, b = scalar.to_float(a), scalar.to_float(b)
+    if p.b_repeats:
+        return scalar.multiply_add(scalar.multiply_add(p.offset, b, p.b_scale), a, p.a_scale)
+    return scalar.add(scalar.multiply_add(scalar.multiply(b, p.b_scale), a, p.a_scale), p.offset)
+
+
+def fixed_point(p: Folded) -> Kernel:
+    """Only its lanes are in fixed point."""
+
+    def leftover(a: Array, b: Array) -> Array:
+        return scalar.saturate(scalar.round_away(scalar_total(p, a, b)), p.dtype)
+
+    return replace(neon.fixed_point(p), leftover=leftover)
+
+
+@standing_for(neon.repeated_term)
+def repeated_term(offset: np.float32, b: Array, b_scale: np.float32) -> Array:
+    return scalar.multiply_add(offset, b, b_scale)
+
+
+def floating_point(narrow: Narrow, p: Folded) -> Kernel:
+    def body(a: Array, b: Array) -> Array:
+        a, b = vcvt_float(a), vcvt_float(b)
+        if p.b_repeats:
+            total = vmla(repeated_term(p.offset, b, p.b_scale), a, p.a_scale)
+        else:
+            total = vmla(vmla(p.offset, a, p.a_scale), b, p.b_scale)
+        return narrow(vcvt(total), p.dtype)
+
+    def leftover(a: Array, b: Array) -> Array:
+        return scalar.saturate(scalar.truncate(scalar_total(p, a, b)), p.dtype)
+
+    return Kernel("floating-point add", "add/generic/neon/impl.cpp: add_sub_qasymm8_neon", body, leftover)
+
+
+def rows(sign: int = 1) -> Iterator[Row]:
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, partial(quantized, sign, narrow_to(data_type)), ARMV7)
+    yield Row(DataType.F32, DataType.F32, partial(neon.of_floats, sign), ARMV7)

@@ -1,0 +1,1 @@
+"""What Arm Compute Library 24.11 gets wrong on Armv7."""

@@ -1,0 +1,15 @@
+"""The defects that Armv7 has just as AArch64 does."""
+
+from ...common.builds import defects_as_on_neon
+
+DEFECTS = defects_as_on_neon(
+    "ACL 24.11",
+    "qsymm8-lanes",
+    "average-padding",
+    "nchw-pool-stride",
+    "ceil-mode-window",
+    "bound-wraps",
+    "shift-range",
+    "softmax-distance",
+    "depthwise-single-row",
+)

@@ -1,0 +1,1 @@
+"""What Arm Compute Library 53.2 gets wrong on Neon."""

@@ -1,0 +1,27 @@
+"""What ends a convolution, deconvolution or fully connected layer: the stage that rounds once."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ...formats import BYTE_TYPES
+from ...kernel import Kernel
+from ...operators.common.layers import QuantizedLayer
+from ..common.builds import as_on_neon
+from ..common.sequences import Narrow, narrow_to
+from ..common.verified import NEON_53
+from ..neon.layers import stage_of
+from ..target import Row
+from .output_stage import fixed_point
+
+
+def requantize(narrow: Narrow, p: QuantizedLayer) -> Kernel:
+    """The stage runs inside the matrix kernels, where a partial vector is treated like a whole one."""
+    stage, source = stage_of(p), "quantized.cpp: requantize_block_32"
+    return replace(fixed_point(narrow, stage), source=source, leftover=None, monotonic=stage.cannot_wrap)
+
+
+def rows() -> Iterator[Row]:
+    yield from as_on_neon("conv2d", NEON_53)
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, partial(requantize, narrow_to(data_type)), NEON_53)

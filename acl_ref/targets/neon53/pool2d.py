@@ -1,0 +1,41 @@
+"""A requantizing NHWC max pool now has an assembly kernel, which works in fixed point."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ...checks import INT32, Array
+from ...formats import BYTE_TYPES, Quant, zero_point
+from ...kernel import Kernel
+from ...multiplier import quantize_multiplier
+from ...neon import vadd, vmovl, vsub
+from ...operators.pool2d import Pooling
+from ..common.builds import as_on_neon
+from ..common.sequences import Narrow, narrow_to, scale_pair
+from ..common.verified import NEON_53
+from ..neon import pool2d as neon
+from ..target import Row
+from .output_stage import rescale_ties_up
+
+
+def quantized(narrow: Narrow, p: Pooling) -> Kernel:
+    if p.quants and p.requantizes and (p.layout, p.kind) == ("NHWC", "max"):
+        return nhwc_requantizing_max(narrow, p, *p.quants)
+    return neon.quantized(narrow, p)
+
+
+def nhwc_requantizing_max(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kernel:
+    source_scale, out_scale = scale_pair(source, out)
+    multiplier, shift = quantize_multiplier(float(source_scale / out_scale))
+
+    def body(maximum: Array, cells: neon.Cells) -> Array:
+        v = rescale_ties_up(vsub(vmovl(maximum, INT32), zero_point(source)), multiplier, shift)
+        return narrow(vadd(v, zero_point(out)), p.dtype)
+
+    function = f"a64_{'u8' if p.dtype.kind == 'u' else 's8'}q_nhwc_max_generic_depthfirst"
+    return Kernel("NHWC requantizing assembly", f"{function}/generic.cpp: {function}_impl", body)
+
+
+def rows() -> Iterator[Row]:
+    yield from as_on_neon("pool2d", NEON_53)
+    for data_type in BYTE_TYPES:
+        yield Row(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON_53)

@@ -1,0 +1,37 @@
+"""As in 24.11, with a new kernel for a scale per channel."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array, Value
+from ...formats import DataType
+from ...kernel import Kernel
+from ...neon import vcvta
+from ...operators.quantize import Quantization
+from ..common.builds import as_on_neon
+from ..common.sequences import round_then_offset, vround_then_offset, vtimes_reciprocal
+from ..common.verified import NEON_53
+from ..neon.quantize import to_symmetric
+from ..target import Row
+
+
+def per_channel(p: Quantization) -> Kernel:
+    """Ties go away from zero in the lanes, and to even in the leftover loop."""
+    dtype = p.out.data_type.dtype
+
+    def body(v: Array, scale: Value) -> Array:
+        return vround_then_offset(vtimes_reciprocal(v, scale), 0, dtype, vcvta)
+
+    def leftover(s: Array, scale: Value) -> Array:
+        return round_then_offset(scalar.divide(s, scale), 0, dtype, scalar.round_even)
+
+    source = "quantize/generic/neon/impl.h: run_quantize_qsymm8_per_channel"
+    scales = np.reshape(p.out.scale, (-1, 1))  # along `p.planes`: a vector never spans channels
+    return Kernel("per-channel quantize", source, body, leftover, constants={"scale": scales})
+
+
+def rows() -> Iterator[Row]:
+    yield from as_on_neon("quantize", NEON_53)
+    yield Row(DataType.F32, DataType.QSYMM8, to_symmetric, NEON_53)
