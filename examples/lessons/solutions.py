@@ -44,3 +44,11 @@ def upsample(values, stride, zero_point):
     row = [zero_point] * ((len(values) - 1) * stride + 1)
     row[::stride] = values
     return row
+
+
+def to_integer(target, real):
+    if target == "neon":
+        return round(real)
+    if target == "litert":
+        return int(math.copysign(math.floor(abs(real) + 0.5), real))
+    return math.trunc(real)
