@@ -1,19 +1,25 @@
-"""Checks LiteRT's reference kernels against ACL, and names the differences. Needs the `test` and `peers` extras."""
+"""Checks LiteRT's reference kernels against several targets, and names the differences.
+
+Needs the `test` and `peers` extras.
+"""
 
 from acl_ref.backends import litert
 from acl_ref.testing import Mismatch, check_backend
 
 CHECKS = [
-    ("dequantize", {"source_type": "QASYMM8", "data_type": "F32"}),
+    ("conv2d", {"source_type": "QASYMM8_SIGNED", "target": "litert"}),
+    ("fully_connected", {"source_type": "QASYMM8_SIGNED", "target": "litert"}),
+    ("fully_connected", {"source_type": "QASYMM8_SIGNED", "target": "tflite-micro"}),
+    ("dequantize", {"source_type": "QASYMM8", "data_type": "F32", "target": "neon"}),
     ("quantize", {"source_type": "F32", "data_type": "QASYMM8", "target": "opencl"}),
-    ("add", {"source_type": "QASYMM8_SIGNED"}),
+    ("add", {"source_type": "QASYMM8_SIGNED", "target": "neon"}),
     ("pool2d", {"source_type": "QASYMM8", "kind": "avg", "quant": None, "layout": "NHWC", "target": "opencl"}),
-    ("fully_connected", {"source_type": "QASYMM8"}),
-    ("conv2d", {"source_type": "QASYMM8"}),
+    ("fully_connected", {"source_type": "QASYMM8", "target": "neon"}),
+    ("conv2d", {"source_type": "QASYMM8", "target": "neon"}),
 ]
 
 for operator, pins in CHECKS:
-    title = f"{operator} on {pins.get('target', 'neon')}"
+    title = f"{operator} on {pins['target']}"
     try:
         check_backend(getattr(litert, operator), operator, **pins)
         print(f"{title}: the same")

@@ -39,7 +39,7 @@ def real_valued(value: Value) -> Value:
     if isinstance(value, QTensor):
         return value
     if value.dtype.name == "float16":
-        raise NotImplementedError("TFLite's reference kernels do no arithmetic in F16")
+        raise NotImplementedError("F16 is put to TFLite only as a CAST")
     with np.errstate(over="ignore"):
         return value.astype(FLOAT32, copy=False)
 
