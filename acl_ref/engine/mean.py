@@ -31,6 +31,7 @@ class MeanKernel(Kernel):
     """Its loops take the sums over `axes`. Floats are added one by one, in the order of their indices."""
 
     axes: Shape
+    sum_type: Dtype = INT32  # for integer inputs
     earlier: Kernel | None = None  # the pass whose results it sums, in the place of the input
     earlier_type: Dtype = INT32  # of those results
     # For a first pass along rows of floats: each lane has a running sum, this adds those, and the leftover follows.
@@ -57,7 +58,7 @@ def _pass(kernel: Kernel, x: Array, source: Dtype, dtype: Dtype) -> Job:
             return (axis_sums(_added_to(start, terms, region, kernel.axes)),)
         values = np.atleast_1d(x)[region]
         if source.kind != "f":
-            return (axis_sums(np.add.reduce(values, kernel.axes, INT32, keepdims=True)),)
+            return (axis_sums(np.add.reduce(values, kernel.axes, kernel.sum_type, keepdims=True)),)
         return (axis_sums(_by_lane(values, kernel.add_lanes) if kernel.add_lanes else _in_order(values, kernel.axes)),)
 
     inputs_for_each = x.size // max(math.prod(grid), 1)

@@ -62,9 +62,8 @@ def checked_axes(axis: object, shape: Shape) -> Shape:
     rank = len(shape)
     if isinstance(axis, np.ndarray):
         axis = axis.tolist()
-    given: Sequence[object] = (
-        range(rank) if axis is None else axis if isinstance(axis, list | tuple | range) else [axis]
-    )
+    listed = range(rank) if axis is None else axis
+    given: Sequence[object] = listed if isinstance(listed, list | tuple | range) else [listed]
     if given and not rank:
         raise bad_value("axis", axis, "None or () for an x of no dimensions")
     reason = f" for an x of {rank} dimensions"

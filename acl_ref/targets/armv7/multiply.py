@@ -1,0 +1,36 @@
+"""Multiplication of two tensors. Every loop takes (a, b)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ... import scalar
+from ...checks import Array
+from ...formats import zero_point
+from ...kernel import Kernel
+from ...operators.common.pairwise import Pair
+from ..neon import multiply as neon
+from ..target import Row
+from .architecture import AARCH32, on_armv7
+
+
+def fixed_point(p: Pair) -> Kernel:
+    """Only its lanes are in fixed point."""
+    a_offset, b_offset, offset = (np.float32(zero_point(quant)) for quant in (p.a, p.b, p.out))
+    multiplier = neon.real_multiplier(p)
+
+    def leftover(a: Array, b: Array) -> Array:
+        a, b = scalar.subtract(scalar.to_float(a), a_offset), scalar.subtract(scalar.to_float(b), b_offset)
+        total = scalar.multiply_add(offset, scalar.multiply(a, b), multiplier)
+        return scalar.saturate(scalar.round_away(total), p.out.data_type.dtype)
+
+    return replace(neon.fixed_point(p), leftover=leftover)
+
+
+def of_bytes(p: Pair) -> Kernel:
+    return fixed_point(p) if neon.fits_fixed_point(p) else neon.floating_point(AARCH32, p)
+
+
+def rows() -> Iterator[Row]:
+    return on_armv7(neon.rows(AARCH32, of_bytes))

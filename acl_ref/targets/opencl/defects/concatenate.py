@@ -1,0 +1,40 @@
+"""The defect of concatenation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .... import dispatch, scalar
+from ....checks import Array
+from ....formats import DataType
+from ....kernel import Kernel
+from ....operators.concatenate import Part
+from ....oracle.calls import Call
+from ....oracle.defect_list import DefectList
+from ....oracle.variants import Variant
+from ...common.sequences import real_value
+from ...target import Row
+
+DEFECTS = DefectList("ACL 24.11")
+
+_HEIGHT_AXIS = -2
+
+
+@DEFECTS.add(
+    "acl-defect-36-opencl-concatenate-sign",
+    "concatenate",
+    "an int8 input that OpenCL requantizes along the last axis but one is read, and saturated, as uint8.",
+    "Quantize the inputs to the output's quantization first, or give them one more axis of length 1 at the end.",
+)
+def concatenate_sign(call: Call) -> Variant | None:
+    def as_unsigned(row: Row, p: Part | None) -> Kernel:
+        def work_item(s: Array) -> Array:
+            assert p
+            steps = real_value(s.view(np.uint8), p.source.offset, p.source.scale) / p.out.scale + p.out.offset
+            return scalar.saturate(scalar.round_even(steps), np.dtype(np.uint8)).view(np.int8)
+
+        return replace(row.build(p), body=work_item) if p else row.build(p)
+
+    plan = call.plan()
+    along_height = plan.parameters.axis - len(plan.output.shape) == _HEIGHT_AXIS
+    return Variant({dispatch.build: as_unsigned}) if along_height and plan.row.out is DataType.QASYMM8_SIGNED else None
