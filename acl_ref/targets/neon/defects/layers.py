@@ -10,6 +10,7 @@ from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
 from ....oracle.mistakes.integers import as_on_arm, as_on_x86, by_way_of_int64
 from ....oracle.variants import Variant, changing, is_quantized
+from . import sums
 from .common import WITH_A_SECOND_IMAGE, as_another_call, from_nhwc, undefined_lines, window_of
 
 DEFECTS = DefectList("ACL 24.11")
@@ -53,12 +54,14 @@ def deconv_large_padding(call: Call) -> list[Variant]:
     window = window_of(call)
     if any(axis.stride > 1 for axis in window) or all(max(axis.before, axis.after) < axis.size for axis in window):
         return []
-    x = np.asarray(call["x"])
-    only_padding = as_another_call(call, x=with_data(call["x"], np.full_like(x, offset_of(call["x"]))))
+    blank = with_data(call["x"], np.full_like(np.asarray(call["x"]), offset_of(call["x"])))
+    forms = [as_another_call(call, x=blank)]
+    for overflow in (sums.row_sum_overflow, sums.pair_overflow):  # which padding alone can cause
+        forms += overflow.variants(call.replace(x=blank))
     # Where the padding at the far end is the large one, the first windows start just below 2**31, and end past it.
     rows, columns = (np.arange(a.outputs) < (a.size - 1 - a.before if a.after >= a.size else 0) for a in window)
     first_unwritten = undefined_lines(call, rows, columns)
-    return [only_padding, only_padding & first_unwritten] if first_unwritten else [only_padding]
+    return forms + [form & first_unwritten for form in forms if first_unwritten]
 
 
 def _overflowed_bounds(activation: str, quant: Quant) -> set[tuple[int, ...]]:

@@ -150,7 +150,7 @@ def _wrapped_pairs(inputs: Inputs, filters: Array, order: Array) -> Array:
     in_filters = (filters[..., first] == -128) & (filters[..., second] == -128) & (second != _NO_POSITION)
     in_any_filter = in_filters.reshape(-1, len(first)).any(0)
     left, right = inputs(first[in_any_filter]), inputs(second[in_any_filter])
-    lowest = np.iinfo(left.dtype).min  # for weights with a scale per channel, the library turns uint8 into int8
+    lowest = np.iinfo(left.dtype).min  # a layer with int8 weights turns uint8 input into int8
     in_inputs = (left == lowest) & (right == lowest)
     pairs: Array = in_inputs.astype(np.float64) @ in_filters[..., in_any_filter].swapaxes(-1, -2)
     return -(2**16) * pairs.astype(INT64)
@@ -177,5 +177,5 @@ def pair_overflow(call: Call) -> Variant | None:
         rows = x if x.shape[-1] == filters.shape[-1] else x.reshape(len(x), -1)
         return _wrapped_pairs(lambda positions: rows[..., positions], filters, np.arange(filters.shape[-1]))
 
-    both_signed = x.dtype == np.int8 or ("weights" in call and call["weights"].quant.per_channel)
+    both_signed = x.dtype == np.int8 or "weights" in call
     return _sums_off_by(call, error) if both_signed and (weights == -128).sum() > 1 else None
