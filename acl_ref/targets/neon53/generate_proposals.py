@@ -1,0 +1,15 @@
+"""Proposals: as in 24.11, but this build does not fuse the product that places a quantized anchor."""
+
+from collections.abc import Iterator
+
+from ... import scalar
+from ..common.proposals import proposal_rows
+from ..common.verified import NEON_53
+from ..neon.generate_proposals import ARITHMETIC
+from ..target import Row
+
+
+def rows() -> Iterator[Row]:
+    for_floats, _ = proposal_rows(ARITHMETIC, NEON_53)
+    _, for_quantized = proposal_rows(ARITHMETIC._replace(place_anchor=scalar.multiply_add), NEON_53)
+    yield from (for_floats, for_quantized)
