@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Concatenate, NamedTuple, Protocol, cast, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks, dispatch
 from ..checks import MAX_ELEMENTS, Array
 from ..engine.concatenate import Joined, part_job
+from ..engine.job import Operands
 from ..errors import bad_type, bad_value
 from ..formats import QTensor, Quant, TensorLike
 from ..geometry import Shape
@@ -19,6 +21,7 @@ from .common.arguments import float_or_quantized, output_quant
 from .common.definition import Operator, P, returns_tensor
 from .common.exact import Number, in_steps, real_at
 from .common.scales import require_moderate_scales
+from .common.terms import Terms, row_terms
 
 
 class Part(NamedTuple):
@@ -102,4 +105,15 @@ def _exact(plan: Plan[Concatenation], index: Shape) -> Number:
     return in_steps(plan, real_at(plan.operands[f"tensors_{number}"], index_there), index)
 
 
-OPERATOR = Operator(concatenate, ("tensors",), _exact, tensor_lists=("tensors",))
+def _terms(plan: Plan[Concatenation], index: Shape) -> Terms:
+    number, index_there = plan.parameters.joined.origin_of(index)
+    name = f"tensors_{number}"
+    return row_terms(np.asarray(plan.operands[name].data[index_there]))._replace(title=name)
+
+
+def _describe(plan: Plan[Concatenation], index: Shape, loaded: Operands) -> list[str]:
+    number, index_there = plan.parameters.joined.origin_of(index)
+    return [f"tensors[{number}] at {index_there} = {loaded[0]!s}"]
+
+
+OPERATOR = Operator(concatenate, ("tensors",), _exact, tensor_lists=("tensors",), terms=_terms, describe=_describe)
