@@ -72,8 +72,11 @@ class Maker:
     def sliding(self):
         return {"Padding": self.pick(SAME, VALID), "StrideH": self.number(1, 3), "StrideW": self.number(1, 3)}
 
+    def bias_type(self):
+        return {"QuantizedBiasType": self.pick(None, INT32, INT64)}
+
     def weights(self, source, shape, axis):
-        """The weights, and the bias or -1."""
+        """The weights and, mostly, a bias."""
         channels = shape[axis]
         if source == "f4":
             weights, bias, scale = self.values(shape, "f4"), self.values(channels, "f4"), None
@@ -87,7 +90,8 @@ class Maker:
             dtype = self.pick("i8", "i4") if source.data_type == "QSYMM16" else "i4"
             weights, bias = self.values(shape, quant), self.rng.randint(-3000, 3000, channels).astype(dtype)
             scale = source.scale * quant.scale
-        return self.graph.constant(weights), self.pick(*[self.graph.constant(bias, scale)] * 3, -1)
+        bias = [self.graph.constant(bias, scale)]
+        return [self.graph.constant(weights), *self.pick(bias, bias, bias, bias, [-1], [])]
 
 
 def _convolution(m, name):
@@ -97,6 +101,7 @@ def _convolution(m, name):
     options = m.sliding() | m.clamp() | {"DilationHFactor": m.number(1, 2), "DilationWFactor": m.number(1, 2)}
     if name == "CONV_2D":
         weights = m.weights(source, (groups * m.number(1, 3), *size, depth), 0)
+        options |= m.bias_type()
     else:
         multiplier = m.number(1, 3)
         weights = m.weights(source, (1, *size, groups * depth * multiplier), 3)
@@ -105,23 +110,23 @@ def _convolution(m, name):
 
 
 def _transpose_conv(m, name):
-    kind, options = m.pick(*REAL), m.sliding() | m.clamp()
+    kind, options = m.pick(*REAL), m.sliding() | m.clamp() | m.bias_type()
     source, shape = m.element(kind), (m.number(1, 2), m.number(1, 5), m.number(1, 5), m.number(1, 4))
     filters = (m.number(1, 3), m.number(1, 5), m.number(1, 5), shape[3])
     lengths = []
     for length, size, stride in zip(shape[1:3], filters[1:3], (options["StrideH"], options["StrideW"]), strict=True):
         spare = m.number(0, stride - 1)
         lengths.append((length - 1) * stride + spare + (1 if options["Padding"] == SAME else size))
-    weights, bias = m.weights(source, filters, 0)
+    weights, *bias = m.weights(source, filters, 0)
     inputs = [m.integers([shape[0], *lengths, filters[0]]), weights, m.graph.input(shape, source)]
-    return m.finish(name, inputs + [bias] * (bias != -1), m.element(kind), **options)
+    return m.finish(name, inputs + [number for number in bias if number != -1], m.element(kind), **options)
 
 
 def _fully_connected(m, name):
     kind, shape, keeps = m.pick(*REAL), m.shape(), m.flag()
     source, depth = m.element(kind), math.prod(shape[-1 if keeps else -m.number(1, 2) :])
     inputs = [m.graph.input(shape, source), *m.weights(source, (m.number(1, 20), depth), 0)]
-    options = {"KeepNumDims": keeps, "AsymmetricQuantizeInputs": m.flag()} | m.clamp()
+    options = {"KeepNumDims": keeps, "AsymmetricQuantizeInputs": m.flag()} | m.clamp() | m.bias_type()
     return m.finish(name, inputs, m.element(kind), **options)
 
 
@@ -135,7 +140,7 @@ def _binary(m, name):
     kind, shape = m.pick(*ANY), m.shape(0, 5)
     shapes = [tuple(m.pick(n, n, 1) for n in shape[m.pick(0, 0, m.number(0, len(shape))) :]) for _ in range(2)]
     inputs = [m.operand(own, m.element(kind)) for own in shapes][:: m.pick(1, -1)]
-    options = m.clamp() | ({} if name == "MUL" else {"PotScaleInt16": m.flag()})
+    options = (m.clamp() if kind in REAL else {}) | ({} if name == "MUL" else {"PotScaleInt16": m.flag()})
     return m.finish(name, inputs, m.element(kind, 0.1), **m.pick(options, options, {"table": ""}))
 
 

@@ -7,7 +7,7 @@ import pytest
 from replay_model import small_input, small_model
 
 import acl_ref as acl
-from acl_ref.backends.tflite_writer import VALID, Graph
+from acl_ref.backends.tflite_writer import SAME, Graph
 from acl_ref.models import groups
 from acl_ref.models.sample import random_inputs
 from acl_ref.targets import TARGETS
@@ -67,23 +67,30 @@ def test_every_layer_equals_the_runtime_s(data_folder, name, runtime):
             assert_same(arrays(ours), arrays(theirs[layer.index]), str(layer))
 
 
-def test_a_layer_gives_what_the_runtime_gives_where_that_ignores_the_file():
-    graph, rng = Graph(), np.random.RandomState(0)
-    x, other = graph.input((1, 4, 4, 3), Q), acl.Quant("QASYMM8_SIGNED", 0.3, 20)
-    weights = graph.constant(acl.QTensor(rng.randint(-99, 99, (2, 1, 1, 3)), acl.Quant("QASYMM8_SIGNED", 0.01, 9)))
-    sliding = {"StrideH": 2, "StrideW": 2, "Padding": VALID, "FusedActivationFunction": 3}
-    outputs = [
-        graph.operator("AVERAGE_POOL_2D", [x], (1, 2, 2, 3), other, FilterHeight=2, FilterWidth=2, **sliding),
-        graph.operator("MAX_POOL_2D", [x], (1, 2, 2, 3), other, FilterHeight=2, FilterWidth=2, **sliding),
-        graph.operator("RESIZE_BILINEAR", [x, graph.constant(np.int32([3, 3]))], (1, 3, 3, 3), other),
-        graph.operator("CONV_2D", [x, weights, graph.constant(np.int32([0, 0]), 0.001)], (1, 2, 2, 2), Q, **sliding),
-    ]
-    model = load(content := graph.finish(*outputs))
-    inputs = random_inputs(model)
-    for runtime in ("litert", "tflite-micro"):
-        ours = model.run(*inputs, target=runtime)
-        assert_same(ours, real_outputs(content, inputs, runtime))
-        assert ours[0].quant == other
+@pytest.mark.parametrize(
+    ("runtime", "name"),
+    [("litert", name) for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D", "RESIZE_BILINEAR", "DEPTHWISE_CONV_2D")]
+    + [("tflite-micro", name) for name in ("RESIZE_BILINEAR", "DEPTHWISE_CONV_2D", "CONV_2D", "LOGISTIC", "RELU6")],
+)
+def test_a_layer_gives_what_the_runtime_gives_where_that_ignores_the_file(runtime, name):
+    """Each of these has another output scale, or an int8 weight zero point."""
+    graph, shape, other = Graph(), (1, 4, 4, 1), acl.Quant("QASYMM8_SIGNED", 0.3, -128)
+    inputs, options = [graph.input(shape, Q)], {}
+    if name.endswith("2D"):
+        options = {"StrideH": 1, "StrideW": 1, "Padding": SAME, "FusedActivationFunction": 3}
+    if "POOL" in name:
+        options |= {"FilterHeight": 2, "FilterWidth": 2}
+    elif "CONV" in name:
+        weights = acl.QTensor([[[[50]]]], acl.Quant("QASYMM8_SIGNED", 0.01, 9))
+        inputs += [graph.constant(weights), graph.constant(np.int32([0]), 0.001)]
+        options |= {"DepthMultiplier": 1} if "DEPTHWISE" in name else {}
+    elif "RESIZE" in name:
+        inputs.append(graph.constant(np.int32([4, 4])))
+    model = load(content := graph.finish(graph.operator(name, inputs, shape, other, **options)))
+    x = random_inputs(model)
+    ours = model.run(*x, target=runtime)
+    assert_same(ours, real_outputs(content, x, runtime))
+    assert ours[0].quant == other
 
 
 @pytest.mark.parametrize("name", MAKERS)

@@ -80,13 +80,11 @@ def cast(dtype: Dtype) -> Movement:
 
 
 def arg_max(axis: int, dtype: Dtype) -> Movement:
-    """The index of the first largest value."""
+    """The index of the first largest value. NaN is passed over."""
 
     def move(x: Stack) -> list[Stack]:
         if x.dtype.kind == "f":
-            # A scan with > never moves to a NaN, and never leaves one that it starts on.
-            starts_on_nan = np.isnan(x.take([0], axis + 1))
-            x = np.where(np.isnan(x) | starts_on_nan, -np.inf, x)
+            x = x == np.fmax.reduce(x, axis + 1, keepdims=True)
         return [x.argmax(axis + 1).astype(dtype, copy=False)]
 
     return Movement(move)
@@ -109,13 +107,12 @@ def _regroup(blocks: Shape, shape: Shape) -> Movement:
     return Movement(lambda x: [x.reshape(len(x), *blocks).swapaxes(3, 4).reshape(len(x), *shape)])
 
 
-def integer_arithmetic(function: Callable[[Array, Array], Array], low: float, high: float) -> Movement:
-    """`function` of two integer tensors that broadcast, such as parts of a shape, clamped to the bounds."""
+def integer_arithmetic(function: Callable[[Array, Array], Array]) -> Movement:
+    """`function` of two integer tensors that broadcast, such as parts of a shape."""
 
     def move(a: Stack, b: Stack) -> list[Stack]:
         rank = max(a.ndim, b.ndim)
         a, b = (x.reshape(len(x), *[1] * (rank - x.ndim), *x.shape[1:]) for x in (a, b))
-        limits = np.iinfo(a.dtype)
-        return [function(a, b).clip(int(max(low, limits.min)), int(min(high, limits.max)))]
+        return [function(a, b)]
 
     return Movement(move)

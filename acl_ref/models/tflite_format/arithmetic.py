@@ -14,11 +14,11 @@ from ...multiplier import split
 from .. import movements
 from ..graph import Arithmetic, TensorInfo, Unsupported
 from .node import Node, Reading, Rule, axis_of
+from .records import TYPE_NAMES
 
 Options = dict[str, object]
 
 _PADDINGS = {SAME: "same", VALID: "valid"}
-_INTEGER_BOUNDS = {None: (-math.inf, math.inf), "relu": (0, math.inf), "relu6": (0, 6), "relu_n1_to_1": (-1, 1)}
 
 
 def _call(operator: str, x: TensorInfo, options: Mapping[str, object]) -> Reading:
@@ -63,8 +63,14 @@ def _weights(node: Node, x: TensorInfo, bias_position: int = 2) -> Options:
     if info.quant and not x.quant:
         raise Unsupported("quantized weights on float input, which is quantized at run time")
     weights = info.holding(node.constant(1, "weights"))
-    bias = _bias(node, x, bias_position) if node.has(bias_position) else None
+    bias = _bias(node, x, bias_position) if node.has(bias_position) else _stand_in_for_bias(node, x)
     return {"weights": weights.prepared() if isinstance(weights, QTensor) else weights, "bias": bias}
+
+
+def _stand_in_for_bias(node: Node, x: TensorInfo) -> Array | None:
+    """For int16 input, the bias's type is that of the sums. Without a bias, an option can still ask for int32."""
+    has_int32_sums = x.dtype == np.int16 and TYPE_NAMES.get(node.option("QuantizedBiasType")) == "INT32"
+    return np.zeros(node.input(1).shape[0], np.int32) if has_int32_sums else None
 
 
 def _bias(node: Node, x: TensorInfo, position: int) -> Array:
@@ -137,7 +143,9 @@ def _binary(operator: str, on_integers: Callable[[Array, Array], Array], node: N
     if _is_plain_integer(a) and a.dtype == b.dtype:
         if any(record and record.scales.any() for record in node.inputs):
             raise Unsupported(f"quantized {a.dtype} input")
-        return Reading(movements.integer_arithmetic(on_integers, *_INTEGER_BOUNDS[node.activation]), [a, b])
+        if node.activation:  # LiteRT applies it, and TFLite Micro does not
+            raise Unsupported(f"a fused activation on {a.dtype}")
+        return Reading(movements.integer_arithmetic(on_integers), [a, b])
     if node.option("PotScaleInt16") and a.dtype == np.int16:
         _refuse_shifting_kernel([a, b, node.output])
     return Reading(Arithmetic(operator, ("a", "b"), _clamped_output(node)), [_real(a), _real(b)])
