@@ -8,18 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import checks, dispatch, geometry
-from ..checks import Dtype
+from ..checks import Array, Dtype
 from ..engine import resize
 from ..engine.job import Operands
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
-from ..geometry import Lengths, Shape, from_layout, in_layout
+from ..geometry import Lengths, Shape, as_nhwc, from_layout, in_layout
 from ..plan import Plan, one_output
 from ..sampling import ResizeKernel, Stretch
 from ..targets.target import Row
 from .common.arguments import checked_layout, float_or_quantized, four_dimensional, output_quant
 from .common.definition import Arguments, FloatSum, Operator, returns_like_x
 from .common.exact import Number, in_steps, real_at
+from .common.terms import INPUT, Terms
 
 KINDS = ("nearest", "bilinear")
 MAX_SIDE = 2**20  # pixels; beyond it the runtimes' float32 and int32 positions fail
@@ -122,20 +123,35 @@ def _float_sum(plan: Plan[Resize], arguments: Arguments) -> FloatSum | None:
     return FloatSum(value, magnitude, _ROUNDINGS)
 
 
-def _describe(plan: Plan[Resize], index: Shape, loaded: Operands) -> list[str]:
+def _pixels_read(plan: Plan[Resize], index: Shape) -> tuple[Array, Array]:
+    """The rows and the columns of the input that the kernel reads for an output."""
     p, kernel = plan.parameters, _kernel(plan.row, plan.parameters)
     _, row, column, _ = from_layout(index, p.layout)
     rows, columns = (
-        " and ".join(str(pixels[0]) for pixels in resize.taps_of(kernel, axis, slice(at, at + 1)).indices)
+        np.concatenate(resize.taps_of(kernel, axis, slice(at, at + 1)).indices)
         for axis, at in ((p.rows, row), (p.columns, column))
     )
+    return rows, columns
+
+
+def _terms(plan: Plan[Resize], index: Shape) -> Terms:
+    (rows, columns), layout = _pixels_read(plan, index), plan.parameters.layout
+    image, _, _, channel = from_layout(index, layout)
+    values = as_nhwc(plan.operands["x"].data, layout)[image, rows[:, None], columns, channel : channel + 1]
+    return Terms("pixels", values, np.full(values.shape[:2], INPUT), np.ones(values.shape[:2], bool))
+
+
+def _describe(plan: Plan[Resize], index: Shape, loaded: Operands) -> list[str]:
+    rows, columns = _pixels_read(plan, index)
     if plan.row.form == "nearest":
-        return [f"the nearest pixel, in row {rows} and column {columns}: {loaded[0]!s}"]
-    *pixels, dy, dx = loaded
+        return [f"the nearest pixel is in row {rows[0]}, column {columns[0]}"]
+    *_, dy, dx = loaded
     return [
-        f"the pixels in rows {rows}, columns {columns}: {', '.join(map(str, pixels))}",
-        f"from the first of them, dy = {dy!s} and dx = {dx!s}",
+        f"between rows {rows[0]} and {rows[1]}, at dy = {dy!s}; between columns {columns[0]} and {columns[1]}, "
+        f"at dx = {dx!s}" + (" (both in 1024ths)" if np.asarray(dx).dtype.kind == "i" else "")
     ]
 
 
-OPERATOR = Operator(resize2d, ("x",), _exact, choices={"kind": KINDS}, float_sum=_float_sum, describe=_describe)
+OPERATOR = Operator(
+    resize2d, ("x",), _exact, choices={"kind": KINDS}, terms=_terms, float_sum=_float_sum, describe=_describe
+)

@@ -49,14 +49,14 @@ def _source_quant(draw: Draw, data_type: DataType, function: str) -> Quant:
     scale = draw.scale(-32, 4) if draw.one_in(12) else draw.scale(-7, -2) / finer
     if function in ("logistic", "tanh") and finer > 1 and draw.one_in(4):
         scale = 2.0 ** draw.integer(-13, -10) * draw.choice((1, 1.0005, 0.9995, 1.001))  # TFLite's special scales
-    return draw.quant(data_type, scale=scale)
+    return draw.source_quant(data_type, scale=scale)
 
 
 def _output_quant(draw: Draw, source: Quant, function: str) -> Quant | None:
     if (function, source.data_type) in FIXED_QUANTS or draw.one_in(5):
         return None
     if draw.one_in(25):
-        return draw.quant(source.data_type, scale=float(source.scale) * draw.scale(-28, 12))
+        return draw.output_quant(source.data_type, scale=float(source.scale) * draw.scale(-28, 12))
     return related_quant(draw, source.data_type, source)
 
 
@@ -80,7 +80,7 @@ def arguments(draw: Draw) -> Arguments:
     alpha = draw.pick("alpha", _SLOPES) if function == "leaky_relu" else None
     if data_type.is_float:
         return {"x": _floats(draw, shape), "function": function, "alpha": alpha}
-    source = draw.pinned("source_quant", lambda: _source_quant(draw, data_type, function))
+    source = _source_quant(draw, data_type, function)
     quant = draw.pinned("quant", lambda: _output_quant(draw, source, function))
     options = {"function": function, "quant": quant, "alpha": alpha}
     return {"x": _near_ties(draw, draw.tensor(source, shape), options), **options}

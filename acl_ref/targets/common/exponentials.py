@@ -79,7 +79,7 @@ def expf(x: Array) -> Array:
     return np.asarray(np.ldexp(polynomial * _POWERS.take(steps & 31), steps >> 5), FLOAT32)
 
 
-def _sleef(x: Array, multiply_add: MultiplyAdd) -> Array:
+def sleef_exp(x: Array, multiply_add: MultiplyAdd) -> Array:
     kept = x.clip(np.float32(-105), np.float32(105))
     n = np.rint(kept * LOG2_E)
     r = _remainder(kept, n, multiply_add)
@@ -92,10 +92,10 @@ def _sleef(x: Array, multiply_add: MultiplyAdd) -> Array:
 @instruction(_ideal)
 def exp(x: Array) -> Array:
     """PoCL's for vectors, which is SLEEF's. OpenCL allows 3 ulp, so another device may differ."""
-    return _sleef(x, fused)
+    return sleef_exp(x, fused)
 
 
 @instruction(_ideal)
 def scalar_exp(x: Array) -> Array:
     """PoCL's for single values: the same polynomial, with every product rounded."""
-    return _sleef(x, unfused)
+    return sleef_exp(x, unfused)

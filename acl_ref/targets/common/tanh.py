@@ -7,12 +7,18 @@ import numpy as np
 from ...checks import FLOAT32, FLOAT64, INT32, Array
 from ...operators.activation import TANH_SERIES_END
 from ...steps import instruction
-from .exponentials import LOG2_E, MultiplyAdd, acl_exp, floats, fused, unfused
+from .exponentials import LOG2_E, MultiplyAdd, acl_exp, floats, fused, sleef_exp, unfused
 from .reciprocals import acl_reciprocal
 
 _ALL_BUT_ONE = np.float32(10)  # from here on, tanh rounds to 1
 _LN2_HIGH, _LN2_LOW, _HALF_LN2 = floats("0x1.62e3p-1", "0x1.2fefa2p-17", "0x1.62e43p-2")
 _EXPM1 = floats("-0x1.afdb76p-23", "0x1.0cfca8p-18", "-0x1.4ce19ap-14", "0x1.a01a02p-10", "-0x1.111112p-5")
+# libclc's rational functions of x * x, each below 0.9 and above it. The highest power comes first.
+_NUMERATOR = np.array(
+    [(4.89163109e-5, 3.82753499e-5), (-1.46283560e-3, -1.23256442e-3), (-0.281928061, -0.240698587)], FLOAT32
+)
+_DENOMINATOR = np.array([(0.342701794, 0.292529069), (0.845784193, 0.722097385)], FLOAT32)
+_LIBCLC_FLAT, _BELOW_ONE = floats("0x1.0a2b24p3", "0x1.fffffep-1")  # above the first, it gives the second
 
 
 def _ideal(x: float) -> float:
@@ -88,3 +94,31 @@ def fdlibm_tanhf(x: Array) -> Array:
     size = np.minimum(np.abs(x), _ALL_BUT_ONE)
     t = _fdlibm_expm1f(np.where(size >= 1, 2 * size, -2 * size))
     return np.asarray(np.copysign(np.where(size >= 1, 1 - 2 / (t + 2), t / (t + 2)), x))
+
+
+def _libclc_tanh(x: Array, multiply_add: MultiplyAdd) -> Array:
+    """`multiply_add` is that of its exponential. It never reaches 1."""
+    size = np.abs(x)
+    square, part = size * size, (size >= np.float32(0.9)).astype(INT32)
+
+    def polynomial(coefficients: Array) -> Array:
+        total: Array = coefficients[0].take(part)
+        for pair in coefficients[1:]:
+            total = fused(pair.take(part), total, square)
+        return total
+
+    small = fused(size, polynomial(_NUMERATOR) / polynomial(_DENOMINATOR), size * square)
+    large = np.where(size > _LIBCLC_FLAT, _BELOW_ONE, 1 - 2 / (sleef_exp(2 * size, multiply_add) + 1))
+    return np.asarray(np.copysign(np.where(size <= 1, small, large), x))
+
+
+@instruction(_ideal)
+def tanh(x: Array) -> Array:
+    """PoCL's for vectors, which is libclc's. OpenCL allows 5 ulp, so another device may differ."""
+    return _libclc_tanh(x, fused)
+
+
+@instruction(_ideal)
+def scalar_tanh(x: Array) -> Array:
+    """PoCL's for single values."""
+    return _libclc_tanh(x, unfused)

@@ -26,7 +26,7 @@ from ..common.activations import (
 )
 from ..common.exponentials import MultiplyAdd, expf, vexp
 from ..common.reciprocals import vinv
-from ..common.sequences import ONE, Rounding, narrow_to, scale_pair, vtimes_reciprocal
+from ..common.sequences import ONE, Rounding, narrow_to, round_then_offset, scale_pair, vtimes_reciprocal
 from ..common.tanh import tanhf, vtanh
 from ..common.verified import NEON
 from ..target import Row
@@ -106,7 +106,7 @@ def clamp_then_requantize(vround: Rounding, multiply_add: MultiplyAdd, p: Activa
 
     def leftover(s: Array) -> Array:
         steps = multiply_add(offset, scalar.to_float(scalar.clamp(s, *bounds)), scale)
-        return scalar.saturate(scalar.round_away(steps), p.dtype)
+        return round_then_offset(steps, 0, p.dtype, scalar.round_away)
 
     return Kernel(p.function, "activation/generic/neon/qasymm8.cpp: neon_qasymm8_activation", body, leftover)
 

@@ -13,6 +13,7 @@ from ...operators.activation import CLAMPS, FUNCTIONS, Activation
 from ..common.activations import Builders, clamp_dropping_nan, logistic, rows_of, stored_bounds, through_floats
 from ..common.exponentials import exp, scalar_exp
 from ..common.sequences import scale_pair
+from ..common.tanh import scalar_tanh, tanh
 from ..common.verified import OPENCL
 from ..neon.activation import scalar_function
 from ..target import Row
@@ -30,6 +31,8 @@ def float_function(p: Activation) -> Loop:
     """activation_float_helpers.h. The order of min's and max's operands decides what becomes of NaN."""
     if p.function == "logistic":
         return partial(logistic, exp if p.width >= _NARROWEST_VECTOR else scalar_exp)
+    if p.function == "tanh":
+        return tanh if p.width >= _NARROWEST_VECTOR else scalar_tanh
     if p.function == "leaky_relu":
         return partial(leaky_relu, p.alpha)
     if p.function in ("relu", "relu6"):

@@ -20,7 +20,7 @@ _MICRO_DEFECTS = DefectList("TFLite Micro")
 @DEFECTS.add(
     "tflite-defect-activation-overflow",
     "activation",
-    "a clamp or leaky_relu wraps around where a rescaled input, or LiteRT's bound over the output scale, leaves int32.",
+    "a clamp or leaky_relu wraps around where a rescaled input, or a bound over the output scale, leaves int32.",
     "Keep the output's scale above 2**-15 times the input's, and above 2**-28.",
 )
 def activation_overflow(call: Call) -> Variant | None:
@@ -33,9 +33,16 @@ def activation_overflow(call: Call) -> Variant | None:
         low, high = as_on_x86(steps + np.copysign(np.float32(0.5), steps)) + np.int32(quant.offset)
         return max(int(low), quant.data_type.min), min(int(high), quant.data_type.max)
 
+    def six_as_lowest(output: Array, actual: Array) -> Array:
+        """TFLite Micro tests the upper bound first, so only the lowest input gets to the lower one."""
+        lowest = call["x"].quant.data_type.min
+        return np.where(call["x"].data > lowest, output.dtype.type(lowest), output)
+
     if not is_quantized(call):
         return None
-    has_bounds = call["target"] == "litert" and call["function"] in ("relu6", "relu_n1_to_1")
+    if (call["target"], call["function"]) == ("tflite-micro", "relu6"):
+        return Variant(edits=(six_as_lowest,)) if 6 / call["x"].quant.scale >= 2**31 else None
+    has_bounds = call["function"] in ("relu6", "relu_n1_to_1")
     return Variant({rescale_by: unlimited, stored_bounds: wrapping_bounds} if has_bounds else {rescale_by: unlimited})
 
 

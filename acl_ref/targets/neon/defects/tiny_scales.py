@@ -1,4 +1,4 @@
-"""The defect of the activation functions, at the extreme scales that dead layers have."""
+"""What activations and resizes get wrong at the tiny scales that dead layers have."""
 
 from collections.abc import Callable
 
@@ -37,11 +37,10 @@ UNLIMITED_RATIO = Variant({limited_scales: lambda p: (p.source.scale, p.out.scal
 
 
 @DEFECTS.add(
-    "acl-defect-38-activation-overflow",
-    "activation",
-    "an activation's result or bound wraps around where it leaves int32 in steps of the scale, and a clamp loses its "
-    "output zero point to a huge ratio of scales.",
+    "acl-defect-38-tiny-scale-overflow",
+    "activation resize2d",
+    "a result, or a clamp's bound, wraps around if it leaves int32 in steps of a tiny scale.",
     "Keep the output's scale above 2**-15 times the input's, and both above 2**-28.",
 )
-def activation_overflow(call: Call) -> Variant | None:
+def tiny_scale_overflow(call: Call) -> Variant | None:
     return overflowing_quantize(as_on_arm, by_way_of_int64) & UNLIMITED_RATIO if is_quantized(call) else None

@@ -1,0 +1,23 @@
+"""Resizing, by Neon's kernels. Nothing is fused, and the NHWC ones truncate in lanes and leftover alike."""
+
+from collections.abc import Iterator, Sequence
+
+from ... import scalar
+from ...checks import Array
+from ...neon import vcvt
+from ..common.exponentials import unfused
+from ..common.verified import ARMV7
+from ..neon.resize2d import Build, corner_weights, rows_for
+from ..target import Row
+
+
+def blend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
+    weights = corner_weights(dy, dx)
+    total = scalar.multiply(pixels[0], weights[0])
+    for corner in 1, 2, 3:
+        total = scalar.multiply_add(total, pixels[corner], weights[corner])
+    return total
+
+
+def rows() -> Iterator[Row]:
+    return rows_for(Build(unfused, blend, vcvt, scalar.truncate), ARMV7)
