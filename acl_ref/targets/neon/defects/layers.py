@@ -22,18 +22,20 @@ _DEPTHWISE_VECTOR_BYTES = 8
     "acl-defect-13-depthwise-single-row",
     "depthwise_conv2d",
     "on Neon, an input of one image and one row is read as copies of its first pixel: in NCHW if it has one channel, "
-    "and in NHWC if some padding is as large as the kernel.",
+    "and in NHWC if some padding is as large as the kernel or, on Armv7, always.",
     WITH_A_SECOND_IMAGE,
 )
 def single_row(call: Call) -> Variant | None:
+    # With less padding, an assembly kernel runs on NHWC.
+    has_large_padding = any(max(axis.before, axis.after) >= axis.span(1) for axis in window_of(call))
+    return first_pixel_copied(call) if call["layout"] == "NCHW" or has_large_padding else None
+
+
+def first_pixel_copied(call: Call) -> Variant | None:
     """Follows depthwiseconv2d/generic/neon/impl.cpp, which limits each read to an offset that is then 0."""
     x = as_nhwc(np.asarray(call["x"]), call["layout"])
     images, height, _, depth = x.shape
-    if call["layout"] == "NCHW":
-        applies = depth == 1
-    else:  # with less padding, an assembly kernel runs
-        applies = any(max(axis.before, axis.after) >= axis.span(1) for axis in window_of(call))
-    if not (applies and images == height == 1 and x.size):
+    if not ((call["layout"] == "NHWC" or depth == 1) and images == height == 1 and x.size):
         return None
     channel = np.arange(depth)
     if call.plan().output.shape[call["layout"].index("C")] == depth:  # each vector is then read as the first one, too

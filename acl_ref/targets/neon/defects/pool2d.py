@@ -58,10 +58,14 @@ def _has_assembly_kernel(call: Call) -> bool:
     WITH_A_SECOND_IMAGE,
 )
 def single_row(call: Call) -> Variant | None:
+    return None if _has_assembly_kernel(call) else read_before_the_row(call)
+
+
+def read_before_the_row(call: Call) -> Variant | None:
     def edit(output: Array, actual: Array) -> Array:
         return np.concatenate([output[:, :, :1], within(actual, output.shape)[:, :, 1:]], 2)
 
-    applies = call["x"].shape[:3] == (1, 1, 1) and call.plan().output.shape[2] > 1 and not _has_assembly_kernel(call)
+    applies = call["x"].shape[:3] == (1, 1, 1) and call.plan().output.shape[2] > 1
     return Variant(edits=(edit,)) if applies else None
 
 
