@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 from tests.tensors import u8
 

@@ -170,4 +170,5 @@ def thresholds(
     tie = noise.randint(low, high + 1, size, np.int64) + 0.5
     early = np.where(np.asarray(shift) > 0, 0.5 ** (np.asarray(shift) + 1.0), 0) * noise.choice([0, 1, 1], size)
     nearest: Array = np.ceil((tie - np.sign(tie) * early) / np.where(real == 0, 1, real))
-    return (nearest - noise.choice([0, 0, 1], size)).clip(-limit, limit - 1).astype(np.int64)
+    nearest -= noise.choice([0, 0, 1], size)
+    return nearest.clip(-limit, limit - 1).astype(np.int64)

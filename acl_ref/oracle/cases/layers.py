@@ -24,9 +24,10 @@ _LARGEST_BIAS = {INT32: 2**30, INT64: 2**40}  # which leaves room for the sum
 
 def pinned_channels(draw: Draw) -> int | None:
     """The output channels that a pin asks for, by itself or by having a value for each."""
-    scales = getattr(draw.pins.get("other_quant"), "scale", None)
-    vectors = [v for v in (scales, draw.pins.get("multiplier"), draw.pins.get("shift")) if np.ndim(v)]
-    return draw.pins.get("channels", np.size(vectors[0]) if vectors else None)
+    scales = draw.pins["other_quant"].scale if "other_quant" in draw.pins else None
+    values = (scales, draw.pins.get("multiplier"), draw.pins.get("shift"))
+    lengths = [len(vector) for vector in values if isinstance(vector, np.ndarray)]
+    return draw.pinned("channels", lambda: lengths[0] if lengths else None)
 
 
 def draw_channels(draw: Draw, usual: Sequence[int]) -> int:

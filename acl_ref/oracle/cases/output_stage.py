@@ -5,7 +5,7 @@ import numpy as np
 from ... import dispatch
 from ...checks import INT32_MAX, INT32_MIN, Array
 from ...multiplier import PerChannel
-from ...operators.output_stage import FIXED_POINT
+from ...operators.output_stage import FIXED_POINT, FLOAT, INTEGER
 from ..calls import Call
 from ..draw import Draw, thresholds
 from . import Arguments, Cases
@@ -41,21 +41,26 @@ def _stage(draw: Draw) -> str:
     return draw.pick("stage", [FIXED_POINT] * 2 + ([] if draw.pins.get("per_channel") else sorted(others)))
 
 
+def _scaling(draw: Draw, stage: str, width: int) -> tuple[PerChannel | float, PerChannel]:
+    if stage == FIXED_POINT:
+        return _fixed_point_scale(draw, width)
+    if stage == FLOAT:
+        return draw.pinned("multiplier", lambda: draw.scale(-14, 0)), draw.pins.get("shift", 0)
+    shift = draw.pick("shift", (0, 1, 2, 3, 5, 8, 12, 20, 31))
+    return draw.pinned("multiplier", lambda: draw.integer(1, 2 ** min(max(shift, 1), 12))), shift
+
+
+def _bounds(draw: Draw, out: DataType) -> tuple[int | None, int | None]:
+    if draw.pins.keys() & {"min_bound", "max_bound"} or not draw.one_in(3):
+        return draw.pins.get("min_bound"), draw.pins.get("max_bound")
+    low, high = sorted(draw.within(out) for _ in range(2))
+    return low, low if draw.one_in(10) else high
+
+
 def stage_parameters(draw: Draw, width: int) -> Arguments:
     stage = _stage(draw)
     out = type_pair(draw, "output_stage", stage)[1]
-    if stage == "quantize_down_fixedpoint":
-        multiplier, shift = _fixed_point_scale(draw, width)
-    elif stage == "quantize_down":
-        shift = draw.pick("shift", (0, 1, 2, 3, 5, 8, 12, 20, 31))
-        multiplier = draw.pinned("multiplier", lambda: draw.integer(1, 2 ** min(max(shift, 1), 12)))
-    else:
-        multiplier, shift = draw.pinned("multiplier", lambda: draw.scale(-14, 0)), 0
-    bounds = sorted(draw.within(out) for _ in range(2)) if draw.one_in(3) else [None, None]
-    if bounds[0] is not None and draw.one_in(10):
-        bounds[1] = bounds[0]
-    if "min_bound" in draw.pins or "max_bound" in draw.pins:
-        bounds = [None, None]
+    (multiplier, shift), (low, high) = _scaling(draw, stage, width), _bounds(draw, out)
     with_bias = draw.pick("bias", (False, True))
     return {
         "data_type": out,
@@ -64,8 +69,8 @@ def stage_parameters(draw: Draw, width: int) -> Arguments:
         "shift": shift,
         "offset": draw.pinned("offset", lambda: draw.offset(out)),
         "bias": draw.integers((width,), -5000, 5000).astype(np.int32) if with_bias else None,
-        "min_bound": draw.pins.get("min_bound", bounds[0]),
-        "max_bound": draw.pins.get("max_bound", bounds[1]),
+        "min_bound": low,
+        "max_bound": high,
     }
 
 
@@ -74,9 +79,9 @@ def arguments(draw: Draw) -> Arguments:
     p = stage_parameters(draw, shape[-1])
     out, stage = p["data_type"], p["stage"]
     shift, multiplier = (np.broadcast_to(p[name], shape).ravel() for name in ("shift", "multiplier"))
-    real = multiplier * 0.5 ** (shift + 31.0 * (stage == "quantize_down_fixedpoint"))
-    before, after = (p["offset"], 0) if stage == "quantize_down" else (0, p["offset"])
-    added = before + np.broadcast_to(0 if p["bias"] is None else p["bias"], shape).ravel()
+    real = multiplier * 0.5 ** (shift + 31.0 * (stage == FIXED_POINT))
+    before, after = (p["offset"], 0) if stage == INTEGER else (0, p["offset"])
+    added: Array = before + np.broadcast_to(0 if p["bias"] is None else p["bias"], shape).ravel()
     low, high = out.min - after - 3, out.max - after + 3
     far = [INT32_MIN, INT32_MIN + 1, INT32_MAX, 2**30, -(2**30), 2**16] if draw.one_in(3) else []
 
@@ -85,7 +90,8 @@ def arguments(draw: Draw) -> Arguments:
 
     def anywhere(noise: np.random.RandomState, size: int) -> Array:
         margin = (high - low) // 8
-        return np.rint(noise.uniform(low - margin, high + margin, size) / np.where(real == 0, 1, real)) - added
+        steps: Array = noise.uniform(low - margin, high + margin, size)
+        return (steps / np.where(real == 0, 1, real)).round() - added
 
     values = draw.mix(
         shape, 0, at_thresholds, at_thresholds, anywhere, lambda noise, size: noise.choice([0, 1, -1, *far], size)

@@ -13,7 +13,7 @@ def _with_ties(draw: Draw, data_type: DataType) -> QTensor:
     """Only a long row has ties: 512 equal values get half a step each, and the last of them is in the leftover."""
     quant = draw.quant(data_type, scale=1.0)
     ties = [data_type.min] + [data_type.max] * (_ROW_OF_TIES - 1)
-    return QTensor([ties, draw.tensor(quant, (_ROW_OF_TIES,)).data], quant)
+    return QTensor([ties, draw.tensor(quant, (_ROW_OF_TIES,)).data.tolist()], quant)
 
 
 def arguments(draw: Draw) -> Arguments:

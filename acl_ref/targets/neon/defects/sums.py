@@ -118,12 +118,12 @@ def row_sum_overflow(call: Call) -> Variant | None:
     lane_type = np.uint16 if call["x"].dtype == np.uint8 else np.int16
 
     def error() -> Array:
-        by_group = []
+        by_group: list[Array] = []
         for inputs, filters in _groups(call):
             lanes = (inputs(lane).sum(-1, INT64, keepdims=True) for lane in _positions_by_lane(height * width, depth))
             lost = sum(lane - lane.astype(lane_type) for lane in lanes)
             by_group.append(np.repeat(lost, len(filters), -1))
-        return np.concatenate(by_group, -1) * offset_of(call["weights"])
+        return np.asarray(np.concatenate(by_group, -1) * offset_of(call["weights"]))
 
     can_overflow = height * width > 1 and height * width * -(-depth // LANES) > _VECTORS_THAT_FIT
     return _sums_off_by(call, error) if can_overflow else None

@@ -71,7 +71,7 @@ def fft_batch(call: Call) -> Variant | None:
 
     def diagonal(image: Array) -> Array:
         channel = np.arange(image.shape[1])
-        return image[channel % images, channel]
+        return np.asarray(image[channel % images, channel])
 
     def edit(output: Array, actual: Array) -> Array:
         theirs = np.broadcast_to(actual[0], output.shape)
