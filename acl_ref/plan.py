@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from .checks import Array, Dtype
-from .engine import loop, tables
+from .engine import loop, shortcuts
 from .engine.job import Job
 from .formats import DataType, QTensor, Quant, Tensor
 from .geometry import Shape, Window
@@ -85,14 +85,14 @@ class Plan(NamedTuple, Generic[P]):
         """Each output's data. `inputs` replace the call's own, weights and bias apart, and have their shapes."""
         if isinstance(self.work, Composite):
             return self.work.run(*(inputs or self.work.inputs))
-        return (loop.run(self.work._replace(inputs=inputs) if inputs else self.work),)
+        return (loop.run(self.work, None, inputs),)
 
     @np.errstate(all="ignore")
     def for_many_runs(self, runs: int) -> "Plan[P]":
-        """The same plan, holding the tables that pay for themselves over so many runs."""
+        """The same plan, holding the shortcuts that pay for themselves over so many runs."""
         if isinstance(self.work, Composite):
             return self
-        return self._replace(work=tables.tabulated(self.work, runs * self.work.checked_size()))
+        return self._replace(work=shortcuts.quickest(self.work, runs * self.work.checked_size()))
 
 
 AnyPlan: TypeAlias = Plan[Any]

@@ -4,11 +4,14 @@ This is how a trace is recorded from the real kernel, and how a mistake is model
 hook set, a step costs one context-variable lookup per call on a whole block.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 Function: TypeAlias = Callable[..., Any]
 Arguments: TypeAlias = tuple[Any, ...]
@@ -106,27 +109,44 @@ def swapping(replacements: Mapping[Function, Function]) -> Hook:
     return hook
 
 
+@dataclass(frozen=True)
+class _ByValue:
+    arguments: Arguments = field(compare=False)
+    key: Hashable
+
+
+def _frozen(value: object) -> Hashable:
+    """A key for tuples that hold arrays, if those lie in bytes, which nothing can change. Else None."""
+    if isinstance(value, tuple):
+        keys = tuple(map(_frozen, value))
+        return None if None in keys else keys
+    if isinstance(value, np.ndarray):
+        return (value.dtype, value.shape, value.tobytes()) if isinstance(value.base, bytes) else None
+    return (value,) if isinstance(value, Hashable) else None
+
+
 def remembered(entries: int) -> Callable[[F], F]:
     """Keep the last few results of set-up work, by its arguments.
 
-    Not under a hook, which may change what the steps inside return, nor for arguments that hold arrays.
+    Not under a hook, which may change what the steps inside return, nor for arguments that hold an array that
+    could change.
     """
 
     def remember(function: F) -> F:
         cached = lru_cache(entries)(function)
+        cached_by_value = lru_cache(entries)(lambda given: function(*given.arguments))
 
         @wraps(function)
         def run(*arguments: object) -> object:
-            return cached(*arguments) if current_hook() is None and _hashable(arguments) else function(*arguments)
+            if current_hook() is not None:
+                return function(*arguments)
+            try:
+                hash(arguments)
+            except TypeError:
+                given = _ByValue(arguments, _frozen(arguments))
+                return function(*arguments) if given.key is None else cached_by_value(given)
+            return cached(*arguments)
 
         return cast(F, run)
 
     return remember
-
-
-def _hashable(value: object) -> bool:
-    try:
-        hash(value)
-    except TypeError:
-        return False
-    return True

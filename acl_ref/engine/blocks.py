@@ -18,7 +18,7 @@ V = TypeVar("V", bound=Value)
 MAX_GATHERED = 1 << 20  # elements that one block may gather from its inputs
 _WORTH_SHARING = 160_000  # elements
 _MANY_ROWS = 128
-_LONG_ROW = 4096  # NumPy broadcasts along shorter rows more slowly
+_LONG_ROW = 8192  # NumPy copies shorter rows into a buffer before it broadcasts along them
 
 
 def even_part(length: int, most: int) -> int:
@@ -32,8 +32,8 @@ def extents(grid: Shape, elements: int) -> Shape:
     lengths: list[int] = []
     for length in reversed(grid):
         # Short rows come in multiples of what `with_long_rows` can join.
-        rows_to_join = 1 << (_LONG_ROW // max(grid[-1], 1)).bit_length()
-        unit = rows_to_join if len(lengths) == 1 and length > elements >= 8 * rows_to_join else 1
+        joinable = 1 << (_LONG_ROW // max(grid[-1], 1)).bit_length()
+        unit = joinable if len(lengths) == 1 and length > elements >= 8 * joinable else 1
         lengths.append(unit * even_part(-(-length // unit), max(elements // unit, 1)))
         elements = elements // length if length else 0
     return tuple(reversed(lengths))
@@ -118,7 +118,8 @@ def repeated(row: Array, times: int) -> Array:
 
 
 @lru_cache(maxsize=256)
-def _rows_to_join(rows: int, width: int) -> int:
+def rows_to_join(rows: int, width: int) -> int:
+    """How many rows to take as one: a divisor of `rows` that makes it long, or else all."""
     small = [k for k in range(1, math.isqrt(rows) + 1) if rows % k == 0]
     return min([k for k in small + [rows // k for k in small] if k * width >= _LONG_ROW], default=rows)
 
@@ -133,7 +134,7 @@ def with_long_rows(operands: Sequence[Value]) -> Sequence[Value]:
         return operands
     if {v.flags.c_contiguous and v.shape for v in operands if type(v) is np.ndarray} != {first.shape, (width,)}:
         return operands
-    joined = _rows_to_join(first.size // width, width)
+    joined = rows_to_join(first.size // width, width)
     return [
         v if type(v) is not np.ndarray else repeated(v, joined) if v.ndim == 1 else v.reshape(-1, joined * width)
         for v in operands

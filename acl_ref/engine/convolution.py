@@ -10,7 +10,7 @@ from ..kernel import Kernel
 from . import blocks
 from .blocks import Block
 from .job import Job, Operands, on_image
-from .products import Factor, dot
+from .products import Factor, Product, dot
 from .weights import Weights
 from .windows import region, region_pixels, windows
 
@@ -37,7 +37,7 @@ def convolution(image: Image, window: Window, weights: Weights, kernel: Kernel, 
         weights = weights._replace(stored=weights.stored.transpose(0, 3, 1, 2))
     columns = weights.columns(image.layout)
 
-    def sums_of_group(pixels: Array, block: Block, outputs: slice) -> Array:
+    def sums_of_group(pixels: Array, block: Block, outputs: slice, product: Product) -> Array:
         """From the im2col matrix of just this block."""
         patches = windows(*region(pixels, window, block, image.fill))
         positions = patches.shape[:3]
@@ -46,16 +46,16 @@ def convolution(image: Image, window: Window, weights: Weights, kernel: Kernel, 
             matrix = patches.reshape(count, -1)
         else:
             matrix = patches.transpose(5, 3, 4, 0, 1, 2).reshape(-1, count).T
-        return dot(image.x.holding(matrix), columns(outputs)).reshape(*positions, -1)
+        return product(image.x.holding(matrix), columns.of(outputs)).reshape(*positions, -1)
 
-    def load(block: Block, x: Array) -> Operands:
+    def load(block: Block, x: Array, product: Product = dot) -> Operands:
         pixels, first, end = as_nhwc(x, image.layout), block[3].start, block[3].stop
         if group_channels == channels:
-            return (sums_of_group(pixels, block, block[3]),)
+            return (sums_of_group(pixels, block, block[3], product),)
         sums = []
         for group in range(first // group_channels, -(-end // group_channels)):
             outputs = slice(max(group * group_channels, first), min((group + 1) * group_channels, end))
-            sums.append(sums_of_group(pixels[..., group * depth : (group + 1) * depth], block, outputs))
+            sums.append(sums_of_group(pixels[..., group * depth : (group + 1) * depth], block, outputs, product))
         return (np.concatenate(sums, 3),)
 
     def gathered(block: Shape) -> int:
@@ -63,4 +63,5 @@ def convolution(image: Image, window: Window, weights: Weights, kernel: Kernel, 
 
     grid = (image.nhwc[0], window[0].outputs, window[1].outputs, channels)
     block = blocks.extents_within((*grid[:3], weights.block_channels(MAX_CHANNELS)), gathered, False)
-    return on_image(kernel, load, image.x.stored, grid, dtype, image.layout, block)._replace(threaded=False)
+    job = on_image(kernel, load, image.x.stored, grid, dtype, image.layout, block)
+    return job._replace(threaded=False, float_sums=columns.float_sums(image.x, height * width * depth, load))

@@ -1,5 +1,7 @@
 """Depthwise convolution, up to its sums. Images are indexed as NHWC and weights as HWC."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..checks import FLOAT32, Array, Dtype
@@ -9,8 +11,8 @@ from ..steps import step
 from . import blocks
 from .blocks import Block
 from .convolution import Image
-from .job import Job, Operands, on_image
-from .products import EXACT_IN_FLOAT32, Factor, sum_type
+from .job import FloatSums, Job, Operands, on_image
+from .products import EXACT_IN_FLOAT32, Factor, largest_sum, sum_type
 from .weights import Weights
 from .windows import region, region_pixels, taps, windows
 
@@ -31,9 +33,12 @@ def _lines(pixels: Array, columns: Axis) -> Array:
 @step
 def depthwise_sums(pixels: Factor, window: Window, weights: Factor) -> Array:
     """Each channel's windows times that channel's (height, width) weights, summed."""
+    exact = largest_sum(pixels, weights, window[0].size * window[1].size) <= EXACT_IN_FLOAT32
+    return _sums(pixels, window, weights, FLOAT32 if exact else sum_type(pixels)).astype(sum_type(pixels), copy=False)
+
+
+def _sums(pixels: Factor, window: Window, weights: Factor, dtype: Dtype = FLOAT32) -> Array:
     rows, columns = window
-    exact = rows.size * columns.size * pixels.magnitude * weights.magnitude <= EXACT_IN_FLOAT32
-    dtype = FLOAT32 if exact else sum_type(pixels)
     factors = np.ascontiguousarray(weights.centred(dtype=dtype))
     shape = (len(pixels.stored), rows.outputs, columns.outputs, pixels.stored.shape[3])
     if _along_channels(shape):
@@ -45,7 +50,7 @@ def depthwise_sums(pixels: Factor, window: Window, weights: Factor) -> Array:
             lines = pixels.holding(_lines(pixels.stored, columns)).centred(dtype=dtype)
         repeated = factors[:, :, None].repeat(shape[2], 2).reshape(*factors.shape[:2], -1)
         total = np.einsum("nrijx,ijx->nrx", taps(lines, 1, rows), repeated)
-    return total.astype(sum_type(pixels), copy=False).reshape(shape)
+    return total.reshape(shape)
 
 
 def depthwise(image: Image, window: Window, weights: Weights, kernel: Kernel, dtype: Dtype) -> Job:
@@ -54,17 +59,19 @@ def depthwise(image: Image, window: Window, weights: Weights, kernel: Kernel, dt
     filters = weights.laid_out(("depthwise", image.layout), np.ascontiguousarray)
     factor = filters or Factor.of(weights.stored, weights.quant)
 
-    def load(block: Block, x: Array) -> Operands:
+    def load(block: Block, x: Array, sums: Callable[[Factor, Window, Factor], Array] = depthwise_sums) -> Operands:
         first, end = block[3].start, block[3].stop
         sources = slice(first // depth_multiplier, -(-end // depth_multiplier))
         pixels, local = region(as_nhwc(x, image.layout)[..., sources], window, block, image.fill)
         if depth_multiplier > 1:
             pixels = pixels.take(np.arange(first, end) // depth_multiplier - sources.start, 3)
-        return (depthwise_sums(image.x.holding(np.ascontiguousarray(pixels)), local, factor.part((..., block[3]))),)
+        return (sums(image.x.holding(np.ascontiguousarray(pixels)), local, factor.part((..., block[3]))),)
 
     def gathered(block: Shape) -> int:
         copies = 1 if _along_channels(block) else -(-window[1].size // window[1].stride)
         return max(region_pixels(window, block) * copies, block[2] * window[0].size * window[1].size) * block[3]
 
     grid = (image.nhwc[0], window[0].outputs, window[1].outputs, channels)
-    return on_image(kernel, load, image.x.stored, grid, dtype, image.layout, blocks.extents_within(grid, gathered))
+    job = on_image(kernel, load, image.x.stored, grid, dtype, image.layout, blocks.extents_within(grid, gathered))
+    largest = largest_sum(image.x, factor, window[0].size * window[1].size)
+    return job._replace(float_sums=FloatSums(lambda block, x: load(block, x, _sums), largest))

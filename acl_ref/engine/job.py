@@ -17,6 +17,13 @@ Operands: TypeAlias = tuple[Value, ...]
 Load: TypeAlias = Callable[..., Operands]  # (block, *inputs)
 
 
+class FloatSums(NamedTuple):
+    """A quicker load of a layer's sums, which leaves them in the float32 that they were added in."""
+
+    load: Load
+    largest: int  # magnitude that one can have. They are exact if that is at most 2**24.
+
+
 class Job(NamedTuple):
     """A kernel, and how to load its operands for any block of the output."""
 
@@ -32,7 +39,9 @@ class Job(NamedTuple):
     bias: Array | None = None  # one for each column, added to the first operand
     loaded_types: tuple[Dtype, ...] = ()  # if all that is loaded are arrays; then a table may stand in for a loop
     elementwise: bool = False  # each output comes from the inputs at its own place
-    copy: Callable[..., None] | None = None  # (block, out, *inputs), for a job that only moves data
+    copy: Callable[..., None] | None = None  # (block, out, *inputs): stores a block without the kernel's loops
+    float_sums: FloatSums | None = None
+    runs: int = 1  # how often the same kernel is likely to be run
     first_pass: Callable[..., tuple[Array, ...]] | None = None  # from `inputs` to those that `load` takes
 
     def started(self) -> "Job":
@@ -67,13 +76,13 @@ class Job(NamedTuple):
 
 def by_rows(kernel: Kernel, dtype: Dtype, source: Dtype, shape: Shape, *inputs: Array) -> Job:
     """An element-wise job with a leftover in each row. The inputs are read as `source`, and broadcast to `shape`."""
+    grid = shape or (1,)
 
     def load(block: Block, *inputs: Array) -> Operands:
-        return tuple([blocks.part(x if x.ndim else x[None], block).astype(source, copy=False) for x in inputs])
+        parts = [x[block] if x.shape == grid else blocks.part(x if x.ndim else x[None], block) for x in inputs]
+        return tuple([part.astype(source, copy=False) for part in parts])
 
-    return Job(
-        kernel, load, inputs, shape, dtype, shape or (1,), loaded_types=(source,) * len(inputs), elementwise=True
-    )
+    return Job(kernel, load, inputs, shape, dtype, grid, loaded_types=(source,) * len(inputs), elementwise=True)
 
 
 def as_one_row(kernel: Kernel, dtype: Dtype, source: Dtype, shape: Shape, *inputs: Array) -> Job:

@@ -7,29 +7,35 @@ import numpy as np
 from .. import neon, scalar
 from ..checks import Array, Value
 from ..kernel import Span
-from . import blocks, tables, workers
+from . import blocks, shortcuts, workers
 from .blocks import Block
 from .job import Job
+from .tables import Lookup
 
 _SMALL = 4096  # elements below which arranging a block costs more than it saves
 
 
-def run(job: Job, into: Array | None = None) -> Array:
-    """The job's output: a new array, or `into`, which `job.on_grid` must be able to view."""
-    size = job.checked_size()
+def run(job: Job, into: Array | None = None, inputs: Sequence[Array] = ()) -> Array:
+    """The job's output: a new array, or `into`, which `job.on_grid` must be able to view.
+
+    `inputs` take the place of the job's own.
+    """
     output = np.empty(job.shape, job.dtype) if into is None else into
-    if size == 0:
+    if output.size == 0:
         return output
-    job = job.started()
-    if size > _SMALL:
+    inputs = inputs or job.inputs
+    if job.first_pass:
+        inputs = job.first_pass(*inputs)
+    if output.size > _SMALL:
         workers.keep_freed_blocks()
-        job = tables.tabulated(job, size)
+    if job.loaded_types and output.size * job.runs > _SMALL:
+        job = shortcuts.quickest(job, output.size * job.runs)
     out, extents = job.on_grid(output), job.extents()
     if extents == job.grid:
-        fill(job, blocks.whole(job.grid), out)
+        _fill(job, blocks.whole(extents), out, inputs)
     else:
         threads = workers.current_tuning().threads if job.threaded else 1
-        workers.for_each(lambda block: fill(job, block, out[block]), blocks.cut(job.grid, extents), threads)
+        workers.for_each(lambda block: _fill(job, block, out[block], inputs), blocks.cut(job.grid, extents), threads)
     return output
 
 
@@ -37,19 +43,20 @@ def run(job: Job, into: Array | None = None) -> Array:
 def run_block(job: Job, block: Block) -> Array:
     """Just one block of a job's output."""
     out = np.empty(blocks.shape_of(block), job.dtype)
-    fill(job.started(), block, out)
+    _fill(job, block, out, job.started().inputs)
     return out
 
 
-def fill(job: Job, block: Block, out: Array) -> None:
+def _fill(job: Job, block: Block, out: Array, inputs: Sequence[Array]) -> None:
     """Compute one block of the output into `out`."""
     if job.copy:
-        job.copy(block, out, *job.inputs)
+        job.copy(block, out, *inputs)
         return
-    operands = [*job.load(block, *job.inputs)]
-    operands += [blocks.part(constant, block) for constant in job.kernel.constants.values()]
+    operands = [*job.load(block, *inputs)]
+    for constant in job.kernel.constants.values():
+        operands.append(blocks.part(constant, block))
     if job.bias is not None:
-        operands.append(blocks.part(job.bias, block))
+        operands.append(job.bias[block[-1]])
     start, stop = block[-1].start, block[-1].stop
     for span in job.kernel.spans(job.grid[-1]):
         # Each loop runs to the block's edge and the next overwrites its share: whole rows are faster than views.
@@ -57,16 +64,19 @@ def fill(job: Job, block: Block, out: Array) -> None:
             _compute(job, span, operands, out)
         elif start < span.first < min(span.end, stop):
             skip = span.first - start
-            tails = [v[..., skip:] if type(v) is np.ndarray and v.shape[-1] > 1 else v for v in operands]
+            tails = [v[..., skip:] if type(v) is np.ndarray and v.ndim and v.shape[-1] > 1 else v for v in operands]
             _compute(job, span, tails, out[..., skip:])
 
 
 def _compute(job: Job, span: Span, operands: Sequence[Value], out: Array) -> None:
-    arranged = blocks.with_long_rows(operands) if out.size > _SMALL else operands
-    rows_joined = arranged is not operands
+    if out.size > _SMALL:
+        *operands, joined = blocks.with_long_rows((*operands, out))
+        out = np.asarray(joined)
     if job.bias is not None:
-        sums, *others, bias = arranged
+        sums, *others, bias = operands
         add = neon.vadd if span.lanes > 1 else scalar.add
-        arranged = add(np.asarray(sums), bias), *others
-    result = span.loop(*arranged)
-    out[...] = result.reshape(out.shape) if rows_joined else result
+        operands = add(np.asarray(sums), bias), *others
+    if isinstance(span.loop, Lookup):
+        span.loop.store(out, *operands)
+    else:
+        out[...] = span.loop(*operands)

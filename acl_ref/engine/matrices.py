@@ -9,7 +9,7 @@ from ..kernel import Kernel
 from . import blocks
 from .blocks import Block
 from .job import Job, Operands
-from .products import MAX_DEPTH, Factor, dot
+from .products import MAX_DEPTH, Factor, Product, dot
 from .weights import Weights
 from .workers import current_tuning
 
@@ -47,14 +47,25 @@ def fully_connected(x: Factor, weights: Weights, shape: Shape, kernel: Kernel, d
     columns = weights.columns("matrix", reused=count > _BLOCK_ROWS)
     is_flattened = x.stored.ndim > len(shape)
 
-    def load(block: Block, batch: Array) -> Operands:
+    def load(block: Block, batch: Array, product: Product = dot) -> Operands:
         rows, leading = batch[block[:-1]], blocks.shape_of(block[:-1])
         if is_flattened or rows.flags.c_contiguous:
             rows = rows.reshape(math.prod(leading), depth)
-        return (dot(x.holding(rows), columns(block[-1])).reshape(*leading, -1),)
+        return (product(x.holding(rows), columns.of(block[-1])).reshape(*leading, -1),)
 
     rows, width = _matrix_extents((count, shape[-1]), depth, current_tuning().block)
     if is_flattened and not x.stored.flags.c_contiguous:
         rows = min(rows, _MAX_FLATTENED // max(depth * x.stored.itemsize, 1))
     block = (*blocks.extents(shape[:-1], rows), width)
-    return Job(kernel, load, (x.stored,), shape, dtype, shape, None, block, threaded=False)
+    return Job(
+        kernel,
+        load,
+        (x.stored,),
+        shape,
+        dtype,
+        shape,
+        None,
+        block,
+        threaded=False,
+        float_sums=columns.float_sums(x, depth, load),
+    )

@@ -1,5 +1,6 @@
 """Exact sums of products on BLAS, for matmul, fully connected layers, convolution and deconvolution."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import iadd
 from types import EllipsisType
@@ -12,10 +13,12 @@ from ..formats import Quant, zero_point
 from ..steps import step
 from . import blocks
 
+Product: TypeAlias = Callable[["Factor", "Factor"], Array]
 Index: TypeAlias = EllipsisType | slice | tuple[EllipsisType | slice | int, ...]
 
 EXACT_IN_FLOAT32 = 2**24  # every integer up to here is a float32, so BLAS adds them exactly in any order
 MAX_DEPTH = 1024  # products that BLAS sums at a time, which limits how much is converted for it
+MAX_EXACT_DEPTH = 4 * MAX_DEPTH  # the same, where the weights are kept and their whole sum is exact
 
 
 class Factor(NamedTuple):
@@ -25,6 +28,7 @@ class Factor(NamedTuple):
     offset: int
     magnitude: int  # the largest |value - offset| of the type; 0 for floats
     converted: Array | None = None  # stored - offset as float32, if that is kept
+    heaviest: int | None = None  # of kept weights: the largest sum of magnitudes that one output takes
 
     @staticmethod
     def of(stored: Array, quant: Quant | None) -> "Factor":
@@ -41,9 +45,14 @@ class Factor(NamedTuple):
         """Converted now, for a factor that is used more than once."""
         return Factor(self.stored, self.offset, self.magnitude, self.centred())
 
+    def weighed(self) -> "Factor":
+        """Kept weights whose last axis is their outputs, with `heaviest`."""
+        magnitudes = np.abs(self.centred()).sum(tuple(range(self.stored.ndim - 1)), FLOAT64)
+        return self._replace(heaviest=int(magnitudes.max(initial=0))) if self.magnitude else self
+
     def part(self, index: Index) -> "Factor":
         converted = None if self.converted is None else self.converted[index]
-        return Factor(self.stored[index], self.offset, self.magnitude, converted)
+        return Factor(self.stored[index], self.offset, self.magnitude, converted, self.heaviest)
 
     def centred(self, index: Index = ..., dtype: Dtype = FLOAT32) -> Array:
         """stored[index] - offset."""
@@ -61,22 +70,37 @@ def sum_type(x: Factor) -> Dtype:
     return FLOAT32 if not x.magnitude else INT32 if x.stored.itemsize == 1 else INT64
 
 
+def largest_sum(x: Factor, weights: Factor, depth: int) -> int:
+    """The greatest magnitude of a sum of `depth` products, or of any part of one."""
+    return x.magnitude * (depth * weights.magnitude if weights.heaviest is None else weights.heaviest)
+
+
+def float_dot(a: Factor, b: Factor) -> Array:
+    """The product in float32."""
+    return _product(a.centred(), b.centred())
+
+
+def _product(left: Array, right: Array) -> Array:
+    # A result in the first factor's memory order spares NCHW a transposition.
+    if left.ndim == 2 == right.ndim and left.strides[0] < left.strides[1]:
+        return np.asarray((right.T @ left.T).T)
+    return np.asarray(left @ right)
+
+
 @step
 def dot(a: Factor, b: Factor) -> Array:
     """(..., M, K) times (..., K, N). Quantized sums are exact, and wrap only where the true sum does not fit."""
     depth, total_type = a.stored.shape[-1], sum_type(a)
-    exact_depth = EXACT_IN_FLOAT32 // (a.magnitude * b.magnitude) if total_type is INT32 else MAX_DEPTH
-    blas_type = FLOAT64 if total_type is INT64 else FLOAT32
-    # A result in the first factor's memory order spares NCHW a transposition.
-    by_columns = a.stored.ndim == 2 == b.stored.ndim and a.stored.strides[0] < a.stored.strides[1]
+    blas_type, most = FLOAT64 if total_type is INT64 else FLOAT32, MAX_DEPTH
+    if total_type is INT32:
+        fits = largest_sum(a, b, depth) <= EXACT_IN_FLOAT32
+        most = MAX_EXACT_DEPTH if fits else EXACT_IN_FLOAT32 // (a.magnitude * b.magnitude)
 
     def partial(left: Index, right: Index) -> Array:
-        factors = a.centred(left, blas_type), b.centred(right, blas_type)
-        product: Array = np.matmul(*factors, order="F" if by_columns else "C")
-        return product.astype(total_type, copy=False)
+        return _product(a.centred(left, blas_type), b.centred(right, blas_type)).astype(total_type, copy=False)
 
-    if depth <= exact_depth:
+    if depth <= most:
         return partial(..., ...)
-    chunk = blocks.even_part(depth, exact_depth)
+    chunk = blocks.even_part(depth, most)
     pieces = (slice(start, start + chunk) for start in range(0, depth, chunk))
     return reduce(iadd, (partial((..., piece), (..., piece, slice(None))) for piece in pieces))

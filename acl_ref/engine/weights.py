@@ -9,8 +9,10 @@ from ..checks import Array
 from ..formats import PreparedTensor, Quant
 from ..steps import current_hook
 from . import blocks
-from .products import Factor
+from .job import FloatSums, Load
+from .products import MAX_EXACT_DEPTH, Factor, float_dot, largest_sum
 
+PREPARED_RUNS = 1024  # how often prepared weights are expected to be used
 _MAX_KEPT = 1 << 22  # weights that one call keeps as float32
 _MAX_COPIED = 1 << 23  # bytes of stored weights that one block may rearrange
 _layouts: dict[int, dict[Hashable, Factor]] = {}  # of each prepared tensor, by its id, for as long as it lives
@@ -37,21 +39,37 @@ class Weights(NamedTuple):
         if id(self.prepared) not in _layouts:
             weakref.finalize(self.prepared, _layouts.pop, id(self.prepared), None)
         known = _layouts.setdefault(id(self.prepared), {})
-        return known.get(key) or known.setdefault(key, convert())
+        return known.get(key) or known.setdefault(key, convert().weighed())
 
-    def columns(self, key: Hashable, reused: bool = True) -> Callable[[slice], Factor]:
-        """For weights of shape (outputs, ...): from a range of outputs to their (depth, outputs) matrix."""
-        if every := self.laid_out(key, _as_columns, reused):
-            whole = slice(0, len(self.stored))
-            return lambda outputs: every if outputs == whole else every.part((slice(None), outputs))
-        factor = Factor.of(self.stored, self.quant)
-        return lambda outputs: factor.holding(_as_columns(self.stored[outputs]))
+    def columns(self, key: Hashable, reused: bool = True) -> "Columns":
+        """For weights of shape (outputs, ...)."""
+        kept = self.laid_out(key, _as_columns, reused)
+        return Columns(kept or Factor.of(self.stored, self.quant), kept is not None)
 
     def block_channels(self, most: int) -> int:
         """How many output channels a block may have, so that rearranging their weights takes little memory."""
         if not self.stored.flags.c_contiguous:
             most = min(most, _MAX_COPIED // max(self.stored[:1].nbytes, 1))
         return blocks.even_part(len(self.stored), max(most, 1))
+
+
+class Columns(NamedTuple):
+    """Weights as a (depth, outputs) matrix."""
+
+    every: Factor  # as that matrix if it is kept, and else as stored
+    is_kept: bool
+
+    def of(self, outputs: slice) -> Factor:
+        if not self.is_kept:
+            return self.every.holding(_as_columns(self.every.stored[outputs]))
+        is_whole = outputs.stop - outputs.start == self.every.stored.shape[1]
+        return self.every if is_whole else self.every.part((slice(None), outputs))
+
+    def float_sums(self, x: Factor, depth: int, load: Load) -> FloatSums | None:
+        """`load` takes the function that multiplies, after its input."""
+        if depth > MAX_EXACT_DEPTH or not x.magnitude:
+            return None
+        return FloatSums(lambda block, x: load(block, x, float_dot), largest_sum(x, self.every, depth))
 
 
 def _as_columns(weights: Array) -> Array:

@@ -22,7 +22,7 @@ from .graph import Arithmetic, Layer, Movement, Stack
 
 Runner = Callable[[Sequence[Stack]], Array]  # gives the results for all the inputs, in any shape
 
-_EXPECTED_RUNS = 16  # for deciding which tables are worth making
+_EXPECTED_RUNS = 1024  # for deciding which tables are worth making
 _KEPT_RUNNERS = 4  # each is for one number of inputs
 
 

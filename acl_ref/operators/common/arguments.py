@@ -88,4 +88,4 @@ def one_or_per_channel(name: str, value: object, channels: int, low: int, high: 
     values = per_channel(name, checks.integers(name, value, INT32), channels)
     for extreme in (values.min(initial=0), values.max(initial=0)):
         checks.integer(f"an element of {name}", extreme, low, high)
-    return values.astype(INT32, copy=False)
+    return np.frombuffer(values.astype(INT32).tobytes(), INT32)  # unchangeable, so a kernel made of it can be kept

@@ -1,0 +1,70 @@
+"""What may stand in for a kernel's loops on a large job. Each is made from the loops' own results."""
+
+from functools import partial
+
+import numpy as np
+
+from .. import neon
+from ..checks import FLOAT16, INT32, Array, Dtype
+from ..kernel import Kernel, Loop
+from ..steps import current_hook, implementation, remembered
+from . import lines, tables
+from .blocks import Block
+from .job import Job
+from .products import EXACT_IN_FLOAT32
+
+_CASTS = {implementation(cast) for cast in (neon.vmovl, neon.vmovn, neon.vcvt_float)}
+_OUTPUTS_PER_SAMPLE = 4  # at which fitting lines has paid for itself
+_LEAST_FOR_LINES = 1 << 15  # outputs
+_MOST_SAMPLES = 1 << 23
+
+
+def quickest(job: Job, outputs: int) -> Job:
+    """The job with the shortcut that pays for so many outputs, if any. Under a hook, the steps must really run."""
+    if not job.loaded_types or current_hook():
+        return job
+    if job.kernel.monotonic and job.loaded_types == (INT32,) and (by_lines := _by_lines(job, outputs)):
+        return by_lines
+    if job.elementwise and job.bias is None and _only_casts(job.kernel, job.loaded_types):
+        return job._replace(copy=partial(_cast_into_place, job), loaded_types=())
+    kernel = tables.quickest(job.kernel, job.loaded_types, outputs)
+    return job if kernel is job.kernel else job._replace(kernel=kernel, loaded_types=())
+
+
+@remembered(64)
+def _only_casts(kernel: Kernel, types: tuple[Dtype, ...]) -> bool:
+    if kernel.constants or len(types) > 1 or types[0] == FLOAT16:  # halves are quicker by table
+        return False
+    return all(_is_a_cast(span.loop, types[0]) for span in kernel.spans(0))
+
+
+def _is_a_cast(loop: Loop, dtype: Dtype) -> bool:
+    """Whether the loop gives its operand to one cast, and returns what that gives."""
+    operand = np.zeros(1, dtype)
+    result, steps = tables.recorded(loop, operand)
+    return len(steps) == 1 and steps[0].function in _CASTS and steps[0].first is operand and steps[0].result is result
+
+
+def _cast_into_place(job: Job, block: Block, out: Array, *inputs: Array) -> None:
+    out[...] = job.load(block, *inputs)[0]
+
+
+def _by_lines(job: Job, outputs: int) -> Job | None:
+    if not job.kernel.constants or job.dtype.itemsize > 2 or outputs < _LEAST_FOR_LINES:
+        return None
+    if lines.sample_count(job.kernel, job.dtype) > min(outputs // _OUTPUTS_PER_SAMPLE, _MOST_SAMPLES):
+        return None
+    if (found := lines.fitted(job.kernel, job.dtype)) is None:
+        return None
+    load, store = job.load, lines.storing(found, job.bias, job.grid[-1])
+    if job.float_sums and job.float_sums.largest + _largest(job.bias) <= EXACT_IN_FLOAT32:
+        load = job.float_sums.load
+
+    def copy(block: Block, out: Array, *inputs: Array) -> None:
+        store(np.asarray(load(block, *inputs)[0]), block, out)
+
+    return job._replace(copy=copy, loaded_types=())
+
+
+def _largest(bias: Array | None) -> int:
+    return 0 if bias is None else max(int(bias.max()), -int(bias.min()))
