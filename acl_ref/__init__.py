@@ -21,18 +21,25 @@ if TYPE_CHECKING:
     from .models.parting import compare_targets
     from .models.tflite_format.installed import runtime_dumps
     from .models.tflite_format.reader import load_tflite
+    from .operators.activation import activation
     from .operators.add import add
+    from .operators.concatenate import concatenate
     from .operators.conv2d import conv2d
     from .operators.deconv2d import deconv2d
     from .operators.depth_convert import depth_convert
     from .operators.depthwise_conv2d import depthwise_conv2d
     from .operators.dequantize import dequantize
     from .operators.fully_connected import fully_connected
+    from .operators.generate_proposals import generate_proposals
     from .operators.matmul import matmul
+    from .operators.mean import mean
+    from .operators.multiply import multiply
     from .operators.output_stage import output_stage
     from .operators.pool2d import pool2d
     from .operators.quantize import quantize
+    from .operators.resize2d import resize2d
     from .operators.softmax import softmax
+    from .operators.subtract import subtract
     from .operators.upsample2d import upsample2d
     from .oracle.accumulators import accumulators
     from .oracle.calls import Call
@@ -50,9 +57,11 @@ __all__ = [
     "QTensor",
     "Quant",
     "accumulators",
+    "activation",
     "add",
     "compare_layers",
     "compare_targets",
+    "concatenate",
     "conv2d",
     "deconv2d",
     "depth_convert",
@@ -62,15 +71,20 @@ __all__ = [
     "edge_cases",
     "explain",
     "fully_connected",
+    "generate_proposals",
     "load_tflite",
     "matmul",
+    "mean",
+    "multiply",
     "output_stage",
     "pool2d",
     "quantize",
     "quantize_multiplier",
     "read_case",
+    "resize2d",
     "runtime_dumps",
     "softmax",
+    "subtract",
     "tuning",
     "upsample2d",
     "write_case",

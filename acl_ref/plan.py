@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from .checks import Array, Dtype
-from .engine import loop, shortcuts
+from .engine import loop
 from .engine.job import Job
 from .formats import DataType, QTensor, Quant, Tensor
 from .geometry import Shape, Window
@@ -87,12 +87,10 @@ class Plan(NamedTuple, Generic[P]):
             return self.work.run(*(inputs or self.work.inputs))
         return (loop.run(self.work, None, inputs),)
 
-    @np.errstate(all="ignore")
-    def for_many_runs(self, runs: int) -> "Plan[P]":
-        """The same plan, holding the shortcuts that pay for themselves over so many runs."""
-        if isinstance(self.work, Composite):
-            return self
-        return self._replace(work=shortcuts.quickest(self.work, runs * self.work.checked_size()))
+    def repeated(self) -> Callable[..., Array]:
+        """For many runs: a function from inputs to the first output. Call it with NumPy's warnings turned off."""
+        work = self.work
+        return loop.Repeated(work).run if isinstance(work, Job) else lambda *inputs: work.run(*inputs)[0]
 
 
 AnyPlan: TypeAlias = Plan[Any]

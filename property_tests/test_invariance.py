@@ -18,7 +18,7 @@ def with_each_tensor(call, change):
     def changed(tensor):
         return with_data(tensor, change(np.asarray(tensor)))
 
-    return call.replace(**{name: changed(tensor) for name, tensor in call.tensors.items()})
+    return call.with_tensors({name: changed(tensor) for name, tensor in call.tensors.items()})
 
 
 def assert_same(actual, call):
@@ -73,8 +73,8 @@ def test_prepared_weights_change_nothing(operator, data, block):
     call = data.draw(strategies.calls(operator, source_type="QASYMM8"))
     prepared = call.replace(weights=call["weights"].prepared())
     with acl.tuning(block=block and max(block, call.output().size // 30)):
-        outputs = [prepared.output() for _ in range(3)]  # the second call can make a table, and the third reuses it
+        outputs = [prepared.output() for _ in range(3)]
     for output in outputs:
         assert_same(output, call)
-    other = acl.Quant("QASYMM8", 3 * call.output_quant.scale, 9)
+    other = acl.Quant("QASYMM8", 3 * call.plan().output.quant.scale, 9)
     assert_same(prepared.replace(quant=other).output(), call.replace(quant=other))

@@ -69,7 +69,8 @@ def test_layers_with_prepared_weights(operator, layout, activation, scale):
     call = layer(operator, scale, activation, layout)
     expected = by_instructions(call)
     assert lines_of(call) and len(np.unique(expected)) > 5
-    assert np.array_equal(call.output(), expected)
+    for _ in range(4):  # by when the lines have paid for themselves
+        assert np.array_equal(call.output(), expected)
     with acl.tuning(block=997):
         assert np.array_equal(call.output(), expected)
 
@@ -84,7 +85,7 @@ def test_those_layers_have_lines_of_every_form():
 @pytest.mark.parametrize("bias", [2**24 + 1, LIMITS.max, LIMITS.min])
 def test_a_bias_that_float32_cannot_add_or_that_wraps(bias):
     call = layer("conv2d", 1e-6, None, "NHWC").replace(bias=np.full(24, bias))
-    assert np.array_equal(call.output(), by_instructions(call))
+    assert all(np.array_equal(call.output(), by_instructions(call)) for _ in range(4))
 
 
 def test_changing_a_multiplier_in_place_changes_the_next_result():

@@ -41,7 +41,6 @@ class Job(NamedTuple):
     elementwise: bool = False  # each output comes from the inputs at its own place
     copy: Callable[..., None] | None = None  # (block, out, *inputs): stores a block without the kernel's loops
     float_sums: FloatSums | None = None
-    runs: int = 1  # how often the same kernel is likely to be run
     first_pass: Callable[..., tuple[Array, ...]] | None = None  # from `inputs` to those that `load` takes
 
     def started(self) -> "Job":

@@ -21,15 +21,27 @@ def run(job: Job, into: Array | None = None, inputs: Sequence[Array] = ()) -> Ar
     `inputs` take the place of the job's own.
     """
     output = np.empty(job.shape, job.dtype) if into is None else into
+    return _run(shortcuts.quickest(job) if output.size > _SMALL else job, output, inputs or job.inputs)
+
+
+class Repeated:
+    """A job that is run on many inputs. It keeps its shortcut, once it has earned one."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def run(self, *inputs: Array) -> Array:
+        job = self._job = shortcuts.quickest(self._job)
+        return _run(job, np.empty(job.shape, job.dtype), inputs)
+
+
+def _run(job: Job, output: Array, inputs: Sequence[Array]) -> Array:
     if output.size == 0:
         return output
-    inputs = inputs or job.inputs
-    if job.first_pass:
-        inputs = job.first_pass(*inputs)
     if output.size > _SMALL:
         workers.keep_freed_blocks()
-    if job.loaded_types and output.size * job.runs > _SMALL:
-        job = shortcuts.quickest(job, output.size * job.runs)
+    if job.first_pass:
+        inputs = job.first_pass(*inputs)
     out, extents = job.on_grid(output), job.extents()
     if extents == job.grid:
         _fill(job, blocks.whole(extents), out, inputs)

@@ -1,6 +1,8 @@
 """What may stand in for a kernel's loops on a large job. Each is made from the loops' own results."""
 
+import math
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,20 +16,26 @@ from .job import Job
 from .products import EXACT_IN_FLOAT32
 
 _CASTS = {implementation(cast) for cast in (neon.vmovl, neon.vmovn, neon.vcvt_float)}
-_OUTPUTS_PER_SAMPLE = 4  # at which fitting lines has paid for itself
+_OUTPUTS_PER_SAMPLE = 4  # at which fitting lines is worth its time
 _LEAST_FOR_LINES = 1 << 15  # outputs
-_MOST_SAMPLES = 1 << 23
+_CALL_OVERHEAD = 1 << 13  # a stage's calls into NumPy take as long as so many outputs
+_outputs_so_far: WeakKeyDictionary[Kernel, int] = WeakKeyDictionary()
 
 
-def quickest(job: Job, outputs: int) -> Job:
-    """The job with the shortcut that pays for so many outputs, if any. Under a hook, the steps must really run."""
+def quickest(job: Job) -> Job:
+    """The job about to be run, with a shortcut if its kernel has by now had enough work to pay for one.
+
+    Under a hook there is none, since the steps must really run.
+    """
     if not job.loaded_types or current_hook():
         return job
-    if job.kernel.monotonic and job.loaded_types == (INT32,) and (by_lines := _by_lines(job, outputs)):
-        return by_lines
     if job.elementwise and job.bias is None and _only_casts(job.kernel, job.loaded_types):
         return job._replace(copy=partial(_cast_into_place, job), loaded_types=())
-    kernel = tables.quickest(job.kernel, job.loaded_types, outputs)
+    size = math.prod(job.shape)
+    outputs = _outputs_so_far[job.kernel] = _outputs_so_far.get(job.kernel, 0) + size + _CALL_OVERHEAD
+    if job.kernel.monotonic and job.loaded_types == (INT32,) and (by_lines := _by_lines(job, outputs)):
+        return by_lines
+    kernel = tables.quickest(job.kernel, job.loaded_types, outputs, size)
     return job if kernel is job.kernel else job._replace(kernel=kernel, loaded_types=())
 
 
@@ -52,7 +60,7 @@ def _cast_into_place(job: Job, block: Block, out: Array, *inputs: Array) -> None
 def _by_lines(job: Job, outputs: int) -> Job | None:
     if not job.kernel.constants or job.dtype.itemsize > 2 or outputs < _LEAST_FOR_LINES:
         return None
-    if lines.sample_count(job.kernel, job.dtype) > min(outputs // _OUTPUTS_PER_SAMPLE, _MOST_SAMPLES):
+    if lines.sample_count(job.kernel, job.dtype) > outputs // _OUTPUTS_PER_SAMPLE:
         return None
     if (found := lines.fitted(job.kernel, job.dtype)) is None:
         return None

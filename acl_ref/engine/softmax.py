@@ -60,7 +60,7 @@ def softmax(kernel: SoftmaxKernel, x: Array, source: Dtype, dtype: Dtype) -> Job
     types = (distance_type,) if kernel.takes_distance else (source, source)
 
     def exponentials(rows: Array, maxima: Array, start: int, stop: int) -> Array:
-        loops = tables.quickest(kernel.exponential, types, max(x.size, _ALWAYS_WORTH_A_TABLE))
+        loops = tables.quickest(kernel.exponential, types, max(x.size, _ALWAYS_WORTH_A_TABLE), x.size)
         leftover, values = loops.leftover or loops.body, rows[..., start:stop].astype(source, copy=False)
         first, *others = ((maxima - values).view(distance_type),) if kernel.takes_distance else (values, maxima)
         result = (leftover if start >= split else loops.body)(first, *others)

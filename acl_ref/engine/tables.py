@@ -11,7 +11,8 @@ from ..steps import MEANINGS, Arguments, Function, current_hook, hooked, remembe
 
 _USES = 8  # look-ups for each entry at which a staircase's table has paid for itself
 _BYTES_PER_LOOKUP = 20  # instructions write about so many bytes in the time of one look-up
-_WORTH_PAIRS = 1 << 17  # elements
+_WORTH_PAIRS = 1 << 15  # elements
+_LEAST_FOR_A_STAIRCASE = 1 << 17  # outputs
 _MAX_STAIRCASE = 1 << 19  # entries, which should stay in the cache
 _DISTANCES = (2.0 ** np.arange(0, 31, 1 / 8)).astype(INT32)
 _MARKS = np.concatenate([[INT32_MIN], -_DISTANCES[::-1], _DISTANCES, [INT32_MAX]]).astype(INT32)  # 9% apart
@@ -75,15 +76,16 @@ class _Staircase(Lookup):
         return np.asarray(np.asarray(operands[0]).clip(self.low, self.high) - self.low)
 
 
-def quickest(kernel: Kernel, types: tuple[Dtype, ...], outputs: int) -> Kernel:
-    """The kernel or its tables, for so many operands of these types. Under a hook, the steps must really run."""
+def quickest(kernel: Kernel, types: tuple[Dtype, ...], outputs: int, at_once: int) -> Kernel:
+    """The kernel or its tables, for so many `outputs` in all, from operands of these types. Not under a hook."""
     if current_hook() or any(isinstance(v, np.ndarray) for v in kernel.constants.values()):
         return kernel
     bits = 8 * sum(dtype.itemsize for dtype in types)
     if bits <= 16 and outputs >= 2 << bits:
-        return _over_every_value(kernel, types, bits == 8 and outputs >= _WORTH_PAIRS)
-    if kernel.monotonic and types == (INT32,) and outputs >= _WORTH_PAIRS:
-        return _over_staircase(kernel, min(outputs // _USES, _MAX_STAIRCASE))
+        return _over_every_value(kernel, types, bits == 8 and at_once >= _WORTH_PAIRS)
+    if kernel.monotonic and types == (INT32,) and outputs >= _LEAST_FOR_A_STAIRCASE:
+        affordable = 1 << (outputs // _USES).bit_length() - 1  # a power of two, which the next call may well share
+        return _over_staircase(kernel, min(affordable, _MAX_STAIRCASE))
     return kernel
 
 

@@ -12,7 +12,6 @@ from . import blocks
 from .job import FloatSums, Load
 from .products import MAX_EXACT_DEPTH, Factor, float_dot, largest_sum
 
-PREPARED_RUNS = 1024  # how often prepared weights are expected to be used
 _MAX_KEPT = 1 << 22  # weights that one call keeps as float32
 _MAX_COPIED = 1 << 23  # bytes of stored weights that one block may rearrange
 _layouts: dict[int, dict[Hashable, Factor]] = {}  # of each prepared tensor, by its id, for as long as it lives

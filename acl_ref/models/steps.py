@@ -22,7 +22,6 @@ from .graph import Arithmetic, Layer, Movement, Stack
 
 Runner = Callable[[Sequence[Stack]], Array]  # gives the results for all the inputs, in any shape
 
-_EXPECTED_RUNS = 1024  # for deciding which tables are worth making
 _KEPT_RUNNERS = 4  # each is for one number of inputs
 
 
@@ -56,6 +55,7 @@ class ArithmeticStep:
         reshaped = [array.reshape(shape) for array, shape in zip(arrays, self._shapes, strict=True)]
         return Call(self._work.operator, **self._arguments(reshaped))
 
+    @np.errstate(all="ignore")
     def run(self, stacks: Sequence[Stack]) -> Sequence[Stack]:
         count = max(map(len, stacks))
         return (self._runner_for(count)(stacks).reshape(count, *self.output_shape),)
@@ -97,10 +97,10 @@ class ArithmeticStep:
         is_one_row = job.grid != job.shape
         shapes = [job.grid if is_one_row else (1,) * (len(job.grid) - len(shape)) + shape for shape in self._shapes]
         stacked = by_rows(job.kernel, job.dtype, job.loaded_types[0], (count, *job.grid), *job.inputs)
-        plan = self._plan._replace(work=stacked).for_many_runs(_EXPECTED_RUNS)
+        run_stacked = self._plan._replace(work=stacked).repeated()
 
         def run(stacks: Sequence[Stack]) -> Array:
-            return plan.run(*[s.reshape(len(s), *shape) for s, shape in zip(stacks, shapes, strict=True)])[0]
+            return run_stacked(*[s.reshape(len(s), *shape) for s, shape in zip(stacks, shapes, strict=True)])
 
         return run
 
@@ -122,8 +122,8 @@ class ArithmeticStep:
 
 
 def _running(plan: AnyPlan, shapes: Sequence[Shape]) -> Runner:
-    run = plan.for_many_runs(_EXPECTED_RUNS).run
-    return lambda stacks: run(*[stack.reshape(shape) for stack, shape in zip(stacks, shapes, strict=True)])[0]
+    run = plan.repeated()
+    return lambda stacks: run(*[stack.reshape(shape) for stack, shape in zip(stacks, shapes, strict=True)])
 
 
 def _loops(plan: AnyPlan) -> tuple[str, str, int | None]:

@@ -13,7 +13,7 @@ from ...engine.blocks import Block
 from ...engine.convolution import Image
 from ...engine.job import Job, Operands
 from ...engine.products import Factor
-from ...engine.weights import PREPARED_RUNS, Weights
+from ...engine.weights import Weights
 from ...engine.windows import padding_value
 from ...errors import bad_type, bad_value
 from ...formats import DataType, PreparedTensor, Quant
@@ -131,7 +131,7 @@ def plan_layer(
         job = _summing_in_int32(job)
     operands = {"x": x, "weights": weights} | ({"bias": bias} if bias else {})
     addend = bias and bias.data.astype(bias.dtype, copy=False).astype(accumulator, copy=False)
-    job = job._replace(bias=addend, loaded_types=(accumulator,), runs=PREPARED_RUNS if inputs.prepared else 1)
+    job = job._replace(bias=addend, loaded_types=(accumulator,))
     return Plan(row, parameters, operands, one_output(job, quant), job, bounds, layout, window, False, accumulator)
 
 
