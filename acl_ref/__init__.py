@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from .oracle.calls import Call
     from .oracle.diagnosis import diagnose
     from .oracle.edge_cases import edge_cases
+    from .oracle.joint import diagnose_all
     from .teaching.explain import explain
 
 __all__ = [
@@ -68,6 +69,7 @@ __all__ = [
     "depthwise_conv2d",
     "dequantize",
     "diagnose",
+    "diagnose_all",
     "edge_cases",
     "explain",
     "fully_connected",
@@ -98,6 +100,7 @@ _DEFINED_IN = {name: f".operators.{name}" for name in OPERATORS} | {
     "compare_layers": ".models.divergence",
     "compare_targets": ".models.parting",
     "diagnose": ".oracle.diagnosis",
+    "diagnose_all": ".oracle.joint",
     "edge_cases": ".oracle.edge_cases",
     "explain": ".teaching.explain",
     "load_tflite": ".models.tflite_format.reader",

@@ -1,35 +1,37 @@
 """Assertions for the tests of another back end."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from random import Random
-from typing import Any
 
 import numpy as np
 
 from . import checks
 from .errors import BadValueError, needs_extra
-from .formats import QTensor
 from .oracle.backends import Backend
 from .oracle.calls import Call, as_call, operator_name
-from .oracle.diagnosis import Diagnosis, compared
+from .oracle.catalogue import checked_accept
+from .oracle.diagnosis import Diagnosis, judged_alone
 from .oracle.edge_cases import edge_cases
-from .oracle.reference import reference_run
+from .oracle.joint import JointDiagnosis, judged_jointly
+from .oracle.separate import tells_apart
 from .oracle.shrink import simplified
-from .oracle.tolerance import differing, float_bound
+from .oracle.trial import Trial
 
-__all__ = ["Mismatch", "assert_matches", "check_backend"]
+__all__ = ["Matched", "Mismatch", "assert_matches", "check_backend"]
 
-_WITNESSES = 20  # failing cases that are diagnosed to choose among the causes that fit a small counterexample
+_SPARE_CASES = 300  # further edge cases, among which separating calls are looked for
+_SEPARATING_CALLS = 8
 
 
 class Mismatch(AssertionError):
     """A back end's output is not the reference's. `causes` are the names of what explains it, best first."""
 
     diagnosis: Diagnosis
+    joint: JointDiagnosis | None = None  # from check_backend: the verdict on all its calls
+    skipped: int = 0
 
     @property
     def call(self) -> Call:
@@ -37,52 +39,134 @@ class Mismatch(AssertionError):
 
     @property
     def causes(self) -> list[str]:
-        return self.diagnosis.causes
+        return (self.joint or self.diagnosis).causes
+
+    @property
+    def targets(self) -> list[str]:
+        return (self.joint or self.diagnosis).targets
 
 
-def _mismatch(diagnosis: Diagnosis, *lines: str) -> Mismatch:
-    error = Mismatch("\n".join(lines))
-    error.diagnosis = diagnosis
-    return error
+class Matched(int):
+    """How many calls matched. Others may have been `accepted`, or `skipped` by the back end."""
+
+    accepted = skipped = 0
+
+    def __repr__(self) -> str:
+        others = [f"{count} {what}" for what, count in vars(self).items() if count]
+        return f"{self} ({', '.join(others)})" if others else str(self)
+
+    def __str__(self) -> str:
+        return str(int(self))
 
 
-def _wrong_type(actual: Any, expected: Any) -> str | None:
-    if np.asarray(actual).dtype != expected.dtype:
-        return f"the output has dtype {np.asarray(actual).dtype}, but should have {expected.dtype}"
-    if isinstance(actual, QTensor) and isinstance(expected, QTensor) and actual.quant != expected.quant:
-        return f"the output has {actual.quant}, but should have {expected.quant}"
-    return None
+def assert_matches(
+    actual: object,
+    operator: object,
+    /,
+    *args: object,
+    tolerance: float | None = 0,
+    accept: Iterable[str] = (),
+    **kwargs: object,
+) -> None:
+    """Fail with a diagnosis unless `actual` has the dtype, shape and values of `operator(*args, **kwargs)`.
 
-
-def _strict_diagnosis(actual: Any, call: Call, tolerance: float | None) -> Diagnosis:
-    reference = reference_run(call)
-    if problem := _wrong_type(actual, reference.result):
-        return Diagnosis(call, np.asarray(actual), reference.output, problem=problem)
-    return compared(np.asarray(actual), call, reference, tolerance)
-
-
-def assert_matches(actual: Any, operator: Any, /, *args: Any, tolerance: float = 0, **kwargs: Any) -> None:
-    """Fail with a diagnosis unless `actual` has the dtype, shape and values of `operator(*args, **kwargs)`."""
+    A difference that the causes in `accept` reproduce passes.
+    """
     __tracebackhide__ = True
-    diagnosis = _strict_diagnosis(actual, as_call(operator, args, kwargs), tolerance)
-    if not diagnosis.matches:
-        raise _mismatch(diagnosis, str(diagnosis))
+    trial = Trial(actual, as_call(operator, args, kwargs), tolerance, strict=True)
+    accepted = checked_accept(accept)
+    if not (trial.matches or trial.accepted_fit(accepted)):
+        diagnosis = judged_alone(trial, ())
+        error = Mismatch(str(diagnosis))
+        error.diagnosis = diagnosis
+        raise error
+
+
+class _Examination:
+    """A back end, and what its calls have shown so far."""
+
+    def __init__(self, backend: Backend, tolerance: float | None, accept: frozenset[str]) -> None:
+        self.backend, self.tolerance, self.accept = backend, tolerance, accept
+        self.trials: list[Trial] = []
+        self.failures: list[Trial] = []
+        self.skipped = 0
+
+    def trial_of(self, call: Call) -> Trial | None:
+        """None if the back end skips the call."""
+        try:
+            actual = self.backend(call)
+        except NotImplementedError:
+            return None
+        return Trial(actual, call, self.tolerance, strict=True)
+
+    def is_failure(self, trial: Trial | None) -> bool:
+        return trial is not None and not trial.matches and not trial.accepted_fit(self.accept)
+
+    def fails(self, call: Call) -> bool:
+        """Runs the call, and keeps its result."""
+        trial = self.trial_of(call)
+        failed = self.is_failure(trial)
+        if trial is None:
+            self.skipped += 1
+        else:
+            self.trials.append(trial)
+            self.failures += [trial] * failed
+        return failed
+
+    def verdict(self, spare_calls: Iterator[Call]) -> JointDiagnosis:
+        """While the calls so far leave a doubt, the back end gets more that can settle it."""
+        joint = judged_jointly(self.trials, self.accept)
+        for _ in range(_SEPARATING_CALLS):
+            finding = joint.findings[0]
+            known, separating = len(self.trials), tells_apart(finding.fits, finding.weak_fits)
+            for call in filter(separating, spare_calls) if len(finding.fits) > 1 or finding.weak_fits else ():
+                self.fails(call)
+                if len(self.trials) > known:
+                    break
+            if len(self.trials) == known:
+                break
+            joint = judged_jointly(self.trials, self.accept)
+        return joint
+
+    def counterexample(self, joint: JointDiagnosis) -> Diagnosis:
+        """A small failing call, which the best cause still reproduces."""
+        failing = [joint.diagnoses[index] for index in joint.failing]
+        best = [found for found in failing if found.causes[:1] == joint.causes[:1]] or failing
+        smallest = min(reversed(best), key=lambda found: sum(map(np.size, found.call.tensors.values())))
+        fits = smallest.fits or smallest.weak_fits
+
+        def still_shows(call: Call) -> bool:
+            trial = self.trial_of(call)
+            if trial is None or not self.is_failure(trial):
+                return False
+            # Neither cause of a pair may vanish.
+            return not fits or (bool(trial.fit_of(fits[0].keys)) and trial.needs_all_of(fits[0].keys))
+
+        shrunk = self.trial_of(simplified(smallest.call, still_shows))
+        if shrunk is None or shrunk.matches:  # a back end that does not repeat itself
+            return smallest
+        kept = [fit for old in fits if (fit := shrunk.fit_of(old.keys))]
+        return replace(
+            smallest, trial=shrunk, fits=kept if smallest.fits else [], weak_fits=[] if smallest.fits else kept
+        )
 
 
 def check_backend(
-    function: Callable[..., Any],
-    operator: Any,
+    function: object,
+    operator: object,
     *,
     target: str = "neon",
     examples: int = 100,
     seed: int = 0,
     tolerance: float | None = None,
-    **pins: Any,
-) -> int:
+    accept: Iterable[str] = (),
+    **pins: object,
+) -> Matched:
     """Run `function` in the place of `operator` on so many edge cases, and as many that Hypothesis searches for.
 
-    Raises Mismatch with a shrunk counterexample and its cause, or returns how many calls matched. Other keywords pin
-    what the back end supports, and it may raise NotImplementedError to skip a call. Needs the `hypothesis` extra.
+    Raises Mismatch with one verdict on all calls and a shrunk counterexample, or returns how many calls matched. Other
+    keywords pin what the back end supports, and it may raise NotImplementedError to skip a call. In the place of a
+    function, anything with a `run(call)` will do. Needs the `hypothesis` extra.
     """
     __tracebackhide__ = True
     with needs_extra("hypothesis"):
@@ -90,45 +174,37 @@ def check_backend(
     from .strategies import calls
 
     name, examples = operator_name(operator), checks.integer("examples", examples, 1)
-    backend, matched = Backend(function, name), 0
-    pins = backend.pins | pins | {"target": target}
-
-    def fails(call: Call) -> bool:
-        nonlocal matched
-        try:
-            actual = backend(call)
-        except NotImplementedError:
-            return False
-        expected = call.run()
-        if _wrong_type(actual, expected) or np.asarray(actual).shape != expected.shape:
-            return True
-        allowed = float_bound(call) if tolerance is None else tolerance
-        failed = bool(differing(np.asarray(actual), np.asarray(expected), allowed).any())
-        matched += not failed
-        return failed
-
-    failures = list(filter(fails, islice(edge_cases(name, seed=seed, **pins), examples)))
-    settings = hypothesis.settings(
-        max_examples=examples, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
+    backend = Backend(function, name)
+    examination, pins = (
+        _Examination(backend, tolerance, checked_accept(accept)),
+        backend.pins | pins | {"target": target},
     )
-    with suppress(hypothesis.errors.NoSuchExample):
-        failures.append(hypothesis.find(calls(name, **pins), fails, settings=settings, random=Random(seed)))
-    if not failures:
-        if not matched:
-            raise BadValueError(f"the back end skipped every call of {name}; pin the arguments that it supports")
+    cases = edge_cases(name, seed=seed, **pins)
+    for call in islice(cases, examples):
+        examination.fails(call)
+    if not examination.failures:
+        settings = hypothesis.settings(
+            max_examples=examples,
+            database=None,
+            deadline=None,
+            phases=[hypothesis.Phase.generate],
+            suppress_health_check=list(hypothesis.HealthCheck),
+        )
+        with suppress(hypothesis.errors.NoSuchExample):
+            hypothesis.find(calls(name, **pins), examination.fails, settings=settings, random=Random(seed))
+    if not examination.trials:
+        raise BadValueError(f"the back end skipped every call of {name}; pin the arguments that it supports")
+    if not examination.failures:
+        matched = Matched(sum(trial.matches for trial in examination.trials))
+        matched.accepted, matched.skipped = len(examination.trials) - matched, examination.skipped
         return matched
 
-    smallest = simplified(min(reversed(failures), key=lambda call: sum(map(np.size, call.tensors.values()))), fails)
-    diagnosis = _strict_diagnosis(backend(smallest), smallest, tolerance)
-    # A small counterexample fits many causes. Keep those that also explain the most other failures.
-    witnesses = [_strict_diagnosis(backend(call), call, tolerance) for call in failures[:_WITNESSES]]
-    votes = Counter(cause for witness in witnesses for cause in witness.causes)
-    support = {fit.name: min(votes[cause.name] for cause in fit.causes) for fit in diagnosis.fits}
-    diagnosis = replace(diagnosis, fits=[fit for fit in diagnosis.fits if support[fit.name] == max(support.values())])
-    tally = ", ".join(f"{cause} {count}" for cause, count in votes.most_common(4)) or "none"
-    raise _mismatch(
-        diagnosis,
-        f"The back end differs from the reference. Shrunk counterexample:\n  {smallest!r}",
-        str(diagnosis),
-        f"Causes that fit, among {len(witnesses)} failing calls: {tally}.",
-    )
+    joint = examination.verdict(islice(cases, _SPARE_CASES))
+    diagnosis = examination.counterexample(joint)
+    lines = [f"The back end differs from the reference. It skipped {examination.skipped:,} calls.", str(joint)]
+    lines += ["", f"Shrunk counterexample:\n  {diagnosis.call!r}", *diagnosis.difference_lines()]
+    if not joint.causes and (measured := joint.clearest.measurement) and measured.fault_in:
+        lines += ["", "On a larger call:", f"  {joint.clearest.call!r}", *measured.lines()]
+    error = Mismatch("\n".join(lines))
+    error.diagnosis, error.joint, error.skipped = diagnosis, joint, examination.skipped
+    raise error

@@ -1,66 +1,143 @@
 """Why another back end's output differs from the reference."""
 
 import math
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .. import checks
 from ..checks import Array
-from ..errors import AclRefError, BadValueError, bad_type
-from ..formats import QTensor, TensorLike
-from ..targets import checked_target
+from ..errors import BadValueError
+from ..formats import TensorLike
 from .calls import Call, as_call
-from .catalogue import defects_of
+from .catalogue import checked_accept
+from .fits import Fit, best_of_each, cause_lines
+from .measurement import Measurement, measurement_of
 from .mismatches import Mismatches, describe, steps_apart
-from .reference import Reference, reference_run
-from .search import Fit, Search
+from .mistakes.devices import device_division
 from .separate import Separation, separation
-from .tolerance import FloatBound, differing, float_bound
-from .variants import Cause, Variant
+from .tolerance import FloatBound
+from .trial import Trial
+
+DEVICE_NOTE = "This is no bug: the OpenCL specification allows this output (device-division)."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis:
-    call: Call
-    actual: Array
-    expected: Array | None  # None for a call that the reference refuses
-    allowed: float | FloatBound = 0
-    problem: str | None = None  # why the outputs cannot be compared element by element
-    mismatches: Mismatches | None = None
-    fits: list[Fit] = field(default_factory=list)
-    wrapped: list[str] = field(default_factory=list)  # steps in which the reference's own int32 lanes wrapped
+    trial: Trial
+    fits: list[Fit] = field(default_factory=list)  # those with evidence, best first
+    weak_fits: list[Fit] = field(default_factory=list)  # they reproduce the output, but might by chance
+    accepted_fit: Fit | None = None
+    joint: bool = False  # other cases had a say in the fits
+
+    @property
+    def call(self) -> Call:
+        return self.trial.call
+
+    @property
+    def actual(self) -> Array:
+        return self.trial.actual
+
+    @property
+    def expected(self) -> Array | None:
+        """None for a call that the reference refuses."""
+        return self.trial.expected
+
+    @property
+    def problem(self) -> str | None:
+        """Why the outputs cannot be compared element by element."""
+        return self.trial.problem
+
+    @property
+    def allowed(self) -> float | FloatBound:
+        return self.trial.allowed
 
     @property
     def tolerance(self) -> float:
         """The largest difference that matches in any element's sum."""
-        return _largest(self.allowed)
+        return float(self.allowed.error.max(initial=0)) if isinstance(self.allowed, FloatBound) else self.allowed
+
+    @property
+    def wrapped(self) -> list[str]:
+        """What the reference was doing when its own int32 lanes wrapped."""
+        return self.trial.reference.wrapped if self.trial.reference else []
 
     @property
     def matches(self) -> bool:
-        return self.problem is None and self.mismatches is None
+        return self.trial.matches
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the output differs, but only by accepted causes."""
+        return self.accepted_fit is not None
+
+    @property
+    def passes(self) -> bool:
+        return self.matches or self.accepted
 
     @property
     def count(self) -> int:
-        return self.mismatches.count if self.mismatches else 0 if self.matches else self.actual.size
+        return int(np.count_nonzero(self.trial.wrong)) or (0 if self.matches else self.actual.size)
+
+    @property
+    def largest(self) -> float:
+        """The largest gap; 0 for a match, and infinite if the outputs cannot be compared."""
+        return self.mismatches.largest if self.mismatches else 0 if self.matches else math.inf
+
+    @property
+    def targets(self) -> list[str]:
+        """Every target whose output equals the actual one."""
+        return self.trial.targets
 
     @property
     def causes(self) -> list[str]:
-        """The names of the causes whose arithmetic reproduces the output exactly, best first."""
-        return list(dict.fromkeys(cause.name for fit in self.fits for cause in fit.causes))
+        """The causes that reproduce the output exactly, and not by chance; best first."""
+        return names_in(self.fits)
+
+    @property
+    def suspects(self) -> list[str]:
+        """If there is no cause: those that reproduce the output, but that these data cannot confirm."""
+        return names_in(self.weak_fits)
+
+    @cached_property
+    def mismatches(self) -> Mismatches | None:
+        if self.expected is None or self.problem or self.matches:
+            return None
+        return describe(self.call, self.actual, self.expected, self.trial.wrong)
+
+    @cached_property
+    def measurement(self) -> Measurement | None:
+        """If there is no cause: what the output of a layer or a stage shows, when set against the right sums."""
+        if self.expected is None or self.problem or self.passes or self.fits or self.targets:
+            return None
+        return measurement_of(self.call, np.where(self.trial.wrong, self.actual, self.expected), self.expected)
 
     @cached_property
     def separation(self) -> Separation | None:
-        """If several causes fit, an input that tells them apart."""
-        return separation(self.call, self.fits) if len(self.fits) > 1 else None
+        """If the output leaves a doubt, a call that tells the causes apart or confirms the suspects."""
+        fits = self.fits or self.weak_fits
+        decided = len(self.fits) == 1 and (self.joint or self.trial.supports(self.fits[0]))
+        return None if decided or not fits or self.problem else separation(self.call, fits)
+
+    @property
+    def summary(self) -> str:
+        """The verdict in a few words."""
+        if self.matches:
+            return "matches"
+        if self.accepted_fit:
+            return f"accepted: {self.accepted_fit.name}"
+        equal = [f"equals {', '.join(self.targets)}"] if self.targets else []
+        causes = ", ".join(fit.name for fit in self.fits if not (equal and fit.name == "other-target"))
+        doubt = f"undecided, perhaps {', '.join(self.suspects[:3])}" if self.weak_fits else "no known cause"
+        return "; ".join(filter(None, [*equal, causes])) or doubt
 
     def differences(self) -> Array:
         """actual - expected in steps (ulps for floats), and 0 where they match."""
         if self.expected is None or self.problem:
             raise BadValueError(f"there are no differences by element, since {self.problem}")
-        return np.where(differing(self.actual, self.expected, self.allowed), steps_apart(self.actual, self.expected), 0)
+        return np.where(self.trial.wrong, steps_apart(self.actual, self.expected), 0)
 
     def as_dict(self) -> dict[str, Any]:
         """The diagnosis as plain values, for JSON."""
@@ -69,6 +146,7 @@ class Diagnosis:
             "operator": self.call.operator,
             "target": self.call["target"],
             "matches": self.matches,
+            "passes": self.passes,
             "problem": self.problem,
             "size": self.actual.size,
             "count": self.count,
@@ -76,56 +154,82 @@ class Diagnosis:
             "histogram": {str(difference): n for difference, n in found.histogram.items()} if found else {},
             "first": [_plain(m._asdict() | {"exact": float(m.exact)}) for m in found.first] if found else [],
             "places": [place._asdict() for place in found.places] if found else [],
+            "targets": self.targets,
             "causes": self.causes,
+            "suspects": self.suspects,
             "fits": [
                 {"causes": [c.name for c in fit.causes], "fixes": [c.fix for c in fit.causes]} for fit in self.fits
             ],
+            "measurement": self.measurement and self.measurement.as_dict(),
             "separation": _plain(apart._asdict() | {"call": repr(apart.call)}) if apart else None,
             "wrapped": self.wrapped,
         }
 
     def __str__(self) -> str:
-        title, size = f"{self.call.operator} on {self.call['target']}", self.actual.size
-        within = f" (tolerance {self.tolerance:.3g})" if self.tolerance else ""
-        within = " (within each element's float bound)" if isinstance(self.allowed, FloatBound) else within
-        if self.matches:
-            lines = [f"{title}: all {size:,} elements match{within}."]
-        elif self.mismatches is None:
-            lines = [f"{title}: {self.problem}.", *self._cause_lines()]
-        else:
-            lines = [f"{title}: {self.count:,} of {size:,} elements differ ({_percent(self.count / size)}){within}."]
-            lines += [
-                *_mismatch_lines(self.mismatches, np.asarray(self.expected).dtype.kind == "f"),
-                *self._cause_lines(),
-            ]
+        lines = self.difference_lines() + ([] if self.matches else self._cause_lines() + self.further_lines())
         if self.wrapped:
-            lines.append(
-                f"Note: the reference's own int32 lanes wrapped while {' and '.join(self.wrapped)}, as ACL's do."
-            )
+            doing = " and ".join(self.wrapped)
+            lines.append(f"Note: the reference's own int32 lanes wrapped while {doing}, as ACL's do.")
         return "\n".join(lines)
 
     __repr__ = __str__
 
+    def difference_lines(self) -> list[str]:
+        """The report's first part: how the outputs differ."""
+        title, size = f"{self.call.operator} on {self.call['target']}", self.actual.size
+        within = f" (tolerance {self.tolerance:.3g})" if self.tolerance else ""
+        within = " (within each element's float bound)" if isinstance(self.allowed, FloatBound) else within
+        if self.matches:
+            return [f"{title}: all {size:,} elements match{within}."]
+        if self.mismatches is None:
+            return [f"{title}: {self.problem}.", *self._headlines()]
+        return [
+            f"{title}: {self.count:,} of {size:,} elements differ ({_percent(self.count / size)}){within}.",
+            *self._headlines(),
+            *_mismatch_lines(self.mismatches, np.asarray(self.expected).dtype.kind == "f"),
+            *self._findings(),
+        ]
+
+    def _headlines(self) -> list[str]:
+        lines = [f"Accepted: {self.accepted_fit.name}."] if self.accepted_fit else []
+        if self.targets:
+            lines.append(f"Your output is exactly that of {' and of '.join(self.targets)}.")
+        return lines + [DEVICE_NOTE] * any(fit.name == device_division.name for fit in self.fits)
+
+    def _findings(self) -> Iterator[str]:
+        for fit in self.fits[:1]:
+            for cause, _, variant in fit.forms:
+                if variant.finding:
+                    yield variant.finding(np.asarray(self.trial.search.output_of(fit.without(cause.name))), self.actual)
+
     def _cause_lines(self) -> list[str]:
-        if not self.fits:
-            return ["No known cause reproduces this output. `explain` shows the reference's steps for any one element."]
-        lines = ["Cause:" if len(self.fits) == 1 else f"{len(self.fits)} causes each reproduce this output:"]
-        for fit in self.fits:
-            lines.append(f"  {fit.name}")
-            lines += [text for cause in fit.causes for text in (f"    {cause.what}", f"    Fix: {cause.fix}")]
-        if apart := self.separation:
-            lines += ["To tell them apart, run your back end on", f"  {apart.call!r}"]
-            lines.append(f"and read its output at {', '.join(map(str, apart.indices))}:")
-            answers = {"correct": apart.expected} | apart.by_cause
-            lines += [f"  {name:{max(map(len, answers))}}  {values}" for name, values in answers.items()]
-            if apart.groups < len(self.fits):
-                lines.append("Causes with equal rows agreed on every edge case tried.")
-        elif len(self.fits) > 1:
+        if self.fits:
+            title = "Cause:" if len(self.fits) == 1 else f"{len(self.fits)} causes each reproduce this output:"
+            doubt = [] if self.joint or self.trial.supports(self.fits[0]) else ["That rests on a single value."]
+            return [title, *(line for fit in self.fits for line in cause_lines(fit)), *doubt]
+        if self.weak_fits:
+            title = "These data cannot decide on a cause. The following would give this output, but so might chance:"
+            return [title, *(f"  {fit.name}" for fit in self.weak_fits)]
+        if self.accepted or self.targets:
+            return []
+        others = ", together with the other cases" if self.joint else ""
+        return [f"No known cause reproduces this output{others}. `explain` shows the steps for any one element."]
+
+    def further_lines(self) -> list[str]:
+        """The report's last part: what can be measured without a cause, and what to run next."""
+        lines = self.measurement.lines() if self.measurement else []
+        if self.separation:
+            return lines + self.separation.lines()
+        if sum(not fit.loose for fit in self.fits) > 1 and not self.problem:
             lines.append("They gave the same output on every edge case tried, so for this call they may be one fault.")
         return lines
 
 
-def _plain(value: Any) -> Any:
+def names_in(fits: Iterable[Fit]) -> list[str]:
+    return list(dict.fromkeys(cause.name for fit in fits for cause in fit.causes))
+
+
+def _plain(value: object) -> object:
     """JSON has no infinity and no NaN."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
@@ -158,61 +262,29 @@ def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
     return lines
 
 
-def _forms(cause: Cause, call: Call) -> list[Variant]:
-    try:
-        return cause.variants(call)
-    except AclRefError:
-        return []
+def judged_alone(trial: Trial, accept: Collection[str]) -> Diagnosis:
+    fits = best_of_each(fit for fit in trial.fits if trial.supports(fit))
+    weak = best_of_each(fit for fit in trial.fits if fit.names not in [found.names for found in fits])
+    weak = [fit for fit in weak if not fit.loose and all(form.variant.telling for form in fit.forms)]
+    if weak and trial.isolated:  # one value can show no more than this
+        fits = best_of_each([*fits, *(fit for fit in weak if len(fit.forms) == 1)])
+    fits = [Fit(tuple(sorted(fit.forms, key=lambda form: -trial.evidence(fit, form.cause.name)))) for fit in fits]
+    return Diagnosis(trial, fits, [] if fits else weak, trial.accepted_fit(accept))
 
 
 def diagnose(
-    actual: TensorLike, operator: object, /, *args: object, tolerance: float | None = None, **kwargs: object
+    actual: TensorLike | tuple[TensorLike, ...],
+    operator: object,
+    /,
+    *args: object,
+    tolerance: float | None = None,
+    accept: Iterable[str] = (),
+    **kwargs: object,
 ) -> Diagnosis:
     """Compare a back end's output with `operator(*args, **kwargs)`, and name the cause of any difference.
 
     Values are compared, whatever their integer type. `tolerance` is the largest difference that still matches; by
-    default none does, except in float sums, which have a bound for each element.
+    default none does, except in float sums, which have a bound for each element. A mismatch that the causes in
+    `accept` reproduce `passes`.
     """
-    call = as_call(operator, args, kwargs)
-    theirs = checks.numbers("actual", actual.data if isinstance(actual, QTensor) else actual)
-    try:
-        reference = reference_run(call)
-    except BadValueError as refusal:
-        suspects = (
-            Fit((cause,), (0,), variant)
-            for cause in defects_of(checked_target(call["target"]))
-            for variant in _forms(cause, call)
-        )
-        if fits := Search(call, theirs, None, 0, None).among(suspects):
-            return Diagnosis(call, theirs, None, problem=f"the reference refuses this call: {refusal}", fits=fits)
-        raise
-    return compared(theirs, call, reference, tolerance)
-
-
-def compared(theirs: Array, call: Call, reference: Reference, tolerance: float | None) -> Diagnosis:
-    expected, steps, wrapped = reference.output, reference.steps, reference.wrapped
-    if expected.dtype.kind != "f" and theirs.dtype.kind == "f" and theirs.size:
-        raise bad_type("actual", theirs, f"integers, like the reference's {expected.dtype}")
-    allowed = float_bound(call) or 0.0 if tolerance is None else float(checks.real("tolerance", tolerance, 0))
-    if theirs.shape != expected.shape:
-        problem = f"the output has shape {theirs.shape}, but should have {expected.shape}"
-        fits = Search(call, theirs, expected, _largest(allowed), None).fits(steps)
-        return Diagnosis(call, theirs, expected, allowed, problem, None, fits)
-    mask = differing(theirs, expected, allowed)
-    if not mask.any():
-        return Diagnosis(call, theirs, expected, allowed, wrapped=wrapped)
-    found = describe(call, theirs, expected, mask)
-    fits = Search(call, theirs, expected, _for_variants(allowed, theirs), found.first[0].at).fits(steps)
-    return Diagnosis(call, theirs, expected, allowed, None, found, fits, wrapped)
-
-
-def _largest(allowed: float | FloatBound) -> float:
-    return float(allowed.error.max(initial=0)) if isinstance(allowed, FloatBound) else allowed
-
-
-@np.errstate(all="ignore")
-def _for_variants(allowed: float | FloatBound, theirs: Array) -> float | Array:
-    """A variant's float sums have about the reference's errors, and then one more rounding."""
-    if not isinstance(allowed, FloatBound):
-        return allowed
-    return np.asarray(allowed.error + np.nan_to_num(np.spacing(np.abs(theirs).astype(allowed.low.dtype)), posinf=0))
+    return judged_alone(Trial(actual, as_call(operator, args, kwargs), tolerance), checked_accept(accept))

@@ -10,6 +10,7 @@ from ..engine import products
 from ..engine.products import Factor
 from ..steps import Arguments, Function, hooked, implementation, role_of
 from .calls import Call
+from .several import as_one
 
 
 def _true_sums(a: Factor, b: Factor) -> Array:
@@ -45,7 +46,11 @@ class Reference(NamedTuple):
 
     @property
     def output(self) -> Array:
-        return np.asarray(self.result)
+        return as_one([np.asarray(result) for result in self.results])
+
+    @property
+    def results(self) -> tuple[object, ...]:
+        return self.result if isinstance(self.result, tuple) else (self.result,)
 
 
 def reference_run(call: Call) -> Reference:

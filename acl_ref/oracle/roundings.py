@@ -1,6 +1,8 @@
 """Replacements for the kernels' rounding steps, under any rounding rule."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from ..checks import INT32, UINT32, Array, Dtype, Value
 from ..multiplier import PerChannel
 from ..steps import Function, implementation
 from ..targets.neon import output_stage
+from ..targets.neon.pool2d import truncated_average
 from .variants import Variant
 
 EVEN, AWAY, UP, FLOOR, ZERO = "ties to even", "ties away", "ties up", "floor", "toward zero"
@@ -87,9 +90,15 @@ def float_to_integer(rule: str) -> Variant:
     return Variant(dict.fromkeys((neon.vcvtn, neon.vcvta, neon.vcvt, scalar.round_by_half), _float_rounding(rule)))
 
 
+def instead_of_truncating(rule: str) -> list[Variant]:
+    exact_average = Variant({truncated_average: partial(quotient, rule)}, changes=2)
+    return [_shift(rule, neon.vshr), Variant({neon.vcvt: _float_rounding(rule)}), exact_average]
+
+
 def under_rule(rule: str) -> list[Variant]:
     """Each way in which a back end could apply `rule` to an instruction that rounds."""
     multiply, shift = _high_multiply(rule), _shift(rule, neon.vrshr_away)
     by_rule = {UP: [shift], AWAY: [multiply], FLOOR: [multiply & shift, multiply, shift]}  # once: single-rounding
-    rescales = by_rule.get(rule, [rescale_once(rule), multiply & shift, multiply, shift])
-    return [*rescales, _shift(rule, neon.vshr), float_to_integer(rule)]
+    rescales = by_rule.get(rule, [replace(rescale_once(rule), changes=2), multiply & shift, multiply, shift])
+    plain_shift = [_shift(rule, neon.vshr)] if rule == ZERO else []
+    return [*rescales, *plain_shift, *[_shift(rule, neon.vrshr)] * (rule != UP), float_to_integer(rule)]

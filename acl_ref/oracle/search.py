@@ -1,9 +1,9 @@
 """The search for arithmetic that reproduces a back end's output exactly."""
 
-from collections.abc import Iterable, Iterator
-from functools import reduce
-from itertools import combinations
-from typing import NamedTuple
+import math
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 
@@ -13,108 +13,157 @@ from ..engine.job import Job
 from ..engine.loop import run_block
 from ..errors import AclRefError
 from ..geometry import Shape
-from ..steps import Function, hooked, swapping
+from ..steps import Function
 from .calls import Call
 from .catalogue import defects_of, mistakes_of
+from .fits import Fit, Form, Key, combined, compatible, forms_of
 from .mismatches import index_of
-from .mistakes.rounding import half_precision_sum
-from .mistakes.structure import leftover_skipped
 from .tolerance import differing
 from .variants import Cause, Variant
 
-_FITS_EASILY = (half_precision_sum.name, leftover_skipped.name)  # so each is tried only if nothing before it fits
 _PROBE = 1024  # elements
-
-
-class Fit(NamedTuple):
-    """One cause, or several at once, whose arithmetic gives the back end's output."""
-
-    causes: tuple[Cause, ...]
-    forms: tuple[int, ...]  # which of each cause's variants
-    variant: Variant
-
-    @property
-    def name(self) -> str:
-        return " + ".join(cause.name for cause in self.causes)
+_WHOLE = 8 * _PROBE  # an output up to this size is computed whole
+_NEAREST, _NEAR = 3, 8  # of the single causes, those that are paired with any other, and with any that shows
 
 
 class Search:
-    """Most variants are ruled out on a small block around a known mismatch. Only the rest run in full."""
+    """On a large output, most variants are ruled out on small blocks around known mismatches, the probes."""
 
     def __init__(
-        self, call: Call, actual: Array, expected: Array | None, tolerance: float | Array, probe: Shape | None
+        self, call: Call, actual: Array, expected: Array | None, tolerance: float | Array, steps: set[Function] | None
     ) -> None:
-        self.call, self.actual, self.expected, self.tolerance = call, actual, expected, tolerance
-        self.probes = [probe] if probe is not None and actual.size > _PROBE else []
+        """`expected` and `steps` are the reference's, or None for a call that it refuses."""
+        self.call, self.actual, self.expected, self.tolerance, self.steps = call, actual, expected, tolerance, steps
+        self.comparable = expected is not None and expected.shape == actual.shape
+        self._forms: dict[str, list[Form]] = {}
+        self._reproduced: dict[frozenset[Key], bool] = {}
+        self._distances: dict[frozenset[Key], tuple[float, float]] = {}
 
-    def fits(self, steps: set[Function]) -> list[Fit]:
-        """Every single cause that fits or else every smallest combination. `steps` are those that the call runs."""
-        mistakes, defects = (
-            [
-                Fit((cause,), (form,), variant)
-                for cause in causes
-                for form, variant in enumerate(cause.variants(self.call))
-                if variant.rewrite or variant.edits or variant.swapped & steps
-            ]
-            for causes in (mistakes_of(self.call.operator), defects_of(self.call["target"]))
-        )
-        if self.expected is None or self.expected.shape != self.actual.shape:
-            mistakes = []
-        found = self.among([*(fit for fit in mistakes if fit.name not in _FITS_EASILY), *defects])
-        if not any(fit in defects for fit in found):  # the library can have several defects in one call
-            found += self.among(_combined(defects, 2)) or self.among(_combined(defects, 3))
-        for name in _FITS_EASILY:
-            found = found or self.among(fit for fit in mistakes if fit.name == name)
-        return found or self.among(_combined([m for m in mistakes if m.variant.combines and not m.variant.edits], 2))
+    @cached_property
+    def causes(self) -> dict[str, Cause]:
+        mistakes = [] if self.expected is None else mistakes_of(self.call.operator)
+        return {cause.name: cause for cause in (*mistakes, *defects_of(self.call["target"]))}
 
-    def among(self, candidates: Iterable[Fit]) -> list[Fit]:
-        found: dict[str, Fit] = {}
-        for fit in candidates:
-            if fit.name not in found and self._reproduces(fit.variant):
-                found[fit.name] = fit
-        return list(found.values())
+    def forms(self, name: str) -> list[Form]:
+        if name not in self._forms:
+            self._forms[name] = forms_of(self.causes[name], self.call, self.steps) if name in self.causes else []
+        return self._forms[name]
+
+    def _all_forms(self, names: Iterable[str]) -> list[Form]:
+        return [form for name in names for form in self.forms(name)]
+
+    def fits(self) -> list[Fit]:
+        """Every single form that fits, or else the smallest combinations."""
+        forms = self._all_forms(self.causes)
+        if self.expected is not None and len(self.call.plan().outputs) > 1:  # a table, of a length that the data decide
+            forms = [form for form in forms if form.cause.native or not form.variant.edits]
+        elif not self.comparable:  # only an edit or a defect gives another shape
+            forms = [form for form in forms if form.cause.native or form.variant.only_edits]
+        found = self._among(Fit((form,)) for form in forms if not form.variant.fitted)
+        exact = any(not fit.loose for fit in found)
+        if not any(fit.native for fit in found):  # a runtime can have several defects in one call
+            natives = [form for form in forms if form.cause.native and not form.variant.fitted]
+            found += self._among(combined(natives, 2)) or self._among(combined(natives, 3))
+        if not exact:
+            found += self._among(Fit((form,)) for form in forms if form.variant.fitted)
+        return found or self._among(self._pairs(forms) if self.comparable else ())
+
+    def fit_within(self, names: Collection[str]) -> Fit | None:
+        """The smallest fit that has only these causes."""
+        forms = self._all_forms(sorted(names))
+        return next((fit for size in (1, 2, 3) for fit in combined(forms, size) if self.reproduces(fit)), None)
+
+    def fits_of(self, keys: Collection[Key]) -> Iterator[Fit]:
+        """The ways to apply all these causes, each in one of the forms given. A native one need not show."""
+        choices: list[list[Form | None]] = []
+        for name in sorted({name for name, _ in keys}):
+            if forms := [form for form in self.forms(name) if form.key in keys]:
+                choices.append([None, *forms] if forms[0].cause.native else [*forms])
+        groups = sorted((tuple(filter(None, choice)) for choice in product(*choices)), key=len)
+        return (Fit(group) for group in groups if compatible(group))
+
+    def _among(self, candidates: Iterable[Fit]) -> list[Fit]:
+        return [fit for fit in candidates if self.reproduces(fit)]
+
+    def _pairs(self, forms: list[Form]) -> Iterator[Fit]:
+        """Of two faults, one alone mostly comes nearer to the output than the reference does."""
+        forms = [form for form in forms if form.variant.combines and not form.cause.native]
+        if self._probes:  # an edit needs the whole output
+            forms = [form for form in forms if not form.variant.edits]
+        self.reproduces(Fit(()))
+        unchanged = self._distances.get(frozenset())
+        distances = {form.key: self._distances.get(frozenset([form.key])) for form in forms}
+        by_distance = {distances[form.key]: form for form in reversed(forms) if not form.variant.fitted}
+        known = [distance for distance in by_distance if distance not in (None, unchanged) and distance]
+        by_count, by_size = sorted(known), sorted(known, key=lambda distance: distance[1])
+        nearest, near = ({*by_count[:number], *by_size[:number]} for number in (_NEAREST, _NEAR))
+        for distance in sorted(near):
+            first = by_distance[distance]
+            for second in forms:
+                worth_trying = distance in nearest or distances[second.key] in known
+                if worth_trying and compatible((first, second)) and self.reproduces(Fit((first, second))):
+                    # Forms that agree on what was computed so far stood for each other until now.
+                    alike = [form for form in forms if distances[form.key] == distance]
+                    yield from (Fit((form, second)) for form in alike if compatible((form, second)))
+
+    @cached_property
+    def _probes(self) -> list[Shape]:
+        if self.expected is None or not self.comparable or self.actual.size <= _WHOLE:
+            return []
+        return [index_of(int(differing(self.actual, self.expected, self.tolerance).argmax()), self.actual.shape)]
 
     @np.errstate(all="ignore")
-    def _reproduces(self, variant: Variant) -> bool:
+    def output_of(self, fit: Fit) -> Array | None:
+        """None if the variant makes the call invalid."""
+        variant = fit.variant
         try:
-            if not (variant.edits or self._passes_probes(variant)):
-                return False
-            if variant.swaps or variant.rewrite or self.expected is None:
-                output = variant.output(self.call, self.actual)
-            else:
-                output = reduce(lambda so_far, edit: edit(so_far, self.actual), variant.edits, self.expected)
-        except (AclRefError, ValueError):  # arguments that the variant makes invalid, or an output of another shape
-            return False
-        if output.shape != self.actual.shape:
-            return False
-        if self.expected is not None and np.array_equal(output, self.expected, equal_nan=True):
-            return False  # it changes nothing, and is near only within the tolerance
-        mask = differing(self.actual, output, self.tolerance)
-        if mask.any() and self.probes and not variant.edits:
-            self.probes.append(index_of(int(mask.argmax()), mask.shape))  # likely to rule out its relatives too
-        return not mask.any()
+            if variant.only_edits and self.expected is not None:
+                return variant.edited(self.expected, self.actual)
+            return variant.output(self.call, self.actual)
+        except (AclRefError, ValueError):
+            return None
 
-    def _passes_probes(self, variant: Variant) -> bool:
-        if not self.probes:
+    def reproduces(self, fit: Fit) -> bool:
+        if fit.keys not in self._reproduced:
+            self._reproduced[fit.keys] = self._passes_probes(fit) and self._gives_the_output(fit)
+        return self._reproduced[fit.keys]
+
+    def _gives_the_output(self, fit: Fit) -> bool:
+        output = self.output_of(fit)
+        if output is None or output.shape != self.actual.shape:
+            return False
+        wrong = differing(self.actual, output, self.tolerance)
+        if not self._probes:
+            self._distances[fit.keys] = _distance(self.actual, output, wrong)
+        elif wrong.any() and not fit.variant.edits:
+            self._probes.append(index_of(int(wrong.argmax()), wrong.shape))  # likely to rule out its relatives too
+        return not wrong.any()
+
+    @np.errstate(all="ignore")
+    def _passes_probes(self, fit: Fit) -> bool:
+        variant = fit.variant
+        if not self._probes or variant.edits:
             return True
-        job = variant.plan(self.call).work
-        if not isinstance(job, Job):
-            return True
-        if job.shape != self.actual.shape:
+        try:
+            job = variant.plan(self.call).work
+            if not isinstance(job, Job):
+                return True
+            return job.shape == self.actual.shape and all(self._passes(fit, variant, job, at) for at in self._probes)
+        except (AclRefError, ValueError):
             return False
-        theirs, extents = job.on_grid(self.actual), blocks.extents(job.block or job.grid, _PROBE)
-        allowed = job.on_grid(np.broadcast_to(self.tolerance, job.shape))
-        with hooked(swapping(variant.swaps)):
-            for probe in self.probes:
-                block = blocks.containing(job.grid_index(probe), extents, job.grid)
-                if differing(theirs[block], run_block(job, block), allowed[block]).any():
-                    return False
-        return True
+
+    def _passes(self, fit: Fit, variant: Variant, job: Job, probe: Shape) -> bool:
+        block = blocks.containing(job.grid_index(probe), blocks.extents(job.block or job.grid, _PROBE), job.grid)
+        theirs = job.on_grid(self.actual)[block]
+        tolerance = job.on_grid(self.tolerance)[block] if isinstance(self.tolerance, np.ndarray) else self.tolerance
+        output = variant.computed(partial(run_block, job, block), theirs)
+        wrong = differing(theirs, output, tolerance)
+        self._distances.setdefault(fit.keys, _distance(theirs, output, wrong))
+        return not wrong.any()
 
 
-def _combined(fits: list[Fit], size: int) -> Iterator[Fit]:
-    for group in combinations(fits, size):
-        pairs = list(combinations(group, 2))
-        if not any(a.causes == b.causes or a.variant.swapped & b.variant.swapped for a, b in pairs):
-            causes, forms = (sum(column, ()) for column in list(zip(*group, strict=True))[:2])
-            yield Fit(causes, forms, reduce(Variant.__and__, (fit.variant for fit in group)))
+@np.errstate(all="ignore")
+def _distance(actual: Array, output: Array, wrong: Array) -> tuple[float, float]:
+    """How many elements are wrong, and by how much in all."""
+    size = float(np.abs(actual[wrong].astype(np.float64) - output[wrong]).sum())
+    return int(np.count_nonzero(wrong)), math.inf if math.isnan(size) else size

@@ -1,8 +1,7 @@
-"""Finding an input that tells several fitting causes apart."""
+"""Finding a call that tells several fitting causes apart, or that confirms one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import reduce
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -13,16 +12,18 @@ from ..errors import AclRefError
 from ..formats import PLAIN_TYPES, QTensor, Tensor, offset_of, with_data
 from ..geometry import Shape, in_layout
 from ..kernel import LANES
+from ..steps import Function
 from .calls import Call
 from .cases import Arguments
-from .edge_cases import edge_cases, pin_names
+from .edge_cases import edge_cases
+from .fits import Fit, forms_of
 from .mismatches import index_of
+from .pins import pin_names
 from .reference import reference_run
-from .search import Fit
 from .tolerance import differing
-from .variants import Variant
 
 _LONG = 64 * LANES + 1  # an element-wise operator is searched on a long row, and shown on one vector and a leftover
+_CONFIRMING = 3  # places at which a lone cause is shown to differ from the reference
 
 
 class Separation(NamedTuple):
@@ -35,7 +36,16 @@ class Separation(NamedTuple):
 
     @property
     def groups(self) -> int:
-        return len(set(map(str, self.by_cause.values())))
+        """How many different wrong answers the causes give."""
+        return len(set(map(str, self.by_cause.values())) - {str(self.expected)})
+
+    def lines(self) -> list[str]:
+        purpose = "tell them apart" if len(self.by_cause) > 1 else "confirm it"
+        lines = [f"To {purpose}, run your back end on", f"  {self.call!r}"]
+        lines.append(f"and read its output at {', '.join(map(str, self.indices))}:")
+        answers = {"correct": self.expected} | self.by_cause
+        lines += [f"  {name:{max(map(len, answers))}}  {values}" for name, values in answers.items()]
+        return lines + ["Equal rows agreed on every edge case tried."] * (self.groups < len(self.by_cause))
 
 
 def _is_elementwise(call: Call) -> bool:
@@ -47,7 +57,7 @@ def _is_elementwise(call: Call) -> bool:
 def _pins(call: Call, fits: list[Fit]) -> Iterator[Arguments]:
     """The user's own parameters first, since their hardware may be built for them; then only their types."""
     quants = [tensor.quant for tensor in call.tensors.values() if isinstance(tensor, QTensor)]
-    fixed = {name: call.get(name) for name in ("target", "data_type", "stage", "kind", "layout")}
+    fixed = {name: call.get(name) for name in ("target", "data_type", "layout", *call.definition.choices)}
     fixed["source_type"] = quants[0].data_type if quants else PLAIN_TYPES.get(call.source.dtype)
     fixed["shape"] = in_layout((1, 4, 4, 2), call["layout"]) if "layout" in call else (2, LANES + 1)
     fixed |= {"data_type": call["quant"].data_type} if call.get("quant") else {}
@@ -62,21 +72,32 @@ def _pins(call: Call, fits: list[Fit]) -> Iterator[Arguments]:
         yield {name: value for name, value in pins.items() if value is not None and name in allowed}
 
 
-def _outputs(call: Call, fits: list[Fit], like: Call) -> list[Array]:
-    """Each fit's output on another call, in the same form of its cause."""
-    outputs = []
-    for fit in fits:
-        forms = [(cause.variants(like), cause.variants(call)) for cause in fit.causes]
-        if any(len(ours) != len(theirs) for ours, theirs in forms):
-            raise AclRefError("a cause takes other forms in this call")
-        variants = [theirs[form] for (_, theirs), form in zip(forms, fit.forms, strict=True)]
-        outputs.append(reduce(Variant.__and__, variants).output(call))
-    return outputs
+def predicted(fit: Fit, call: Call, steps: set[Function]) -> Array:
+    """What a back end with the fit's causes, in the same forms, gives for another call, which runs `steps`."""
+    forms = (form for cause in fit.causes for form in forms_of(cause, call, steps))
+    return Fit(tuple(form for form in forms if form.key in fit.keys)).variant.output(call)
 
 
-def _separation_on(call: Call, fits: list[Fit], like: Call) -> Separation:
-    reference, outputs = reference_run(call), _outputs(call, fits, like)
+def tells_apart(fits: list[Fit], suspects: list[Fit]) -> Callable[[Call], bool]:
+    """A test for calls on which some of the fits disagree, or on which a suspect shows."""
+    exact = [fit for fit in (*fits, *suspects) if not fit.loose]
+
+    @np.errstate(all="ignore")
+    def test(call: Call) -> bool:
+        reference = reference_run(call)
+        try:
+            outputs = [predicted(fit, call, reference.steps) for fit in exact] + [reference.output] * bool(suspects)
+        except (AclRefError, ValueError):
+            return False
+        return any(not np.array_equal(output, outputs[0], equal_nan=True) for output in outputs[1:])
+
+    return test
+
+
+def _separation_on(call: Call, fits: list[Fit]) -> Separation:
+    reference = reference_run(call)
     expected, wrapped = reference.output, reference.wrapped
+    outputs = [predicted(fit, call, reference.steps) for fit in fits]
     if any(output.shape != expected.shape for output in outputs):
         raise AclRefError("the outputs cannot be compared")
     places: list[int] = []
@@ -84,9 +105,11 @@ def _separation_on(call: Call, fits: list[Fit], like: Call) -> Separation:
         mask = differing(a, b, 0).reshape(-1)
         if mask.any() and not mask[places].any():
             places.append(int(mask.argmax()))
+    if len(fits) == 1:
+        places = np.flatnonzero(differing(outputs[0], expected, 0))[:_CONFIRMING].tolist()
     places.sort()
     if _is_elementwise(call) and expected.size == _LONG:
-        return _separation_on(_compacted(call, places), fits, like)
+        return _separation_on(_compacted(call, places), fits)
     if wrapped:
         raise AclRefError("wrapped lanes would be a distraction")
     by_cause = {fit.name: output.reshape(-1)[places].tolist() for fit, output in zip(fits, outputs, strict=True)}
@@ -110,14 +133,17 @@ def _compacted(call: Call, places: list[int]) -> Call:
 
 @np.errstate(all="ignore")
 def separation(call: Call, fits: list[Fit]) -> Separation | None:
-    """The edge case on which the most fits differ from each other; None if they agree on all that were tried."""
+    """The edge case on which the most fits differ from each other; None if none that was tried shows them."""
+    fits = [fit for fit in fits if not fit.loose]  # those predict no one output
+    if not fits:
+        return None
     best = None
     for pins, tries in zip(_pins(call, fits), (2, 6) if _is_elementwise(call) else (8, 16), strict=True):
         with suppress(AclRefError):  # the user's parameters need not suit a small input
             for candidate in islice(edge_cases(call.operator, **pins), tries):
-                with suppress(AclRefError):
-                    found = _separation_on(candidate, fits, call)
-                    best = found if found.groups > (best.groups if best else 1) else best
+                with suppress(AclRefError, ValueError):
+                    found = _separation_on(candidate, fits)
+                    best = found if found.groups > (best.groups if best else 0) else best
                 if best and best.groups == len(fits):
                     return best
     return best

@@ -43,6 +43,7 @@ class Target:
     defects: Callable[[], Iterable["Cause"]] = tuple
     # From an operator's arguments as a model's file gives them, to those that the runtime acts on.
     as_in_model: Callable[[str, Keywords], Keywords] = lambda operator, arguments: arguments
+    exact_division: bool = True  # False where a device may divide inexactly, and fuse a multiply with an add
     case_rules: CaseRules = field(default_factory=CaseRules)
 
 

@@ -15,7 +15,7 @@ from ...targets.opencl import add as opencl
 from ...targets.target import Row
 from ..calls import Call
 from ..draw import Draw
-from ..mistakes import rounding
+from ..mistakes import additions, rounding
 from ..roundings import UP, float_to_integer, quotient
 from ..variants import Catalogue, Variant, is_quantized, swap
 from . import Arguments, Cases
@@ -111,7 +111,10 @@ def per_input_rescale(call: Call) -> list[Variant]:
 
         return Kernel("TFLite's add", "", element, lanes=1)
 
-    return swap(dispatch.build, kernel) if is_quantized(call) else []
+    as_tflite = Variant({dispatch.build: kernel}).named("with TFLite's multipliers", "LiteRT", "TFLite Micro")
+    return [as_tflite] if is_quantized(call) else []
 
 
-CASES = Cases(arguments, ("source_quant", "other_quant", "other_shape"), mistakes=MISTAKES.causes)
+CASES = Cases(
+    arguments, ("source_quant", "other_quant", "other_shape"), mistakes=[*MISTAKES.causes, *additions.MISTAKES.causes]
+)

@@ -1,6 +1,9 @@
-"""The mistakes that back ends really make, each as a change to one step of the real kernel."""
+"""The mistakes that back ends really make, each as a change to one step of the real kernel or to its arguments."""
 
-from . import integers, rounding, structure
+from . import averages, devices, integers, operands, outputs, rounding, stage, structure, sums
 
-# The order in which a diagnosis lists those that fit. Subtle ones come first: a gross one is rarely left to find.
-MISTAKES = [*rounding.MISTAKES.causes, *integers.MISTAKES.causes, *structure.MISTAKES.causes]
+MISTAKES = [
+    cause
+    for module in (rounding, devices, integers, operands, sums, stage, averages, structure, outputs)
+    for cause in module.MISTAKES.causes
+]

@@ -5,15 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ... import neon, scalar
-from ...checks import INT32, INT32_MIN, Array, Dtype
-from ...engine import products
-from ...engine.products import Factor
-from ...formats import QTensor, Quant, zero_point
+from ...checks import INT32, INT32_MIN, Array, Dtype, Value
 from ...steps import Function, implementation
 from ...targets.common.sequences import Rounding, round_then_offset, vround_then_offset
 from .. import roundings
 from ..calls import Call
-from ..variants import Catalogue, Variant, changing, swap
+from ..variants import Catalogue, Variant, swap
 
 MISTAKES = Catalogue()
 
@@ -78,56 +75,6 @@ def int32_overflow(call: Call) -> list[Variant]:
 
 
 @MISTAKES.add(
-    "offset-sign",
-    "A zero point is added where it should be subtracted, or the reverse.",
-    "Subtract input zero points and add the output's. ACL's GEMMLowp adds all offsets, so negate zero points for it.",
-)
-def offset_sign(call: Call) -> list[Variant]:
-    def negating(quants: list[Quant]) -> Variant:
-        return Variant({zero_point: lambda quant: -quant.offset if any(quant is q for q in quants) else quant.offset})
-
-    if "offset" in call:
-        return [changing(offset=-call["offset"])] if call["offset"] not in (0, INT32_MIN) else []
-    inputs = [t.quant for t in call.tensors.values() if isinstance(t, QTensor) and t.quant.offset]
-    output = [call["quant"]] if call.get("quant") and call["quant"].offset else []
-    groups = [
-        inputs,
-        *([[quant] for quant in inputs] if len(inputs) > 1 else []),
-        output,
-        inputs and output and inputs + output,
-    ]
-    return [negating(group) for group in groups if group]
-
-
-def _saturating_pairs(a: Factor, b: Factor, a_shift: int, b_shift: int) -> Array:
-    """What saturating each pair of uint8 * int8 products to int16 takes from the exact sums."""
-    left, right = a.stored.astype(np.int32) + a_shift, b.stored.astype(np.int32) + b_shift
-    first, second = (slice(start, left.shape[-1] // 2 * 2, 2) for start in (0, 1))
-    lost = np.zeros(np.matmul(left[..., :0], right[..., :0, :]).shape, np.int32)
-    # Only a pair whose weights are large together can leave int16.
-    risky = 255 * np.abs(right[..., first, :] + right[..., second, :]) > 32767
-    for pair in np.flatnonzero(risky.any(axis=tuple(n for n in range(risky.ndim) if n != risky.ndim - 2))):
-        both = slice(2 * pair, 2 * pair + 2)
-        total = np.matmul(left[..., both].astype(np.float32), right[..., both, :].astype(np.float32))
-        total -= total.clip(np.float32(-32768), np.float32(32767))
-        lost += total.astype(np.int32)
-    return lost
-
-
-@MISTAKES.add(
-    "int16-pair-saturation",
-    "Neighbouring uint8 * int8 products are added in saturating int16, as x86's pmaddubsw does.",
-    "Widen to 16 bits before multiplying (pmaddwd), use VNNI, or keep weights within 7 bits.",
-)
-def int16_pair_saturation(call: Call) -> list[Variant]:
-    def dot(a: Factor, b: Factor) -> Array:
-        shifts = 128 * (a.stored.dtype.kind == "i"), -128 * (b.stored.dtype.kind == "u")
-        return implementation(products.dot)(a, b) - _saturating_pairs(a, b, *shifts)
-
-    return swap(products.dot, dot) if call.source.dtype.itemsize == 1 else []
-
-
-@MISTAKES.add(
     "shift-sign",
     "The shift goes the wrong way: a positive one is to the right in ACL and to the left in TFLite.",
     "Negate the shift when you move it between the two.",
@@ -135,3 +82,28 @@ def int16_pair_saturation(call: Call) -> list[Variant]:
 def shift_sign(call: Call) -> list[Variant]:
     opposite: dict[Function, Function] = {neon.vshr: implementation(neon.vshl), neon.vshl: implementation(neon.vshr)}
     return [roundings.rescale_shifting_the_other_way(), *[Variant(opposite)] * bool(np.any(call.get("shift")))]
+
+
+def _unsigned_shift(v: Array, shift: Value) -> Array:
+    unsigned = np.dtype(f"u{v.itemsize}")
+    return np.asarray(v.view(unsigned) >> np.asarray(shift).astype(unsigned)).view(v.dtype)
+
+
+@MISTAKES.add(
+    "logical-shift",
+    "A negative value is shifted right as if it were unsigned, which makes it large and positive.",
+    "Shift a signed type: in Verilog, >>> on a signed operand.",
+)
+def logical_shift(call: Call) -> list[Variant]:
+    def half_added_first(v: Array, shift: Value) -> Array:
+        return _unsigned_shift(v + ((np.int64(1) << shift) >> 1).astype(v.dtype), shift)
+
+    def rounded_after(step: Function) -> Function:
+        return lambda v, shift: _unsigned_shift(v, shift) + (implementation(step)(v, shift) - (v >> shift))
+
+    rounding_shifts = neon.vrshr, neon.vrshr_away
+    return [
+        Variant({neon.vshr: _unsigned_shift} | {step: rounded_after(step) for step in rounding_shifts}),
+        Variant(dict.fromkeys(rounding_shifts, half_added_first)),
+        Variant(dict.fromkeys(rounding_shifts, _unsigned_shift), changes=2),
+    ]

@@ -1,23 +1,40 @@
 """Mistakes of rounding and precision, which put an output off by a step."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ... import scalar
-from ...checks import FLOAT16, FLOAT64, Array, Dtype
+from ... import neon, scalar
+from ...checks import FLOAT64, Array, Dtype
 from ...multiplier import layer_scale
-from ...steps import implementation
+from ...steps import Function, implementation
 from ...targets.common.sequences import ONE, Rounding, vround_then_offset, vtimes_reciprocal
 from .. import roundings
 from ..calls import Call
 from ..roundings import AWAY, EVEN, FLOOR, UP, ZERO, under_rule
-from ..tolerance import bound_of, float_sum
-from ..variants import Catalogue, Variant, swap
+from ..variants import Catalogue, Cause, Finder, Variant, swap
 
 MISTAKES = Catalogue()
 ALWAYS_MULTIPLYING = Variant({scalar.divide: lambda s, divisor: s * (ONE / divisor)})
 ALWAYS_DIVIDING = Variant({vtimes_reciprocal: implementation(scalar.divide)})
 
-_HALF_ROUNDOFF, _HALF_STEP, _HALF_MAX = 2.0**-11, 2.0**-24, 65504
+
+_TRUNCATING = set(map(implementation, (neon.vshr, neon.vcvt)))
+_TO_NEAREST = set(
+    map(
+        implementation,
+        (neon.vcvtn, neon.vcvta, neon.vrshr, neon.vrshr_away, neon.vqrshrn, neon.vqrdmulh, scalar.round_by_half),
+    )
+)
+
+
+def _only_truncates(steps: set[Function]) -> bool:
+    return bool(steps & _TRUNCATING) and not steps & _TO_NEAREST
+
+
+def _tie_rule(name: str, what: str, fix: str) -> Callable[[Finder], Cause]:
+    """A kernel that only truncates has no tie rule to get wrong."""
+    return MISTAKES.extend(Cause(name, what, fix, occurs_with=lambda steps: not _only_truncates(steps)))
 
 
 @MISTAKES.add(
@@ -26,10 +43,11 @@ _HALF_ROUNDOFF, _HALF_STEP, _HALF_MAX = 2.0**-11, 2.0**-24, 65504
     "Round twice. In the fixed-point stage: the high multiply with ties up, then the shift with ties away from zero.",
 )
 def single_rounding(call: Call) -> list[Variant]:
-    return [roundings.rescale_once(UP), roundings.rescale_once(AWAY)]
+    as_acl_53 = roundings.rescale_once(UP).named("ties go up", "ACL 53")
+    return [as_acl_53, roundings.rescale_once(AWAY).named("ties go away from zero")]
 
 
-@MISTAKES.add(
+@_tie_rule(
     "ties-to-even",
     "Halves round to the even neighbour (rint, nearbyint, np.round), where this kernel rounds them otherwise.",
     "Use the kernel's own tie rule, which `explain` shows for each step.",
@@ -71,7 +89,7 @@ OFFSET_FIRST = Variant({vround_then_offset: _offset_then_round})
     "Divide in Neon's leftover loop and everywhere on OpenCL.",
 )
 def reciprocal_multiply(call: Call) -> list[Variant]:
-    return [ALWAYS_MULTIPLYING]
+    return [ALWAYS_MULTIPLYING.named("everywhere", "XNNPACK")]
 
 
 @MISTAKES.add(
@@ -80,7 +98,7 @@ def reciprocal_multiply(call: Call) -> list[Variant]:
     "Multiply by 1.0f / scale in Neon's whole vectors.",
 )
 def division(call: Call) -> list[Variant]:
-    return [ALWAYS_DIVIDING]
+    return [ALWAYS_DIVIDING.named("in whole vectors too", "ONNX Runtime")]
 
 
 @MISTAKES.add(
@@ -95,7 +113,7 @@ def multiplier_precision(call: Call) -> list[Variant]:
     ]
 
 
-@MISTAKES.add(
+@_tie_rule(
     "ties-away",
     "Halves round away from zero (C's round, TFLite), where this kernel rounds them otherwise.",
     "Use the kernel's own tie rule, which `explain` shows for each step.",
@@ -104,7 +122,7 @@ def ties_away(call: Call) -> list[Variant]:
     return under_rule(AWAY)
 
 
-@MISTAKES.add(
+@_tie_rule(
     "ties-up",
     "Halves round up (add a half, then shift or floor), where this kernel rounds them otherwise.",
     "Use the kernel's own tie rule. In the fixed-point stage, take 1 from negative values before the shift.",
@@ -122,25 +140,13 @@ def truncation(call: Call) -> list[Variant]:
     return under_rule(FLOOR) + under_rule(ZERO)
 
 
-@MISTAKES.add(
-    "half-precision-sum",
-    "The sum is kept in half precision, as ACL's F16 kernels keep it. From 2048 on, adding 1 changes nothing.",
-    "Sum in float32, and round to half precision once.",
+@MISTAKES.extend(
+    Cause(
+        "rounds-instead-of-truncating",
+        "Values are rounded to the nearest integer, where this kernel drops the fraction. gemmlowp's integer stage does so.",
+        "Add no half first. A plain shift floors, and a cast goes toward zero.",
+        occurs_with=lambda steps: bool(steps & _TRUNCATING),
+    )
 )
-def half_precision_sum(call: Call) -> list[Variant]:
-    def edit(output: Array, actual: Array) -> Array:
-        plan = call.plan()
-        if (found := float_sum(call, plan)) is None or actual.shape != output.shape:
-            return output
-        value, magnitude = found.value.astype(FLOAT64), found.magnitude.astype(FLOAT64)
-        terms = np.maximum(found.roundings, 1)
-        # Roundings to either side mostly cancel. But terms of one sign stop counting once the sum dwarfs them.
-        error = 3 * _HALF_ROUNDOFF * (np.sqrt(terms) * np.abs(value) + magnitude) + terms * _HALF_STEP
-        stalled = np.where(np.abs(value) > magnitude / 2, value * np.minimum(1024 / terms, 1), value)
-        bound = bound_of(plan, np.minimum(value, stalled) - error, np.maximum(value, stalled) + error)
-        overflowed = ~np.isfinite(actual) & (magnitude > _HALF_MAX)
-        return np.where(
-            (bound.excludes(actual) & ~overflowed) | (actual != actual.astype(FLOAT16)) & ~overflowed, output, actual
-        )
-
-    return [Variant(edits=(edit,))] if call.source.dtype == FLOAT16 and call.definition.float_sum else []
+def rounds_instead_of_truncating(call: Call) -> list[Variant]:
+    return [variant for rule in (UP, AWAY, EVEN) for variant in roundings.instead_of_truncating(rule)]
