@@ -75,7 +75,7 @@ def test_against_an_installed_runtime(cli, model, runtime):
     require(runtime)
     status, printed = cli("model", "m.tflite", "--against", runtime, "--target", runtime, "--seed", 3)
     assert status == 0 and "All 12 dumped layers match" in printed
-    status, printed = cli("model", "m.tflite", "x.bin", "--against", runtime, "--json")
+    status, printed = cli("model", "m.tflite", "x.bin", "--against", runtime, "--target", "armv7", "--json")
     assert status == 1 and runtime in json.loads(printed)["targets"]
 
 
@@ -108,8 +108,8 @@ def test_a_stack_and_a_folder_give_the_same_outputs(cli, model):
     assert report["top"] == expected[0].argmax(axis=1, keepdims=True).tolist()
 
     assert cli("model", "m.tflite", "xs.npy", "--out", "out")[0] == 2
-    assert cli("model", "m.tflite", "xs.npy", "--out", "out", "--force", "--target", "neon,litert")[0] == 1
-    assert sorted(file.name for file in Path("out").iterdir()) == ["output_0.litert.npy", "output_0.neon.npy"]
+    assert cli("model", "m.tflite", "xs.npy", "--out", "out", "--force", "--target", "armv7,litert")[0] == 1
+    assert sorted(file.name for file in Path("out").iterdir()) == ["output_0.armv7.npy", "output_0.litert.npy"]
     assert_same([np.load("out/output_0.litert.npy")], expected)
 
     Path("folder/image99.bin").write_bytes(b"short")
@@ -118,8 +118,8 @@ def test_a_stack_and_a_folder_give_the_same_outputs(cli, model):
 
 
 def test_two_targets(cli, model):
-    status, printed = cli("model", "m.tflite", "xs.npy", "--target", "neon", "--target", "neon-53", "--json")
-    whole = acl.compare_targets(model, XS, targets=["neon", "neon-53"]).as_dict()
+    status, printed = cli("model", "m.tflite", "xs.npy", "--target", "neon", "--target", "armv7", "--json")
+    whole = acl.compare_targets(model, XS, targets=["neon", "armv7"]).as_dict()
     assert status == 1 and whole.items() <= json.loads(printed).items()
     assert "They part at layer 2 (CONV_2D)" in cli("model", "m.tflite", "xs.npy", "--target", "neon,neon-53")[1]
 

@@ -40,9 +40,8 @@ def test_a_comparison_goes_on_from_the_dump_of_an_unknown_layer():
     assert comparison.passes and [verdict.layer.index for verdict in comparison.not_judged] == [1, 3]
     assert "All 3 judged layers match.\nNot judged: layer 1, 3." in str(comparison)
     assert acl.compare_layers(model, dumps | {4: [[63, 84]]}, PARTIAL_INPUT).first_wrong.layer.index == 4
-    assert [v.judged for v in acl.compare_layers(model, dumps | {1: None}, PARTIAL_INPUT).verdicts] == [True] + [
-        False
-    ] * 3
+    without_it = acl.compare_layers(model, dumps | {1: None}, PARTIAL_INPUT)
+    assert [verdict.layer.index for verdict in without_it.not_judged] == [2, 3]
     with pytest.raises(ValueError, match="no dumped layer can be judged"):
         acl.compare_layers(model, {4: dumps[4]}, PARTIAL_INPUT)
 

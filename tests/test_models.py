@@ -140,14 +140,14 @@ def test_predict_on_real_models(data_folder, name, target):
 def test_working_memory_does_not_grow_with_the_number_of_inputs(monkeypatch):
     monkeypatch.setattr(groups, "GROUP_ELEMENTS", 676 * 50)
     model, peaks = load(small_model()), []
-    for count in (100, 100, 3000):
+    for count in (3000, 100, 100, 3000):
         xs = np.broadcast_to(small_input().astype(np.float64), (count, 12, 12, 3))
         tracemalloc.start()
         with acl.tuning(threads=1):
             outputs = model.predict(xs)
         peaks.append(tracemalloc.get_traced_memory()[1] - outputs[0].nbytes)
         tracemalloc.stop()
-    assert peaks[2] < 1.2 * peaks[1]
+    assert peaks[3] < 1.2 * peaks[2]  # the first two made the plans and tables
 
 
 def test_outputs_share_no_memory():

@@ -19,4 +19,4 @@ def largest_gap(actual: Array, expected: Array) -> float:
 
 def plain_number(value: float) -> float | str:
     """For JSON, which has no infinity."""
-    return str(value) if np.isinf(value) else int(value) if value.is_integer() else value
+    return str(value) if np.isinf(value) else int(value) if value % 1 == 0 else value
