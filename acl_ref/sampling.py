@@ -59,3 +59,6 @@ class ResizeKernel(Kernel):
     """
 
     taps: Sampler
+    # The fraction that stands for a whole pixel, in the fractions' type, if every loop only rounds one blend of the
+    # stored values. Where that blend is exact in any order, it alone decides the result.
+    whole_weight: np.float32 | np.int32 | None = None

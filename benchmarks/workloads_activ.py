@@ -34,6 +34,7 @@ OTHER_TYPES = {
     "activation hard_swish F32": partial(activation, FOUR_MILLION, "hard_swish", "F32"),
     "resize2d bilinear int8, 64x64x64 to 128x128": partial(resize, (1, 64, 64, 64), 128, "bilinear", kind=S8),
     "resize2d bilinear F32, 480x640x3 to 224x224": partial(resize, (1, 480, 640, 3), 224, "bilinear", kind="F32"),
+    "resize2d bilinear, 60x60x64 to 150x150": partial(resize, (1, 60, 60, 64), 150, "bilinear"),
     "resize2d bilinear NCHW, 64x64x64 to 128x128": partial(resize, (1, 64, 64, 64), 128, "bilinear", layout="NCHW"),
 }
 

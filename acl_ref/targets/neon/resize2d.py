@@ -94,7 +94,8 @@ def of_stored_values(build: Build, p: Resize) -> ResizeKernel:
         return scalar.wrap(build.round(build.blend([scalar.to_float(s) for s in pixels], dy, dx)), p.dtype)
 
     source = "scale/neon/integer.cpp: u8_neon_scale_bilinear"
-    return ResizeKernel("bilinear", source, body, leftover, taps=partial(folded_taps, build.multiply_add))
+    taps = partial(folded_taps, build.multiply_add)
+    return ResizeKernel("bilinear", source, body, leftover, taps=taps, whole_weight=ONE)
 
 
 def through_floats(build: Build, rounding: Rounding, p: Resize) -> Loop:

@@ -46,8 +46,8 @@ def of_stored_values(p: Resize) -> ResizeKernel:
         total = blend([as_float(s) for s in pixels], dy, dx)
         return scalar.saturate(scalar.truncate(total), p.dtype) if p.quants else total
 
-    layout = p.layout.lower()
-    return ResizeKernel("bilinear", f"{layout}/scale.cl: scale_bilinear_{layout}", work_item, lanes=1, taps=_TAPS)
+    source = f"{p.layout}/scale.cl: scale_bilinear_{p.layout}".lower()
+    return ResizeKernel("bilinear", source, work_item, lanes=1, taps=_TAPS, whole_weight=ONE)
 
 
 def of_quantized_planes(p: Resize) -> ResizeKernel:
