@@ -205,7 +205,7 @@ class Diagnosis:
     def _cause_lines(self) -> list[str]:
         if self.fits:
             title = "Cause:" if len(self.fits) == 1 else f"{len(self.fits)} causes each reproduce this output:"
-            doubt = [] if self.joint or self.trial.supports(self.fits[0]) else ["That rests on a single value."]
+            doubt = [] if self.joint or self.trial.supports(self.fits[0]) else ["That rests on very few values."]
             return [title, *(line for fit in self.fits for line in cause_lines(fit)), *doubt]
         if self.weak_fits:
             title = "These data cannot decide on a cause. The following would give this output, but so might chance:"
@@ -266,7 +266,7 @@ def judged_alone(trial: Trial, accept: Collection[str]) -> Diagnosis:
     fits = best_of_each(fit for fit in trial.fits if trial.supports(fit))
     weak = best_of_each(fit for fit in trial.fits if fit.names not in [found.names for found in fits])
     weak = [fit for fit in weak if not fit.loose and all(form.variant.telling for form in fit.forms)]
-    if weak and trial.isolated:  # one value can show no more than this
+    if weak and trial.is_minimal:  # so small an example can show no more than this
         fits = best_of_each([*fits, *(fit for fit in weak if len(fit.forms) == 1)])
     fits = [Fit(tuple(sorted(fit.forms, key=lambda form: -trial.evidence(fit, form.cause.name)))) for fit in fits]
     return Diagnosis(trial, fits, [] if fits else weak, trial.accepted_fit(accept))

@@ -19,6 +19,8 @@ from .search import Search
 from .several import as_one, checked_arrays, difference_in_rows
 from .tolerance import FloatBound, differing, float_bound
 
+_FEW = 4  # outputs
+
 
 class Trial:
     """A call that the reference refuses is an error, unless a listed defect gives the output for it."""
@@ -168,13 +170,14 @@ class Trial:
         return evidence_in(self.actual, output, wrong, self._blanks)
 
     @cached_property
-    def isolated(self) -> bool:
-        """Whether the call asks about a single value: it has one output, or each of its inputs repeats one value."""
+    def is_minimal(self) -> bool:
+        """Whether the call is a minimal example: a few outputs that are all wrong, or inputs that repeat one value."""
         if self.actual.size == 1:
             return True
-        dead = any((self.actual == np.float64(value)).all() for value in (0, self._zero_point))
-        inputs = map(np.asarray, self.call.tensors.values())
-        return not dead and all(data.size and (data == data.flat[0]).all() for data in inputs)
+        if any((self.actual == np.float64(value)).all() for value in (0, self._zero_point)):
+            return False
+        repeating = (data.size and (data == data.flat[0]).all() for data in map(np.asarray, self.call.tensors.values()))
+        return bool(self.actual.size <= _FEW and self.wrong.all()) or all(repeating)
 
     def supports(self, fit: Fit) -> bool:
         """Whether this output alone is evidence enough for a fit."""
