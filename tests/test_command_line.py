@@ -13,7 +13,10 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
+from acl_ref import dispatch
 from acl_ref.files import write_case
+from acl_ref.operators import OPERATORS
+from acl_ref.targets import TARGETS
 
 BY_HAND = Path(__file__).parent / "cases" / "by_hand"
 
@@ -243,3 +246,32 @@ def test_explain_on_every_target(cli):
 def test_explain_two_inputs_from_numbers(cli):
     words = "explain add --x 10 --y 7 --scale 0.5 --offset 2 --y-quant QASYMM8,2,1 --quant QASYMM8,4,100"
     assert "result 104;" in cli(*words.split())[1]  # (4 + 12) / 4 + 100
+
+
+def test_a_report_says_which_lines_were_skipped(cli):
+    Path("y.csv").write_text("acc\n-25\n")
+    status, printed = cli("check", BY_HAND, "y.csv")
+    assert status == 0 and "y.csv: skipped line 1: 'acc'" in printed
+    assert json.loads(cli("check", BY_HAND, "y.csv", "--json")[1])["skipped"] == ["y.csv: skipped line 1: 'acc'"]
+
+
+def test_unconverted_numbers_do_not_match_their_conversion(cli):
+    acl.write_case(acl.Call("depth_convert", np.float32([1.0001, 2049, 1e5]), "F16"), "case")
+    for text, status in (("1.0001 2049 1e5", 1), ("1 2049 inf", 1), ("1 2048 inf", 0)):
+        Path("y.txt").write_text(text)
+        assert cli("check", "case", "y.txt")[0] == status
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_every_command_on_every_operator_and_target(cli, operator, target):
+    status, printed = cli("vectors", operator, "--out", "v", "--count", 3, "--target", target, "--format", "c")
+    if not dispatch.rows(target, operator):
+        assert status == 2 and f"target is '{target}', but must be one of" in printed
+        return
+    for case in sorted(Path("v").iterdir()):
+        assert cli("run", case, "--out", case / "actual.txt")[0] == 0
+        assert cli("explain", case, "--registers")[0] == 0
+    assert cli("explain", case, "--target", "all")[0] == 0
+    status, printed = cli("check", "v", "v")
+    assert status == 0 and "All 3 cases match" in printed

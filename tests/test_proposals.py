@@ -154,3 +154,41 @@ def test_run_writes_a_file_for_each_output(cli, suffix):
     assert cli("run", "case", "--out", f"y.{suffix}")[0] == 2 and not Path(f"y_boxes.{suffix}").exists()
     assert cli("run", "case", "--out", f"y.{suffix}", "--force")[0] == 0
     assert sorted(path.name for path in Path().glob("y*")) == [f"y_boxes.{suffix}", f"y_scores.{suffix}"]
+
+
+@pytest.mark.parametrize("suffix", ["npy", "bin", "hex", "txt"])
+def test_check_reads_both_outputs_at_any_length(cli, suffix):
+    acl.write_case(TWO_APART, "cases/two")
+    acl.write_case(TWO_APART.replace(min_size=99), "cases/none")
+    for name in ("two", "none"):
+        cli("run", f"cases/{name}", "--out", f"out/{name}.{suffix}")
+    assert cli("check", "cases", "out")[0] == 0
+    assert cli("check", "cases/two", f"out/two.{suffix}")[0] == 0
+    assert cli("check", "cases/two", f"out/none.{suffix}")[0] == 1
+    assert cli("check", "cases/none", f"out/two_boxes.{suffix}")[0] == 1
+
+
+def test_wrong_scores_are_a_mismatch_though_the_boxes_match():
+    boxes, scores = TWO_APART.run()
+    assert acl.diagnose((boxes, scores), TWO_APART).matches
+    assert not acl.diagnose((boxes, scores[::-1]), TWO_APART).matches
+
+
+def test_the_library_s_defects_are_recognised():
+    boxes, scores = np.float32([[0, 0, 31, 31], [50, 50, 81, 81]]), np.float32([0.9, 0.8])
+    assert acl.diagnose((boxes[:1], scores[:1]), TWO_APART).causes == ["acl-defect-41-proposal-min-size"]
+    assert acl.diagnose((boxes, scores), TWO_APART, min_size=0, post_nms=1).causes == ["acl-defect-42-proposal-overrun"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "options", "mistake"),
+    [
+        ("score-tie-order", {"scores": np.ones((5, 7, 9), np.float32)}, {}),
+        ("box-size-convention", {"min_size": 34}, {"plus": 0}),
+        ("pre-nms-first", {"pre_nms": 20}, {"pre_nms_first": True}),
+    ],
+)
+def test_mistakes_are_named(cause, options, mistake):
+    """With zero deltas every edge is whole, so the definition gives the very same floats."""
+    call = detector(5, 7, min_size=0).replace(deltas=np.zeros((5, 7, 36), np.float32), **options)
+    assert acl.diagnose(by_definition(call, **mistake), call).causes == [cause]
