@@ -91,7 +91,7 @@ def _steps(results_of: Callable[[Array], Array], slope: Array, at_zero: int, low
 
 
 def _fit(steps: _Steps, slope: Array, at_zero: int, low: int, high: int) -> tuple[Line, Array]:
-    """The line in the type of `slope` that best passes between the two sides of each step, and on which channels it does.
+    """The line, in the type of `slope`, that best parts the two sides of each step; and on which channels it does.
 
     It rises, as the kernel does. So on those channels the two give the same result for every sum.
     """

@@ -110,7 +110,7 @@ def recorded(loop: Loop, *operands: Value) -> tuple[Array, list[Taken]]:
 
 
 def _bytes_written(kernel: Kernel, types: tuple[Dtype, ...]) -> float:
-    """For each element. Halves, which NumPy converts one by one, and steps that are no instructions count as endless."""
+    """For each element. Halves, which NumPy converts one by one, and other steps than instructions are endless."""
     _, steps = recorded(kernel.body, *[np.zeros(1, dtype) for dtype in types], *kernel.constants.values())
     results = [np.asarray(step.result).dtype for step in steps if step.function in MEANINGS]
     if len(results) < len(steps) or FLOAT16 in (*types, *results):
