@@ -132,7 +132,7 @@ class TargetComparison:
                 lines.append(f"  top class changes     {_share(change.top_class, self.count)}")
         if layer := self.first_parting:
             share = _share(self.partings[layer.index], self.count)
-            return "\n".join([*lines, f"They part at layer {layer.index} ({layer.kind}), for {share} of the inputs."])
+            return "\n".join([*lines, f"They part at layer {layer.index} ({layer.kind}), on {share} of the inputs."])
         return "\n".join([*lines, "Every layer's output is the same on both."])
 
     __repr__ = __str__

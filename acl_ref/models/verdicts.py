@@ -8,7 +8,7 @@ import numpy as np
 
 from ..checks import Array
 from ..oracle.diagnosis import Diagnosis
-from ..oracle.joint import JointDiagnosis
+from ..oracle.joint import Finding, JointDiagnosis
 from .gaps import plain_number, unequal
 from .graph import Layer
 
@@ -174,6 +174,13 @@ class Comparison:
         if worst is not first:
             lines.append(f"Worst: layer {worst.layer.index} ({worst.layer.kind}).")
         lines.append(str(worst.diagnosis))
-        if self.joint and sum(not diagnosis.matches for diagnosis in self.joint.diagnoses) > 1:
-            lines += ["", "The layers that compute, taken together:", str(self.joint)]
+        if self.joint and len(self.joint.failing) > 1:
+            lines += ["", "Causes that fit all the layers of an operator:", *map(_finding_line, self.joint.findings)]
+        if targets := self.targets:
+            lines += ["", f"Every judged layer is exactly that of {' and of '.join(targets)}."]
         return lines
+
+
+def _finding_line(finding: Finding) -> str:
+    causes = ", ".join(fit.name for fit in finding.fits) or "none"
+    return f"  {finding.operator}, wrong in {finding.failing} of {finding.cases}: {causes}"
