@@ -4,6 +4,7 @@ import numpy as np
 
 from ... import dispatch
 from ...checks import INT32_MAX, INT32_MIN, Array
+from ...formats import DataType
 from ...multiplier import PerChannel
 from ...operators.output_stage import FIXED_POINT, FLOAT, INTEGER
 from ..calls import Call

@@ -36,44 +36,44 @@ def _groups(names: list[str], has_effect: Callable[[str], bool]) -> Iterator[tup
             yield " and ".join(group), effective
 
 
-def _with_zero_points(call: Call, change: Callable[[int], int], fill_too: bool = False) -> list[Variant]:
-    """With `fill_too`, padding also adds nothing to a sum, as when a loop skips it."""
+def _with_offset(quant: Quant, offset: int) -> Quant:
+    return Quant(quant.data_type, quant.scale, offset)
+
+
+def _quants_of(call: Call) -> dict[str, Quant]:
+    quants = {name: tensor.quant for name, tensor in call.tensors.items() if isinstance(tensor, QTensor)}
+    output = call.plan().output.quant if "quant" in call else None
+    return quants | {_OUTPUT: output} if output else quants
+
+
+def _misreading(call: Call, names: tuple[str, ...], change: Callable[[int], int]) -> Variant:
+    """Tensors may share a Quant, so each of `names` gets a copy of its own, by which the swapped step knows it."""
+    copies = {name: _with_offset(quant, quant.offset) for name, quant in _quants_of(call).items() if name in names}
+
+    def with_the_copies(given: Call) -> Call:
+        # Where the other cause of a pair has changed a Quant, that one stays.
+        quants = {name: copies[name] if copies.get(name) == q else q for name, q in _quants_of(given).items()}
+        output = {"quant": quants.pop(_OUTPUT)} if _OUTPUT in quants else {}
+        tensors = {name: QTensor(np.asarray(given.tensors[name]), quant) for name, quant in quants.items()}
+        return given.with_tensors(tensors).replace(**output)
+
+    def misread(quant: Quant) -> int:
+        return change(quant.offset) if any(quant is copy for copy in copies.values()) else quant.offset
+
+    return Variant({zero_point: misread}, cache(with_the_copies), changes=len(names))
+
+
+def _groups_with_zero_points(call: Call) -> Iterator[tuple[str, tuple[str, ...]]]:
+    quants = _quants_of(call)
+    return _groups(list(quants), lambda name: quants[name].offset != 0)
+
+
+def _with_zero_points(call: Call, change: Callable[[int], int]) -> list[Variant]:
     if "offset" in call:
         return [changing(offset=change(call["offset"]))] if call["offset"] not in (0, INT32_MIN) else []
-    quants = {name: tensor.quant for name, tensor in call.tensors.items() if isinstance(tensor, QTensor)}
-    quants |= {_OUTPUT: quant} if (quant := call.plan().output.quant) and "quant" in call else {}
-
-    def variant(names: tuple[str, ...]) -> Variant:
-        # Tensors may share one Quant, so each that is to change gets a copy by which the swapped step knows it.
-        own = {name: replace_offset(quants[name], quants[name].offset) for name in names}
-
-        def rewrite(given: Call) -> Call:
-            tensors = {
-                n: QTensor(given.tensors[n], own[n]) for n in names if n != _OUTPUT and given.tensors[n].quant == own[n]
-            }
-            return given.with_tensors(tensors).replace(
-                **{"quant": own.get(_OUTPUT, quant)} if _OUTPUT in quants else {}
-            )
-
-        def used(of: Quant) -> int:
-            return change(of.offset) if any(of is copy for copy in own.values()) else of.offset
-
-        return Variant({zero_point: used}, rewrite)
-
-    groups = list(_groups(list(quants), lambda name: quants[name].offset != 0))
-    variants = [
-        replace(variant(names), changes=title.count(" and ") + 1).named(f"that of {title}") for title, names in groups
+    return [
+        _misreading(call, names, change).named(f"that of {title}") for title, names in _groups_with_zero_points(call)
     ]
-    if fill_too and call.plan().window:
-        for title, names in groups:
-            if _OUTPUT not in title:
-                zeroed = changing_tensors(names, lambda t: QTensor(t.data, replace_offset(t.quant, 0)))
-                variants.append(zeroed.named(f"that of {title}, and padding is left out"))
-    return variants
-
-
-def replace_offset(quant: Quant, offset: int) -> Quant:
-    return Quant(quant.data_type, quant.scale, offset)
 
 
 @MISTAKES.add(
@@ -91,7 +91,17 @@ def offset_sign(call: Call) -> list[Variant]:
     "Subtract each input's zero point before you multiply or rescale, and add the output's at the end.",
 )
 def zero_point_ignored(call: Call) -> list[Variant]:
-    return _with_zero_points(call, lambda offset: 0, fill_too=True)
+    def without_zero_point(tensor: Tensor) -> Tensor:
+        assert isinstance(tensor, QTensor)
+        return QTensor(tensor.data, _with_offset(tensor.quant, 0))
+
+    # Padding holds the true zero point, as after im2col; or it adds nothing, as when a loop skips it.
+    skipping = [
+        changing_tensors(names, without_zero_point).named(f"that of {title}, and padding is left out")
+        for title, names in (_groups_with_zero_points(call) if call.plan().window else ())
+        if _OUTPUT not in title
+    ]
+    return _with_zero_points(call, lambda offset: 0) + skipping
 
 
 def _as_difference(narrow: Callable[[Array], Array], lowest: int) -> Callable[[Tensor], Tensor]:
@@ -101,7 +111,7 @@ def _as_difference(narrow: Callable[[Array], Array], lowest: int) -> Callable[[T
         assert isinstance(tensor, QTensor)
         offset = tensor.quant.data_type.min - lowest
         data = narrow(tensor.data.astype(np.int16) - tensor.quant.offset).astype(np.int16) + offset
-        return QTensor(data.astype(tensor.dtype), replace_offset(tensor.quant, offset))
+        return QTensor(data.astype(tensor.dtype), _with_offset(tensor.quant, offset))
 
     return change
 
