@@ -20,7 +20,7 @@ from .job import Job, Operands, by_rows
 from .workers import current_tuning
 
 FLOAT_LANES = 4
-_MOST_TERMS = 1 << 17  # that a pass holds at a time
+_MOST_TERMS = 1 << 18  # that a pass holds at a time
 _LEAST_BLOCK = 2048  # outputs; with fewer, a sum down the columns would read short runs
 
 Terms = Callable[[Block], Array]
@@ -54,15 +54,16 @@ def _pass(kernel: Kernel, x: Array, source: Dtype, dtype: Dtype) -> Job:
         region = tuple(slice(0, lengths[axis]) if axis in kernel.axes else piece for axis, piece in enumerate(block))
         if earlier:
             terms = partial(loop.run_block, earlier._replace(inputs=(x,)))
-            start = np.zeros(blocks.shape_of(block), FLOAT32 if earlier.dtype == FLOAT32 else INT64)
-            return (axis_sums(_added_to(start, terms, region, kernel.axes)),)
-        values = np.atleast_1d(x)[region]
-        if source.kind != "f":
-            return (axis_sums(np.add.reduce(values, kernel.axes, kernel.sum_type, keepdims=True)),)
-        return (axis_sums(_by_lane(values, kernel.add_lanes) if kernel.add_lanes else _in_order(values, kernel.axes)),)
+            sums = _sums(terms, region, kernel.axes, FLOAT32 if earlier.dtype == FLOAT32 else INT64)
+        elif kernel.add_lanes:
+            sums = _by_lane(x[region], kernel.add_lanes)
+        else:
+            sum_type = FLOAT32 if source == FLOAT32 else kernel.sum_type
+            sums = _sums(np.atleast_1d(x).__getitem__, region, kernel.axes, sum_type)
+        return (axis_sums(sums),)
 
     inputs_for_each = x.size // max(math.prod(grid), 1)
-    outputs = min(max(blocks.MAX_GATHERED // max(inputs_for_each, 1), _LEAST_BLOCK), _MOST_TERMS)
+    outputs = min(max(blocks.MAX_GATHERED // max(inputs_for_each, 1), _LEAST_BLOCK), _MOST_TERMS // 2)
     return Job(kernel, load, (x,), grid, dtype, grid, block=blocks.extents(grid, min(outputs, current_tuning().block)))
 
 
@@ -72,30 +73,27 @@ def axis_sums(sums: Array) -> Array:
     return sums
 
 
-def _in_order(values: Array, axes: Shape, start: Array | None = None) -> Array:
-    if start is None:
-        start = np.zeros([1 if axis in axes else length for axis, length in enumerate(values.shape)], FLOAT32)
-    return _added_to(start, values.__getitem__, blocks.whole(values.shape), axes)
-
-
 def _by_lane(values: Array, add_lanes: Loop) -> Array:
     *outer, width = values.shape
-    end = width - width % FLOAT_LANES
-    vectors = values[..., :end].reshape(*outer, end // FLOAT_LANES, FLOAT_LANES)
-    lanes = _in_order(vectors, (len(outer),))
-    return _in_order(values[..., end:], (len(outer),), add_lanes(*np.moveaxis(lanes, -1, 0)))
+    end, along_rows = width - width % FLOAT_LANES, (len(outer),)
+    vectors, leftover = values[..., :end].reshape(*outer, end // FLOAT_LANES, FLOAT_LANES), values[..., end:]
+    lanes = _sums(vectors.__getitem__, blocks.whole(vectors.shape), along_rows, FLOAT32)
+    return _one_by_one(add_lanes(*np.moveaxis(lanes, -1, 0)), leftover, along_rows)
 
 
-def _added_to(total: Array, terms: Terms, region: Block, axes: Shape) -> Array:
-    """`total` plus the sums of a region's terms, which are fetched a piece at a time."""
-    summed = tuple(region[axis].stop for axis in axes)
+def _sums(terms: Terms, region: Block, axes: Shape, dtype: Dtype) -> Array:
+    """The sums of a region's terms, which are fetched a piece at a time."""
+    lengths = blocks.shape_of(region)
+    total = np.zeros([1 if axis in axes else length for axis, length in enumerate(lengths)], dtype)
+    every, kept = range(total.ndim), [axis for axis in range(total.ndim) if axis not in axes]
+    summed = tuple(lengths[axis] for axis in axes)
     for pieces in blocks.cut(summed, blocks.extents(summed, max(_MOST_TERMS // total.size, 1))):
         along = dict(zip(axes, pieces, strict=True))
         values = terms(tuple(along.get(axis, whole) for axis, whole in enumerate(region)))
-        if total.dtype == FLOAT32:
+        if dtype == FLOAT32:
             total = _one_by_one(total, values, axes)
-        else:
-            total = total + np.add.reduce(values, axes, total.dtype, keepdims=True)
+        else:  # unlike np.sum, einsum is quick along short axes too
+            total += np.einsum(values.astype(dtype), every, kept).reshape(total.shape)
     return total
 
 

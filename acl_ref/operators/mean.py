@@ -21,6 +21,7 @@ from .common.exact import Number, in_steps, scale_at
 from .common.scales import require_moderate_scales
 from .common.terms import Terms, row_terms
 
+_MOST_DIMENSIONS = 16
 _MOST_RATIO_BITS = 22  # beyond it, an 8-bit input in the output's steps could leave int32
 
 
@@ -60,6 +61,8 @@ def mean(
 
 def checked_axes(axis: object, shape: Shape) -> Shape:
     rank = len(shape)
+    if rank > _MOST_DIMENSIONS:
+        raise bad_value("x.shape", shape, f"of at most {_MOST_DIMENSIONS} dimensions")
     if isinstance(axis, np.ndarray):
         axis = axis.tolist()
     listed = range(rank) if axis is None else axis

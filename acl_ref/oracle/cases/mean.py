@@ -1,9 +1,7 @@
 """Edge cases and mistakes of the mean."""
 
-import numpy as np
-
 from ... import dispatch, scalar
-from ...checks import FLOAT32, Array
+from ...checks import FLOAT32, INT64, Array
 from ...engine.mean import MeanKernel
 from ...formats import QTensor
 from ...geometry import Shape
@@ -61,11 +59,11 @@ def _all_at_once(call: Call, rule: str) -> list[Variant]:
         def element(total: Array) -> Array:
             if source == out:
                 return scalar.saturate(quotient(rule, total, count), out.data_type.dtype)
-            real = (total.astype(np.int64) - source.offset * count) / count * source.scale
+            real = (total - source.offset * count) / count * source.scale
             steps = scalar.round_even((real / out.scale).astype(FLOAT32))
             return scalar.add_saturate(steps, out.offset, out.data_type.dtype)
 
-        return MeanKernel("mean rounded once", "", element, lanes=1, axes=p.axes)
+        return MeanKernel("mean rounded once", "", element, lanes=1, axes=p.axes, sum_type=INT64)
 
     return [Variant({dispatch.build: kernel}) & float_to_integer(rule)] if is_quantized(call) else []
 

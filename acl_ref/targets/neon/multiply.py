@@ -37,9 +37,10 @@ def to_fixed_point(real: np.float32) -> int:
 
 
 @step
-def kept_in_range(product: Array, multiplier: int, offset: int) -> Array:
+def kept_in_range(product: Array, multiplier: np.int32, offset: np.int32) -> Array:
     """The library never checks that the lowest result fits too. Any product below this saturates all the same."""
-    return np.maximum(product, max(-((offset - INT32_MIN) // max(multiplier, 1)), INT32_MIN))
+    lowest = -((int(offset) - INT32_MIN) // max(int(multiplier), 1))
+    return np.maximum(product, max(lowest, INT32_MIN))
 
 
 @step
@@ -56,7 +57,7 @@ def scalar_drop_fraction(total: Array, out: DataType) -> Array:
 
 def fixed_point(p: Pair) -> Kernel:
     a_offset, b_offset = zero_point(p.a), zero_point(p.b)
-    multiplier, offset = to_fixed_point(real_multiplier(p)), zero_point(p.out) << FRACTION_BITS
+    multiplier, offset = np.int32(to_fixed_point(real_multiplier(p))), np.int32(zero_point(p.out) << FRACTION_BITS)
 
     def body(a: Array, b: Array) -> Array:
         product = vmul(vsub(vmovl(a, INT32), a_offset), vsub(vmovl(b, INT32), b_offset))
