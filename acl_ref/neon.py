@@ -189,6 +189,7 @@ def _sum_as_float32(a: Array, b: Array) -> Array:
     # Rounding to float64 first is harmless, unless that lands half way between two float32s.
     halfway = total.view(np.uint64).astype(UINT32) << 3 == 2**31
     if halfway.any():
+        halfway &= (total - a != b) | (total - b != a)  # an exact sum may lie there
         a, b, near = (np.broadcast_to(v, total.shape)[halfway] for v in (a, b, total))
         lost = (a - (near - (near - a))) + (b - (near - a))
         total[halfway] = np.nextafter(near, near + np.sign(lost) * np.abs(near))

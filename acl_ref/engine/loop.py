@@ -44,10 +44,10 @@ def _run(job: Job, output: Array, inputs: Sequence[Array]) -> Array:
         inputs = job.first_pass(*inputs)
     out, extents = job.on_grid(output), job.extents()
     if extents == job.grid:
-        _fill(job, blocks.whole(extents), out, inputs)
+        fill(job, blocks.whole(extents), out, inputs)
     else:
         threads = workers.current_tuning().threads if job.threaded else 1
-        workers.for_each(lambda block: _fill(job, block, out[block], inputs), blocks.cut(job.grid, extents), threads)
+        workers.for_each(lambda block: fill(job, block, out[block], inputs), blocks.cut(job.grid, extents), threads)
     return output
 
 
@@ -55,12 +55,13 @@ def _run(job: Job, output: Array, inputs: Sequence[Array]) -> Array:
 def run_block(job: Job, block: Block) -> Array:
     """Just one block of a job's output."""
     out = np.empty(blocks.shape_of(block), job.dtype)
-    _fill(job, block, out, job.started().inputs)
+    fill(job, block, out, job.started().inputs)
     return out
 
 
-def _fill(job: Job, block: Block, out: Array, inputs: Sequence[Array]) -> None:
-    """Compute one block of the output into `out`."""
+def fill(job: Job, block: Block, out: Array, inputs: Sequence[Array] = ()) -> None:
+    """Compute one block of the output into `out`, by default from the job's own inputs."""
+    inputs = inputs or job.inputs
     if job.copy:
         job.copy(block, out, *inputs)
         return
