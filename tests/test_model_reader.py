@@ -129,6 +129,17 @@ def test_without_a_bias_an_option_gives_the_type_of_int16_sums(runtime, bias_typ
     assert_same(load(content).run(x, target=runtime), real_outputs(content, [x], runtime))
 
 
+@pytest.mark.parametrize("zero_points", [1, 3])
+def test_channels_may_have_a_scale_of_zero_and_share_a_zero_point(zero_points):
+    graph, scales = Graph(), np.float32([0, 1e-40, 0.5])
+    quantization = graph.table("QuantizationParameters", Scale=scales, ZeroPoint=np.zeros(zero_points, np.int64))
+    filters = graph.constant(np.full((3, 1, 1, 2), 9, np.int8), Quantization=quantization)
+    inputs = [graph.input((1, 2, 2, 2), Q), filters, graph.constant(np.int32([-(2**30), 2**30, 5]), scales * Q.scale)]
+    content = graph.finish(graph.operator("CONV_2D", inputs, (1, 2, 2, 3), Q, **STRIDES))
+    x = np.arange(-4, 4, dtype=np.int8).reshape(1, 2, 2, 2)
+    assert_same(outputs_of(content, x), real_outputs(content, [x]))
+
+
 def test_an_output_may_be_an_input_or_a_constant():
     graph = Graph()
     x = graph.input((1, 2), Q)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from ...checks import Array
+from ...checks import FLOAT32_MIN_NORMAL, Array
 from ...errors import AclRefError, BadFileError, needs_extra
 from ...formats import DataType, Quant
 from ...geometry import Shape
@@ -199,13 +199,15 @@ def _require_ordinary(tensor: tflite.Tensor, type_name: str) -> None:
 
 
 def _quant(type_name: str, scales: Array, zero_points: Array, axis: int, shape: Shape) -> Quant:
-    if len(zero_points) not in (0, len(scales)):
+    if len(zero_points) not in (0, 1, len(scales)):
         raise Unsupported(f"a tensor with {len(scales)} scales and {len(zero_points)} zero points")
     if len(scales) > 1 and (type_name != "INT8" or zero_points.any()):
         raise Unsupported("per-channel quantization that is not int8 with zero points of 0")
     try:
         if len(scales) == 1:
             return Quant(_QUANTIZED[type_name], scales[0], int(zero_points.sum()))
+        # Converters give a channel of zeros a scale of 0. The least scale that a Quant takes has multiplier 0 too.
+        scales = np.where((scales >= 0) & (scales < FLOAT32_MIN_NORMAL), FLOAT32_MIN_NORMAL, scales)
         quant = Quant(DataType.QSYMM8_PER_CHANNEL, scales, axis=axis)
         quant.channel_axis(shape)
     except AclRefError as error:
