@@ -88,7 +88,7 @@ def test_accepted_causes_pass():
     dumps = faulty_run(model, x)
     assert not acl.compare_layers(model, dumps, x, accept=["device-division"]).passes
     accepted = acl.compare_layers(model, dumps, x, accept=["bias-dropped"])
-    assert accepted.passes and accepted.causes == ["bias-dropped"] and "accepted" in accepted.verdicts[3].summary
+    assert accepted.passes and accepted.verdicts[3].summary == "accepted: bias-dropped"
 
 
 def test_a_float_dump_is_not_rounded_before_it_is_judged():

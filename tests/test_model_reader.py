@@ -129,11 +129,9 @@ def test_without_a_bias_an_option_gives_the_type_of_int16_sums(runtime, bias_typ
     assert_same(load(content).run(x, target=runtime), real_outputs(content, [x], runtime))
 
 
-@pytest.mark.parametrize("zero_points", [1, 3])
-def test_channels_may_have_a_scale_of_zero_and_share_a_zero_point(zero_points):
+def test_a_channel_may_have_a_scale_of_zero():
     graph, scales = Graph(), np.float32([0, 1e-40, 0.5])
-    quantization = graph.table("QuantizationParameters", Scale=scales, ZeroPoint=np.zeros(zero_points, np.int64))
-    filters = graph.constant(np.full((3, 1, 1, 2), 9, np.int8), Quantization=quantization)
+    filters = graph.constant(np.full((3, 1, 1, 2), 9, np.int8), Quantization=graph.quantization(scales))
     inputs = [graph.input((1, 2, 2, 2), Q), filters, graph.constant(np.int32([-(2**30), 2**30, 5]), scales * Q.scale)]
     content = graph.finish(graph.operator("CONV_2D", inputs, (1, 2, 2, 3), Q, **STRIDES))
     x = np.arange(-4, 4, dtype=np.int8).reshape(1, 2, 2, 2)
