@@ -13,10 +13,10 @@ import numpy as np
 from ..checks import FLOAT32, INT32, INT64, Array, Dtype
 from ..geometry import Shape
 from ..kernel import Kernel, Loop
-from ..steps import step
 from . import blocks, loop
 from .blocks import Block
 from .job import Job, Operands, by_rows
+from .pooling import window_sums
 from .workers import current_tuning
 
 FLOAT_LANES = 4
@@ -60,17 +60,11 @@ def _pass(kernel: Kernel, x: Array, source: Dtype, dtype: Dtype) -> Job:
         else:
             sum_type = FLOAT32 if source == FLOAT32 else kernel.sum_type
             sums = _sums(np.atleast_1d(x).__getitem__, region, kernel.axes, sum_type)
-        return (axis_sums(sums),)
+        return (window_sums(sums),)
 
     inputs_for_each = x.size // max(math.prod(grid), 1)
     outputs = min(max(blocks.MAX_GATHERED // max(inputs_for_each, 1), _LEAST_BLOCK), _MOST_TERMS // 2)
     return Job(kernel, load, (x,), grid, dtype, grid, block=blocks.extents(grid, min(outputs, current_tuning().block)))
-
-
-@step
-def axis_sums(sums: Array) -> Array:
-    """Where a model of a narrow accumulator gets at the sums."""
-    return sums
 
 
 def _by_lane(values: Array, add_lanes: Loop) -> Array:
