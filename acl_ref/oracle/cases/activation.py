@@ -106,7 +106,7 @@ def wrong_function(call: Call) -> list[Variant]:
     clamps = [
         row.form for row in dispatch.rows(call["target"], "activation") if row.source is source and row.form in CLAMPS
     ]
-    return [changing(function=clamp, alpha=None) for clamp in clamps if clamp != call["function"]]
+    return [changing(function=clamp, alpha=None).named(clamp) for clamp in clamps if clamp != call["function"]]
 
 
 @MISTAKES.add(
@@ -117,7 +117,11 @@ def wrong_function(call: Call) -> list[Variant]:
 def default_slope(call: Call) -> list[Variant]:
     if call["function"] != "leaky_relu":
         return []
-    return [changing(alpha=slope) for slope in (0.01, 0.2, 0.3) if not math.isclose(slope, call["alpha"], rel_tol=1e-6)]
+    return [
+        changing(alpha=slope).named(f"slope {slope}")
+        for slope in (0.01, 0.2, 0.3)
+        if not math.isclose(slope, call["alpha"], rel_tol=1e-6)
+    ]
 
 
 @MISTAKES.add(

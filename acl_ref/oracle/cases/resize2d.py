@@ -78,8 +78,11 @@ def arguments(draw: Draw) -> Arguments:
     "with neither, at i * in / out.",
 )
 def pixel_alignment(call: Call) -> list[Variant]:
-    others = [pair for pair in _ALIGNMENTS if pair != (call["align_corners"], call["half_pixel"])]
-    return [changing(align_corners=align_corners, half_pixel=half_pixel) for align_corners, half_pixel in others]
+    return [
+        changing(align_corners=corners, half_pixel=half).named(f"align_corners={corners}, half_pixel={half}")
+        for corners, half in _ALIGNMENTS
+        if (corners, half) != (call["align_corners"], call["half_pixel"])
+    ]
 
 
 @MISTAKES.add(
@@ -96,8 +99,14 @@ def nearest_rounding(call: Call) -> list[Variant]:
 
         return Variant({nearest_taps: taps})
 
-    rules = (np.ceil, -0.5), (np.floor, 0.5), (np.floor, 0), (np.ceil, 0), (np.rint, 0)
-    return [rounding_by(*rule) for rule in rules] if call["kind"] == "nearest" else []
+    rules: dict[str, tuple[np.ufunc, float]] = {
+        "ties down": (np.ceil, -0.5),
+        "ties up": (np.floor, 0.5),
+        "ties to even": (np.rint, 0),
+        "down": (np.floor, 0),
+        "up": (np.ceil, 0),
+    }
+    return [rounding_by(*rule).named(name) for name, rule in rules.items()] if call["kind"] == "nearest" else []
 
 
 @MISTAKES.add(
@@ -109,7 +118,7 @@ def wrong_interpolation(call: Call) -> list[Variant]:
     row = call.plan().row
     kinds = [other.form for other in dispatch.rows(call["target"], "resize2d") if other.source is row.source]
     both_alignments = call["align_corners"] and call["half_pixel"]
-    return [changing(kind=kind) for kind in kinds if kind != row.form and not both_alignments]
+    return [changing(kind=kind).named(kind) for kind in kinds if kind != row.form and not both_alignments]
 
 
 def _is_quantized_bilinear(call: Call) -> bool:

@@ -9,7 +9,7 @@ from ...checks import INT32, Array
 from ...errors import bad_value
 from ...kernel import Kernel
 from ...operators.activation import Activation
-from ...steps import step
+from ...steps import instruction
 from ..common.activations import select_by_sign
 
 # Entry i is about 65536 / (1 + exp(-i / 24)). No formula gives them all: they were tuned to suit the interpolation.
@@ -53,7 +53,7 @@ def input_rescale(scale: float, exact_exponents: tuple[int, ...]) -> tuple[int, 
     return int(multiplier), shift
 
 
-@step
+@instruction(lambda position, bits: 2 ** (16 + bits) / (1 + math.exp(-position / 2**bits / 24)))
 def sigmoid_between_entries(position: Array, fraction_bits: int, past_the_end: int) -> Array:
     """The table's straight line at a position that has so many fractional bits. The result has them too."""
     entry = np.minimum(position >> fraction_bits, _SIGMOID.size - 2)

@@ -1,5 +1,6 @@
 """Activation functions. Most are LiteRT's. int8 logistic and tanh use no floats, and relu6 does not requantize."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -11,7 +12,7 @@ from ...errors import bad_value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
 from ...operators.activation import FUNCTIONS, Activation
-from ...steps import step
+from ...steps import instruction
 from ..common.activations import Builders, rows_of, stored_bounds
 from ..litert import activation as litert
 from ..litert.fixed_point import constant, doubled, exp_on_negative_values, one_over_one_plus_x, two_over_one_plus_x
@@ -24,14 +25,14 @@ _INTEGER_BITS = 4  # of the rescaled input
 _COARSEST_SCALE = 4.0  # from here on every input but real 0 saturates
 
 
-@step
+@instruction(lambda x: 2**31 / (1 + math.exp(-x / 2**27)))
 def fixed_point_logistic(x: Array) -> Array:
     """gemmlowp's fixedpoint.h: logistic. The result has no integer bits."""
     of_size = one_over_one_plus_x(exp_on_negative_values(-np.abs(x), _INTEGER_BITS))
     return np.select([x > 0, x < 0], [of_size, constant(1) - of_size], np.int32(constant(1 / 2)))
 
 
-@step
+@instruction(lambda x: 2**31 * math.tanh(x / 2**27))
 def fixed_point_tanh(x: Array) -> Array:
     """gemmlowp's fixedpoint.h: tanh, as 2 / (1 + exp(-2 |x|)) - 1. The result has no integer bits."""
     exponential = exp_on_negative_values(-np.abs(x), _INTEGER_BITS + 1)  # one more integer bit doubles a number
