@@ -1,5 +1,7 @@
 """A Call as an ONNX graph: the integer operator where ONNX has one, else dequantize, float operator, quantize."""
 
+from functools import partial
+
 import numpy as np
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
@@ -139,8 +141,41 @@ def _dequantize(graph, call, x, out):
     return graph.node("DequantizeLinear", x, scale.astype(out.dtype), offset, axis=call["t"].quant.axis or 0)
 
 
-def _add(graph, call, x, out):
-    return graph.stored(graph.node("Add", graph.real(x, call["a"]), graph.real(graph.input(call["b"]), call["b"])), out)
+def _pairwise(name, graph, call, x, out):
+    return graph.stored(graph.node(name, graph.real(x, call["a"]), graph.real(graph.input(call["b"]), call["b"])), out)
+
+
+def _concatenate(graph, call, x, out):
+    tensors, names = call["tensors"], [x, *map(graph.input, call["tensors"][1:])]
+    if len({getattr(tensor, "quant", None) for tensor in (*tensors, out)}) == 1:
+        return graph.node("Concat", *names, axis=call["axis"])
+    return graph.stored(graph.node("Concat", *map(graph.real, names, tensors), axis=call["axis"]), out)
+
+
+def _mean(graph, call, x, out):
+    axes = np.atleast_1d(call["axis"]).astype(np.int64)
+    return graph.stored(graph.node("ReduceMean", graph.real(x, call["x"]), axes, keepdims=int(call["keepdims"])), out)
+
+
+def _activation(graph, call, x, out):
+    real, function = graph.real(x, call["x"]), call["function"]
+    if function == "leaky_relu":
+        return graph.stored(graph.node("LeakyRelu", real, alpha=call["alpha"]), out)
+    names = {"logistic": "Sigmoid", "tanh": "Tanh", "hard_swish": "HardSwish", "relu": "Relu"}
+    if function not in names:
+        return graph.stored(graph.clipped(real, (0, 6) if function == "relu6" else (-1, 1), "f4"), out)
+    return graph.stored(graph.node(names[function], real), out)
+
+
+def _resize2d(graph, call, x, out):
+    """The graph gets images as NCHW."""
+    sizes = np.array([out.shape[call["layout"].index(axis)] for axis in "NCHW"], np.int64)
+    positions = "align_corners" if call["align_corners"] else "half_pixel" if call["half_pixel"] else "asymmetric"
+    options = {"coordinate_transformation_mode": positions}
+    if call["kind"] == "nearest":
+        rounding = "floor" if positions == "asymmetric" else "round_prefer_ceil"
+        return graph.node("Resize", x, "", "", sizes, mode="nearest", nearest_mode=rounding, **options)
+    return graph.stored(graph.node("Resize", graph.real(x, call["x"]), "", "", sizes, mode="linear", **options), out)
 
 
 def _upsample2d(graph, call, x, out):
@@ -152,7 +187,7 @@ def _upsample2d(graph, call, x, out):
     )
 
 
-BUILDERS = {
+_BUILDERS = {
     "output_stage": _output_stage,
     "quantize": _quantize,
     "dequantize": _dequantize,
@@ -164,18 +199,24 @@ BUILDERS = {
     "deconv2d": _deconv2d,
     "fully_connected": _fully_connected,
     "matmul": _matmul,
-    "add": _add,
+    "add": partial(_pairwise, "Add"),
+    "subtract": partial(_pairwise, "Sub"),
+    "multiply": partial(_pairwise, "Mul"),
+    "concatenate": _concatenate,
+    "mean": _mean,
+    "activation": _activation,
+    "resize2d": _resize2d,
     "softmax": lambda graph, call, x, out: graph.stored(graph.node("Softmax", graph.real(x, call["x"])), out),
 }
 
 
 def prepare(call, optimised=False):
     """The call as a function on onnx.reference, or else on ONNX Runtime with one thread. It gets images as NCHW."""
-    if call.operator not in BUILDERS:
+    if call.operator not in _BUILDERS:
         raise NotImplementedError(f"no graph for {call.operator}")
     graph, out, source, nhwc = _Graph(), call.run(), np.asarray(call.source), call.get("layout") == "NHWC"
     x = graph.input(np.ascontiguousarray(source.transpose(0, 3, 1, 2)) if nhwc else source)
-    model = graph.model(BUILDERS[call.operator](graph, call, x, out), out.dtype)
+    model = graph.model(_BUILDERS[call.operator](graph, call, x, out), out.dtype)
     if optimised:
         import onnxruntime
 
