@@ -94,11 +94,11 @@ def test_the_float_bound_admits_the_true_value_and_little_else(function, target)
     x = np.concatenate([sizes, -sizes])
     definition = (lambda v: 1 / (1 + np.exp(-v))) if function == "logistic" else FUNCTIONS[function]
     call, true = call_of(x, function, target=target), definition(x.astype(float)).astype(np.float32)
-    assert_matches(true, call)
+    assert_matches(true, call, tolerance=None)
     for factor in (1 + 2**-17, 1 - 2**-17):
         at_two = np.where(np.abs(x - 2) < 0.1, true * np.float32(factor), true)
         with pytest.raises(AssertionError):
-            assert_matches(at_two, call)
+            assert_matches(at_two, call, tolerance=None)
 
 
 @pytest.mark.parametrize("target", TARGETS)

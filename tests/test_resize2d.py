@@ -109,10 +109,10 @@ def test_the_float_bound_admits_another_order_and_little_else():
     x = noise((1, 6, 6, 5), "F32")
     call, true = Call("resize2d", x, 24, "bilinear"), interpolated(x, (24, 24)).astype(np.float32)
     assert not np.array_equal(true, call.output())
-    assert_matches(true, call)
+    assert_matches(true, call, tolerance=None)
     true[0, 0, 0, 0] *= 1 + 2**-18
     with pytest.raises(AssertionError):
-        assert_matches(true, call)
+        assert_matches(true, call, tolerance=None)
 
 
 @pytest.mark.parametrize("target", TARGETS)

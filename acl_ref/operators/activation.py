@@ -94,7 +94,7 @@ def _checked_alpha(alpha: object, function: str) -> np.float32:
 
 def _exact_function(p: Activation, x: Number) -> Number:
     if p.function == "logistic":
-        smaller = math.exp(-abs(x))  # cannot overflow
+        smaller = math.exp(-abs(float(x)))  # cannot overflow
         return (1 if x >= 0 else smaller) / (1 + smaller)
     if p.function == "tanh":
         return math.tanh(x)

@@ -26,12 +26,12 @@ def _ideal(x: float) -> float:
 
 
 def _acl_tanh(x: Array, multiply_add: MultiplyAdd) -> Array:
-    """NEMath.inl: vtanhq_f32. Just above the series' end, the subtraction leaves it up to 90 ulp off."""
+    """NEMath.inl: vtanhq_f32. Just above the series' end, the subtraction leaves it up to 80 ulp off."""
     x = x.clip(-_ALL_BUT_ONE, _ALL_BUT_ONE)
     exponential = acl_exp(2 * x, multiply_add)
     quotient = (exponential - 1) * acl_reciprocal(exponential + 1, multiply_add)
     series = x * (1 - np.float32(0.3333333) * (x * x))
-    return np.where(np.abs(x) > TANH_SERIES_END, quotient, series)
+    return np.asarray(np.where(np.abs(x) > TANH_SERIES_END, quotient, series))
 
 
 @instruction(_ideal)

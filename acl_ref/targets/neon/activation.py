@@ -111,9 +111,13 @@ def clamp_then_requantize(vround: Rounding, multiply_add: MultiplyAdd, p: Activa
     return Kernel(p.function, "activation/generic/neon/qasymm8.cpp: neon_qasymm8_activation", body, leftover)
 
 
+def vlogistic_by_division(v: Array) -> Array:
+    return vdiv(ONE, vadd(vexp(-v), ONE))
+
+
 def of_qsymm16(p: Activation) -> Kernel:
     p.require_fixed_quant()
-    function = (lambda v: vdiv(ONE, vadd(vexp(-v), ONE))) if p.function == "logistic" else vector_function(p)
+    function = vlogistic_by_division if p.function == "logistic" else vector_function(p)
 
     def body(v: Array) -> Array:
         real = vmul(vcvt_float(v), p.source.scale)
