@@ -232,7 +232,7 @@ def _faulty_outputs():
     yield "operands-swapped", Call("subtract", a, b, quant=out), _stored((_centred(b) - 2 * _centred(a) + 2) >> 2, out)
     a, b, out = noise((40, 32), 0.5), noise((40, 32), 0.25, 5, seed=1), Quant(INT8, 16, 3)
     yield "single-rounding", Call("multiply", a, b, quant=out), _stored((_centred(a) * _centred(b) + 64) >> 7, out)
-    yield "requantization-missing", Call("concatenate", [a, b], 1), np.hstack([a.data, b.data])
+    yield "rescale-missing", Call("concatenate", [a, b], 1), np.hstack([a.data, b.data])
     yield "inputs-misplaced", Call("concatenate", [a, a], 1), np.vstack([a.data, a.data]).reshape(40, 64)
     x = noise((8, 4, 2, 32), 1, 0)
     yield "single-rounding", Call("mean", x, (1, 2)), np.floor(x.data.mean((1, 2)) + 0.5).astype(np.int8)

@@ -11,7 +11,7 @@ from ...operators.concatenate import Part
 from ...targets.opencl import concatenate as opencl
 from ..calls import Call
 from ..draw import WIDTHS, Draw
-from ..mistakes import rounding
+from ..mistakes import rounding, stage
 from ..variants import Catalogue, Variant, changing, is_quantized, swap
 from . import Arguments, Cases
 from .common import draw_type, related_quant
@@ -61,13 +61,10 @@ def arguments(draw: Draw) -> Arguments:
     return {"tensors": tensors, "axis": axis, "quant": quant}
 
 
-@MISTAKES.add(
-    "requantization-missing",
-    "Stored values are copied as they are, though the output has another quantization.",
-    "Requantize to the output's scale and zero point.",
-)
-def requantization_missing(call: Call) -> list[Variant]:
-    return swap(dispatch.build, lambda row, p: row.build(None)) if is_quantized(call) else []
+@MISTAKES.extend(stage.rescale_missing)
+def only_copied(call: Call) -> list[Variant]:
+    copied = Variant({dispatch.build: lambda row, p: row.build(None)}).named("the stored values are copied")
+    return [copied] if is_quantized(call) else []
 
 
 @MISTAKES.extend(rounding.float32_rescale)
@@ -88,7 +85,8 @@ def inputs_misplaced(call: Call) -> list[Variant]:
         parts = [output[joined.place_of(number)] for number in range(len(joined.jobs))]
         return np.concatenate(parts, axis=None).reshape(output.shape)
 
-    return [Variant(edits=(end_to_end,)), changing(tensors=call["tensors"][::-1], quant=plan.output.quant)]
+    reverse = changing(tensors=call["tensors"][::-1], quant=plan.output.quant)
+    return [Variant(edits=(end_to_end,)).named("end to end"), reverse.named("in reverse order")]
 
 
 CASES = Cases(arguments, ("source_quant", "other_quant"), mistakes=MISTAKES.causes)

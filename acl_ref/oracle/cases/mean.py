@@ -1,5 +1,7 @@
 """Edge cases and mistakes of the mean."""
 
+from dataclasses import replace
+
 from ... import dispatch, scalar
 from ...checks import FLOAT32, INT64, Array
 from ...engine.mean import MeanKernel
@@ -10,10 +12,10 @@ from ...operators.mean import Mean
 from ...targets.common.mean_passes import innermost_first
 from ..calls import Call
 from ..draw import WIDTHS, Draw
-from ..mistakes import rounding
+from ..mistakes import rounding, stage
 from ..roundings import AWAY, EVEN, FLOOR, UP, ZERO, float_to_integer, quotient
 from ..variants import Catalogue, Variant, changing, is_quantized, swap
-from . import Arguments, Cases, concatenate
+from . import Arguments, Cases
 from .common import draw_input, draw_type
 
 MISTAKES = Catalogue()
@@ -65,7 +67,8 @@ def _all_at_once(call: Call, rule: str) -> list[Variant]:
 
         return MeanKernel("mean rounded once", "", element, lanes=1, axes=p.axes, sum_type=INT64)
 
-    return [Variant({dispatch.build: kernel}) & float_to_integer(rule)] if is_quantized(call) else []
+    once = (Variant({dispatch.build: kernel}) & float_to_integer(rule)).named(f"one sum over all the axes, {rule}")
+    return [replace(once, changes=1)] if is_quantized(call) else []
 
 
 @MISTAKES.extend(rounding.single_rounding)
@@ -89,9 +92,9 @@ def axis_order(call: Call) -> list[Variant]:
     return swap(innermost_first, lambda axes: axes) if len(call.plan().parameters.axes) > 1 else []
 
 
-@MISTAKES.extend(concatenate.requantization_missing)
-def requantization_missing(call: Call) -> list[Variant]:
-    return [changing(quant=None)] if call["quant"] else []
+@MISTAKES.extend(stage.rescale_missing)
+def not_requantized(call: Call) -> list[Variant]:
+    return [changing(quant=None).named("the output keeps the input's quantization")] if call["quant"] else []
 
 
 CASES = Cases(arguments, mistakes=MISTAKES.causes)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ... import dispatch, neon
-from ...targets.litert import subtract as litert
+from ...targets.litert import add as litert
 from ...targets.neon.add import FRACTION_BITS, drop_fraction
 from ...targets.opencl import add as opencl
 from ..calls import Call
@@ -52,7 +52,8 @@ def subtracted_as_floats(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(add.per_input_rescale)
 def per_input_rescale(call: Call) -> list[Variant]:
-    return swap(dispatch.build, lambda row, p: litert.quantized(p)) if is_quantized(call) else []
+    as_tflite = Variant({dispatch.build: lambda row, p: litert.quantized(-1, p)})
+    return [as_tflite.named("with TFLite's multipliers", "LiteRT", "TFLite Micro")] if is_quantized(call) else []
 
 
 @MISTAKES.add(

@@ -1,14 +1,11 @@
-"""SUB, which is ADD with the rescaled b subtracted. Unlike ADD, it takes an output multiplier of 1 or more."""
+"""SUB, which is ADD with the rescaled b subtracted.
 
-from collections.abc import Iterator
+It has ADD's limit on the output scale. LiteRT does run a SUB beyond that, but shifts by a negative count, which C does
+not define.
+"""
+
 from functools import partial
 
-from ..target import Row
 from . import add
 
-quantized = partial(add.quantized, -1, most_bits_gained=30)
-
-
-def rows() -> Iterator[Row]:
-    for row in add.rows(sign=-1):
-        yield row._replace(build=quantized) if row.source.is_quantized else row
+rows = partial(add.rows, sign=-1)

@@ -9,7 +9,17 @@ from ..target import Row, Verified
 MICRO = Verified("TFLite Micro's reference kernels", "tflite-micro")
 
 # Operators that need no file here. It lacks two: its BATCH_MATMUL gives no int32, and it has no DILATE.
-_AS_IN_LITERT = ("add", "concatenate", "mean", "multiply", "conv2d", "depthwise_conv2d", "output_stage", "pool2d")
+_AS_IN_LITERT = (
+    "add",
+    "concatenate",
+    "conv2d",
+    "depthwise_conv2d",
+    "mean",
+    "multiply",
+    "output_stage",
+    "pool2d",
+    "subtract",
+)
 
 
 def on_micro(rows: Iterable[Row]) -> Iterator[Row]:

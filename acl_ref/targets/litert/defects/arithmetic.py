@@ -1,11 +1,18 @@
-"""The defect of the mean."""
+"""Defects of the mean and of concatenation."""
 
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
+from ....oracle.mistakes.integers import as_on_x86, overflowing_quantize
 from ....oracle.variants import Variant
 from ..mean import sum_can_overflow
+from . import overflows
 
 DEFECTS = DefectList("LiteRT and TFLite Micro")
+
+
+@DEFECTS.share(overflows.conversion_overflow, "concatenate")
+def conversion_overflow(call: Call) -> Variant:
+    return overflowing_quantize(as_on_x86, as_on_x86)
 
 
 @DEFECTS.add(
