@@ -10,16 +10,33 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
+from acl_ref.models.sample import random_inputs
 from acl_ref.targets.common import exponentials
 from tests.judges.compare import ask
 from tests.judges.judge import OTHER_PROCESSORS
-from tests.judges.live import sweep
+from tests.judges.live import Tally, sweep
 from tests.judges.rows import judged_pairs
 from tests.real_acl.runner import BUILDS
 
 pytestmark = pytest.mark.usefixtures("judge_of")
 
 SEED = int(os.environ.get("ACL_REF_LIVE_SEED", secrets.randbits(32)))
+NEON_BUILDS = ("neon", "neon-53", "armv7")
+PUBLIC_MODELS = [  # those with 8-bit activations
+    "atu_arcface_mobilefacenet_quant",
+    "atu_shufflenet_quant",
+    "atu_v3-small_224_1.0_uint8",
+    "cfu_model_mobilenetv2_160_035",
+    "coral_deeplabv3_mnv2_dm05_pascal_quant",
+    "coral_tf2_mobilenet_v2_1.0_224_ptq",
+    "coralmicro_yamnet_spectra_in",
+    "emza_yolo-fastest_192_face_v4",
+    "mlperf_str_ww_ref_model",
+    "tflm_dtln_noise_suppression",
+    "tflm_micro_speech_quantized",
+    "tflsupport_coco_ssd_mobilenet_v1_1.0_quant_2018_06_29",
+    "tinymaix_mbnet96_0.25_q",
+]
 SWEEPS = [
     pytest.param(target, processor, operator, id="-".join(filter(None, (target, processor, operator))))
     for target, operator in judged_pairs()
@@ -69,12 +86,17 @@ def test_inputs_large_enough_for_tables(target):
         acl.Call("quantize", x, out),
         acl.Call("add", x, y, quant=out),
     ):
-        assert not ask(call.replace(target=target)).defects
+        if call.get("stage") != "quantize_down_float" or target == "opencl":  # which alone has that stage
+            assert not ask(call.replace(target=target)).defects
 
 
 @pytest.mark.parametrize(
     ("target", "vector", "single"),
-    [("neon", exponentials.vexp, exponentials.expf), ("opencl", exponentials.exp, exponentials.scalar_exp)],
+    [
+        ("neon", exponentials.vexp, exponentials.expf),
+        ("armv7", exponentials.vexp_unfused, exponentials.expf),
+        ("opencl", exponentials.exp, exponentials.scalar_exp),
+    ],
 )
 def test_exponentials(judge_of, target, vector, single):
     """Beside a 0 these values add nothing to a row's sum, so float softmax gives their bare exponentials."""
@@ -84,8 +106,9 @@ def test_exponentials(judge_of, target, vector, single):
     assert np.array_equal(np.hstack([vector(x[:, :4]), single(x[:, 4:])]), theirs)
 
 
+@pytest.mark.parametrize("target", NEON_BUILDS)
 @pytest.mark.parametrize("name", ["mobilenet_v1_0.25_128_quant", "pretrainedResnet_quant", "person_detect"])
-def test_real_models_on_fresh_inputs(data_folder, name):
+def test_real_models_on_fresh_inputs(data_folder, name, target):
     model, rng = acl.load_tflite(data_folder / f"{name}.tflite"), np.random.default_rng(SEED)
     photo = np.load(data_folder / f"{name}.neon.npz")["input"]
     noise = rng.integers(0, 256, photo.shape).astype(photo.dtype)
@@ -94,5 +117,17 @@ def test_real_models_on_fresh_inputs(data_folder, name):
         np.roll(photo[:, :, ::-1], rng.integers(1, 9), 1),
         np.where(rng.random(photo.shape) < 0.1, noise, photo),
     ):
-        for call in model.calls(x):
+        for call in filter(None, model.calls(x, target=target)):
             assert not ask(call).defects
+
+
+@pytest.mark.parametrize("target", NEON_BUILDS)
+@pytest.mark.parametrize("name", PUBLIC_MODELS)
+def test_every_layer_of_the_public_models(data_folder, name, target, capsys):
+    model, tally = acl.load_tflite(data_folder / "models" / f"{name}.tflite"), Tally()
+    for call in filter(None, model.calls(random_inputs(model, SEED), target=target)):
+        tally.judge(call)
+    with capsys.disabled():
+        print(f"\n{name} on {target}: {tally}", end=" ")
+    assert not tally.unexplained, f"ACL_REF_LIVE_SEED={SEED}\n{tally.unexplained[0]}"
+    assert tally.equal > tally.refused + tally.crashed

@@ -1,5 +1,6 @@
 """Quantization and requantization."""
 
+import math
 from typing import NamedTuple
 
 from .. import dispatch
@@ -16,6 +17,12 @@ from .common.exact import Number, in_steps, real_at
 class Quantization(NamedTuple):
     out: Quant
     shape: Shape
+
+    @property
+    def planes(self) -> Shape:
+        """For a scale per channel: the shape with the axes after the channels' joined into one."""
+        after = self.out.channel_axis(self.shape) + 1
+        return (*self.shape[:after], math.prod(self.shape[after:]))
 
 
 class Requantization(NamedTuple):
@@ -38,10 +45,12 @@ def quantize(x: TensorLike, quant: Quant, *, target: str = "neon") -> Plan[Param
     row = dispatch.row(target, "quantize", source.data_type, quant.data_type, ("x", "quant.data_type"))
     shape = source.data.shape
     p = Requantization(source.quant, quant) if source.quant else Quantization(quant, shape)
-    # The library joins a tensor's rows into one, unless scales run along an axis.
-    job = (by_rows if quant.per_channel else as_one_row)(
-        dispatch.kernel(row, p), row.out.dtype, source.dtype, shape, source.data
-    )
+    kernel = dispatch.kernel(row, p)
+    # The library joins a tensor's rows into one. If scales run along an axis, its vector kernel joins each channel's.
+    job = (by_rows if quant.per_channel else as_one_row)(kernel, row.out.dtype, source.dtype, shape, source.data)
+    if isinstance(p, Quantization) and quant.per_channel and kernel.leftover:
+        planes = p.planes
+        job = job._replace(grid=planes, first_pass=lambda x: (x.reshape(planes),), elementwise=False)
     return Plan(row, p, {"x": source}, one_output(job, quant), job)
 
 

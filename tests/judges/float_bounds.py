@@ -9,7 +9,8 @@ from .windows import image_size, pair, sliding_padding
 def sum_bound(magnitude, terms, dtype):
     """`magnitude` is the sum of the terms' absolute values. Each side rounds once a term, and a few times more."""
     kind = np.finfo(dtype)
-    bound = (terms + 4) * (float(kind.eps) * magnitude + float(kind.smallest_subnormal))
+    least = kind.smallest_subnormal if kind.bits == 16 else kind.smallest_normal  # Armv7 has no subnormals
+    bound = (terms + 4) * (float(kind.eps) * magnitude + float(least))
     may_overflow = magnitude + bound > float(kind.max)  # in some order of its terms
     return np.where(np.isfinite(magnitude), np.where(may_overflow, np.inf, bound), 0)
 

@@ -35,3 +35,4 @@ def per_channel(p: Quantization) -> Kernel:
 def rows() -> Iterator[Row]:
     yield from as_on_neon("quantize", NEON_53)
     yield Row(DataType.F32, DataType.QSYMM8, to_symmetric, NEON_53)
+    yield Row(DataType.F32, DataType.QSYMM8_PER_CHANNEL, per_channel, NEON_53)

@@ -13,7 +13,7 @@ def float_bound(call):
     exponents = call["beta"] * (x - x.max(-1, keepdims=True))
     shares = np.exp(exponents) / np.exp(exponents).sum(-1, keepdims=True)
     roundings = x.shape[-1] + 16 + 2 * np.minimum(np.abs(exponents), 200)
-    return sum_bound(shares, roundings, call["x"].dtype) + 2.0**-124  # the library flushes the smallest to 0
+    return sum_bound(shares, roundings, call["x"].dtype)
 
 
 def pins_for_width(width):

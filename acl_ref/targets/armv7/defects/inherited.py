@@ -11,5 +11,8 @@ DEFECTS = defects_as_on_neon(
     "bound-wraps",
     "shift-range",
     "softmax-distance",
-    "depthwise-single-row",
+    "activation-bound-overflow",
+    "winograd-error",
+    "winograd-far-padding",
+    "max-pool-nan",
 )

@@ -1,8 +1,9 @@
 """The defects of 24.11 that 53.2 still has."""
 
 from ...common.builds import defects_as_on_neon
+from .half_sums import with_half_sums
 
-DEFECTS = defects_as_on_neon(
+_IN_24_11 = defects_as_on_neon(
     "ACL 24.11 and 53.2",
     "quantize-overflow",
     "qsymm8-lanes",
@@ -15,4 +16,11 @@ DEFECTS = defects_as_on_neon(
     "add-broadcast-scale",
     "mixed-sign-matmul",
     "depthwise-single-row",
+    "row-sum-overflow",
+    "int8-pair-overflow",
+    "activation-bound-overflow",
+    "winograd-error",
+    "winograd-far-padding",
+    "max-pool-nan",
 )
+DEFECTS = [with_half_sums(defect) for defect in _IN_24_11]
