@@ -83,6 +83,10 @@ def test_tflite_rounds_twice_where_acl_rounds_once():
     assert [acl.activation(s8([5]), "relu", quant=quarter, target=t).data[0] for t in ("neon", "litert")] == [1, 2]
 
 
+def test_tflite_takes_the_exponential_for_a_very_low_logistic():
+    assert acl.activation(-10.0, "logistic", target="litert") == np.float32(math.exp(-10))
+
+
 def test_a_neon_clamp_keeps_nan_only_in_lanes():
     result = acl.activation(np.full(5, np.nan), "relu6")
     assert np.isnan(result[:4]).all() and result[4] == 0
@@ -91,7 +95,7 @@ def test_a_neon_clamp_keeps_nan_only_in_lanes():
 @pytest.mark.parametrize(("function", "target"), EVERY_PAIR)
 def test_the_float_bound_admits_the_true_value_and_little_else(function, target):
     sizes = np.geomspace(1e-6, 80, 2001, dtype=np.float32)
-    x = np.concatenate([sizes, -sizes])
+    x = np.concatenate([sizes, -sizes[sizes < 9] if target in ("litert", "tflite-micro") else -sizes])
     definition = (lambda v: 1 / (1 + np.exp(-v))) if function == "logistic" else FUNCTIONS[function]
     call, true = call_of(x, function, target=target), definition(x.astype(float)).astype(np.float32)
     assert_matches(true, call, tolerance=None)

@@ -98,7 +98,7 @@ def _in_uint16(kernel: ResizeKernel, dtype: Dtype, axes: tuple[Stretch, Stretch]
 
     def weight(taps: Taps, bits: int) -> Array:
         assert taps.fraction is not None and kernel.whole_weight
-        return (taps.fraction * 2**bits // kernel.whole_weight).astype(np.int16).view(np.uint16)
+        return np.asarray(taps.fraction * 2**bits // kernel.whole_weight, np.int16).view(np.uint16)
 
     def blend(first: Array, second: Array, second_weight: Array, bits: int) -> Array:
         """It overwrites both. Negative numbers wrap, which leaves the result's 16 bits right."""

@@ -85,7 +85,7 @@ def _fdlibm_expm1f(x: Array) -> Array:
         (k < 23, np.ldexp((1 - scaled_one) - (excess - r), power)),
     ]
     conditions, results = zip(*forms, strict=True)
-    return np.select(conditions, results, np.ldexp((r - (excess + scaled_one)) + 1, power))
+    return np.asarray(np.select(conditions, results, np.ldexp((r - (excess + scaled_one)) + 1, power)))
 
 
 @instruction(_ideal)
