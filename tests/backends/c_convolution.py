@@ -12,7 +12,6 @@ from .geometry import extent_of, padding_of, pair
 from .layers import ACTIVATIONS
 from .rounding import narrowed, rounded
 
-PINS = {"source_type": "QASYMM8_SIGNED", "layout": "NHWC", "per_channel": True, "target": "neon"}
 # Named after their cause.
 KNOWN_BUGS = [
     "channel-tail-dropped",
@@ -57,8 +56,6 @@ def _library():
 def convolve(call, bug=""):
     x, weights = call["x"], call["weights"]
     out, (channels, *size, depth) = call["quant"] or x.quant, weights.shape
-    if depth != x.shape[3]:
-        raise NotImplementedError("groups")
     stride, dilation = pair(call["stride"]), pair(call["dilation"])
     extent = extent_of(size, dilation)
     padding = padding_of(call, extent)

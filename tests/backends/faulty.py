@@ -33,7 +33,9 @@ _IMAGE = "padding-not-zero-point, padding-side, layout-transposed"
 _ROUNDING = "ties-up, ties-away, truncation, ties down, rounds up"
 _OUTPUT = f"{_ROUNDING}, wrap-instead-of-saturate, offset-sign/output, zero-point-ignored/output"
 _NEON, _OPENCL = {"target": "neon", "source_type": "QASYMM8"}, {"target": "opencl", "source_type": "QASYMM8_SIGNED"}
-_POOL = _OPENCL | {"layout": "NHWC", "quant": None, "ceil_mode": False, "activation": None}
+_NO_BOUNDS = {"min_bound": None, "max_bound": None}
+_FROM_SCALES = _NEON | _NO_BOUNDS | {"multiplier": None, "shift": None}
+_POOL = _OPENCL | _NO_BOUNDS | {"layout": "NHWC", "quant": None, "ceil_mode": False, "activation": None}
 
 KERNELS = {
     "fixed-point stage": Kernel(
@@ -48,20 +50,25 @@ KERNELS = {
         {"target": "neon", "stage": "quantize_down"},
         "rounds-instead-of-truncating, logical-shift, wrap-instead-of-saturate, bias-dropped, bounds-ignored",
     ),
-    "conv2d": Kernel("conv2d", layers.conv2d, _NEON, f"{_LAYER}, {_IMAGE}, channel-tail-dropped, bounds-ignored"),
+    "conv2d": Kernel(
+        "conv2d",
+        layers.conv2d,
+        _FROM_SCALES | {"groups": 1},
+        f"{_LAYER}, {_IMAGE}, channel-tail-dropped, bounds-ignored",
+    ),
     "depthwise_conv2d": Kernel(
-        "depthwise_conv2d", layers.depthwise_conv2d, _NEON, f"{_LAYER}, {_IMAGE}, bounds-ignored"
+        "depthwise_conv2d", layers.depthwise_conv2d, _FROM_SCALES, f"{_LAYER}, {_IMAGE}, bounds-ignored"
     ),
     "deconv2d": Kernel(
         "deconv2d",
         layers.deconv2d,
-        _NEON | {"output_padding": 0},
+        _FROM_SCALES | {"output_padding": 0},
         f"{_LAYER}, {_IMAGE}, channel-tail-dropped, kernel-not-flipped",
     ),
     "fully_connected": Kernel(
         "fully_connected",
         layers.fully_connected,
-        _NEON | {"source_type": "QASYMM8_SIGNED"},
+        _FROM_SCALES | {"source_type": "QASYMM8_SIGNED"},
         f"{_LAYER}, channel-tail-dropped, bounds-ignored, leftover-skipped",
     ),
     "matmul": Kernel("matmul", layers.matmul, _NEON, f"{_SUM}, channel-tail-dropped"),
@@ -100,7 +107,7 @@ KERNELS = {
     "add": Kernel(
         "add",
         elementwise.add,
-        _OPENCL | {"activation": None},
+        _OPENCL | _NO_BOUNDS | {"activation": None},
         f"""{_OUTPUT}, {_OPERANDS}, per-input-rescale, rescale-missing, reciprocal-multiply, fused-multiply-add,
         second scale for both""",
     ),
@@ -118,7 +125,7 @@ KERNELS = {
     "C convolution": Kernel(
         "conv2d",
         lambda call, faults: c_convolution.convolve(call, *faults),
-        c_convolution.PINS,
+        _FROM_SCALES | {"source_type": "QASYMM8_SIGNED", "layout": "NHWC", "per_channel": True, "groups": 1},
         ", ".join([*c_convolution.KNOWN_BUGS, *c_convolution.UNKNOWN_BUGS]),
     ),
 }
