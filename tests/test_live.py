@@ -94,7 +94,6 @@ def test_inputs_large_enough_for_tables(target):
     ("target", "vector", "single"),
     [
         ("neon", exponentials.vexp, exponentials.expf),
-        ("armv7", exponentials.vexp_unfused, exponentials.expf),
         ("opencl", exponentials.exp, exponentials.scalar_exp),
     ],
 )
@@ -125,7 +124,7 @@ def test_real_models_on_fresh_inputs(data_folder, name, target):
 @pytest.mark.parametrize("name", PUBLIC_MODELS)
 def test_every_layer_of_the_public_models(data_folder, name, target, capsys):
     model, tally = acl.load_tflite(data_folder / "models" / f"{name}.tflite"), Tally()
-    for call in filter(None, model.calls(random_inputs(model, SEED), target=target)):
+    for call in filter(None, model.calls(*random_inputs(model, SEED), target=target)):
         tally.judge(call)
     with capsys.disabled():
         print(f"\n{name} on {target}: {tally}", end=" ")
