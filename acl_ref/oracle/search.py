@@ -23,6 +23,7 @@ from .variants import Cause, Variant
 
 _PROBE = 1024  # elements
 _WHOLE = 8 * _PROBE  # an output up to this size is computed whole
+_AT_ONCE = (1, 2, 3, 4)  # defects in one call
 _NEAREST, _NEAR = 3, 8  # of the single causes, those that are paired with any other, and with any that shows
 
 
@@ -63,7 +64,7 @@ class Search:
         exact = any(not fit.loose for fit in found)
         if not any(fit.native for fit in found):  # a runtime can have several defects in one call
             natives = [form for form in forms if form.cause.native and not form.variant.fitted]
-            found += self._among(combined(natives, 2)) or self._among(combined(natives, 3))
+            found += next(filter(None, (self._among(combined(natives, size)) for size in _AT_ONCE[1:])), [])
         if not exact:
             found += self._among(Fit((form,)) for form in forms if form.variant.fitted)
         return found or self._among(self._pairs(forms) if self.comparable else ())
@@ -71,7 +72,7 @@ class Search:
     def fit_within(self, names: Collection[str]) -> Fit | None:
         """The smallest fit that has only these causes."""
         forms = self._all_forms(sorted(names))
-        return next((fit for size in (1, 2, 3) for fit in combined(forms, size) if self.reproduces(fit)), None)
+        return next((fit for size in _AT_ONCE for fit in combined(forms, size) if self.reproduces(fit)), None)
 
     def fits_of(self, keys: Collection[Key]) -> Iterator[Fit]:
         """The ways to apply all these causes, each in one of the forms given. A native one need not show."""

@@ -57,8 +57,9 @@ class Trial:
         actual, outputs = self.actual, self.plan.outputs
         if expected.dtype.kind != "f" and actual.dtype.kind == "f" and actual.size:
             raise bad_type("actual", actual, f"integers, like the reference's {expected.dtype}")
+        if with_float_bound:
+            self.allowed = float_bound(self.call) or 0.0
         if actual.shape == expected.shape:
-            self.allowed = (float_bound(self.call) or 0.0) if with_float_bound else self.allowed
             self.wrong = differing(actual, expected, self.allowed)
             if len(outputs) > 1 and self.wrong.any():
                 self.problem = difference_in_rows(self.wrong, outputs)
@@ -76,8 +77,9 @@ class Trial:
     def search(self) -> Search:
         tolerance: float | Array
         if isinstance(self.allowed, FloatBound):  # a variant's sums have the reference's errors, and one more rounding
-            last_place = np.spacing(np.abs(self.actual).astype(self.allowed.low.dtype))
-            tolerance = np.asarray(self.allowed.error + np.nan_to_num(last_place, posinf=0))
+            error = self.allowed.error
+            last_place = np.nan_to_num(np.spacing(np.abs(self.actual).astype(self.allowed.low.dtype)), posinf=0)
+            tolerance = np.asarray((error if error.shape == self.actual.shape else error.max(initial=0)) + last_place)
         else:
             tolerance = self.allowed
         return Search(self.call, self.actual, self.expected, tolerance, self.reference and self.reference.steps)

@@ -28,7 +28,7 @@ def quantize(call, faults):
     whole = rounded(steps, rule_of(faults, "even"))
     if "int32-overflow" in faults:  # as x86 converts
         return narrowed(wrapped(np.where(np.abs(whole) < 2**31, whole, -(2**31)) + offset, 32), dtype)
-    return narrowed(whole + offset, dtype, faults)
+    return narrowed(whole.clip(-(2**31), 2**31 - 1) + offset, dtype, faults)
 
 
 def requantize(call, faults):

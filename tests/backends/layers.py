@@ -25,7 +25,8 @@ def _rescaled(total, multiplier, shift, faults):
     if "rescale-missing" in faults:
         return total
     if "float32-rescale" in faults:
-        return np.rint(total.astype(np.float32) * np.float32(multiplier / 2.0 ** (31 + shift)))
+        real = total.astype(np.float32) * np.float32(multiplier / 2.0 ** (31 + shift))
+        return rounded(real, "even").clip(-(2**31), 2**31 - 1)
     if "single-rounding" in faults:
         return (total * multiplier + (1 << (30 + shift))) >> (31 + shift)
     product, right = wrapped(total << np.maximum(-shift, 0), 32) * multiplier, np.maximum(shift, 0)

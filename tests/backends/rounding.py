@@ -40,7 +40,7 @@ def wrapped(values, bits, signed=True):
 
 def narrowed(values, dtype, faults=()):
     if "wrap-instead-of-saturate" in faults:
-        return np.clip(values, -(2**31), 2**31 - 1).astype(np.int64).astype(dtype)
+        return np.asarray(values).astype(np.int64).astype(dtype)
     return np.clip(values, np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
 
 

@@ -1,17 +1,17 @@
 """Edge cases and mistakes of deconvolution."""
 
-from functools import cache
+from functools import partial
 
 import numpy as np
 
 from ... import geometry
-from ...formats import QTensor, Quant, with_data
-from ...geometry import TO_NHWC, Padding, Pair, as_nhwc
+from ...formats import BYTE_TYPES, QTensor, Quant, with_data
+from ...geometry import TO_NHWC, Padding, Pair
 from ...operators.upsample2d import upsample2d
 from ..calls import Call
 from ..draw import Draw
-from ..mistakes import structure
-from ..variants import Catalogue, Variant, is_quantized
+from ..mistakes import operands, structure, sums
+from ..variants import Catalogue, Cause, Variant, is_quantized
 from . import Arguments, Cases
 from .common import draw_padding
 from .convolutions import CONVOLUTION_PINS, draw_image_and_filters, draw_kernel_size, draw_layout_and_stride
@@ -44,37 +44,35 @@ def arguments(draw: Draw) -> Arguments:
     return with_stage(draw, "deconv2d", tensors | options)
 
 
+def _as_convolution(call: Call, fill: int) -> Call:
+    """The deconvolution spelt out, with `fill` between and around the pixels. The real kernel never reads those."""
+    x, layout = call["x"], call["layout"]
+    margins = [axis.size - 1 - cut for axis in call.plan().window or () for cut in (axis.before, axis.after)]
+    filled = QTensor(x.data, Quant(x.quant.data_type, x.quant.scale, fill))
+    spread = upsample2d(filled, call["stride"], padding=[max(n, 0) for n in margins], layout=layout).data
+    rows, columns = (slice(max(-low, 0), min(high, 0) or None) for low, high in (margins[:2], margins[2:]))
+    image = QTensor(spread[:, :, rows, columns] if layout == "NCHW" else spread[:, rows, columns], x.quant)
+    flipped = with_data(call["weights"], np.flip(call["weights"].data, TO_NHWC[layout][1:3]))
+    geometry = ("x", "weights", "stride", "padding", "output_padding")
+    return Call("conv2d", image, flipped, **{name: v for name, v in call.arguments.items() if name not in geometry})
+
+
 @MISTAKES.extend(structure.padding_not_zero_point)
 def raw_zeros_inserted(call: Call) -> list[Variant]:
-    @cache
-    def as_convolution(given: Call) -> Call:
-        """The deconvolution spelt out, since the real kernel never touches the inserted positions."""
-        window, x, nchw = given.plan().window or (), given["x"], given["layout"] == "NCHW"
-        margins = [axis.size - 1 - cut for axis in window for cut in (axis.before, axis.after)]
-        raw = QTensor(x.data, Quant(x.quant.data_type, x.quant.scale))
-        spread = upsample2d(raw, given["stride"], padding=[max(n, 0) for n in margins], layout=given["layout"]).data
-        rows, columns = (slice(max(-low, 0), min(high, 0) or None) for low, high in (margins[:2], margins[2:]))
-        flipped = as_nhwc(given["weights"].data, given["layout"])[:, ::-1, ::-1].transpose(
-            (0, 3, 1, 2) if nchw else (0, 1, 2, 3)
-        )
-        image = QTensor(spread[:, :, rows, columns] if nchw else spread[:, rows, columns], x.quant)
-        options = {
-            name: given[name]
-            for name in (
-                "bias",
-                "quant",
-                "activation",
-                "layout",
-                "multiplier",
-                "shift",
-                "min_bound",
-                "max_bound",
-                "target",
-            )
-        }
-        return Call("conv2d", image, QTensor(flipped, given["weights"].quant), **options)
+    return [Variant(rewrite=partial(_as_convolution, fill=0), combines=False)] if is_quantized(call) else []
 
-    return [Variant(rewrite=as_convolution, combines=False)] if is_quantized(call) else []
+
+def _spelt_out(cause: Cause, call: Call) -> list[Variant]:
+    """The cause's forms in a back end that upsamples first, so that the inserted positions take part in it."""
+    if not is_quantized(call) or call["x"].quant.data_type not in BYTE_TYPES:
+        return []
+    convolution = _as_convolution(call, call["x"].quant.offset)
+    upsampling, forms = Variant(rewrite=lambda _: convolution, combines=False), cause.variants(convolution)
+    return [(upsampling & form).named(f"{form.form}, after upsampling") for form in forms if form.swaps]
+
+
+for _cause in (operands.offset_sign, operands.zero_point_ignored, sums.int16_pair_saturation):
+    MISTAKES.extend(_cause)(partial(_spelt_out, _cause))
 
 
 @MISTAKES.add(

@@ -21,7 +21,11 @@ _PYTORCH_LANES = 64  # two AVX2 vectors
 
 
 def _built_by(build: Callable[[Pair], Kernel], call: Call, form: str, runtime: str) -> list[Variant]:
-    return [Variant({dispatch.build: lambda row, p: build(p)}).named(form, runtime)] if is_quantized(call) else []
+    return (
+        [Variant({dispatch.build: lambda row, p: build(p)}, changes=2).named(form, runtime)]
+        if is_quantized(call)
+        else []
+    )
 
 
 def _kernel(element: Loop) -> Kernel:

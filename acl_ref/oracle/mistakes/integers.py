@@ -10,7 +10,7 @@ from ...steps import Function, implementation
 from ...targets.common.sequences import Rounding, round_then_offset, vround_then_offset
 from .. import roundings
 from ..calls import Call
-from ..variants import Catalogue, Variant, swap
+from ..variants import Catalogue, Swaps, Variant, swap
 
 MISTAKES = Catalogue()
 
@@ -31,7 +31,16 @@ def wrap_instead_of_saturate(call: Call) -> list[Variant]:
         neon.vqrshrn: lambda v, shift, dtype: narrow(implementation(neon.vrshr)(v, shift), dtype),
         neon.vcvt: lambda v, dtype=INT32: narrow(as_on_arm(v), dtype),
     }
-    return [Variant(swaps)]
+
+    def cast_after_the_offset(convert: Callable[[Array], Array]) -> Variant:
+        """What a cast gives for a float beyond int32 depends on the processor."""
+
+        def replacement(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
+            return narrow(np.where(np.abs(steps) < 2.0**30, rounding(steps) + offset, convert(steps + offset)), dtype)
+
+        return Variant({vround_then_offset: replacement})
+
+    return [Variant(swaps), *map(cast_after_the_offset, (as_on_x86, as_on_arm, by_way_of_int64))]
 
 
 def overflowing_quantize(lanes: Callable[[Array], Array], leftover: Callable[[Array], Array]) -> Variant:
@@ -101,9 +110,17 @@ def logical_shift(call: Call) -> list[Variant]:
     def rounded_after(step: Function) -> Function:
         return lambda v, shift: _unsigned_shift(v, shift) + (implementation(step)(v, shift) - (v >> shift))
 
+    def without_later_overflow(shift_by: Function) -> Function:
+        """So large a result can wrap when the offset is added, unless that is done in 64 bits."""
+        return lambda v, shift: np.where(
+            v < 0, np.minimum(shifted := shift_by(v, shift), np.iinfo(v.dtype).max // 2), shifted
+        )
+
     rounding_shifts = neon.vrshr, neon.vrshr_away
-    return [
-        Variant({neon.vshr: _unsigned_shift} | {step: rounded_after(step) for step in rounding_shifts}),
-        Variant(dict.fromkeys(rounding_shifts, half_added_first)),
-        Variant(dict.fromkeys(rounding_shifts, _unsigned_shift), changes=2),
+    forms: list[Swaps] = [
+        {neon.vshr: _unsigned_shift} | {step: rounded_after(step) for step in rounding_shifts},
+        dict.fromkeys(rounding_shifts, half_added_first),
+        dict.fromkeys(rounding_shifts, _unsigned_shift),
     ]
+    forms += [{step: without_later_overflow(shift_by) for step, shift_by in swaps.items()} for swaps in forms]
+    return list(map(Variant, forms))

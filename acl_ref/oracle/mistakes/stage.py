@@ -155,7 +155,7 @@ def rescale_missing(call: Call) -> list[Variant]:
     p, quant = plan.parameters, plan.output.quant
 
     def narrowing(narrow: Callable[..., Array], offset: int) -> Variant:
-        kernel = _ending(call, "narrow", lambda sums: narrow(sums.astype(np.int64) + offset, plan.output.dtype), {})
+        kernel = _ending(call, "narrow", lambda sums: narrow(scalar.add(sums, offset), plan.output.dtype), {})
         return with_kernel(lambda _: kernel)
 
     if isinstance(p, Stage | QuantizedLayer):

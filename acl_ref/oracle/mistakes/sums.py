@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from ..variants import Catalogue, Cause, Variant, with_kernel
 MISTAKES = Catalogue()
 
 _INT16_MIN, _INT16_MAX = -32768, 32767
+_LONG_SUM = 32  # terms; and so many such sums are enough to judge by
 _HALF_ROUNDOFF, _HALF_STEP, _HALF_MAX = 2.0**-11, 2.0**-24, 65504
 
 
@@ -36,8 +38,10 @@ def _excess(pairs: Array) -> Array:
     return np.asarray(pairs - pairs.clip(np.float32(_INT16_MIN), np.float32(_INT16_MAX))).astype(np.int32)
 
 
-def _dot_in_pairs(a: Factor, b: Factor) -> Array:
-    left, right, total = _as_uint8(a.stored), _as_int8(b.stored), implementation(products.dot)(a, b)
+def _dot_in_pairs(order: Array | slice, a: Factor, b: Factor) -> Array:
+    """`order` is that in which the back end takes the products."""
+    left, right = _as_uint8(a.stored[..., order]), _as_int8(b.stored[..., order, :])
+    total = implementation(products.dot)(a, b)
     first, second = (slice(start, left.shape[-1] // 2 * 2, 2) for start in (0, 1))
     # Only a pair whose weights are large together can leave int16.
     risky = 255 * np.abs(right[..., first, :] + right[..., second, :]) > _INT16_MAX
@@ -63,10 +67,20 @@ def _depthwise_in_pairs(pixels: Factor, window: Window, weights: Factor) -> Arra
     "Widen to 16 bits before multiplying (pmaddwd), use VNNI, or keep weights within 7 bits.",
 )
 def int16_pair_saturation(call: Call) -> list[Variant]:
-    in_pairs = Variant({products.dot: _dot_in_pairs, depthwise.depthwise_sums: _depthwise_in_pairs})
+    def in_pairs(order: Array | slice) -> Variant:
+        return Variant({products.dot: partial(_dot_in_pairs, order), depthwise.depthwise_sums: _depthwise_in_pairs})
+
+    plan = call.plan()
+    if plan.accumulator is None or call.source.dtype.itemsize > 1:
+        return []
     # A runtime may use the instruction for some pairs of types only.
-    types = " * ".join(tensor.dtype.name for name, tensor in call.tensors.items() if name != "bias")
-    return [in_pairs.named(f"for {types}", "ONNX Runtime", "PyTorch")] if call.source.dtype.itemsize == 1 else []
+    types = " * ".join(operand.dtype.name for name, operand in plan.operands.items() if name != "bias")
+    as_stored = in_pairs(slice(None))
+    if plan.layout != "NCHW" or plan.transposed or plan.operands["weights"].data.ndim < 4:
+        return [as_stored.named(f"for {types}", "ONNX Runtime", "PyTorch")]
+    depth, height, width = plan.operands["weights"].data.shape[1:]
+    channels_last = in_pairs(np.arange(depth * height * width).reshape(depth, -1).T.ravel())
+    return [channels_last.named(f"for {types}", "ONNX Runtime", "PyTorch"), as_stored.named(f"for {types}, along rows")]
 
 
 def wrapping_at(bits: int, signed: bool = True) -> Callable[[Array], Array]:
@@ -142,6 +156,11 @@ def half_precision_sum(call: Call) -> list[Variant]:
         error = 3 * _HALF_ROUNDOFF * (np.sqrt(terms) * np.abs(value) + magnitude) + terms * _HALF_STEP
         stalled = np.where(np.abs(value) > magnitude / 2, value * np.minimum(1024 / terms, 1), value)
         bound = bound_of(plan, np.minimum(value, stalled) - error, np.maximum(value, stalled) + error)
+        # Long sums that nearly all equal the float32 ones were not kept in half precision.
+        low, high = plan.result_range
+        long = (terms >= _LONG_SUM) & (low < value) & (value < high)
+        if np.count_nonzero(long) >= _LONG_SUM and np.mean((actual != output)[long]) < 0.1:
+            return output
         overflowed = ~np.isfinite(actual) & (magnitude > _HALF_MAX)
         return np.where(
             (bound.excludes(actual) & ~overflowed) | (actual != actual.astype(FLOAT16)) & ~overflowed, output, actual
