@@ -263,6 +263,21 @@ def test_a_header_holds_int64_sums(tmp_path):
     )
 
 
+@pytest.mark.parametrize("target", ["neon", "litert", "tflite-micro"])
+@pytest.mark.parametrize("operator", ["conv2d", "fully_connected", "pool2d", "add", "activation"])
+@pytest.mark.parametrize(("source_type", "bound"), [("QASYMM8_SIGNED", "int32_t"), ("F32", "float")])
+def test_headers_of_one_operator_and_type_declare_the_same_names(tmp_path, target, operator, source_type, bound):
+    declared, from_scales = [], {"multiplier": None, "shift": None} if operator == "fully_connected" else {}
+    for call in islice(acl.edge_cases(operator, source_type=source_type, target=target, **from_scales), 8):
+        acl.write_case(call, tmp_path / "k", "c", force=True)
+        declared.append(set(re.findall(r"static const (.*?) =", (tmp_path / "k" / "case.h").read_text())))
+    assert all(names == declared[0] for names in declared)
+    assert ("double k_scale[]" in declared[0]) == (
+        (target, operator, bound) == ("litert", "fully_connected", "int32_t")
+    )
+    assert (f"{bound} k_min_bound" in declared[0]) == ("min_bound" in call)
+
+
 def printed_by_c(folder, headers, body):
     (folder / "main.c").write_text(f"#include <stdio.h>\n{headers}int main(void) {{ {body} return 0; }}\n")
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wno-unused-const-variable", "-Werror"]

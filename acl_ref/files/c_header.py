@@ -2,11 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
-from ..checks import Array
+from ..checks import Array, Dtype
 
 HEADER_FILE = "case.h"
 FIRST_WORDS = "/* A test vector from acl_ref."
@@ -25,10 +26,10 @@ _INTRODUCTION = """\
 """
 
 
-def _float_literal(value: float) -> str:
+def _float_literal(suffix: str, value: float) -> str:
     """Hexadecimal, which C reads back exactly."""
     named = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
-    return named.get(str(value)) or re.sub(r"\.?0*p", "p", value.hex()) + "f"
+    return named.get(str(value)) or re.sub(r"\.?0*p", "p", value.hex()) + suffix
 
 
 def _integer_literal(value: int) -> str:
@@ -36,11 +37,15 @@ def _integer_literal(value: int) -> str:
     return "INT64_MIN" if value == -(2**63) else str(value)
 
 
+def _type_and_literal(dtype: Dtype) -> tuple[str, Callable[..., str]]:
+    if dtype.kind != "f":
+        return f"{dtype.name}_t", _integer_literal
+    return ("double", partial(_float_literal, "")) if dtype.itemsize == 8 else ("float", partial(_float_literal, "f"))
+
+
 def _declaration(name: str, array: Array) -> Iterator[str]:
     array = array.view(np.uint16) if array.dtype == np.float16 else array
-    c_type, literal = (
-        ("float", _float_literal) if array.dtype.kind == "f" else (f"{array.dtype.name}_t", _integer_literal)
-    )
+    c_type, literal = _type_and_literal(array.dtype)
     values = list(map(literal, array.reshape(-1).tolist()))
     if array.ndim == 0:
         yield f"static const {c_type} {name} = {values[0]};"

@@ -17,6 +17,7 @@ from ..plan import AnyPlan
 from .atomic import staged
 from .c_header import HEADER_FILE, c_header
 from .dumps import write_dump
+from .header_values import header_values
 from .old_case import files_of_old_case
 from .outputs import output_name
 from .read_case import CASE_FILE, FORMAT
@@ -36,7 +37,7 @@ def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool
     files = {name: f"{name}.{suffix}" for name in tensors}
     extra_files: dict[str, bytes] = {}
     if form == "c":
-        values = _header_values(call, plan, tensors, resolved)
+        values = header_values(call, plan, tensors, resolved)
         extra_files[HEADER_FILE] = c_header(folder.resolve().name, values).encode()
     if form == "tflite":
         from .tflite_case import MODEL_FILE, checked_model
@@ -76,7 +77,7 @@ def _resolved(call: Call, plan: AnyPlan) -> dict[str, object]:
         resolved = {name: [getattr(axis, name) for axis in window] for name in ("size", "stride", "dilation")}
         resolved["padding"] = [n for axis in window for n in (axis.before, axis.after)]
     if plan.accumulator is not None and isinstance(plan.work, Job):
-        resolved |= {name: np.asarray(value).tolist() for name, value in plan.work.kernel.constants.items()}
+        resolved |= {name: np.asarray(value) for name, value in plan.work.kernel.constants.items()}
     if plan.output.dtype.kind != "f" and "min_bound" in call:
         resolved["min_bound"], resolved["max_bound"] = plan.result_range
     return resolved | (call.definition.resolved(plan) if call.definition.resolved else {})
@@ -116,35 +117,3 @@ def json_value(value: Quant | Array) -> object:
 def _as_json(case: dict[str, object]) -> str:
     text = json.dumps(case, indent=2, default=json_value)
     return re.sub(r"\[[-+\d.e,\s]*\]", lambda numbers: json.dumps(json.loads(numbers[0])), text) + "\n"
-
-
-def _header_values(
-    call: Call, plan: AnyPlan, tensors: dict[str, Tensor], resolved: dict[str, object]
-) -> dict[str, str | Array]:
-    """Every name is there in every case of an operator, so that one harness compiles against them all."""
-    left_out = (*call.definition.tensors, "quant", "output_padding")
-    given = {name: call[name] for name in call.definition.signature.parameters if name not in left_out}
-    options = {"operator": call.operator} | given | resolved
-    options |= {"activation": call["activation"] or "none"} if "activation" in call else {}
-    options |= {f"{name}_count": len(call[name]) for name in call.definition.tensor_lists}
-    options |= {"has_bias": "bias" in tensors} if "bias" in call else {}
-    values = {name: _as_option(name, value, call) for name, value in options.items() if value is not None}
-    if "bias" in call:
-        channels = (1, *plan.output.shape)[2 if plan.layout == "NCHW" else -1]
-        values["bias"] = np.zeros(channels, plan.output.dtype if plan.output.dtype.kind == "f" else plan.accumulator)
-    for name, tensor in tensors.items():
-        values[name] = np.atleast_1d(np.asarray(tensor))
-        if isinstance(tensor, QTensor):
-            values[f"{name}_scale"] = np.atleast_1d(tensor.quant.scale)
-            values[f"{name}_offset"] = np.asarray(tensor.quant.offset, np.int32)
-    return values
-
-
-def _as_option(name: str, value: object, call: Call) -> str | Array:
-    """A name, or 32-bit numbers. One that may be a real is a float even where it is whole."""
-    if isinstance(value, str):
-        return value
-    array, parameter = np.asarray(value), call.definition.signature.parameters.get(name)
-    is_real = array.dtype.kind == "f" or (parameter is not None and parameter.annotation in (float, float | None))
-    array = array.astype(np.float32 if is_real else np.int32)
-    return np.atleast_1d(array) if name in ("multiplier", "shift") else array
