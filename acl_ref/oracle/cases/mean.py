@@ -37,7 +37,7 @@ def _shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
         return chosen, draw.choice([(1, 2), (1, 2), (2, 1), (2, 3)])
     one = draw.integer(-rank, rank - 1)
     several = tuple(axis for axis in range(rank) if axis == one % rank or draw.one_in(3))
-    return chosen, draw.choice([one, several])
+    return chosen, several if draw.one_in(2) else one
 
 
 def arguments(draw: Draw) -> Arguments:

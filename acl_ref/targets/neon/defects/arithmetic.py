@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from .... import neon
+from .... import neon, scalar
 from ....checks import Array
 from ....kernel import LANES
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
 from ....oracle.mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
 from ....oracle.variants import Variant, is_quantized
+from ....steps import implementation
 from .. import add, mean, multiply
 from . import elementwise
 
@@ -20,6 +21,16 @@ _BATCH_AXIS = -4
 @DEFECTS.share(elementwise.quantize_overflow, "multiply subtract concatenate")
 def quantize_overflow(call: Call) -> Variant | None:
     return overflowing_quantize(as_on_arm, by_way_of_int64) if is_quantized(call) else None
+
+
+@DEFECTS.share(elementwise.quantize_overflow, "add subtract")
+def leftover_overflow(call: Call) -> Variant | None:
+    """The leftover loop of the 8-bit float kernel cuts lround's result to 32 bits."""
+
+    def lround(s: Array) -> Array:
+        return np.where(np.abs(s) < 2.0**30, implementation(scalar.round_away)(s), by_way_of_int64(s))
+
+    return Variant({scalar.round_away: lround}) if call["a"].dtype.itemsize == 1 else None
 
 
 @DEFECTS.share(elementwise.broadcast_scale, "subtract")

@@ -1,4 +1,4 @@
-"""The defect of concatenation."""
+"""Defects of addition, subtraction, multiplication and concatenation."""
 
 from dataclasses import replace
 
@@ -11,13 +11,21 @@ from ....kernel import Kernel
 from ....operators.concatenate import Part
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
-from ....oracle.variants import Variant
+from ....oracle.mistakes.integers import as_on_x86
+from ....oracle.variants import Variant, is_quantized
 from ...common.sequences import real_value
+from ...neon.defects import elementwise
 from ...target import Row
 
 DEFECTS = DefectList("ACL 24.11")
 
 _HEIGHT_AXIS = -2
+
+
+@DEFECTS.share(elementwise.quantize_overflow, "add subtract multiply concatenate")
+def quantize_overflow(call: Call) -> Variant | None:
+    """convert_int_rte does not saturate. This is what PoCL on x86-64 makes of it."""
+    return Variant({scalar.round_even: lambda s: as_on_x86(np.rint(s))}) if is_quantized(call) else None
 
 
 @DEFECTS.add(
