@@ -83,14 +83,17 @@ class Plan(NamedTuple, Generic[P]):
     @np.errstate(all="ignore")  # overflow and NaN are part of the arithmetic, not accidents to warn about
     def run(self, *inputs: Array) -> tuple[Array, ...]:
         """Each output's data. `inputs` replace the call's own, weights and bias apart, and have their shapes."""
+        return self.compute(*inputs)
+
+    def compute(self, *inputs: Array) -> tuple[Array, ...]:
+        """`run`, for a caller that has turned NumPy's warnings off."""
         if isinstance(self.work, Composite):
             return self.work.run(*(inputs or self.work.inputs))
         return (loop.run(self.work, None, inputs),)
 
     def repeated(self) -> Callable[..., Array]:
         """For many runs: a function from inputs to the first output. Call it with NumPy's warnings turned off."""
-        work = self.work
-        return loop.Repeated(work).run if isinstance(work, Job) else lambda *inputs: work.run(*inputs)[0]
+        return loop.Repeated(self.work).run if isinstance(self.work, Job) else lambda *inputs: self.compute(*inputs)[0]
 
 
 AnyPlan: TypeAlias = Plan[Any]

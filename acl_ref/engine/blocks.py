@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from ..checks import Array, Value
+from ..checks import Array, Dtype, Value
 from ..geometry import Shape
 from .workers import current_tuning
 
@@ -100,6 +100,11 @@ def flat_part(x: Array, start: int, stop: int) -> Array:
     return np.concatenate([flat_part(*piece) for piece in ranges])
 
 
+@lru_cache(maxsize=256)
+def _run_type(size: int) -> Dtype:
+    return np.dtype((np.void, size))
+
+
 def copy_runs(destination: Array, source: Array) -> None:
     """destination[...] = source. NumPy copies a short last axis much faster as one opaque element."""
     if (
@@ -107,9 +112,17 @@ def copy_runs(destination: Array, source: Array) -> None:
         and source.dtype == destination.dtype
         and source.strides[-1] == source.itemsize == destination.strides[-1]
     ):
-        run = np.dtype((np.void, source.shape[-1] * source.itemsize))
+        run = _run_type(source.shape[-1] * source.itemsize)
         destination, source = destination.view(run), source.view(run)
     destination[...] = source
+
+
+def contiguous(array: Array) -> Array:
+    """`np.ascontiguousarray`, by `copy_runs`."""
+    if array.flags.c_contiguous:
+        return array
+    copy_runs(copy := np.empty(array.shape, array.dtype), array)
+    return copy
 
 
 def repeated(row: Array, times: int) -> Array:

@@ -10,7 +10,7 @@ from ..kernel import Kernel
 from . import blocks
 from .blocks import Block
 from .job import Job, Operands, on_image
-from .products import Factor, Product, dot
+from .products import Factor, Product, dot, float_dot
 from .weights import Weights
 from .windows import region, region_pixels, windows
 
@@ -29,6 +29,20 @@ class Image(NamedTuple):
         return from_layout(self.x.stored.shape, self.layout)
 
 
+def _patches(pixels: Array, window: Window, layout: str) -> Array:
+    """The im2col matrix: a row for each window, in the layout's own order."""
+    (rows, columns), depth = window, pixels.shape[3]
+    count = len(pixels) * rows.outputs * columns.outputs
+    if layout == "NCHW":
+        return windows(pixels, window).transpose(5, 3, 4, 0, 1, 2).reshape(-1, count).T
+    if rows.size == 1 == columns.size:
+        return pixels[:, :: rows.stride, :: columns.stride].reshape(count, depth)
+    patches = windows(pixels, window)
+    if patches.strides[4] == depth * patches.itemsize:  # each row of a window is one run of memory
+        patches = patches.reshape(*patches.shape[:4], columns.size * depth)
+    return blocks.contiguous(patches).reshape(count, -1)
+
+
 def convolution(image: Image, window: Window, weights: Weights, kernel: Kernel, dtype: Dtype) -> Job:
     """The weights have fewer input channels than the image if there are several groups."""
     channels, height, width, depth = map(int, weights.stored.shape)
@@ -36,17 +50,16 @@ def convolution(image: Image, window: Window, weights: Weights, kernel: Kernel, 
     if image.layout == "NCHW":  # the matrix's depth runs in the layout's own order
         weights = weights._replace(stored=weights.stored.transpose(0, 3, 1, 2))
     columns = weights.columns(image.layout)
+    windows_overlap = height * width > window[0].stride * window[1].stride
 
     def sums_of_group(pixels: Array, block: Block, outputs: slice, product: Product) -> Array:
-        """From the im2col matrix of just this block."""
-        patches = windows(*region(pixels, window, block, image.fill))
-        positions = patches.shape[:3]
-        count = positions[0] * positions[1] * positions[2]
-        if image.layout == "NHWC":
-            matrix = patches.reshape(count, -1)
-        else:
-            matrix = patches.transpose(5, 3, 4, 0, 1, 2).reshape(-1, count).T
-        return product(image.x.holding(matrix), columns.of(outputs)).reshape(*positions, -1)
+        pixels, local = region(pixels, window, block, image.fill)
+        x = image.x
+        if product is float_dot and windows_overlap:  # convert each pixel once, not once for each window
+            x = Factor(x.holding(pixels).centred(), 0, 0)
+            pixels = x.stored
+        sums = product(x.holding(_patches(pixels, local, image.layout)), columns.of(outputs))
+        return sums.reshape(len(pixels), local[0].outputs, local[1].outputs, -1)
 
     def load(block: Block, x: Array, product: Product = dot) -> Operands:
         pixels, first, end = as_nhwc(x, image.layout), block[3].start, block[3].stop

@@ -27,6 +27,7 @@ def _along_channels(block: Shape) -> bool:
 def _lines(pixels: Array, columns: Axis) -> Array:
     """For each row and each tap along it, the pixels that the tap reads, with columns and channels as one axis."""
     by_tap = taps(pixels, 2, columns).transpose(0, 1, 3, 2, 4)
+    by_tap = by_tap if columns.stride == 1 else blocks.contiguous(by_tap)
     return by_tap.reshape(*by_tap.shape[:3], -1)
 
 

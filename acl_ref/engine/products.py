@@ -72,7 +72,7 @@ def sum_type(x: Factor) -> Dtype:
 
 def largest_sum(x: Factor, weights: Factor, depth: int) -> int:
     """The greatest magnitude of a sum of `depth` products, or of any part of one."""
-    return x.magnitude * (depth * weights.magnitude if weights.heaviest is None else weights.heaviest)
+    return x.magnitude * min(depth * weights.magnitude, weights.heaviest or depth * weights.magnitude)
 
 
 def float_dot(a: Factor, b: Factor) -> Array:

@@ -33,10 +33,12 @@ def quickest(job: Job) -> Job:
         return job._replace(copy=partial(_cast_into_place, job), loaded_types=())
     size = math.prod(job.shape)
     outputs = _outputs_so_far[job.kernel] = _outputs_so_far.get(job.kernel, 0) + size + _CALL_OVERHEAD
-    if job.kernel.monotonic and job.loaded_types == (INT32,) and (by_lines := _by_lines(job, outputs)):
-        return by_lines
-    kernel = tables.quickest(job.kernel, job.loaded_types, outputs, size)
-    return job if kernel is job.kernel else job._replace(kernel=kernel, loaded_types=())
+    found = _lines_for(job, outputs)
+    # A table is quicker than a line in float64, and slower than one in float32.
+    kernel = job.kernel if found and found.single else tables.quickest(job.kernel, job.loaded_types, outputs, size)
+    if kernel is not job.kernel:
+        return job._replace(kernel=kernel, loaded_types=())
+    return _by_lines(job, found) if found else job
 
 
 @remembered(64)
@@ -57,13 +59,16 @@ def _cast_into_place(job: Job, block: Block, out: Array, *inputs: Array) -> None
     out[...] = job.load(block, *inputs)[0]
 
 
-def _by_lines(job: Job, outputs: int) -> Job | None:
-    if not job.kernel.constants or job.dtype.itemsize > 2 or outputs < _LEAST_FOR_LINES:
+def _lines_for(job: Job, outputs: int) -> lines.Lines | None:
+    is_stage = (
+        job.kernel.monotonic and job.kernel.constants and job.loaded_types == (INT32,) and job.dtype.itemsize <= 2
+    )
+    if not is_stage or outputs < max(_OUTPUTS_PER_SAMPLE * lines.sample_count(job.kernel, job.dtype), _LEAST_FOR_LINES):
         return None
-    if lines.sample_count(job.kernel, job.dtype) > outputs // _OUTPUTS_PER_SAMPLE:
-        return None
-    if (found := lines.fitted(job.kernel, job.dtype)) is None:
-        return None
+    return lines.fitted(job.kernel, job.dtype)
+
+
+def _by_lines(job: Job, found: lines.Lines) -> Job:
     load, store = job.load, lines.storing(found, job.bias, job.grid[-1])
     if job.float_sums and job.float_sums.largest + _largest(job.bias) <= EXACT_IN_FLOAT32:
         load = job.float_sums.load

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import FLOAT16, INT32, INT32_MAX, INT32_MIN, Array, Dtype, Value
+from ..checks import FLOAT16, FLOAT32, INT32, INT32_MAX, INT32_MIN, Array, Dtype, Value
 from ..kernel import Kernel, Loop
 from ..steps import MEANINGS, Arguments, Function, current_hook, hooked, remembered
 
@@ -63,6 +63,23 @@ class _PairLookup(Lookup):
         values, results, even = _bits(operands[0]).ravel(), out.ravel(), out.size // 2 * 2
         self.pairs.take(values[:even].view(np.uint16), out=results[:even].view(self.pairs.dtype), mode="wrap")
         results[-1] = self.table[values[-1]]
+
+
+class _Scaling(Lookup):
+    """For a table that is just scale * (value - offset), which is quicker to compute in place than to look up."""
+
+    def __init__(self, table: Array, values: Array) -> None:
+        super().__init__(table)
+        offset = np.abs(table).argmin()
+        self.offset, self.scale = (
+            np.float32(values[offset]),
+            np.abs(table[np.abs(values - float(values[offset])) == 1][0]),
+        )
+
+    def store(self, out: Array, *operands: Value) -> None:
+        out[...] = operands[0]
+        out -= self.offset
+        out *= self.scale
 
 
 class _Staircase(Lookup):
@@ -129,10 +146,14 @@ def _looking_up(kernel: Kernel, lookups: list[Lookup]) -> Kernel:
 @remembered(32)
 def _over_every_value(kernel: Kernel, types: tuple[Dtype, ...], in_pairs: bool) -> Kernel:
     """For one operand of 8 or 16 bits, or two of 8."""
-    if _bytes_written(kernel, types) * (2 if in_pairs else 1) <= _BYTES_PER_LOOKUP:
-        return kernel
     every = np.meshgrid(*map(every_value, types), indexing="ij")
     results = [span.loop(*every, *kernel.constants.values()) for span in kernel.spans(0)]
+    if len(every) == 1 and results[0].dtype == FLOAT32:
+        scalings: list[Lookup] = [_Scaling(table, every[0]) for table in results]
+        if all(scaling(*every).tobytes() == scaling.table.tobytes() for scaling in scalings):
+            return _looking_up(kernel, scalings)
+    if _bytes_written(kernel, types) * (2 if in_pairs else 1) <= _BYTES_PER_LOOKUP:
+        return kernel
     return _looking_up(kernel, [_PairLookup(t) if in_pairs and t.itemsize <= 4 else Lookup(t) for t in results])
 
 

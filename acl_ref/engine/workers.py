@@ -22,12 +22,13 @@ MAX_THREADS = 4  # each holds a few blocks of temporaries, and together they mus
 
 
 class Tuning(NamedTuple):
-    threads: int
+    threads: int  # that share one operator
     block: int
+    threads_for_inputs: int  # that each take inputs of their own through a model
 
 
 _cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_DEFAULT = Tuning(min(_cores, MAX_THREADS), MAX_BLOCK)
+_DEFAULT = Tuning(min(_cores, MAX_THREADS), MAX_BLOCK, _cores)
 _tuning = ContextVar("tuning", default=_DEFAULT)
 current_tuning = _tuning.get
 
@@ -36,9 +37,10 @@ current_tuning = _tuning.get
 def tuning(*, threads: int | None = None, block: int | None = None) -> Iterator[None]:
     """Inside this context, use at most so many threads and so many output elements at a time."""
     now = current_tuning()
-    threads = now.threads if threads is None else checks.integer("threads", threads, 1, MAX_THREADS)
-    block = now.block if block is None else checks.integer("block", block, 1, MAX_BLOCK)
-    token = _tuning.set(Tuning(threads, block))
+    if threads is not None:
+        threads = checks.integer("threads", threads, 1, max(_cores, MAX_THREADS))
+        now = now._replace(threads=min(threads, MAX_THREADS), threads_for_inputs=threads)
+    token = _tuning.set(now if block is None else now._replace(block=checks.integer("block", block, 1, MAX_BLOCK)))
     try:
         yield
     finally:
@@ -59,7 +61,7 @@ def keep_freed_blocks() -> None:
 def _pool() -> "ThreadPoolExecutor":
     from concurrent.futures import ThreadPoolExecutor  # slow to import, and small calls never need it
 
-    return ThreadPoolExecutor(MAX_THREADS - 1, "acl_ref")
+    return ThreadPoolExecutor(max(_cores, MAX_THREADS) - 1, "acl_ref")
 
 
 if hasattr(os, "register_at_fork"):

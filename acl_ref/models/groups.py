@@ -21,7 +21,7 @@ def largest_group(largest_tensor: int) -> int:
 
 def part_size(largest_tensor: int) -> int:
     """How many inputs to hand over at a time, for a caller that cannot hold them all: a few groups for each thread."""
-    return min(4 * workers.current_tuning().threads * largest_group(largest_tensor), _LARGEST_PART)
+    return min(4 * workers.current_tuning().threads_for_inputs * largest_group(largest_tensor), _LARGEST_PART)
 
 
 def for_each(work: Callable[[slice], None], count: int, largest_tensor: int) -> None:
@@ -32,7 +32,7 @@ def for_each(work: Callable[[slice], None], count: int, largest_tensor: int) -> 
         work(slice(0, count))
         return
     # Equal groups, as many for each thread, so that none is left waiting at the end.
-    threads = workers.current_tuning().threads
+    threads = workers.current_tuning().threads_for_inputs
     rounds = math.ceil(count / (largest_group(largest_tensor) * threads))
     size = math.ceil(count / (rounds * threads))
     with _blas_limit()(), workers.tuning(threads=1):

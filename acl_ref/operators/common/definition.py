@@ -17,7 +17,7 @@ from ...checks import Array
 from ...engine.job import Operands
 from ...formats import QTensor, Tensor, TensorLike
 from ...geometry import Shape
-from ...plan import AnyPlan
+from ...plan import AnyPlan, Output
 from .exact import Number
 from .terms import Terms
 
@@ -62,12 +62,11 @@ class Operator:
 
 
 def _public(planner: Callable[P, AnyPlan], collect: Callable[..., object], returns: object) -> Callable[P, object]:
-    quiet_planner = np.errstate(all="ignore")(planner)
-
     @wraps(planner)
+    @np.errstate(all="ignore")
     def run(*args: P.args, **kwargs: P.kwargs) -> object:
-        plan = quiet_planner(*args, **kwargs)
-        return collect(*[output.holding(data) for output, data in zip(plan.outputs, plan.run(), strict=True)])
+        plan = planner(*args, **kwargs)
+        return collect(*map(Output.holding, plan.outputs, plan.compute()))
 
     vars(run)["__signature__"] = inspect.signature(planner).replace(return_annotation=returns)
     return run
