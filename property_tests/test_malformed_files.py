@@ -15,8 +15,8 @@ from replay_model import small_input, small_model
 import acl_ref as acl
 from acl_ref.cli.main import main
 from acl_ref.files.dumps import write_dump
-from acl_ref.oracle.calls import OPERATORS, SIGNATURES
-from acl_ref.oracle.edge_cases import pin_names
+from acl_ref.operators import OPERATORS, operator_named
+from acl_ref.oracle.pins import pin_names
 
 many = settings(max_examples=settings().max_examples * 4)
 ODD_VALUES = [
@@ -54,7 +54,7 @@ def folder(tmp_path_factory):
 
 
 def status_of(*words):
-    """Any exception but the ones that `main` turns into messages fails the test."""
+    """An unexpected exception fails the test, since `main` prints its traceback first."""
     with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(io.StringIO()) as errors:
         status = main([str(word) for word in words])
     assert status in (0, 1) or (status == 2 and errors.getvalue().startswith("acl-ref: error: "))
@@ -98,13 +98,14 @@ def described_cases(folder, operator):
 def test_cases_with_an_odd_value_anywhere(folder, operator, data, value):
     original = data.draw(st.sampled_from(described_cases(folder, operator)))
     case = json.loads(original.read_text())
-    places = [(case, key) for key in case] + [(case["arguments"], key) for key in SIGNATURES[operator].parameters]
+    places = [(case, key) for key in case]
+    places += [(case["arguments"], key) for key in operator_named(operator).signature.parameters]
     places += [(tensor, key) for tensor in case["arguments"].values() if isinstance(tensor, dict) for key in tensor]
     parent, key = data.draw(st.sampled_from(places))
     parent[key] = value
     (path := original.with_name("odd.json")).write_text(json.dumps(case))
     status, message = status_of("check", path, original.with_name("expected.npy"), "--json")
-    assert status != 2 or "odd.json" in message or "expected.npy" in message
+    assert status != 2 or "odd.json" in message or "/expected" in message
     status_of("explain", path)
 
 
