@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("judge_of")
 
 SEED = int(os.environ.get("ACL_REF_LIVE_SEED", secrets.randbits(32)))
 NEON_BUILDS = ("neon", "neon-53", "armv7")
-PUBLIC_MODELS = [  # those with 8-bit activations
+PUBLIC_MODELS = [  # those with 8-bit activations, and layers that can be reached
     "atu_arcface_mobilefacenet_quant",
     "atu_shufflenet_quant",
     "atu_v3-small_224_1.0_uint8",
@@ -32,7 +32,6 @@ PUBLIC_MODELS = [  # those with 8-bit activations
     "coralmicro_yamnet_spectra_in",
     "emza_yolo-fastest_192_face_v4",
     "mlperf_str_ww_ref_model",
-    "tflm_dtln_noise_suppression",
     "tflm_micro_speech_quantized",
     "tflsupport_coco_ssd_mobilenet_v1_1.0_quant_2018_06_29",
     "tinymaix_mbnet96_0.25_q",
