@@ -24,4 +24,6 @@ for operator, pins in CHECKS:
         check_backend(getattr(litert, operator), operator, **pins)
         print(f"{title}: the same")
     except Mismatch as mismatch:
-        print(f"{title}: {mismatch.diagnosis.fits[0].name if mismatch.causes else 'no known cause'}")
+        # A back end that is exactly another target needs no further explanation.
+        equal = [f"exactly {target}" for target in mismatch.targets]
+        print(f"{title}: {[*equal, *mismatch.causes, 'no known cause'][0]}")

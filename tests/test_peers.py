@@ -16,20 +16,21 @@ litert = pytest.importorskip("acl_ref.backends.litert", reason="needs the tflite
 
 TIES = Call("quantize", np.float32([0.5, 1.5, 2.5, -0.5]), Quant("QASYMM8_SIGNED", 1))
 STORED = Call("dequantize", QTensor([10], Quant("QASYMM8", 1, 3)))
+UNCLAMPED = {"activation": None, "min_bound": None, "max_bound": None}
 RNG = np.random.RandomState(0)
 
 
 @pytest.mark.parametrize(
     ("operator", "pins"),
     [
-        ("conv2d", {"activation": None}),
-        ("depthwise_conv2d", {"activation": None}),
+        ("conv2d", {}),
+        ("depthwise_conv2d", {}),
         ("deconv2d", {"output_padding": 0}),
         ("pool2d", {"kind": "avg", "ceil_mode": False}),
     ],
 )
 def test_geometry_against_onnx(operator, pins):
-    for call in islice(acl.edge_cases(operator, source_type="F32", **pins), 40):
+    for call in islice(acl.edge_cases(operator, source_type="F32", **UNCLAMPED, **pins), 40):
         diagnosis = acl.diagnose(onnx_calls.prepare(call)(), call)
         assert diagnosis.matches, f"{call!r}\n{diagnosis}"
 

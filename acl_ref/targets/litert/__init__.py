@@ -8,6 +8,7 @@ from .in_models import as_in_model
 _CASE_RULES = CaseRules(
     symmetric_weights=True,
     multipliers_from_scales=True,
+    longest_softmax_row=511,  # the runtimes abort on a flat row of 512 bytes
     pins={
         "depth_convert": {"shift": 0},
         "output_stage": {"per_channel": False},

@@ -19,15 +19,11 @@ def fraction_bits(data_type: DataType) -> int:
     return 15 if data_type is DataType.QSYMM16 else 20
 
 
-def quantized(sign: int, p: Pair, most_bits_gained: int = 0) -> Kernel:
-    """Both inputs go to one scale, twice the larger of theirs, and their sum goes from there to the output's.
-
-    That last multiplier must be below 2**most_bits_gained. The runtimes' ADD aborts on one of 1 or more.
-    """
+def quantized(sign: int, p: Pair) -> Kernel:
+    """Both inputs go to one scale, twice the larger of theirs, and their sum goes from there to the output's."""
     bits, common_scale = fraction_bits(p.out.data_type), 2 * float(max(p.a.scale, p.b.scale))
-    if (to_output := common_scale / 2**bits / float(p.out.scale)) >= 2**most_bits_gained:
-        least = f"2**-{bits - 1 + most_bits_gained}"
-        raise bad_value("quant.scale", p.out.scale, f"more than {least} times the inputs' scales in TFLite")
+    if (to_output := common_scale / 2**bits / float(p.out.scale)) >= 1:  # the runtimes abort, or shift the wrong way
+        raise bad_value("quant.scale", p.out.scale, f"more than 2**-{bits - 1} times the inputs' scales in TFLite")
     a_rescale, b_rescale = (quantize_multiplier(float(quant.scale) / common_scale) for quant in (p.a, p.b))
     output_rescale, combine = quantize_multiplier(to_output), scalar.add if sign > 0 else scalar.subtract
 
