@@ -15,6 +15,7 @@ from .oracle.calls import Call, as_call, operator_name
 from .oracle.catalogue import checked_accept
 from .oracle.diagnosis import Diagnosis, judged_alone
 from .oracle.edge_cases import edge_cases
+from .oracle.fits import Fit
 from .oracle.joint import JointDiagnosis, judged_jointly
 from .oracle.separate import tells_apart
 from .oracle.shrink import simplified
@@ -145,7 +146,8 @@ class _Examination:
         shrunk = self.trial_of(simplified(smallest.call, still_shows))
         if shrunk is None or shrunk.matches:  # a back end that does not repeat itself
             return smallest
-        kept = [fit for old in fits if (fit := shrunk.fit_of(old.keys))]
+        kept = [old for old in fits if shrunk.fit_of(old.keys)]
+        kept = [Fit(shrunk.search.in_this_call(old), old.unproven) for old in kept]
         return replace(
             smallest, trial=shrunk, fits=kept if smallest.fits else [], weak_fits=[] if smallest.fits else kept
         )

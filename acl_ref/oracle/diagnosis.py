@@ -13,7 +13,7 @@ from ..errors import BadValueError
 from ..formats import TensorLike
 from .calls import Call, as_call
 from .catalogue import checked_accept
-from .fits import Fit, best_of_each, cause_lines
+from .fits import Fit, cause_lines, causes_in, one_of_each, suspects_in
 from .measurement import Measurement, measurement_of
 from .mismatches import Mismatches, describe, steps_apart
 from .mistakes.devices import device_division
@@ -21,7 +21,7 @@ from .separate import Separation, separation
 from .tolerance import FloatBound
 from .trial import Trial
 
-DEVICE_NOTE = "This is no bug: the OpenCL specification allows this output (device-division)."
+DEVICE_NOTE = "On a GPU this is no bug: the OpenCL specification allows this output (device-division)."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,12 +94,12 @@ class Diagnosis:
     @property
     def causes(self) -> list[str]:
         """The causes that reproduce the output exactly, and not by chance; best first."""
-        return names_in(self.fits)
+        return causes_in(self.fits)
 
     @property
     def suspects(self) -> list[str]:
-        """If there is no cause: those that reproduce the output, but that these data cannot confirm."""
-        return names_in(self.weak_fits)
+        """Causes that reproduce the output too, or help to, but that these data cannot confirm."""
+        return suspects_in(self.fits, self.weak_fits)
 
     @cached_property
     def mismatches(self) -> Mismatches | None:
@@ -118,8 +118,12 @@ class Diagnosis:
     def separation(self) -> Separation | None:
         """If the output leaves a doubt, a call that tells the causes apart or confirms the suspects."""
         fits = self.fits or self.weak_fits
-        decided = len(self.fits) == 1 and (self.joint or self.trial.supports(self.fits[0]))
-        return None if decided or not fits or self.problem else separation(self.call, fits)
+        decided = len(self.fits) == 1 and self._well_supported
+        return None if decided or not fits or self.problem else separation(self.call, [fit.unmarked() for fit in fits])
+
+    @property
+    def _well_supported(self) -> bool:
+        return self.joint or self.trial.weighed(self.fits[0]).proven
 
     @property
     def summary(self) -> str:
@@ -205,11 +209,11 @@ class Diagnosis:
     def _cause_lines(self) -> list[str]:
         if self.fits:
             title = "Cause:" if len(self.fits) == 1 else f"{len(self.fits)} causes each reproduce this output:"
-            doubt = [] if self.joint or self.trial.supports(self.fits[0]) else ["That rests on very few values."]
+            doubt = [] if self._well_supported else ["That rests on very few values."]
             return [title, *(line for fit in self.fits for line in cause_lines(fit)), *doubt]
         if self.weak_fits:
             title = "These data cannot decide on a cause. The following would give this output, but so might chance:"
-            return [title, *(f"  {fit.name}" for fit in self.weak_fits)]
+            return [title, *(f"  {fit.name}" for fit in map(Fit.unmarked, self.weak_fits))]
         if self.accepted or self.targets:
             return []
         others = ", together with the other cases" if self.joint else ""
@@ -223,10 +227,6 @@ class Diagnosis:
         if sum(not fit.loose for fit in self.fits) > 1 and not self.problem:
             lines.append("They gave the same output on every edge case tried, so for this call they may be one fault.")
         return lines
-
-
-def names_in(fits: Iterable[Fit]) -> list[str]:
-    return list(dict.fromkeys(cause.name for fit in fits for cause in fit.causes))
 
 
 def _plain(value: object) -> object:
@@ -263,12 +263,12 @@ def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
 
 
 def judged_alone(trial: Trial, accept: Collection[str]) -> Diagnosis:
-    fits = best_of_each(fit for fit in trial.fits if trial.supports(fit))
-    weak = best_of_each(fit for fit in trial.fits if fit.names not in [found.names for found in fits])
-    weak = [fit for fit in weak if not fit.loose and all(form.variant.telling for form in fit.forms)]
+    weighed = sorted(map(trial.weighed, trial.fits), key=Fit.rank)
+    fits = [fit for fit in weighed if fit.proven]
+    weak = [fit for fit in weighed if not (fit.proven or fit.loose) and all(f.variant.telling for f in fit.forms)]
     if weak and trial.is_minimal:  # so small an example can show no more than this
-        fits = best_of_each([*fits, *(fit for fit in weak if len(fit.forms) == 1)])
-    fits = [Fit(tuple(sorted(fit.forms, key=lambda form: -trial.evidence(fit, form.cause.name)))) for fit in fits]
+        fits = sorted([*fits, *(fit.unmarked() for fit in weak if len(fit.forms) == 1)], key=Fit.rank)
+    fits, weak = one_of_each(fits), one_of_each(weak)
     return Diagnosis(trial, fits, [] if fits else weak, trial.accepted_fit(accept))
 
 

@@ -1,6 +1,6 @@
 """Explanations of an output, and the order among those that explain it equally well."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from itertools import combinations
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..errors import AclRefError
 from ..steps import Function
 from .calls import Call
+from .evidence import BITS_FOR_A_CAUSE
 from .mistakes.structure import other_target
 from .variants import Cause, Variant
 
@@ -37,6 +38,7 @@ class Fit(NamedTuple):
     """One cause, or several at once, each in one of its forms."""
 
     forms: tuple[Form, ...]
+    unproven: frozenset[str] = frozenset()  # of a pair, a cause that is needed for too few elements to be sure of
 
     @property
     def causes(self) -> tuple[Cause, ...]:
@@ -44,7 +46,7 @@ class Fit(NamedTuple):
 
     @property
     def name(self) -> str:
-        return " + ".join(cause.name for cause in self.causes)
+        return " + ".join(f"perhaps {c.name}" if c.name in self.unproven else c.name for c in self.causes)
 
     @property
     def keys(self) -> frozenset[Key]:
@@ -67,10 +69,30 @@ class Fit(NamedTuple):
         """Whether it allows other outputs too."""
         return any(form.variant.fitted or form.variant.extremes for form in self.forms)
 
+    @property
+    def specific(self) -> bool:
+        """Whether it gives this output alone, and says how."""
+        return not self.loose and other_target.name not in self.names
+
+    def weighed(self, evidence: Callable[[str], float]) -> "Fit":
+        """With the best supported cause first, and those without enough bits of evidence marked."""
+        bits = {cause.name: evidence(cause.name) for cause in self.causes}
+        forms = sorted(self.forms, key=lambda form: (-bits[form.cause.name], form.cause.name))
+        weak = (cause.name for cause in self.causes if not cause.native and bits[cause.name] < BITS_FOR_A_CAUSE)
+        return Fit(tuple(forms), frozenset(weak))
+
+    @property
+    def proven(self) -> bool:
+        """Of a weighed fit. A native cause vouches for no other."""
+        return not self.unproven or any(not c.native and c.name not in self.unproven for c in self.causes)
+
+    def unmarked(self) -> "Fit":
+        return Fit(self.forms)
+
     def without(self, name: str) -> "Fit":
         return Fit(tuple(form for form in self.forms if form.cause.name != name))
 
-    def rank(self) -> tuple[bool, bool, int, bool, int, int, str]:
+    def rank(self) -> tuple[bool, bool, int, int, bool, int, int, str]:
         """Lowest for the most specific: it allows this output alone, says how it comes about, and assumes least.
 
         The data cannot order fits that are level in all that, so the one that more runtimes have goes first.
@@ -78,15 +100,25 @@ class Fit(NamedTuple):
         variants = [form.variant for form in self.forms]
         runtimes = len({runtime for variant in variants for runtime in variant.seen_in})
         changes = sum(variant.changes for variant in variants)
-        return self.loose, other_target.name in self.names, len(variants), self.native, -runtimes, changes, self.name
+        specificity = self.loose, not self.specific, len(variants), len(self.unproven)
+        return *specificity, self.native, -runtimes, changes, self.name
 
 
-def best_of_each(fits: Iterable[Fit]) -> list[Fit]:
-    """In order of rank, and with one fit for each set of causes."""
+def one_of_each(fits: Iterable[Fit]) -> list[Fit]:
+    """The first fit for each set of causes."""
     found: dict[frozenset[str], Fit] = {}
-    for fit in sorted(fits, key=Fit.rank):
+    for fit in fits:
         found.setdefault(fit.names, fit)
     return list(found.values())
+
+
+def causes_in(fits: Iterable[Fit]) -> list[str]:
+    return list(dict.fromkeys(c.name for fit in fits for c in fit.causes if c.name not in fit.unproven))
+
+
+def suspects_in(fits: list[Fit], weak_fits: list[Fit]) -> list[str]:
+    doubted = [c.name for fit in (*weak_fits, *fits) for c in fit.causes if c.name in fit.unproven]
+    return [name for name in dict.fromkeys(doubted) if name not in causes_in(fits)]
 
 
 def compatible(forms: Iterable[Form]) -> bool:

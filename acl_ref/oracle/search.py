@@ -67,7 +67,9 @@ class Search:
             found += next(filter(None, (self._among(combined(natives, size)) for size in _AT_ONCE[1:])), [])
         if not exact:
             found += self._among(Fit((form,)) for form in forms if form.variant.fitted)
-        return found or self._among(self._pairs(forms) if self.comparable else ())
+        if self.comparable and not any(fit.specific for fit in found):
+            found += self._among(self._pairs([form for form in forms if Fit((form,)) not in found]))
+        return found
 
     def fit_within(self, names: Collection[str]) -> Fit | None:
         """The smallest fit that has only these causes."""
@@ -82,6 +84,10 @@ class Search:
                 choices.append([None, *forms] if forms[0].cause.native else [*forms])
         groups = sorted((tuple(filter(None, choice)) for choice in product(*choices)), key=len)
         return (Fit(group) for group in groups if compatible(group))
+
+    def in_this_call(self, fit: Fit) -> tuple[Form, ...]:
+        """The forms of another call's fit."""
+        return tuple(form for cause in fit.causes for form in self.forms(cause.name) if form.key in fit.keys)
 
     def _among(self, candidates: Iterable[Fit]) -> list[Fit]:
         return [fit for fit in candidates if self.reproduces(fit)]

@@ -1,7 +1,7 @@
 """One output of a back end, compared with the reference's."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -181,9 +181,9 @@ class Trial:
         repeating = (data.size and (data == data.flat[0]).all() for data in map(np.asarray, self.call.tensors.values()))
         return bool(self.actual.size <= _FEW and self.wrong.all()) or all(repeating)
 
-    def supports(self, fit: Fit) -> bool:
-        """Whether this output alone is evidence enough for a fit."""
-        return all(cause.native or self.evidence(fit, cause.name) >= BITS_FOR_A_CAUSE for cause in fit.causes)
+    def weighed(self, fit: Fit) -> Fit:
+        """By this output alone."""
+        return fit.weighed(partial(self.evidence, fit))
 
 
 def _wrong_type(actual: object, expected: object) -> str | None:

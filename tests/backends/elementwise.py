@@ -126,3 +126,12 @@ def softmax(call, faults):
     powers = np.exp((x.data - x.data.max(-1, keepdims=True).astype(float)) * float(x.quant.scale) * call["beta"])
     steps = powers / powers.sum(-1, keepdims=True) * (255 if "scale of 1/255" in faults else 256)
     return narrowed(rounded(steps + np.iinfo(x.dtype).min, rule_of(faults, "even")), x.dtype, faults)
+
+
+def multiply(call, faults):
+    """On OpenCL."""
+    a, b = call["a"], call["b"]
+    out = call["quant"] or a.quant
+    steps = _real(a, faults, "input") * _real(b, faults, "other") / out.scale
+    values = rounded(steps + np.float32(zero_point(out, faults, "output")), rule_of(faults, "even"))
+    return narrowed(values, a.dtype, faults)

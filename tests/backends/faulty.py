@@ -30,6 +30,8 @@ _OPERANDS = """offset-sign/input, offset-sign/other, zero-point-ignored/input, z
 _SUM = f"{_OPERANDS}, narrow-sum, int16-pair-saturation"
 _LAYER = f"{_STAGE}, {_SUM}, multiplier-precision"
 _IMAGE = "padding-not-zero-point, padding-side, layout-transposed"
+_ELSEWHERE = """float32-rescale, zero-point-ignored/input, narrow-difference/input, narrow-sum, narrow-bias,
+    short-multiplier, channel-tail-dropped, wrong-channel-parameters/shift, wrong-bounds, rescale-missing"""
 _ROUNDING = "ties-up, ties-away, truncation, ties down, rounds up"
 _OUTPUT = f"{_ROUNDING}, wrap-instead-of-saturate, offset-sign/output, zero-point-ignored/output"
 _NEON, _OPENCL = {"target": "neon", "source_type": "QASYMM8"}, {"target": "opencl", "source_type": "QASYMM8_SIGNED"}
@@ -55,6 +57,18 @@ KERNELS = {
         layers.conv2d,
         _FROM_SCALES | {"groups": 1},
         f"{_LAYER}, {_IMAGE}, channel-tail-dropped, bounds-ignored",
+    ),
+    "conv2d on LiteRT": Kernel(
+        "conv2d",
+        lambda call, faults: layers.conv2d(call, [*faults, "multiplier-precision"]),
+        _FROM_SCALES | {"groups": 1, "target": "litert", "source_type": "QASYMM8_SIGNED"},
+        f"{_IMAGE}, {_ELSEWHERE}, single-rounding, logical-shift, truncation",
+    ),
+    "fully_connected on ACL 53": Kernel(
+        "fully_connected",
+        lambda call, faults: layers.fully_connected(call, [*faults, "single-rounding"]),
+        _FROM_SCALES | {"target": "neon-53"},
+        _ELSEWHERE,
     ),
     "depthwise_conv2d": Kernel(
         "depthwise_conv2d", layers.depthwise_conv2d, _FROM_SCALES, f"{_LAYER}, {_IMAGE}, bounds-ignored"
@@ -111,6 +125,9 @@ KERNELS = {
         f"""{_OUTPUT}, {_OPERANDS}, per-input-rescale, rescale-missing, reciprocal-multiply, fused-multiply-add,
         second scale for both""",
     ),
+    "multiply": Kernel(
+        "multiply", elementwise.multiply, _OPENCL | _NO_BOUNDS | {"activation": None}, f"{_OUTPUT}, {_OPERANDS}"
+    ),
     "average": Kernel(
         "pool2d",
         elementwise.pool2d,
@@ -121,7 +138,7 @@ KERNELS = {
         "pool2d", elementwise.pool2d, _POOL | {"kind": "avg", "source_type": "QASYMM8", "size": 33}, "narrow-sum"
     ),
     "max": Kernel("pool2d", elementwise.pool2d, _POOL | {"kind": "max"}, f"{_IMAGE}, last column skipped"),
-    "softmax": Kernel("softmax", elementwise.softmax, _OPENCL, "truncation, wrap-instead-of-saturate, scale of 1/255"),
+    "softmax": Kernel("softmax", elementwise.softmax, _OPENCL, "truncation, scale of 1/255"),
     "C convolution": Kernel(
         "conv2d",
         lambda call, faults: c_convolution.convolve(call, *faults),

@@ -88,10 +88,12 @@ def leftover_skipped(call: Call) -> list[Variant]:
     return [unwritten(np.atleast_1d).named("in each row"), unwritten(np.ravel).named("at the end of the tensor")]
 
 
-def _moves(rank: int) -> dict[str, tuple[int, int]]:
-    """How the axes of a tensor of this rank are mixed up: from where to where one of them moves."""
+def _moves(rank: int, layout: str | None) -> dict[str, tuple[int, int]]:
+    """How the axes of a tensor are mixed up: from where to where one of them moves."""
     if rank < 3:
         return {"transposed": (-1, -2)} if rank == 2 else {}
+    if layout:
+        return {"in the other layout": (-1, -3) if layout == "NHWC" else (-3, -1)}
     return {"with channels first for last": (-1, -3), "with channels last for first": (-3, -1)}
 
 
@@ -117,8 +119,12 @@ def layout_transposed(call: Call) -> list[Variant]:
 
     plan = call.plan()
     variants = [
-        written(move).named(f"the output is written {how}") for how, move in _moves(len(plan.output.shape)).items()
+        written(move).named(f"the output is written {how}")
+        for how, move in _moves(len(plan.output.shape), plan.layout).items()
     ]
     for name, tensor in call.tensors.items() if plan.layout or call.definition.terms else ():
-        variants += [read(name, move).named(f"{name} is read {how}") for how, move in _moves(len(tensor.shape)).items()]
+        variants += [
+            read(name, move).named(f"{name} is read {how}")
+            for how, move in _moves(len(tensor.shape), plan.layout).items()
+        ]
     return variants
