@@ -21,7 +21,7 @@ def run(*command):
 @pytest.mark.skipif(not which("cc"), reason="needs a C compiler")
 def test_the_c_kernel_s_bug_is_named_and_its_fix_passes():
     status, printed = run(EXAMPLES / "c_kernel" / "run.sh")
-    assert status == 1 and "Causes, by the cases they explain: single-rounding" in printed
+    assert status == 1 and "cases differ.\nCause:\n  single-rounding\n" in printed
     assert "no known cause" not in printed
     assert run(EXAMPLES / "c_kernel" / "run.sh", "-DFIXED") == (0, "All 12 cases match.\n")
 

@@ -51,6 +51,8 @@ def read_npy(path: Path) -> Array:
     except BadFileError:
         raise
     except Exception as error:  # a damaged header raises whatever the literal parser meets
+        if isinstance(error, OSError) and error.strerror:
+            raise BadFileError(f"{path}: cannot be read: {error.strerror}") from None
         raise BadFileError(f"{path}: not a whole {path.suffix} file of numbers ({str(error)[:120]})") from None
     if array.dtype.kind not in "iuf":
         raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers or floats")
