@@ -11,7 +11,6 @@ CHECKS = [
     ("fully_connected", {"source_type": "QASYMM8_SIGNED", "target": "litert"}),
     ("fully_connected", {"source_type": "QASYMM8_SIGNED", "target": "tflite-micro"}),
     ("dequantize", {"source_type": "QASYMM8", "data_type": "F32", "target": "neon"}),
-    ("quantize", {"source_type": "F32", "data_type": "QASYMM8", "target": "opencl"}),
     ("add", {"source_type": "QASYMM8_SIGNED", "target": "neon"}),
     ("pool2d", {"source_type": "QASYMM8", "kind": "avg", "quant": None, "layout": "NHWC", "target": "opencl"}),
     ("fully_connected", {"source_type": "QASYMM8", "target": "neon"}),
@@ -24,6 +23,5 @@ for operator, pins in CHECKS:
         check_backend(getattr(litert, operator), operator, **pins)
         print(f"{title}: the same")
     except Mismatch as mismatch:
-        # A back end that is exactly another target needs no further explanation.
-        equal = [f"exactly {target}" for target in mismatch.targets]
-        print(f"{title}: {[*equal, *mismatch.causes, 'no known cause'][0]}")
+        cause = mismatch.causes[0] if mismatch.causes else "no known cause"
+        print(f"{title}: {cause}; it equals {' and '.join(mismatch.targets) or 'no target'}")

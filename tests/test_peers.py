@@ -1,5 +1,6 @@
 """Geometry against onnx.reference, and the conventions in docs/conventions.md against each project's behaviour."""
 
+import runpy
 import subprocess
 from itertools import islice
 from pathlib import Path
@@ -47,6 +48,17 @@ def test_tflite_and_onnx_conventions():
     assert litert.run(TIES).tolist() == [1, 2, 3, -1]
     assert onnx_calls.prepare(TIES)().tolist() == [0, 2, 2, 0]
     assert litert.run(STORED).tolist() == onnx_calls.prepare(STORED)().tolist() == [7]
+
+
+def test_the_example_finds_litert_to_be_its_own_target(capsys):
+    runpy.run_path(Path(__file__).parent.parent / "examples" / "check_litert.py")
+    verdicts = dict(line.split(": ") for line in capsys.readouterr().out.splitlines())
+    same = {title for title, verdict in verdicts.items() if verdict == "the same"}
+    assert same == {"conv2d on litert", "fully_connected on litert", "dequantize on neon"}
+    assert all("it equals litert" in verdicts[title] for title in verdicts.keys() - same)
+    assert verdicts["add on neon"].startswith("per-input-rescale")
+    assert verdicts["pool2d on opencl"].startswith("ties-away")
+    assert verdicts["conv2d on neon"].startswith("multiplier-precision")
 
 
 def test_onnx_rescales_a_sum_with_one_rounding():
