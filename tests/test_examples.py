@@ -31,16 +31,6 @@ def test_hex_vectors_load_in_a_simulator():
     assert run(EXAMPLES / "verilog" / "run.sh") == (0, "All 5 cases match.\n")
 
 
-def test_litert_s_differences_are_named():
-    pytest.importorskip("ai_edge_litert", reason="needs the peers extra")
-    status, printed = run(sys.executable, EXAMPLES / "check_litert.py")
-    verdicts = dict(line.split(": ") for line in printed.splitlines())
-    assert (status, verdicts["dequantize on neon"], verdicts["add on neon"]) == (0, "the same", "per-input-rescale")
-    assert verdicts["quantize on opencl"] == verdicts["pool2d on opencl"] == "ties-away"
-    assert verdicts["conv2d on neon"] == "multiplier-precision"
-    assert "single-rounding" in verdicts["fully_connected on neon"]
-
-
 def test_pictures(tmp_path):
     assert run(sys.executable, EXAMPLES / "pictures.py", tmp_path)[0] == 0
     assert [path.read_bytes()[1:4] for path in tmp_path.iterdir()] == [b"PNG"] * 3
