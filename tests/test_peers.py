@@ -51,7 +51,7 @@ def test_tflite_and_onnx_conventions():
 
 
 def test_the_example_finds_litert_to_be_its_own_target(capsys):
-    runpy.run_path(Path(__file__).parent.parent / "examples" / "check_litert.py")
+    runpy.run_path(str(Path(__file__).parent.parent / "examples" / "check_litert.py"))
     verdicts = dict(line.split(": ") for line in capsys.readouterr().out.splitlines())
     same = {title for title, verdict in verdicts.items() if verdict == "the same"}
     assert same == {"conv2d on litert", "fully_connected on litert", "dequantize on neon"}
