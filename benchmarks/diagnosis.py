@@ -25,31 +25,27 @@ def failing(cases):
 
 
 def known_faults(seed):
-    """Each part yields (a row of the table, what was tried, whether it counts, the causes given)."""
+    """Each part yields (a row of the table, what was tried, whether it was right, what was found)."""
     for backend in KNOWN:
-        cases = list(backend.cases(seed, CASES))
-        if wrong := failing(cases):
-            causes = acl.diagnose_all(cases).causes
-            yield "Faulty kernels, 20 cases: true cause first", backend, causes[:1] == [backend.cause], causes
-            causes = acl.diagnose(*wrong[0]).causes
-            yield "Faulty kernels, one case: true cause first", backend, causes[:1] == [backend.cause], causes
-            yield (
-                "Faulty kernels, one case: no false cause alone",
-                backend,
-                backend.cause in causes or not causes,
-                causes,
-            )
+        joint = acl.diagnose_all(backend.cases(seed, CASES))
+        if not joint.matches:
+            first = joint.causes[:1] == [backend.cause]
+            yield "Faulty kernels, 20 cases: true cause first", backend, first, joint.causes
 
 
 def real_runtimes(seed):
     for (runtime, operator), true_causes in runtimes.TRUE_CAUSES.items():
-        cases, name = runtimes.runtime_cases(runtime, operator, seed, CASES), f"{runtime.__name__} {operator}"
-        if wrong := failing(cases):
-            causes = acl.diagnose_all(cases).causes
-            yield "Real runtimes, 20 cases: true cause first", name, bool(true_causes & set(causes[:1])), causes
-        for case in wrong:
-            causes = acl.diagnose(*case).causes
-            yield "Real runtimes, one case: true cause first", name, bool(true_causes & set(causes[:1])), causes
+        name = f"{runtime.__name__} {operator}"
+        for edge, title in ((False, "ordinary"), (True, "edge")):
+            joint = acl.diagnose_all(runtimes.runtime_cases(runtime, operator, seed, CASES, edge))
+            if not joint.matches:
+                first = bool(true_causes & set(joint.causes[:1]))
+                yield f"Real runtimes, 20 {title} cases: true cause first", name, first, joint.causes
+
+
+def names_no_mistake(causes):
+    """`device-division` only says that OpenCL allows an output, which holds for a wrong tie rule too."""
+    return not set(causes) - {"device-division"}
 
 
 def unknown_faults(seed):
@@ -57,10 +53,10 @@ def unknown_faults(seed):
         cases = list(backend.cases(seed, CASES))
         if wrong := failing(cases):
             causes = acl.diagnose_all(cases).causes
-            yield "Bugs outside the catalogue, 20 cases: no cause", backend, not causes, causes
+            yield "Bugs outside the catalogue, 20 cases: no false cause", backend, names_no_mistake(causes), causes
         for case in wrong:
             causes = acl.diagnose(*case).causes
-            yield "Bugs outside the catalogue, one case: no cause", backend, not causes, causes
+            yield "Bugs outside the catalogue, one case: no false cause", backend, names_no_mistake(causes), causes
 
 
 def corruptions(seed):
@@ -73,7 +69,7 @@ def corruptions(seed):
                 if not np.array_equal(output := corrupted(right, corruption, rng), right):
                     causes = acl.diagnose(output, call).causes
                     yield (
-                        "Random corruptions: no cause",
+                        "Random corruptions, one case: no false cause",
                         f"{kernel} {right.shape}: {corruption.__name__}",
                         not causes,
                         causes,

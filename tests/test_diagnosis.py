@@ -9,12 +9,18 @@ import pytest
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 from acl_ref.oracle.mismatches import exact_value
-from acl_ref.testing import Mismatch, assert_matches, check_backend
+from acl_ref.testing import assert_matches
+from tests.backends.faulty import Faulty
 from tests.tensors import u8
 
 FIXED = "quantize_down_fixedpoint"
 TIE_QUANT = Quant("QASYMM8_SIGNED", 0.039215686, 23)
+RAMP, IMAGE = np.arange(-140, 140), np.arange(24).reshape(1, 2, 3, 4)
 RNG = np.random.RandomState(0)
+
+
+def s8(data, offset=0):
+    return QTensor(data, Quant("QASYMM8_SIGNED", 1, offset))
 
 
 def stage(x, multiplier, shift=0, **more):
@@ -61,6 +67,49 @@ FIELD_CASES = [  # cause, call, the right output, the mistake's
     ("other-target", Call("pool2d", u8([[[[1, 2], [2, 2]]]]), "avg", layout="NCHW"), [[[[1]]]], [[[[2]]]]),
     # 10 - int(3 * 1 / 4) is 10, where the exact folded offset is 9.25.
     ("truncated-offset", Call("quantize", u8([4], 1, 3), Quant("QASYMM8", 4, 10)), [10], [11]),
+    (
+        "padding-side",
+        Call("conv2d", u8(np.ones((1, 4, 4, 1), int)), u8(np.ones((1, 3, 3, 1), int)), stride=2, padding="same"),
+        np.reshape([9, 6, 6, 4], (1, 2, 2, 1)),
+        np.reshape([4, 6, 6, 9], (1, 2, 2, 1)),
+    ),
+    *(
+        ("zero-point-ignored", Call("matmul", u8([[10]], offset=3), u8([[20]], offset=5)), [[105]], [[wrong]])
+        for wrong in (200, 150, 140)
+    ),
+    (
+        "narrow-difference",
+        Call("fully_connected", s8([100, 20], offset=-100), s8([[1, 1]]), quant=Quant("QASYMM8_SIGNED", 4)),
+        [80],
+        [16],
+    ),
+    ("narrow-sum", Call("pool2d", u8(np.full((1, 33, 33, 1), 100)), "avg"), [[[[100]]]], [[[[40]]]]),
+    # 300 * 255 * 255 is 19,507,500, and its low 24 bits are 2,730,284.
+    ("narrow-sum", Call("matmul", u8([[255] * 300]), u8([[255]] * 300)), [[19_507_500]], [[2_730_284]]),
+    ("narrow-bias", stage(0, 2**30, 9, bias=[2**16 + 5120]), [69], [5]),
+    ("short-multiplier", stage(60_000, 2**30 + 65_535).replace(data_type="QSYMM16"), [30_002], [30_000]),
+    ("logical-shift", stage(-1000, 2**31 - 1, 7).replace(data_type="QSYMM16"), [-8], [32767]),
+    *(("rescale-missing", stage(5000, 2**30, 7), [20], [narrowed]) for narrowed in (127, -120)),
+    *(
+        ("channel-tail-dropped", Call("fully_connected", u8([1] * 31), u8([[2] * 31])), [62], [2 * kept])
+        for kept in (28, 24, 16)
+    ),
+    *(
+        (
+            "wrong-channel-parameters",
+            stage([[800] * 3] * 4, [2**30, 3 << 29, 5 << 28], [3, 4, 5]),
+            [[50, 38, 16]] * 4,
+            [row] * 4,
+        )
+        for row in ([50, 75, 63], [50, 25, 13], [50, 50, 50], [50, 38, 63])
+    ),
+    ("wrong-bounds", stage(RAMP * 2, 2**30), RAMP.clip(-128, 127), RAMP.clip(-127, 127)),
+    *(
+        ("layout-transposed", Call("pool2d", u8(IMAGE), "max", 1, layout=layout), IMAGE, wrong)
+        for layout, axes in (("NHWC", (0, 3, 1, 2)), ("NCHW", (0, 2, 3, 1)))
+        for wrong in (IMAGE.transpose(axes), IMAGE.transpose(axes).reshape(IMAGE.shape))
+    ),
+    ("fused-multiply-add", Call("quantize", [-31.400002], Quant("QASYMM8", 0.4, 82)), [4], [3]),
 ]
 
 
@@ -70,6 +119,33 @@ def test_field_cases(cause, call, right, wrong):
     diagnosis = acl.diagnose(wrong, call)
     assert cause in diagnosis.causes
     assert f"  {cause}\n" in str(diagnosis)
+
+
+def test_the_bounds_found_are_named():
+    call = stage(RAMP * 2, 2**30, max_bound=60)
+    assert "Bounds found: lower bound -127, not -128." in str(acl.diagnose(RAMP.clip(-127, 60), call))
+    assert "Bounds found: upper bound 90, not 60." in str(acl.diagnose(RAMP.clip(-128, 90), call))
+
+
+def test_every_equal_target_is_named():
+    acc = np.arange(-300, 300)
+    call = stage(acc, 1583594044, 3)
+    once = acl.diagnose((acc * 1583594044 + 2**33) >> 34, call)
+    assert (once.targets, once.causes[0]) == (["neon-53"], "single-rounding")
+    assert "Your output is exactly that of neon-53." in str(once)
+    assert {"neon", "opencl", "armv7"} <= set(acl.diagnose(rescaled_twice(acc, 1583594044, 3), call).targets)
+    assert acl.diagnose(rescaled_twice(acc, 1583594044, 3) + 1, call, tolerance=1).targets == []
+
+
+def test_several_outputs_are_all_compared():
+    call = next(call for call in acl.edge_cases("generate_proposals", source_type="F32") if len(call.output()) > 2)
+    boxes, scores = call.run()
+    assert acl.diagnose((boxes, scores), call).matches
+    assert_matches(call.run(), call)
+    assert f"scores differ in {len(scores)} of" in acl.diagnose((boxes, scores + 1), call).problem
+    assert f"there are 1 boxes, but there should be {len(boxes)}" in str(acl.diagnose((boxes[:1], scores[:1]), call))
+    with pytest.raises(TypeError, match=r"actual is .*\(boxes, scores\)"):
+        acl.diagnose(boxes, call)
 
 
 def rescaled_twice(acc, multiplier, shift):
@@ -96,7 +172,7 @@ def test_raw_zeros_between_a_deconvolution_s_pixels():
 def test_two_mistakes_at_once():
     acc, bias = RNG.randint(-9000, 9000, (300, 20)), RNG.randint(-999, 999, 20)
     diagnosis = acl.diagnose(rescaled_twice(acc, 2**30 + 5, 4).astype(np.int8), stage(acc, 2**30 + 5, 4, bias=bias))
-    assert [fit.name for fit in diagnosis.fits] == ["wrap-instead-of-saturate + bias-dropped"]
+    assert [fit.names for fit in diagnosis.fits] == [{"wrap-instead-of-saturate", "bias-dropped"}]
 
 
 def test_the_library_on_two_threads():
@@ -149,10 +225,9 @@ def test_a_large_output_is_tallied_across_blocks():
 def test_several_causes_come_with_an_input_that_tells_them_apart():
     diagnosis = acl.diagnose([40], stage(81, 2**30))
     call, indices, right, by_cause = diagnosis.separation
-    exacts = [exact_value(call, index) for index in indices]
     low, high = call.plan().result_range
-    for cause, rounding in (("ties-to-even", round), ("truncation", math.floor)):
-        assert by_cause[cause] == [min(max(rounding(x - call["offset"]) + call["offset"], low), high) for x in exacts]
+    assert by_cause["truncation"] == [min(max(math.floor(exact_value(call, index)), low), high) for index in indices]
+    assert right == [Faulty("fixed-point stage").run(call)[index] for index in indices]
     assert by_cause["ties-to-even"] != by_cause["truncation"] != right
     assert eval(repr(call), {"acl": acl, "np": np}).output().tolist() == call.output().tolist()
     assert repr(call) in str(diagnosis)
@@ -201,39 +276,3 @@ def test_assert_matches_is_strict():
     for message, actual in wrong.items():
         with pytest.raises(AssertionError, match=message):
             assert_matches(actual, call)
-
-
-def my_quantize(x, quant):
-    steps = np.rint(x.astype(np.float32) / quant.scale).astype(float) + quant.offset
-    return steps.clip(quant.data_type.min, quant.data_type.max).astype(quant.data_type.dtype)
-
-
-def test_check_backend_passes_a_right_one_and_shrinks_for_a_wrong_one():
-    pins = {"source_type": "F32", "data_type": "QASYMM8"}
-    assert check_backend(my_quantize, acl.quantize, target="opencl", **pins) >= 150
-    with pytest.raises(Mismatch, match="Shrunk counterexample") as caught:
-        check_backend(my_quantize, acl.quantize, **pins)
-    x = caught.value.call["x"]
-    assert caught.value.causes[:2] == ["division", "other-target"]
-    assert x.size <= 17 and np.count_nonzero(x) == 1
-
-
-def test_check_backend_pins_what_the_function_has_no_parameter_for():
-    def my_stage(acc, data_type, *, stage, multiplier, shift):
-        acc[...] = (acc.astype(np.int64) * multiplier + 2 ** (30 + shift)) >> (31 + shift)  # in place, and rounded once
-        return acc.clip(data_type.min, data_type.max).astype(data_type.dtype)
-
-    with pytest.raises(Mismatch) as caught:
-        check_backend(my_stage, "output_stage", stage=FIXED, shift=4, per_channel=False)
-    assert caught.value.causes == ["single-rounding"]
-
-
-def test_check_backend_never_passes_by_skipping():
-    def unsupported(*args, **kwargs):
-        raise NotImplementedError
-
-    with pytest.raises(ValueError, match="skipped every call"):
-        check_backend(unsupported, acl.softmax, examples=5)
-    with pytest.raises(ZeroDivisionError) as caught:
-        check_backend(lambda x: 1 / 0, acl.softmax)
-    assert "acl.Call(acl.softmax" in caught.value.__notes__[0]

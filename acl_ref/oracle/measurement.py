@@ -15,6 +15,7 @@ from ..operators.output_stage import FIXED_POINT, INTEGER, Stage
 from ..plan import AnyPlan
 from .accumulators import accumulators
 from .calls import Call
+from .mistakes.stage import real_multiplier
 
 _ROUNDING_SPREAD = 1.6  # steps between the lowest and the highest error of a stage that rounds twice
 _ROUNDING_NOISE = 0.35  # the standard deviation of that error
@@ -198,9 +199,7 @@ def _real_stage(plan: AnyPlan, channels: int) -> RealStage | None:
         multiplier = np.ldexp(np.asarray(p.multiplier, np.float64), -fraction_bits - p.shift)
         offset = p.offset * (float(multiplier) if plan.row.form == INTEGER else 1)
     elif isinstance(p, QuantizedLayer):
-        from_scales = np.float64(p.x.scale) * p.weights.scale / p.out.scale
-        multiplier = np.ldexp(np.float64(1) * p.rescale[0], -31 - p.rescale[1]) if p.rescale else from_scales
-        offset = p.out.offset
+        multiplier, offset = real_multiplier(p), p.out.offset
     else:
         return None
     multipliers, biases = (np.broadcast_to(values, channels) for values in (multiplier, bias.data if bias else 0))

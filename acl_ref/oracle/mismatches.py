@@ -187,4 +187,10 @@ def describe(call: Call, actual: Array, expected: Array, mask: Array) -> Mismatc
     if expected.dtype.kind != "f":
         places.append(_ties(call, plan, mask, count))
     histogram = dict(sorted(tally.histogram.items()))
-    return Mismatches(count, histogram, tally.largest, first, [place for place in places if place.mismatches])
+    return Mismatches(
+        count,
+        histogram,
+        tally.largest,
+        first,
+        [place for place in places if place.mismatches and place.share_of_output != 1],
+    )

@@ -66,7 +66,7 @@ KERNELS = {
     ),
     "fully_connected on ACL 53": Kernel(
         "fully_connected",
-        lambda call, faults: layers.fully_connected(call, [*faults, "single-rounding"]),
+        lambda call, faults: layers.fully_connected(call, [*faults, "as ACL 53"]),
         _FROM_SCALES | {"target": "neon-53"},
         _ELSEWHERE,
     ),

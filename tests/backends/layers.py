@@ -30,6 +30,8 @@ def _rescaled(total, multiplier, shift, faults):
     if "single-rounding" in faults:
         return (total * multiplier + (1 << (30 + shift))) >> (31 + shift)
     product, right = wrapped(total << np.maximum(-shift, 0), 32) * multiplier, np.maximum(shift, 0)
+    if "as ACL 53" in faults:
+        return divided(product >> 31, 1 << right, "up")
     high = wrapped(product + 2**30, 32) >> 31 if "int32-overflow" in faults else (product + 2**30) >> 31
     if "logical-shift" in faults:
         return wrapped(wrapped(high + (1 << right >> 1), 32, signed=False) >> right, 32)

@@ -1,12 +1,18 @@
 """Real runtimes as back ends: each takes a quantized NHWC Call, and runs it on the runtime's own integer operator."""
 
+import platform
 import warnings
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
+import acl_ref as acl
+
 from .geometry import extent_of, padding_of, pair
 from .ordinary import ordinary_calls
+
+ON_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 def xnnpack(call):
@@ -95,7 +101,7 @@ def _torch_layer(call, scale, offset):
     x, quant = call["x"], call["weights"].quant
     data = call["weights"].data if call.operator == "fully_connected" else _oihw(call)
     if data.dtype == np.uint8:
-        data, quant = (data ^ 128).view(np.int8), type(quant)("QASYMM8_SIGNED", quant.scale, quant.offset - 128)
+        data, quant = (data ^ 128).view(np.int8), acl.Quant("QASYMM8_SIGNED", quant.scale, quant.offset - 128)
     weights = _torch_tensor(data, quant)
     bias = None if call["bias"] is None else torch.tensor(call["bias"].astype("f4") * (x.quant.scale * quant.scale))
     if call.operator == "fully_connected":
@@ -152,12 +158,30 @@ TRUE_CAUSES = {
 }
 
 
-def runtime_cases(runtime, operator, seed, count):
-    """(output, call) for `count` ordinary calls that the runtime takes."""
+_NO_CLAMP = {"activation": None, "min_bound": None, "max_bound": None}
+_LAYER = _NO_CLAMP | {"multiplier": None, "shift": None}
+_IMAGE = {"layout": "NHWC", "padding": {"same", "valid"}}
+PINS = {  # for edge cases that the adapters above can express
+    "conv2d": _LAYER | _IMAGE | {"groups": 1},
+    "depthwise_conv2d": _LAYER | _IMAGE,
+    "fully_connected": _LAYER,
+    "matmul": {},
+    "add": _NO_CLAMP,
+    "pool2d": _NO_CLAMP | _IMAGE | {"kind": "avg", "size": {2, 3}, "ceil_mode": False},
+    "quantize": {"source_type": "F32", "data_type": "QASYMM8"},
+}
+
+
+def runtime_cases(runtime, operator, seed, count, edge=False):
+    """(output, call) for `count` calls that the runtime takes: ordinary ones, or else edge cases."""
+    if edge:
+        calls = acl.edge_cases(operator, seed=seed, **{"source_type": "QASYMM8"} | PINS[operator])
+    else:
+        calls = ordinary_calls(operator, seed, "QASYMM8" if runtime is pytorch else None)
     cases = []
-    for call in ordinary_calls(operator, seed, "QASYMM8" if runtime is pytorch else None):
+    for call in islice(calls, 20 * count):
         with suppress(NotImplementedError):
             cases.append((runtime(call), call))
         if len(cases) == count:
-            return cases
+            break
     return cases

@@ -1,6 +1,7 @@
 """Mistakes of rounding and precision, which put an output off by a step."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def ties_to_even(call: Call) -> list[Variant]:
 def float32_rescale(call: Call) -> list[Variant]:
     # A back end derives its float from the scales, so it need not be the one nearest to a given integer multiplier.
     beside = [] if call.get("multiplier") is None else [(EVEN, FLOOR), (EVEN, UP)]
-    return [roundings.rescale_in_float32(*rules) for rules in [(EVEN, EVEN), (AWAY, EVEN), *beside]]
+    return [replace(roundings.rescale_in_float32(*rules), changes=2) for rules in [(EVEN, EVEN), (AWAY, EVEN), *beside]]
 
 
 @MISTAKES.add(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ... import dispatch, scalar
-from ...checks import FLOAT32, Array, Value
+from ...checks import FLOAT32, INT32_MAX, INT32_MIN, Array, Value
 from ...engine.job import Job
 from ...formats import QTensor, Quant, Tensor, zero_point
 from ...kernel import Kernel
@@ -41,6 +41,13 @@ def _with_constants(names: tuple[str, ...], change: Callable[[Array], Array]) ->
 def _fixed_point_constants(plan: AnyPlan) -> dict[str, Value]:
     fixed_point = isinstance(plan.parameters, QuantizedLayer) or plan.row.form == FIXED_POINT
     return dict(plan.work.kernel.constants) if fixed_point and isinstance(plan.work, Job) else {}
+
+
+def real_multiplier(p: QuantizedLayer) -> Array:
+    """In float64; one for all channels, or one for each."""
+    if p.rescale:
+        return np.asarray(np.ldexp(np.asarray(p.rescale[0], np.float64), -31 - p.rescale[1]))
+    return np.asarray(np.float64(p.x.scale) * p.weights.scale / p.out.scale)
 
 
 def _ending(call: Call, name: str, loop: Callable[..., Array], constants: dict[str, Value]) -> Kernel:
@@ -204,4 +211,26 @@ def layer_in_float32(call: Call) -> list[Variant]:
     return [
         adding_bias(None).named("the multiplier is input scale * weight scale / output scale", *FLOAT_RUNTIMES),
         *(adding_bias(add).named(f"the bias is a real number, {how}", "PyTorch") for how, add in real_biases.items()),
+    ]
+
+
+@MISTAKES.extend(rounding.single_rounding)
+def layer_in_float64(call: Call) -> list[Variant]:
+    p = call.plan().parameters
+    if not isinstance(p, QuantizedLayer):
+        return []
+
+    def rounding_by(nearest: Callable[[Array], Array]) -> Variant:
+        def loop(sums: Array, multiplier: Array) -> Array:
+            steps = nearest(sums * multiplier).clip(INT32_MIN, INT32_MAX).astype(np.int64)
+            return scalar.saturate(steps + zero_point(p.out), p.out.data_type.dtype)
+
+        kernel = _ending(call, "float64 rescale", loop, {"scale": np.atleast_1d(real_multiplier(p))})
+        return replace(with_kernel(lambda _: kernel), changes=2)
+
+    return [
+        rounding_by(lambda v: np.trunc(v + np.copysign(0.5, v))).named(
+            "in float64, with ties away from zero", "LiteRT"
+        ),
+        rounding_by(np.rint).named("in float64, with ties to even"),
     ]
