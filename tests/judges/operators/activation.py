@@ -7,6 +7,12 @@ _FUNCTIONS = ("logistic", "tanh", "hard_swish", "leaky_relu", "relu", "relu6", "
 _HARD_SWISH_SCALES = [(0.02151, 0.04979), (0.05927, 0.08125)]
 
 
+def float_bound(call):
+    """Floats are equal, except that Armv7's lanes flush a subnormal, which the bound of these three allows."""
+    has_bound = call["function"] in ("logistic", "tanh", "hard_swish")
+    return 2.0**-126 if has_bound and call["target"] == "armv7" else 0
+
+
 def pins_for_width(width):
     return {"shape": (width,)}
 
