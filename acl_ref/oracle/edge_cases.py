@@ -11,9 +11,7 @@ from ..errors import AclRefError, BadValueError
 from .calls import Call, operator_name
 from .cases import cases_of
 from .draw import Integers
-from .pins import checked_pins, option_names, pin_names, pinned_draw, with_pinned_offsets
-
-__all__ = ["draw_call", "edge_cases", "pin_names"]
+from .pins import checked_pins, option_names, pinned_draw, with_pinned_offsets
 
 _TRIES_FOR_A_VALID_CALL = 200
 _TRIES_FOR_A_VARIED_OUTPUT = 20
