@@ -6,6 +6,7 @@ import numpy as np
 
 import acl_ref as acl
 from acl_ref.backends.tflite_writer import SAME, VALID, Graph
+from tests.model_helpers import load
 
 INT32, INT64 = 2, 4  # as the schema numbers them
 BYTES = ("QASYMM8", "QASYMM8_SIGNED")
@@ -342,3 +343,8 @@ MAKERS = {name: make for names, make in _MAKERS.items() for name in names.split(
 
 def one_operator_model(name, seed, shapes=None):
     return MAKERS[name](Maker(seed, shapes), name)
+
+
+def with_true_shapes(name, seed):
+    """The same model, storing the shapes that its outputs have."""
+    return one_operator_model(name, seed, [info.shape for info in load(one_operator_model(name, seed)).outputs])

@@ -146,16 +146,6 @@ def test_an_output_may_be_an_input_or_a_constant():
     assert [np.asarray(y).tolist() for y in model.predict([[1, 2], [3, 4]])] == [[[1, 2], [3, 4]], [7, 7]]
 
 
-def test_casts_saturate_and_arg_max_passes_over_nan():
-    x = np.float32([[-1.5, 300.7, -300, 3e9, np.nan, 1e20], [np.nan, 1, 2, -np.inf, np.inf, 0]])
-    graph = Graph()
-    source = graph.input(x.shape, "f4")
-    outputs = [graph.operator("CAST", [source], x.shape, dtype) for dtype in ("u1", "i1", "i2", "i4", "i8")]
-    outputs.append(graph.operator("ARG_MAX", [source, graph.constant(np.int32(1))], (2,), "i4", OutputType=2))
-    content = graph.finish(*outputs)
-    assert_same(load(content).run(x), real_outputs(content, [x]))
-
-
 @pytest.mark.parametrize(
     ("fields", "named"),
     [
@@ -222,6 +212,8 @@ REFUSED = [
     ("PAD", lambda g, x: [x, integers(g, *[-1] * 8)], {}, "negative padding"),
     ("PAD", lambda g, x: [x, integers(g, *[2**30] * 8)], {}, "PAD with"),
     ("PADV2", lambda g, x: [x, integers(g, *[1] * 8), weights(g, 1)], {}, "a padding value"),
+    ("PAD", lambda g, x: [g.input((2,), "i1"), integers(g, 1, 1)], {}, "no scale on its input"),
+    ("SOFTMAX", lambda g, x: [g.input((2,), acl.Quant("QSYMM16", 1.0))], {}, "type int8 for int16 input"),
     ("TRANSPOSE", lambda g, x: [x, integers(g, 0, 1, 1, 2)], {}, "a permutation of [0, 1, 1, 2]"),
     ("SLICE", lambda g, x: [x, integers(g, 0, 0, 0, 1), integers(g, 1, 1, 1, 2)], {}, "a start of"),
     ("STRIDED_SLICE", lambda g, x: [x, *[integers(g, 1)] * 3], {"Offset": True}, "the offset option"),

@@ -12,7 +12,7 @@ from acl_ref.models import groups
 from acl_ref.models.sample import random_inputs
 from acl_ref.targets import TARGETS
 from tests.model_helpers import Q, arrays, assert_same, load, one_at_a_time, real_outputs, require
-from tests.one_operator_models import MAKERS, one_operator_model
+from tests.one_operator_models import MAKERS, with_true_shapes
 
 RECORDED = ["mobilenet_v1_0.25_128_quant", "pretrainedResnet_quant", "person_detect"]
 INT8_MODELS = [
@@ -97,7 +97,7 @@ def test_a_layer_gives_what_the_runtime_gives_where_that_ignores_the_file(runtim
 def test_predict_equals_one_at_a_time_for_each_operator(name):
     compared = 0
     for seed in range(12):
-        model = load(one_operator_model(name, seed))
+        model = load(with_true_shapes(name, seed))
         stacks = random_stacks(model, 7)
         for target in TARGETS:
             if not model.program(target).refusals:

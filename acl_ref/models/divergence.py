@@ -15,7 +15,7 @@ from .model import Model, call_of, refusal_lines
 from .program import Program, Stacks
 from .verdicts import Comparison, MovementCheck, Verdict
 
-_NO_INPUT = "its input comes from an unsupported layer that has no dump"
+_NO_INPUT = "its input comes from an unsupported layer that has no dump of the size that the file states"
 
 
 class _Evidence(NamedTuple):
@@ -81,7 +81,8 @@ def _gather(
             obstacle = f"no support for {refusal}" if (refusal := program.refusals.get(layer.index)) else _NO_INPUT
             yield _Evidence(Verdict(layer, None, sum(np.asarray(dump).size for _, dump in outputs), obstacle=obstacle))
         for info, dump in outputs:
-            if runs or model.is_read(info):  # if not, it may have any shape: files often leave that out
+            # Only a runtime can work out an unsupported layer's shape, so the file's may be stale or left out.
+            if runs or (model.is_read(info) and np.asarray(dump).size == info.size):
                 theirs[info.number] = info.checked(f"layer {layer.index}'s dump", dump)[np.newaxis]
                 reference.setdefault(info.number, theirs[info.number])
 

@@ -12,6 +12,7 @@ from ..checks import Array, Dtype
 from ..errors import bad_type, bad_value
 from ..formats import QTensor, Quant, Tensor
 from ..geometry import Shape
+from ..targets.model_rules import ModelRules
 
 MAX_TENSOR_ELEMENTS = 2**28
 MAX_RANK = 8
@@ -115,10 +116,11 @@ class Arithmetic:
 
 @dataclass(frozen=True)
 class Movement:
-    """A layer that moves data or works on shapes and indices. Nothing is rescaled, so every target agrees."""
+    """A layer that moves data or works on shapes and indices. Nothing is rescaled."""
 
     move: Callable[..., Sequence[Stack]]  # from a stack for each input to one for each output
     reads_values: bool = True  # False if only the input's shape counts
+    under: Callable[[ModelRules], "Movement"] | None = None  # a target's own form of it, where runtimes differ
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,7 @@ class Layer:
     inputs: tuple[TensorInfo, ...]  # without weights and other operands that are part of `work`
     outputs: tuple[TensorInfo, ...]
     work: Arithmetic | Movement | Unknown
+    refused_on: Mapping[str, str] = field(default_factory=dict)  # by target, what it has that is not supported there
 
     @property
     def output(self) -> TensorInfo:
@@ -145,6 +148,11 @@ class Layer:
     def operator(self) -> str | None:
         """The name of the public operator that the layer calls, if it calls one."""
         return self.work.operator if isinstance(self.work, Arithmetic) else None
+
+    @property
+    def depends_on_target(self) -> bool:
+        """Whether two targets may give other outputs for the same inputs."""
+        return self.work.under is not None if isinstance(self.work, Movement) else self.operator is not None
 
     def __repr__(self) -> str:
         return f"<Layer {self.index}: {self.kind}>"

@@ -1,18 +1,16 @@
-"""What is known of a layer's outputs before the model has an input: their shapes, and sometimes their values."""
+"""What is known of a layer before the model has an input: its outputs' shapes, and what each target makes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from ..checks import Array
 from ..errors import AclRefError, BadTypeError
 from ..geometry import Shape
-from ..targets import TARGETS
-from .graph import Arithmetic, Layer, Movement, Unsupported, read_only, require_modest
+from ..targets import TARGETS, target_named
+from ..targets.model_rules import Feature
+from .graph import Arithmetic, Layer, Movement, Unknown, Unsupported, require_modest
 from .steps import ArithmeticStep
-
-_SMALL_CONSTANT = 4096  # elements
 
 
 def with_true_shapes(layer: Layer) -> Layer:
@@ -54,13 +52,19 @@ def _computed_shape(layer: Layer) -> Shape:
     raise Unsupported(f"arguments that no target takes: {reason}")
 
 
-def constant_outputs(layer: Layer, constants: Mapping[int, Array]) -> dict[int, Array]:
-    """The outputs, by tensor number, of a layer that only moves constants, such as the parts of a shape."""
-    work = layer.work
-    if not isinstance(work, Movement) or (work.reads_values and any(i.number not in constants for i in layer.inputs)):
-        return {}
-    if sum(info.size for info in layer.outputs) > _SMALL_CONSTANT + max(info.size for info in layer.inputs):
-        return {}  # loading must not cost more memory than the file warrants
-    values = [constants[info.number] if work.reads_values else info.placeholder() for info in layer.inputs]
-    results = work.move(*[value[np.newaxis] for value in values])
-    return {info.number: read_only(result[0, ...]) for info, result in zip(layer.outputs, results, strict=True)}
+def misreadings(features: Iterable[Feature]) -> dict[str, str]:
+    """For each target that cannot be trusted with a layer that has these features, the reason."""
+    return {
+        target: f"{feature}, which {target} misreads"
+        for feature in features
+        for target in TARGETS
+        if feature in target_named(target).model_rules.misreads
+    }
+
+
+def as_on_target(layer: Layer, target: str) -> Layer:
+    if target in layer.refused_on:
+        return replace(layer, work=Unknown(layer.refused_on[target]))
+    if isinstance(layer.work, Movement) and layer.work.under:
+        return replace(layer, work=layer.work.under(target_named(target).model_rules))
+    return layer

@@ -14,6 +14,7 @@ from ..oracle.calls import Call
 from ..targets import checked_target
 from . import groups
 from .graph import Layer, TensorInfo, Unknown
+from .inference import as_on_target
 from .program import Program, Stacks
 from .steps import ArithmeticStep
 
@@ -86,12 +87,14 @@ class Model:
 
     def is_read(self, info: TensorInfo) -> bool:
         """Whether a supported layer takes the tensor as an input."""
-        return any(info in layer.inputs for layer in self.layers if not isinstance(layer.work, Unknown))
+        supported = (layer for layer in self.layers if not isinstance(layer.work, Unknown))
+        return any(info.number == read.number for layer in supported for read in layer.inputs)
 
     def program(self, target: str) -> Program:
         target = checked_target(target)
         if target not in self._programs:
-            self._programs[target] = Program(self.layers, self.outputs, self.constants, target)
+            layers = [as_on_target(layer, target) for layer in self.layers]
+            self._programs[target] = Program(layers, self.outputs, self.constants, target)
         return self._programs[target]
 
     def whole_program(self, target: str) -> Program:

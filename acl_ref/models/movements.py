@@ -66,28 +66,31 @@ def shape_of(dtype: Dtype) -> Movement:
     return Movement(lambda x: [np.tile(np.array(x.shape[1:], dtype), (len(x), 1))], reads_values=False)
 
 
-def cast(dtype: Dtype) -> Movement:
-    """Of the stored values. Integers wrap. A float loses its fraction and saturates, and NaN gives the maximum."""
+def cast(dtype: Dtype, nan_to_zero: bool = False) -> Movement:
+    """Of the stored values. Integers wrap. A float loses its fraction and saturates; NaN gives 0 or the maximum."""
 
     @np.errstate(all="ignore")
     def move(x: Stack) -> list[Stack]:
         if x.dtype.kind != "f" or dtype.kind == "f":
             return [x.astype(dtype)]
         limits, wide = np.iinfo(dtype), x.astype(np.float64)
+        if nan_to_zero:
+            wide[np.isnan(wide)] = 0
         return [np.where(wide < limits.max, np.maximum(wide, limits.min).astype(dtype), limits.max)]
 
-    return Movement(move)
+    return Movement(move, under=None if dtype.kind == "f" else lambda rules: cast(dtype, rules.casts_nan_to_zero))
 
 
-def arg_max(axis: int, dtype: Dtype) -> Movement:
-    """The index of the first largest value. NaN is passed over."""
+def arg_max(axis: int, dtype: Dtype, leading_nan_is_largest: bool = False) -> Movement:
+    """The index of the first largest value. NaN is passed over, unless it comes first and the flag is set."""
 
     def move(x: Stack) -> list[Stack]:
         if x.dtype.kind == "f":
-            x = x == np.fmax.reduce(x, axis + 1, keepdims=True)
+            stays_first = np.isnan(x.take([0], axis + 1)) & leading_nan_is_largest
+            x = stays_first | (x == np.fmax.reduce(x, axis + 1, keepdims=True))
         return [x.argmax(axis + 1).astype(dtype, copy=False)]
 
-    return Movement(move)
+    return Movement(move, under=lambda rules: arg_max(axis, dtype, rules.leading_nan_is_largest))
 
 
 def depth_to_space(shape: Shape, block: int) -> Movement:

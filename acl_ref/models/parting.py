@@ -89,7 +89,7 @@ class TargetComparison:
         agreeing, partings = np.ones(count, bool), Counter[int]()
         runs = [program.advance(own) for program, own in zip(self._programs, known, strict=True)]
         for layer, _ in zip(*runs, strict=True):
-            if layer.operator and agreeing.any():
+            if self._model.layers[layer.index].depends_on_target and agreeing.any():
                 differs = unequal(*[own[layer.output.number] for own in known])
                 parted = agreeing & differs.any(axis=tuple(range(1, differs.ndim)))
                 partings[layer.index] = int(np.count_nonzero(parted))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from ..formats import DataType
 from ..kernel import Kernel
 from .case_rules import CaseRules
+from .model_rules import ModelRules
 
 if TYPE_CHECKING:
     from ..oracle.variants import Cause
@@ -45,6 +46,7 @@ class Target:
     as_in_model: Callable[[str, Keywords], Keywords] = lambda operator, arguments: arguments
     exact_division: bool = True  # False where a device may divide inexactly, and fuse a multiply with an add
     case_rules: CaseRules = field(default_factory=CaseRules)
+    model_rules: ModelRules = field(default_factory=ModelRules)
 
 
 def rows_by_file(

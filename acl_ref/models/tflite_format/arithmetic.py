@@ -8,9 +8,10 @@ import numpy as np
 
 from ...backends.tflite_schema import SAME, VALID
 from ...checks import Array
-from ...formats import QTensor
+from ...formats import DataType, QTensor, Quant
 from ...geometry import split_evenly
 from ...multiplier import split
+from ...targets.model_rules import Feature
 from .. import movements
 from ..graph import Arithmetic, TensorInfo, Unsupported
 from .node import Node, Reading, Rule, axis_of
@@ -95,8 +96,10 @@ def _conv2d(node: Node) -> Reading:
 
 def _depthwise(node: Node) -> Reading:
     """As in LiteRT, the depth multiplier comes from the shapes, and not from the options."""
-    node.input(1, rank=4)
-    return _call("depthwise_conv2d", node.input(), _convolution(node, node.input()))
+    x, channels = node.input(rank=4), node.input(1, rank=4).shape[3]
+    is_stale = node.option("DepthMultiplier") * x.shape[3] != channels
+    reading = _call("depthwise_conv2d", x, _convolution(node, x))
+    return reading._replace(features=[Feature.STALE_DEPTH_MULTIPLIER] if is_stale else [])
 
 
 def _transpose_conv(node: Node) -> Reading:
@@ -164,6 +167,8 @@ def _activation(function: str, node: Node) -> Reading:
 
 
 def _softmax(node: Node) -> Reading:
+    if node.input().dtype != node.output.dtype:
+        raise Unsupported(f"an output of type {node.output.dtype} for {node.input().dtype} input")
     return _call("softmax", node.input(), {"beta": node.real_option("Beta")} | _output(node))
 
 
@@ -185,7 +190,10 @@ def _resize(kind: str, node: Node) -> Reading:
         "align_corners": bool(node.option("AlignCorners")),
         "half_pixel": bool(node.option("HalfPixelCenters")),
     }
-    return _call("resize2d", node.input(), options | _output(node))
+    x = node.input()
+    if x.dtype == np.uint8 and not (x.quant or node.output.quant):  # the pixels of an image, before any scaling
+        return _call("resize2d", x._replace(quant=Quant(DataType.QASYMM8, 1.0)), options)
+    return _call("resize2d", x, options | _output(node))
 
 
 def _mean(node: Node) -> Reading:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...checks import Dtype
 from ...geometry import Shape
+from ...targets.model_rules import Feature
 from .. import movements
 from ..graph import TensorInfo, Unsupported
 from .node import Node, Reading, Rule, axis_of
@@ -68,6 +69,8 @@ def _pad(node: Node) -> Reading:
     fill = [node.input(2)] if node.has(2) else []
     if any((info.size, info.dtype, info.quant) != (1, x.dtype, quant) for info in fill):
         raise Unsupported("a padding value that is not one element of the output's type and quantization")
+    if quant and quant.offset and not (x.quant or fill):  # LiteRT then pads with 0, and TFLite Micro does not
+        raise Unsupported("a zero point on its output but no scale on its input")
     pairs = list(zip(amounts[::2], amounts[1::2], strict=True))
     return Reading(movements.pad(x.shape, pairs, quant.offset if quant else 0), [x, *fill])
 
@@ -163,7 +166,8 @@ def _strided_slice(node: Node) -> Reading:
             indices.append(start or 0)
         else:
             indices.append(slice(start, stop, stride))
-    return Reading(movements.select(indices), [x])
+    is_regular = count == len(x.shape) and not ellipses and not new_axes
+    return Reading(movements.select(indices), [x], [] if is_regular else [Feature.IRREGULAR_SLICE])
 
 
 def _offset_slice(node: Node, starts: list[int], sizes: list[int], strides: list[int]) -> Reading:
@@ -171,7 +175,7 @@ def _offset_slice(node: Node, starts: list[int], sizes: list[int], strides: list
     has_mask = any(node.option(name) for name in node.options if name.endswith("Mask"))
     if has_mask or strides != [1] * len(node.input().shape) or min(sizes, default=0) < 0:
         raise Unsupported("the offset option together with a mask, a stride, a negative size or an axis left out")
-    return _box(node.input(), starts, sizes)
+    return _box(node.input(), starts, sizes)._replace(features=[Feature.IRREGULAR_SLICE])
 
 
 def _index_type(node: Node, field: str) -> Dtype:
@@ -187,7 +191,10 @@ def _shape(node: Node) -> Reading:
 
 def _arg_max(node: Node) -> Reading:
     x = node.input()
-    return Reading(movements.arg_max(_axis_operand(node, 1, len(x.shape)), _index_type(node, "OutputType")), [x])
+    axis = _axis_operand(node, 1, len(x.shape))
+    if not x.shape[axis]:
+        raise Unsupported("an empty axis")
+    return Reading(movements.arg_max(axis, _index_type(node, "OutputType")), [x])
 
 
 def _cast(node: Node) -> Reading:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...backends.tflite_schema import ACTIVATIONS
 from ...checks import Array
+from ...targets.model_rules import Feature
 from ..graph import Arithmetic, Movement, TensorInfo, Unsupported
 from .records import TensorRecord
 
@@ -84,6 +85,7 @@ class Reading(NamedTuple):
 
     work: Arithmetic | Movement
     inputs: Sequence[TensorInfo]
+    features: Sequence[Feature] = ()
 
 
 class Rule(NamedTuple):

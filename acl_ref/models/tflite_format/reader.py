@@ -1,12 +1,15 @@
 """Turning the records of a `.tflite` file into a model. A layer can run only if all of it was understood."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ...backends.tflite_schema import OPTIONS_TABLES
 from ...errors import BadFileError
 from ...files.dumps import file_size
+from ...targets.model_rules import Feature
+from ..constants import Constants
 from ..graph import Layer, TensorInfo, Unknown, Unsupported
-from ..inference import constant_outputs, with_true_shapes
+from ..inference import misreadings, with_true_shapes
 from ..model import Model
 from . import arithmetic, moving
 from .node import Node, Reading
@@ -14,6 +17,7 @@ from .records import ModelRecord, OperatorRecord, read_records
 
 MAX_FILE_BYTES = 2**31 - 1
 RULES = arithmetic.RULES | moving.RULES
+_OWN_RUNTIME = "litert"  # the target that says what a file means
 
 
 def load_tflite(path: str | Path) -> Model:
@@ -38,7 +42,8 @@ class _Reader:
         self.file, self.tensors = file, dict(file.tensors)
         for number in file.inputs:
             self.tensors[number] = self.tensors[number]._replace(value=None)
-        self.constants = {n: record.value for n, record in self.tensors.items() if record.value is not None}
+        stored = {n: record.value for n, record in self.tensors.items() if record.value is not None}
+        self.constants = Constants(stored, _OWN_RUNTIME)
         self.written = set(file.inputs)
 
     def model(self, name: str, content: bytes) -> Model:
@@ -47,28 +52,39 @@ class _Reader:
         for info in outputs:
             if not self._has_value(info):
                 raise BadFileError(f"nothing gives a value to the model's output {info.name}")
-        return Model(name, content, list(inputs), layers, list(outputs), self.constants)
+        return Model(name, content, list(inputs), layers, list(outputs), self.constants.on_every_target())
 
     def _infos(self, numbers: list[int]) -> tuple[TensorInfo, ...]:
         return tuple(self.tensors[number].info for number in numbers if number != -1)
 
     def _has_value(self, info: TensorInfo) -> bool:
-        return info.number in self.written or info.number in self.constants
+        return info.number in self.written or info.number in self.constants.values
 
     def _layer(self, index: int, operator: OperatorRecord) -> Layer:
-        stored_outputs = self._infos(operator.outputs)
         try:
-            work, inputs = self._read(operator)
-            layer = with_true_shapes(Layer(index, operator.kind, tuple(inputs), stored_outputs, work))
+            layer = self._understood_layer(index, operator)
         except Unsupported as reason:
-            layer = Layer(index, operator.kind, self._infos(operator.inputs), stored_outputs, Unknown(str(reason)))
-        values = constant_outputs(layer, self.constants)
+            inputs, outputs = self._infos(operator.inputs), self._infos(operator.outputs)
+            layer = Layer(index, operator.kind, inputs, outputs, Unknown(str(reason)))
+        self.constants.add_outputs(layer)
         for info in layer.outputs:
-            self.constants.pop(info.number, None)
-            self.tensors[info.number] = self.tensors[info.number]._replace(info=info, value=values.get(info.number))
-        self.constants |= values
+            value = self.constants.values.get(info.number)
+            self.tensors[info.number] = self.tensors[info.number]._replace(info=info, value=value)
         self.written.update(operator.outputs)
         return layer
+
+    def _understood_layer(self, index: int, operator: OperatorRecord) -> Layer:
+        work, inputs, features = self._read(operator)
+        stored = Layer(index, operator.kind, tuple(inputs), self._infos(operator.outputs), work)
+        layer = with_true_shapes(stored)
+        if [info.shape for info in layer.outputs] != [info.shape for info in stored.outputs]:
+            features = [Feature.STALE_SHAPE, *features]
+        part_of_work = set(operator.inputs) - {info.number for info in inputs}
+        refused_on = {
+            target: f"weights or another operand that {target} does not compute as {_OWN_RUNTIME} does"
+            for target in self.constants.dissenters(part_of_work)
+        }
+        return replace(layer, refused_on=refused_on | misreadings(features))
 
     def _read(self, operator: OperatorRecord) -> Reading:
         if operator.kind not in RULES:

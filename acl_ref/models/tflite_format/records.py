@@ -199,7 +199,7 @@ def _require_ordinary(tensor: tflite.Tensor, type_name: str) -> None:
 
 
 def _quant(type_name: str, scales: Array, zero_points: Array, axis: int, shape: Shape) -> Quant:
-    if len(zero_points) not in (0, len(scales)):
+    if len(zero_points) not in (0, 1, len(scales)):
         raise Unsupported(f"a tensor with {len(scales)} scales and {len(zero_points)} zero points")
     if len(scales) > 1 and (type_name != "INT8" or zero_points.any()):
         raise Unsupported("per-channel quantization that is not int8 with zero points of 0")

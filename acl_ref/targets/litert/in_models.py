@@ -3,9 +3,12 @@
 from collections.abc import Callable
 
 from ...formats import DataType, QTensor, Quant
+from ...operators.softmax import OUTPUT_QUANTS
 from ..target import Keywords
 
 Change = Callable[[Keywords], Keywords]
+
+_SOFTMAX_SCALE_TOLERANCE = 0.001  # relative
 
 
 def input_read_as_output(arguments: Keywords) -> Keywords:
@@ -30,10 +33,20 @@ def int16_inputs_read_as_output(arguments: Keywords) -> Keywords:
     return arguments
 
 
+def softmax_into_its_own_quant(arguments: Keywords) -> Keywords:
+    """The kernel never reads the output's quantization. It must be nearly the usual one, but for uint8."""
+    quant = arguments.get("quant")
+    if not (isinstance(quant, Quant) and (usual := OUTPUT_QUANTS.get(quant.data_type))):
+        return arguments
+    is_near = quant.offset == usual.offset and abs(quant.scale / usual.scale - 1) <= _SOFTMAX_SCALE_TOLERANCE
+    return arguments | {"quant": None} if is_near or quant.data_type is DataType.QASYMM8 else arguments
+
+
 CHANGES: dict[str, Change] = {
     "concatenate": int16_inputs_read_as_output,
     "pool2d": input_read_as_output,
     "resize2d": input_read_as_output,
+    "softmax": softmax_into_its_own_quant,
     "depthwise_conv2d": without_int8_weight_zero_point,  # CONV_2D refuses one, and FULLY_CONNECTED subtracts it
     "deconv2d": without_int8_weight_zero_point,
 }

@@ -4,6 +4,7 @@ from .. import litert
 from ..target import Target, rows_by_file
 from .in_models import as_in_model
 from .inherited import inherited
+from .model_rules import MODEL_RULES
 
 TARGET = Target(
     "tflite-micro",
@@ -11,5 +12,6 @@ TARGET = Target(
     rows_by_file(__name__, inherited),
     litert.TARGET.defects,
     as_in_model,
-    litert.TARGET.case_rules,
+    case_rules=litert.TARGET.case_rules,
+    model_rules=MODEL_RULES,
 )

@@ -29,10 +29,17 @@ def _activation_into_its_own_quant(arguments: Keywords) -> Keywords:
     return arguments | {"quant": None} if arguments["function"] in ("logistic", "tanh", "relu6") else arguments
 
 
+def _softmax_with_exact_int8_scale(arguments: Keywords) -> Keywords:
+    quant = arguments.get("quant")
+    is_int16 = isinstance(quant, Quant) and quant.data_type is DataType.QSYMM16
+    return litert.softmax_into_its_own_quant(arguments) if is_int16 else arguments
+
+
 CHANGES: dict[str, litert.Change] = {
     "pool2d": _pool_with_nearly_equal_quants,
     "activation": _activation_into_its_own_quant,
     "conv2d": litert.without_int8_weight_zero_point,
+    "softmax": _softmax_with_exact_int8_scale,
     "dequantize": _with_first_scale_only,
 }
 

@@ -1,0 +1,65 @@
+"""Tensors that follow from constants and shapes alone. Later layers can take them as weights, axes or shapes."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from ..checks import Array
+from ..targets import TARGETS
+from .gaps import unequal
+from .graph import Layer, Movement, Unknown, read_only
+from .inference import as_on_target
+from .program import Program
+
+_SMALL_CONSTANT = 4096  # elements
+
+
+class Constants:
+    """Their values, by tensor number, are those of the `reference` target. Another may round differently."""
+
+    def __init__(self, stored: Mapping[int, Array], reference: str) -> None:
+        self.values, self._reference = dict(stored), reference
+        self._dissenters: dict[int, set[str]] = {}  # the targets that give a tensor other values, or none
+
+    def on_every_target(self) -> dict[int, Array]:
+        return {number: value for number, value in self.values.items() if not self.dissenters([number])}
+
+    def dissenters(self, numbers: Iterable[int]) -> set[str]:
+        return {target for number in numbers for target in self._dissenters.get(number, ())}
+
+    def add_outputs(self, layer: Layer) -> None:
+        """Compute the layer's outputs now, if that is possible."""
+        for info in layer.outputs:
+            self.values.pop(info.number, None)
+        if (inputs := self._inputs(layer)) is None or not (outputs := _outputs(layer, inputs, self._reference)):
+            return
+        dissenters = self.dissenters(inputs) | layer.refused_on.keys()
+        if layer.depends_on_target:
+            dissenters |= {target for target in TARGETS if not _same(_outputs(layer, inputs, target), outputs)}
+        self.values |= outputs
+        self._dissenters |= dict.fromkeys(outputs, dissenters)
+
+    def _inputs(self, layer: Layer) -> dict[int, Array] | None:
+        if isinstance(layer.work, Unknown):
+            return None
+        if sum(info.size for info in layer.outputs) > _SMALL_CONSTANT + max(info.size for info in layer.inputs):
+            return None  # loading must not cost more memory than the file warrants
+        if isinstance(layer.work, Movement) and not layer.work.reads_values:
+            return {info.number: info.placeholder() for info in layer.inputs}
+        if any(info.number not in self.values for info in layer.inputs):
+            return None
+        return {info.number: self.values[info.number] for info in layer.inputs}
+
+
+def _outputs(layer: Layer, inputs: Mapping[int, Array], target: str) -> dict[int, Array]:
+    """Empty if the target refuses the layer."""
+    program = Program([as_on_target(layer, target)], layer.outputs, inputs, target)
+    if program.refusals:
+        return {}
+    known = dict(program.constants)
+    program.run_layer(layer, known)
+    return {info.number: read_only(known[info.number][0, ...]) for info in layer.outputs}
+
+
+def _same(first: Mapping[int, Array], second: Mapping[int, Array]) -> bool:
+    return first.keys() == second.keys() and not any(np.any(unequal(first[n], second[n])) for n in first)
