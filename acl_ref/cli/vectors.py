@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import checks
+from ..backends.targets import DEFAULT_TFLITE_TARGET
 from ..errors import bad_value
 from ..files.atomic import require_absent
 from ..files.read_case import CASE_FILE
@@ -29,7 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_choice(
         parser, "--format", CASE_FORMS, "npy files (default), a C99 header, $readmemh files or a one-layer model", "npy"
     )
-    add_choice(parser, "--target", TARGETS, "the back end to match (default neon, or litert for --format tflite)")
+    add_choice(
+        parser,
+        "--target",
+        TARGETS,
+        f"the back end to match (default neon; {DEFAULT_TFLITE_TARGET} for --format tflite)",
+    )
     parser.add_argument("--shape", help="pin the first input's shape, as in 1,8,8,16")
     parser.add_argument(
         "--set",
@@ -72,9 +78,9 @@ def _calls(options: Namespace) -> Iterator[Call]:
     operator, pins = operator_name(options.operator), _pins(options)
     if options.format != "tflite":
         return edge_cases(operator, seed=options.seed, **pins)
-    from ..files.tflite_case import RUNTIME_TARGETS, expressible
+    from ..files.tflite_case import expressible
 
-    defaults = {"target": RUNTIME_TARGETS[0]} | ({"layout": "NHWC"} if "layout" in pin_names(operator) else {})
+    defaults = {"target": DEFAULT_TFLITE_TARGET} | ({"layout": "NHWC"} if "layout" in pin_names(operator) else {})
     return expressible(edge_cases(operator, seed=options.seed, **defaults | pins))
 
 

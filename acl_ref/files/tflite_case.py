@@ -6,6 +6,7 @@ from itertools import chain, islice
 import numpy as np
 
 from ..backends.one_layer import OneLayerModel, model_of
+from ..backends.targets import DEFAULT_TFLITE_TARGET, TFLITE_TARGETS
 from ..errors import AclRefError, BadValueError, bad_value, needs_extra
 from ..oracle.calls import Call
 
@@ -13,7 +14,6 @@ with needs_extra("tflite"):
     import tflite
 
 MODEL_FILE = "model.tflite"
-RUNTIME_TARGETS = ("litert", "tflite-micro")  # those that read such a model; the first is the default
 _DRAWS = 200  # in a row without a usable case, before giving up
 
 
@@ -23,8 +23,8 @@ def checked_model(call: Call) -> OneLayerModel:
         raise bad_value("layout", call["layout"], "NHWC in a .tflite model")
     try:
         model = model_of(call)
-        if call["target"] not in RUNTIME_TARGETS:  # a runtime must at least read the model as the call means it
-            call.replace(target=RUNTIME_TARGETS[0]).plan()
+        if call["target"] not in TFLITE_TARGETS:  # a runtime must at least read the model as the call means it
+            call.replace(target=DEFAULT_TFLITE_TARGET).plan()
     except (NotImplementedError, AclRefError) as reason:
         raise BadValueError(f"this {call.operator} cannot be a .tflite model: {reason}") from None
     for given, (name, tensor) in zip(model.inputs, call.tensors.items(), strict=False):
