@@ -17,7 +17,7 @@ def flushed(values: Value) -> Array:
 
 
 @DEFECTS.add(
-    "acl-defect-45-armv7-subnormals",
+    "acl-defect-40-armv7-subnormals",
     "activation add subtract multiply mean pool2d quantize",
     "on Armv7, vector lanes take floats below 2**-126 as 0. That includes the reciprocal of a scale above 2**126.",
     "Multiply the data, and its scale, by a power of two that brings them into the normal range.",

@@ -18,7 +18,7 @@ def _pools_nhwc_halves(call: Call, kind: str) -> bool:
 
 
 @DEFECTS.add(
-    "acl-defect-43-f16-max-padding",
+    "acl-defect-31-f16-max-padding",
     "pool2d",
     "an F16 2x2 max pool with stride 1 on NHWC counts padding as 0.",
     "Use NCHW for this layer, or pad the input with -inf yourself.",
@@ -38,7 +38,7 @@ def max_padding(call: Call) -> Variant | None:
 
 
 @DEFECTS.add(
-    "acl-defect-44-f16-l2-nan",
+    "acl-defect-32-f16-l2-nan",
     "pool2d",
     "an F16 L2 pool on NHWC gives NaN in vector lanes where the mean of the squares is 0 in half precision.",
     "Use NCHW for this layer.",
