@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from acl_ref.operators import OPERATORS
-from acl_ref.oracle.defects import DEFECTS
-from acl_ref.oracle.mistakes import MISTAKES
+from acl_ref.oracle.catalogue import defects_of, mistakes_of
+from acl_ref.targets import TARGETS
 from tests.test_examples import ENVIRONMENT
 
 ROOT = Path(__file__).parent.parent
@@ -32,6 +32,8 @@ def test_printed_output_is_current(page, tmp_path, monkeypatch):
         return f"```console\n{text}```"
 
     text = page.read_text()
+    if re.search(r"--against|runtime_dumps|acl_ref.backends import", text):
+        pytest.importorskip("ai_edge_litert")
     for name, content in re.findall(r"`(\S+\.json)`:\n\n```json\n(.*?)```", text, re.DOTALL):
         Path(name).write_text(content)
     current = re.sub(r"```console\n(.*?)```", rerun, text, flags=re.DOTALL)
@@ -52,8 +54,8 @@ def test_links_lead_somewhere(page):
 def test_every_operator_cause_and_defect_is_documented():
     for page, names in (
         ("operators", OPERATORS),
-        ("oracle", [c.name for c in MISTAKES]),
-        ("defects", [c.name for c in DEFECTS]),
+        ("oracle", {cause.name for operator in OPERATORS for cause in mistakes_of(operator)}),
+        ("defects", {cause.name for target in TARGETS for cause in defects_of(target)}),
     ):
         text = (ROOT / "docs" / f"{page}.md").read_text()
         assert [name for name in names if f"`{name}" not in text] == []
