@@ -131,6 +131,7 @@ def test_two_targets(cli, model):
         ("x.bin --seed 1", "--seed makes a random input"),
         ("--dumps .", "needs the input"),
         ("x.bin --export 1", "needs --out"),
+        ("xs.npy --out ./xs.npy --force", "must not be the model or an input"),
         ("xs.npy --against litert", "take one input"),
         ("x.bin --target neon,neon", "two different ones"),
         ("x.bin --target arm", "target is 'arm'"),

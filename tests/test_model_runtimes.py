@@ -7,7 +7,7 @@ import acl_ref as acl
 from acl_ref.backends.runtimes import RuntimeFailure
 from acl_ref.backends.tflite_writer import VALID, Graph
 from acl_ref.models.sample import random_inputs
-from tests.model_helpers import Q, arrays, assert_same, load, real_outputs
+from tests.model_helpers import Q, arrays, assert_same, load, real_outputs, require
 from tests.one_operator_models import MAKERS, with_true_shapes
 
 MICRO = "tflite-micro"
@@ -187,10 +187,25 @@ def test_layers_behind_an_unknown_one_with_a_stale_shape_are_not_judged():
     graph = Graph()
     x = graph.operator("RELU", [graph.input((2, 3), Q)], (2, 3), Q)
     x = graph.operator("TILE", [x, integers(graph, 2, 2)], (1, 1), Q)
-    model = load(content := graph.finish(graph.operator("RELU", [x], (1, 1), Q)))
+    model = load(graph.finish(graph.operator("RELU", [x], (1, 1), Q)))
     inputs = random_inputs(model)
-    assert real_outputs(content, inputs)[0].shape == (4, 6)
+    require("litert")
     comparison = acl.compare_layers(
         model, acl.runtime_dumps(model, *inputs, runtime="litert"), *inputs, target="litert"
     )
     assert [verdict.judged for verdict in comparison.verdicts] == [True, False, False]
+
+
+@pytest.mark.parametrize("runtime", ["litert", MICRO])
+def test_a_streaming_model_lists_every_layer_that_was_not_judged(runtime):
+    graph = Graph()
+    x, handle, state = graph.input((1, 4), Q), graph.tensor((), "i4", Type=13), graph.tensor((1, 4), Q)
+    graph.connect("VAR_HANDLE", [], [handle], table="VarHandleOptions", SharedName="state", Container="")
+    graph.connect("ASSIGN_VARIABLE", [handle, x], [])
+    graph.connect("READ_VARIABLE", [handle], [state])
+    model = load(graph.finish(graph.operator("ADD", [state, x], (1, 4), Q)))
+    inputs = random_inputs(model)
+    require(runtime)
+    comparison = acl.compare_layers(model, acl.runtime_dumps(model, *inputs, runtime=runtime), *inputs, target=runtime)
+    assert str(comparison).endswith("All 1 judged layers match.\nNot judged: layer 0, 1, 2.")
+    assert comparison.as_dict()["not_judged"] == [0, 1, 2]

@@ -159,7 +159,8 @@ class Comparison:
         lines = [f"layer  {'operator':{width}} {'differ':>9} {'of':>9} {'largest gap':>12}  on your own input to it"]
         for v in self.verdicts:
             drift, gap = (f"{v.drift:,}", f"{v.largest:.6g}") if v.judged else ("", "")
-            lines.append(f"{v.layer.index:5}  {v.layer.kind:{width}} {drift:>9} {v.size:9,} {gap:>12}  {v.summary}")
+            size = f"{v.size:,}" if v.judged else ""
+            lines.append(f"{v.layer.index:5}  {v.layer.kind:{width}} {drift:>9} {size:>9} {gap:>12}  {v.summary}")
         return lines
 
     def _conclusion(self) -> list[str]:
@@ -169,6 +170,8 @@ class Comparison:
         if first is None or worst is None:
             judged = [v.diagnosis for v in self.verdicts if v.diagnosis]
             outcome = "match" if all(d.matches for d in judged) else "match, or differ only by accepted causes"
+            if any(v.largest and v.diagnosis and v.diagnosis.matches for v in self.verdicts):
+                outcome += ", some only within the tolerance"
             return [f"All {len(judged)} {'judged' if skipped else 'dumped'} layers {outcome}.", *lines]
         lines += ["", f"First divergence: layer {first.layer.index} ({first.layer.kind})."]
         if worst is not first:
