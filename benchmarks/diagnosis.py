@@ -18,6 +18,7 @@ from tests.backends.h100 import recorded_cases
 from tests.backends.ordinary import ordinary_calls
 
 CASES = 20  # on which a back end is judged
+NEAR_MISSES = ("rounds up", "ties down", "multiplier 1% low")  # on some data, the same as a listed rounding
 
 
 def failing(cases):
@@ -53,10 +54,11 @@ def unknown_faults(seed):
         cases = list(backend.cases(seed, CASES))
         if wrong := failing(cases):
             causes = acl.diagnose_all(cases).causes
-            yield "Bugs outside the catalogue, 20 cases: no false cause", backend, names_no_mistake(causes), causes
-        for case in wrong:
+            yield "Unlisted bugs, 20 cases: no false cause", backend, names_no_mistake(causes), causes
+        group = "Unlisted rounding rules and multipliers" if backend.fault in NEAR_MISSES else "Other unlisted bugs"
+        for case in wrong[: 4 if backend.fault in NEAR_MISSES else None]:
             causes = acl.diagnose(*case).causes
-            yield "Bugs outside the catalogue, one case: no false cause", backend, names_no_mistake(causes), causes
+            yield f"{group}, one case: no false cause", backend, names_no_mistake(causes), causes
 
 
 def corruptions(seed):

@@ -40,6 +40,8 @@ def evidence_in(actual: Array, expected: Array, wrong: Array, blanks: Collection
     telling = np.flatnonzero(wrong & ~blank)[:_ENOUGH]
     theirs, ours = actual.reshape(-1)[telling], expected.reshape(-1)[telling]
     # A blind fault may as well write a few values as add a few errors; the likelier of the two counts.
-    as_errors = (1 + np.log2(np.abs(steps_apart(theirs.astype(ours.dtype), ours)).clip(1))).sum()
+    errors = steps_apart(theirs.astype(ours.dtype), ours)
+    errors = errors[:1] if np.unique(errors).tolist() in ([1], [-1]) else errors  # as after any lopsided rounding
+    as_errors = (1 + np.log2(np.abs(errors).clip(1))).sum()
     as_values = _BITS_OF_A_VALUE * np.unique(theirs).size
     return Evidence(places, min(float(as_errors), as_values))

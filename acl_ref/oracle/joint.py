@@ -1,7 +1,7 @@
 """One verdict on many outputs of a back end."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -126,6 +126,31 @@ def _kernel_of(trial: Trial) -> tuple[object, ...]:
     return call["target"], call.source.dtype.kind == "f", *choices
 
 
+def _types_of(trial: Trial) -> tuple[object, ...]:
+    return tuple(tensor.dtype for name, tensor in trial.call.tensors.items() if name != "bias")
+
+
+def _grouped(trials: list[Trial], key: Callable[[Trial], object]) -> list[list[Trial]]:
+    """The groups that have a failing case."""
+    groups = defaultdict[object, list[Trial]](list)
+    for trial in trials:
+        groups[key(trial)].append(trial)
+    return [group for group in groups.values() if not all(trial.matches for trial in group)]
+
+
+def _inquiries(trials: list[Trial]) -> list[Inquiry]:
+    """One for a kernel's cases or, if that explains more, one for each type: uint8 and int8 may not share code."""
+    whole = Inquiry(trials)
+    if whole.explanations() or len(set(map(_types_of, trials))) == 1:
+        return [whole]
+    parts = []
+    for group in _grouped(trials, _types_of):
+        parts.append(part := Inquiry(group))
+        if not any(found.outline.weighed(found.evidence).proven for found in part.explanations()):
+            return [whole]
+    return parts
+
+
 def _weighed(explained: list[list[Explanation]]) -> list[tuple[Explanation, Fit]]:
     """Best first. The evidence for a set of causes adds up over the kernels that it explains."""
     alike = defaultdict[frozenset[str], list[Explanation]](list)
@@ -154,10 +179,7 @@ def _fits_for(trial: Trial, verdicts: list[tuple[Explanation, Fit]]) -> list[Fit
 
 def _judged_together(trials: list[Trial], cases: int) -> tuple[Finding, dict[Trial, Diagnosis]]:
     """`trials` are those of one operator that were not accepted, and some fail."""
-    by_kernel = defaultdict[tuple[object, ...], list[Trial]](list)
-    for trial in trials:
-        by_kernel[_kernel_of(trial)].append(trial)
-    inquiries = [Inquiry(own) for own in by_kernel.values() if not all(trial.matches for trial in own)]
+    inquiries = [inquiry for own in _grouped(trials, _kernel_of) for inquiry in _inquiries(own)]
     failing = [trial for inquiry in inquiries for trial in inquiry.failing]
     explained = [inquiry.explanations() for inquiry in inquiries]
 

@@ -77,11 +77,11 @@ class Search:
         return next((fit for size in _AT_ONCE for fit in combined(forms, size) if self.reproduces(fit)), None)
 
     def fits_of(self, keys: Collection[Key]) -> Iterator[Fit]:
-        """The ways to apply all these causes, each in one of the forms given. A native one need not show."""
+        """The ways to apply all these causes, each in one of its given forms. Some causes need not show."""
         choices: list[list[Form | None]] = []
         for name in sorted({name for name, _ in keys}):
             if forms := [form for form in self.forms(name) if form.key in keys]:
-                choices.append([None, *forms] if forms[0].cause.native else [*forms])
+                choices.append([None, *forms] if forms[0].cause.native or forms[0].cause.intermittent else [*forms])
         groups = sorted((tuple(filter(None, choice)) for choice in product(*choices)), key=len)
         return (Fit(group) for group in groups if compatible(group))
 

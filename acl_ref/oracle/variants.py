@@ -116,6 +116,7 @@ class Cause:
     occurs_with: Callable[[set[Function]], bool] = lambda steps: True  # by the steps that the reference runs
     # The target's own runtime has it: a listed defect, or a freedom that it takes. Naming it needs no evidence.
     native: bool = False
+    intermittent: bool = False  # runtimes have it in some of their kernels only, which they choose by shape and type
 
 
 class Catalogue:

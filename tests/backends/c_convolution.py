@@ -55,7 +55,7 @@ def _library():
 
 def convolve(call, bug=""):
     x, weights = call["x"], call["weights"]
-    out, (channels, *size, depth) = call["quant"] or x.quant, weights.shape
+    out, (channels, *size, _) = call["quant"] or x.quant, weights.shape
     stride, dilation = pair(call["stride"]), pair(call["dilation"])
     extent = extent_of(size, dilation)
     padding = padding_of(call, extent)

@@ -137,14 +137,14 @@ def pytorch(call):
         return y.int_repr().numpy()
 
 
-# What each does differently from ACL on Neon. Without VNNI, PyTorch's layers also saturate pairs of products.
+# What each does differently from ACL on Neon. Without VNNI, uint8 * int8 layers also saturate pairs of products.
 TRUE_CAUSES = {
     (xnnpack, "conv2d"): {"float32-rescale"},
     (xnnpack, "depthwise_conv2d"): {"float32-rescale"},
     (xnnpack, "fully_connected"): {"float32-rescale"},
     (xnnpack, "add"): {"single-rounding"},
-    (onnx_runtime, "conv2d"): {"float32-rescale"},
-    (onnx_runtime, "depthwise_conv2d"): {"float32-rescale"},
+    (onnx_runtime, "conv2d"): {"float32-rescale", "int16-pair-saturation"},
+    (onnx_runtime, "depthwise_conv2d"): {"float32-rescale", "int16-pair-saturation"},
     (onnx_runtime, "matmul"): {"int16-pair-saturation"},
     (onnx_runtime, "add"): {"fused-multiply-add"},
     (onnx_runtime, "pool2d"): {"float32-rescale"},
@@ -174,10 +174,12 @@ PINS = {  # for edge cases that the adapters above can express
 
 def runtime_cases(runtime, operator, seed, count, edge=False):
     """(output, call) for `count` calls that the runtime takes: ordinary ones, or else edge cases."""
+    # PyTorch's layers take uint8 only, and LiteRT hands only int8 depthwise layers to XNNPACK.
+    data_type = {pytorch: "QASYMM8", xnnpack: "QASYMM8_SIGNED"}.get(runtime)
     if edge:
-        calls = acl.edge_cases(operator, seed=seed, **{"source_type": "QASYMM8"} | PINS[operator])
+        calls = acl.edge_cases(operator, seed=seed, **{"source_type": data_type or "QASYMM8"} | PINS[operator])
     else:
-        calls = ordinary_calls(operator, seed, "QASYMM8" if runtime is pytorch else None)
+        calls = ordinary_calls(operator, seed, data_type)
     cases = []
     for call in islice(calls, 20 * count):
         with suppress(NotImplementedError):

@@ -48,7 +48,7 @@ def _as_onnx_runtime(p: Pair) -> Kernel:
     exchanged = p.repeated == "a"  # it takes the repeated input second
     first, second = (p.b, p.a) if exchanged else (p.a, p.b)
     ratios = first.scale / p.out.scale, second.scale / p.out.scale
-    offsets = scalar.fma(ratios[1] * np.float32(second.offset), np.float32([first.offset]), ratios[0])
+    offsets = scalar.fma(ratios[1] * np.float32(second.offset), np.array([first.offset], FLOAT32), ratios[0])
     start = np.float32(p.out.offset) - offsets[0]
 
     def element(a: Array, b: Array) -> Array:

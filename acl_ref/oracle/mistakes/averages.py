@@ -52,7 +52,7 @@ def _tap_by_tap(call: Call, p: Pooling) -> Array:
     cells = (np.reshape(down, (-1, 1, 1)) * np.reshape(across, (-1, 1))).astype(FLOAT32)
     steps = np.rint(total / cells / out.scale + np.float32(out.offset))
     image = steps.clip(*call.plan().result_range).astype(p.dtype)
-    return np.moveaxis(image, 3, p.layout.index("C"))
+    return np.asarray(np.moveaxis(image, 3, p.layout.index("C")))
 
 
 @MISTAKES.extend(rounding.float32_rescale)

@@ -58,7 +58,9 @@ def _contracted(prefer_second: bool) -> Swaps:
     def multiply_add(total: Value, a: Array, b: Value) -> Array:
         return (_fma if a.dtype == FLOAT32 else implementation(neon.vmla))(total, a, b)
 
-    subtract = lambda a, b: add(a, b, -1)  # noqa: E731
+    def subtract(a: Array, b: Value) -> Array:
+        return add(a, b, -1)
+
     return {neon.vmul: _remembering(np.multiply), neon.vadd: add, neon.vsub: subtract, neon.vmla: multiply_add}
 
 
@@ -77,7 +79,7 @@ def _fused_quantize() -> Variant:
 def _fused_dequantize() -> Variant:
     def multiply(v: Array, scale: Value) -> Array:
         difference = _operands_of(v)
-        return _fma(-difference[1] * scale, difference[0], scale) if difference else np.asarray(v * scale)
+        return np.asarray(_fma(-difference[1] * scale, difference[0], scale) if difference else v * scale)
 
     return Variant({neon.vsub: _remembering(np.subtract), neon.vmul: multiply}, changes=2)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ... import neon, scalar
-from ...checks import INT32, INT32_MIN, Array, Dtype, Value
+from ...checks import INT32, INT32_MIN, Array, Dtype
 from ...steps import Function, implementation
 from ...targets.common.sequences import Rounding, round_then_offset, vround_then_offset
 from .. import roundings
@@ -93,7 +93,7 @@ def shift_sign(call: Call) -> list[Variant]:
     return [roundings.rescale_shifting_the_other_way(), *[Variant(opposite)] * bool(np.any(call.get("shift")))]
 
 
-def _unsigned_shift(v: Array, shift: Value) -> Array:
+def _unsigned_shift(v: Array, shift: neon.Shift) -> Array:
     unsigned = np.dtype(f"u{v.itemsize}")
     return np.asarray(v.view(unsigned) >> np.asarray(shift).astype(unsigned)).view(v.dtype)
 
@@ -104,7 +104,7 @@ def _unsigned_shift(v: Array, shift: Value) -> Array:
     "Shift a signed type: in Verilog, >>> on a signed operand.",
 )
 def logical_shift(call: Call) -> list[Variant]:
-    def half_added_first(v: Array, shift: Value) -> Array:
+    def half_added_first(v: Array, shift: neon.Shift) -> Array:
         return _unsigned_shift(v + ((np.int64(1) << shift) >> 1).astype(v.dtype), shift)
 
     def rounded_after(step: Function) -> Function:

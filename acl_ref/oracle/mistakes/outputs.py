@@ -39,7 +39,7 @@ def wrong_bounds(call: Call) -> list[Variant]:
     def clamp(output: Array, actual: Array) -> Array:
         if not actual.size or output.shape != actual.shape:
             return output
-        return output.clip(*np.array([actual.min(), actual.max()]).astype(output.dtype))
+        return np.asarray(output.clip(*np.array([actual.min(), actual.max()]).astype(output.dtype)))
 
     def bounds_found(expected: Array, actual: Array) -> str:
         free = unbounded[0].output(call) if unbounded else expected

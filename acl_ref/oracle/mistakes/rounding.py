@@ -20,12 +20,13 @@ ALWAYS_MULTIPLYING = Variant({scalar.divide: lambda s, divisor: s * (ONE / divis
 ALWAYS_DIVIDING = Variant({vtimes_reciprocal: implementation(scalar.divide)})
 
 
-_TRUNCATING = set(map(implementation, (neon.vshr, neon.vcvt)))
-_TO_NEAREST = set(
-    map(
-        implementation,
-        (neon.vcvtn, neon.vcvta, neon.vrshr, neon.vrshr_away, neon.vqrshrn, neon.vqrdmulh, scalar.round_by_half),
-    )
+def _implementations(*steps: Function) -> set[Function]:
+    return {implementation(step) for step in steps}
+
+
+_TRUNCATING = _implementations(neon.vshr, neon.vcvt)
+_TO_NEAREST = _implementations(
+    neon.vcvtn, neon.vcvta, neon.vrshr, neon.vrshr_away, neon.vqrshrn, neon.vqrdmulh, scalar.round_by_half
 )
 
 
@@ -144,7 +145,7 @@ def truncation(call: Call) -> list[Variant]:
 @MISTAKES.extend(
     Cause(
         "rounds-instead-of-truncating",
-        "Values are rounded to the nearest integer, where this kernel drops the fraction. gemmlowp's integer stage does so.",
+        "Values are rounded to the nearest integer, where this kernel drops the fraction.",
         "Add no half first. A plain shift floors, and a cast goes toward zero.",
         occurs_with=lambda steps: bool(steps & _TRUNCATING),
     )

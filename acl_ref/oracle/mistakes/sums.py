@@ -61,10 +61,13 @@ def _depthwise_in_pairs(pixels: Factor, window: Window, weights: Factor) -> Arra
     return total
 
 
-@MISTAKES.add(
-    "int16-pair-saturation",
-    "Neighbouring uint8 * int8 products are added in saturating int16, as x86's pmaddubsw does.",
-    "Widen to 16 bits before multiplying (pmaddwd), use VNNI, or keep weights within 7 bits.",
+@MISTAKES.extend(
+    Cause(
+        "int16-pair-saturation",
+        "Neighbouring uint8 * int8 products are added in saturating int16, as x86's pmaddubsw does.",
+        "Widen to 16 bits before multiplying (pmaddwd), use VNNI, or keep weights within 7 bits.",
+        intermittent=True,
+    )
 )
 def int16_pair_saturation(call: Call) -> list[Variant]:
     def in_pairs(order: Array | slice) -> Variant:
@@ -73,14 +76,12 @@ def int16_pair_saturation(call: Call) -> list[Variant]:
     plan = call.plan()
     if plan.accumulator is None or call.source.dtype.itemsize > 1:
         return []
-    # A runtime may use the instruction for some pairs of types only.
-    types = " * ".join(operand.dtype.name for name, operand in plan.operands.items() if name != "bias")
-    as_stored = in_pairs(slice(None))
+    as_stored, runtimes = in_pairs(slice(None)), ("ONNX Runtime", "PyTorch")
     if plan.layout != "NCHW" or plan.transposed or plan.operands["weights"].data.ndim < 4:
-        return [as_stored.named(f"for {types}", "ONNX Runtime", "PyTorch")]
+        return [as_stored.named("in the usual order", *runtimes)]
     depth, height, width = plan.operands["weights"].data.shape[1:]
     channels_last = in_pairs(np.arange(depth * height * width).reshape(depth, -1).T.ravel())
-    return [channels_last.named(f"for {types}", "ONNX Runtime", "PyTorch"), as_stored.named(f"for {types}, along rows")]
+    return [channels_last.named("in the usual order", *runtimes), as_stored.named("along the rows of each channel")]
 
 
 def wrapping_at(bits: int, signed: bool = True) -> Callable[[Array], Array]:
