@@ -3,10 +3,6 @@ import numpy as np
 import acl_ref as acl
 
 
-def pins_for_width(width):
-    return {"shape": (2, 1, 1, width), "axis": 0} if width < 32 else {"shape": (2, width), "axis": -1}
-
-
 def sweeps(target):
     """Every value in lanes and in the leftover loop, along each of four axes."""
     for data_type, low in (("QASYMM8", 0), ("QASYMM8_SIGNED", -128)):
