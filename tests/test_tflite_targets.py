@@ -1,5 +1,6 @@
 """The litert and tflite-micro targets, where generated cases seldom reach. The values are the runtimes' own."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -152,6 +153,13 @@ def test_only_litert_computes_in_uint8_and_with_uint8_weights():
         acl.conv2d(x, x, target="tflite-micro")
     with pytest.raises(TypeError, match="must be QASYMM8 for QASYMM8 input"):
         acl.conv2d(x, PIXEL, target="litert")
+
+
+@each_target
+def test_edge_cases_obey_tflite_s_rules_for_int8_weights(target):
+    for call in islice(acl.edge_cases("fully_connected", source_type=INT8, target=target), 40):
+        assert call["weights"].quant.offset == 0
+        assert call["weights"].data.min() > -128
 
 
 def _ignoring_model(name):

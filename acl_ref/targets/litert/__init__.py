@@ -21,6 +21,6 @@ TARGET = Target(
     "LiteRT's reference kernels",
     rows_by_file(__name__),
     defects_by_file(__name__),
-    as_in_model,
-    _CASE_RULES,
+    as_in_model=as_in_model,
+    case_rules=_CASE_RULES,
 )

@@ -11,7 +11,7 @@ TARGET = Target(
     "TFLite Micro's reference kernels",
     rows_by_file(__name__, inherited),
     litert.TARGET.defects,
-    as_in_model,
+    as_in_model=as_in_model,
     case_rules=litert.TARGET.case_rules,
     model_rules=MODEL_RULES,
 )
