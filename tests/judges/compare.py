@@ -63,7 +63,8 @@ def ask(call, processor=None):
 
     def judged():
         output = judge.run(call)
-        return Answer(call, runtime, output, [] if equals(call, output) else listed_defects(call, output))
+        defects = [] if equals(call, output) else listed_defects(call.replace(target=runtime), output)
+        return Answer(call, runtime, output, defects)
 
     try:
         answer = judged()

@@ -2,7 +2,8 @@
 
 python -m tests.judges.recordings TARGET [OPERATOR ...]     records them, by default for all the target's operators
 
-The files directly in tests/recordings hold Neon's and OpenCL's answers together.
+The files directly in tests/recordings hold Neon's and OpenCL's answers together. Rows that they have are not
+recorded again.
 """
 
 import math
@@ -19,7 +20,7 @@ import acl_ref as acl
 from . import stored
 from .compare import arrays, ask
 from .operators import special
-from .rows import claims, judged_pairs, runtime_for
+from .rows import claim_of, claims, judged_pairs, runtime_for
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 SUFFIX = ".jsonl.xz"
@@ -35,11 +36,20 @@ def files():
 load = cache(stored.read)
 
 
+def _shared_file(operator):
+    return FOLDER / f"{operator}{SUFFIX}"
+
+
+def _own_file(target, operator):
+    return FOLDER / target / f"{operator}{SUFFIX}"
+
+
+def _answers_in(file, target):
+    return [answer for answer in load(file) if answer.call["target"] == target] if file.exists() else []
+
+
 def answers_of(target, operator):
-    found = [
-        file for file in (FOLDER / f"{operator}{SUFFIX}", FOLDER / target / f"{operator}{SUFFIX}") if file.exists()
-    ]
-    return [answer for file in found for answer in load(file) if answer.call["target"] == target]
+    return _answers_in(_shared_file(operator), target) + _answers_in(_own_file(target, operator), target)
 
 
 def width_of(output):
@@ -91,14 +101,16 @@ def _row_answers(target, operator, claim, seeds):
 
 def record(target, operator):
     seeds, answers = count(1), []
+    in_shared_file = {claim_of(answer.call) for answer in _answers_in(_shared_file(operator), target)}
     for claim in claims(target, operator):
-        answers += _row_answers(target, operator, claim, seeds)
+        if claim not in in_shared_file:
+            answers += _row_answers(target, operator, claim, seeds)
     free = (call for call in _small_cases(operator, 5000, target=target) if runtime_for(call) == target)
     answers += islice(_answers(free), _FREE_CASES_ON_OPENCL if target == "opencl" else _FREE_CASES)
-    if sweeps := special(operator, "sweeps"):
+    if not in_shared_file and (sweeps := special(operator, "sweeps")):
         answers += _answers(filter(_is_valid, sweeps(target)))
 
-    file = FOLDER / target / f"{operator}{SUFFIX}"
+    file = _own_file(target, operator)
     file.parent.mkdir(exist_ok=True)
     stored.write(file, answers)
     defective = sum(bool(answer.defects) for answer in answers)

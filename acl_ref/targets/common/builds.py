@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from .. import neon
 from ..target import Row, Verified
-from .verified import HALF_SOURCE, NEON, NEON_53
+from .verified import HALF_ON_53, NEON, NEON_53
 
 if TYPE_CHECKING:
     from ...oracle.variants import Cause
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def as_on_neon(operator: str, verified: Verified) -> Iterator[Row]:
     """The rows that Neon has kernels for, as verified on another build. Only that of 53.2 has the F16 ones."""
-    kept = (NEON, HALF_SOURCE) if verified == NEON_53 else (NEON,)
+    kept = (NEON, HALF_ON_53) if verified == NEON_53 else (NEON,)
     return (row._replace(verified=verified) for row in neon.TARGET.rows(operator) if row.verified in kept)
 
 

@@ -10,9 +10,18 @@ ARMV7 = Verified("ACL 24.11 on Armv7", "armv7")
 SCALAR_FUNCTION = Verified("ACL's scalar function", "neon")
 ARMV7_SCALAR_FUNCTION = SCALAR_FUNCTION._replace(judge="armv7")
 DEFINITION = Verified("arithmetic; ACL has no such kernel", None)
-HALF_SOURCE = Verified("ACL's source; 24.11 is built without F16", None)
+# Debian builds 24.11 without its F16 kernels, and PoCL has no half precision.
+HALF_ON_53 = Verified("ACL 53.2 Neon, for want of F16 in 24.11", "neon-53")
+HALF_SOURCE = Verified("ACL's OpenCL source; not run", None)
 
 
 def unless_half(verified: Verified, *types: DataType) -> Verified:
-    """Debian builds 24.11 without its F16 kernels."""
-    return HALF_SOURCE if DataType.F16 in types else verified
+    """`verified` is NEON or OPENCL."""
+    if DataType.F16 not in types:
+        return verified
+    return HALF_ON_53 if verified == NEON else HALF_SOURCE
+
+
+def on_opencl(verified: Verified) -> Verified:
+    """For OpenCL's counterpart of a Neon row."""
+    return {NEON: OPENCL, HALF_ON_53: HALF_SOURCE}.get(verified, verified)

@@ -19,12 +19,13 @@ from ..target import Builder, Row
 _SOURCE = "CpuCastKernel.cpp: run_op"
 # The library has these on Neon. It has the other pairs on OpenCL, and Neon shares their definition.
 _ON_NEON = {
-    "U8": "U16 S16 S32 F32",
-    "S8": "S16 S32 F32",
+    "U8": "U16 S16 S32 F16 F32",
+    "S8": "S16 S32 F16 F32",
     "U16": "U8 U32",
     "S16": "U8 S8 S32",
-    "S32": "U8 S8 F32",
-    "F32": "U8 S8 S32",
+    "S32": "U8 S8 F16 F32",
+    "F16": "U8 S8 S32 F32",
+    "F32": "U8 S8 S32 F16",
 }
 
 

@@ -6,7 +6,7 @@ from ..common.builds import as_on_neon
 from ..common.verified import NEON_53
 from ..target import Row, Target, defects_by_file, rows_by_file
 
-_UNCHANGED = ("add", "depthwise_conv2d", "dequantize", "matmul", "softmax", "upsample2d")
+_UNCHANGED = ("add", "depth_convert", "depthwise_conv2d", "dequantize", "matmul", "softmax", "upsample2d")
 
 
 def _unchanged(operator: str) -> Iterable[Row]:

@@ -6,7 +6,7 @@ from functools import partial
 
 from ...kernel import Kernel
 from ...operators.depth_convert import Conversion
-from ..common.verified import NEON, OPENCL
+from ..common.verified import on_opencl
 from ..neon import depth_convert as neon
 from ..target import Row
 
@@ -21,4 +21,4 @@ def rows() -> Iterator[Row]:
         if row.source.is_quantized or row.out.is_quantized:
             yield row
         else:
-            yield Row(row.source, row.out, partial(cast, row), OPENCL if row.verified is NEON else row.verified)
+            yield Row(row.source, row.out, partial(cast, row), on_opencl(row.verified))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...kernel import Kernel
 from ...operators.dequantize import Dequantization
-from ..common.verified import NEON, OPENCL
+from ..common.verified import on_opencl
 from ..neon import dequantize as neon
 from ..target import Row
 
@@ -16,4 +16,4 @@ def dequantize(p: Dequantization) -> Kernel:
 
 def rows() -> Iterator[Row]:
     for row in neon.rows():
-        yield Row(row.source, row.out, dequantize, OPENCL if row.verified is NEON else row.verified)
+        yield Row(row.source, row.out, dequantize, on_opencl(row.verified))
