@@ -1,6 +1,6 @@
 """Assertions for the tests of another back end."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -15,7 +15,7 @@ from .oracle.calls import Call, as_call, operator_name
 from .oracle.catalogue import checked_accept
 from .oracle.diagnosis import Diagnosis, judged_alone
 from .oracle.edge_cases import edge_cases
-from .oracle.fits import Fit
+from .oracle.fits import Fit, worth_stating
 from .oracle.joint import JointDiagnosis, judged_jointly
 from .oracle.separate import tells_apart
 from .oracle.shrink import simplified
@@ -25,6 +25,8 @@ __all__ = ["Matched", "Mismatch", "assert_matches", "check_backend"]
 
 _SPARE_CASES = 300  # further edge cases, among which separating calls are looked for
 _SEPARATING_CALLS = 8
+
+_Find = Callable[[Callable[[Call], bool], bool], Call | None]  # (condition, whether to shrink) -> a call that meets it
 
 
 class Mismatch(AssertionError):
@@ -83,6 +85,10 @@ def assert_matches(
         raise error
 
 
+def _size(call: Call) -> int:
+    return sum(map(np.size, call.tensors.values()))
+
+
 class _Examination:
     """A back end, and what its calls have shown so far."""
 
@@ -118,9 +124,9 @@ class _Examination:
         """While the calls so far leave a doubt, the back end gets more that can settle it."""
         joint = judged_jointly(self.trials, self.accept)
         for _ in range(_SEPARATING_CALLS):
-            finding = joint.findings[0]
-            known, separating = len(self.trials), tells_apart(finding.fits, finding.weak_fits)
-            for call in filter(separating, spare_calls) if len(finding.fits) > 1 or finding.weak_fits else ():
+            fits, suspects = (worth_stating(group) for group in (joint.findings[0].fits, joint.findings[0].weak_fits))
+            known, in_doubt = len(self.trials), suspects or sum(fit.specific for fit in fits) > 1
+            for call in filter(tells_apart(fits, suspects), spare_calls) if in_doubt else ():
                 self.fails(call)
                 if len(self.trials) > known:
                     break
@@ -129,11 +135,11 @@ class _Examination:
             joint = judged_jointly(self.trials, self.accept)
         return joint
 
-    def counterexample(self, joint: JointDiagnosis) -> Diagnosis:
+    def counterexample(self, joint: JointDiagnosis, find: _Find) -> Diagnosis:
         """A small failing call, which the best cause still reproduces."""
         failing = [joint.diagnoses[index] for index in joint.failing]
         best = [found for found in failing if found.causes[:1] == joint.causes[:1]] or failing
-        smallest = min(reversed(best), key=lambda found: sum(map(np.size, found.call.tensors.values())))
+        smallest = min(reversed(best), key=lambda found: _size(found.call))
         fits = smallest.fits or smallest.weak_fits
 
         def still_shows(call: Call) -> bool:
@@ -143,7 +149,8 @@ class _Examination:
             # Neither cause of a pair may vanish.
             return not fits or (bool(trial.fit_of(fits[0].keys)) and trial.needs_all_of(fits[0].keys))
 
-        shrunk = self.trial_of(simplified(smallest.call, still_shows))
+        start = min(filter(None, [find(still_shows, True), smallest.call]), key=_size)
+        shrunk = self.trial_of(simplified(start, still_shows))
         if shrunk is None or shrunk.matches:  # a back end that does not repeat itself
             return smallest
         kept = [old for old in fits if shrunk.fit_of(old.keys)]
@@ -181,19 +188,24 @@ def check_backend(
         _Examination(backend, tolerance, checked_accept(accept)),
         backend.pins | pins | {"target": target},
     )
-    cases = edge_cases(name, seed=seed, **pins)
-    for call in islice(cases, examples):
-        examination.fails(call)
-    if not examination.failures:
+
+    def find(condition: Callable[[Call], bool], shrink: bool) -> Call | None:
         settings = hypothesis.settings(
             max_examples=examples,
             database=None,
             deadline=None,
-            phases=[hypothesis.Phase.generate],
+            phases=[hypothesis.Phase.generate, *[hypothesis.Phase.shrink] * shrink],
             suppress_health_check=list(hypothesis.HealthCheck),
         )
         with suppress(hypothesis.errors.NoSuchExample):
-            hypothesis.find(calls(name, **pins), examination.fails, settings=settings, random=Random(seed))
+            return hypothesis.find(calls(name, **pins), condition, settings=settings, random=Random(seed))
+        return None
+
+    cases = edge_cases(name, seed=seed, **pins)
+    for call in islice(cases, examples):
+        examination.fails(call)
+    if not examination.failures:
+        find(examination.fails, False)
     if not examination.trials:
         raise BadValueError(f"the back end skipped every call of {name}; pin the arguments that it supports")
     if not examination.failures:
@@ -202,8 +214,8 @@ def check_backend(
         return matched
 
     joint = examination.verdict(islice(cases, _SPARE_CASES))
-    diagnosis = examination.counterexample(joint)
-    lines = [f"The back end differs from the reference. It skipped {examination.skipped:,} calls.", str(joint)]
+    diagnosis = examination.counterexample(joint, find)
+    lines = [f"The back end differs from the reference. It skipped {examination.skipped:,} of the calls.", str(joint)]
     lines += ["", f"Shrunk counterexample:\n  {diagnosis.call!r}", *diagnosis.difference_lines()]
     if not joint.causes and (measured := joint.clearest.measurement) and measured.fault_in:
         lines += ["", "On a larger call:", f"  {joint.clearest.call!r}", *measured.lines()]

@@ -22,7 +22,7 @@ def test_check_backend_passes_a_right_one_and_shrinks_for_a_wrong_one():
         check_backend(my_quantize, acl.quantize, **pins)
     x = caught.value.call["x"]
     assert (caught.value.causes, caught.value.targets) == (["division", "other-target"], ["opencl"])
-    assert np.count_nonzero(x) == 1
+    assert x.size <= 17 and np.count_nonzero(x) == 1
 
 
 def test_check_backend_pins_what_the_function_has_no_parameter_for():
@@ -64,7 +64,7 @@ def test_skipped_calls_are_counted():
     matched = check_backend(backend := Skipping(right), "matmul", examples=10, **right.pins)
     assert (matched, matched.skipped) == (len(backend.calls) // 2, -(-len(backend.calls) // 2))
     assert repr(matched) == f"{matched} ({matched.skipped} skipped)"
-    with pytest.raises(Mismatch, match="It skipped 10 calls") as caught:
+    with pytest.raises(Mismatch, match="It skipped 10 of the calls") as caught:
         check_backend(Skipping(wrong), "matmul", examples=20, **wrong.pins)
     assert caught.value.skipped == 10
 

@@ -54,7 +54,7 @@ def test_links_lead_somewhere(page):
 def test_every_operator_cause_and_defect_is_documented():
     for page, names in (
         ("operators", OPERATORS),
-        ("oracle", {cause.name for operator in OPERATORS for cause in mistakes_of(operator)}),
+        ("causes", {cause.name for operator in OPERATORS for cause in mistakes_of(operator)}),
         ("defects", {cause.name for target in TARGETS for cause in defects_of(target)}),
     ):
         text = (ROOT / "docs" / f"{page}.md").read_text()

@@ -13,10 +13,11 @@ from ..errors import BadValueError
 from ..formats import TensorLike
 from .calls import Call, as_call
 from .catalogue import checked_accept
-from .fits import Fit, cause_lines, causes_in, one_of_each, suspects_in
+from .fits import Fit, cause_lines, causes_in, one_of_each, suspects_in, worth_stating
 from .measurement import Measurement, measurement_of
 from .mismatches import Mismatches, describe, steps_apart
 from .mistakes.devices import device_division
+from .mistakes.structure import other_target
 from .separate import Separation, separation
 from .tolerance import FloatBound
 from .trial import Trial
@@ -117,8 +118,8 @@ class Diagnosis:
     @cached_property
     def separation(self) -> Separation | None:
         """If the output leaves a doubt, a call that tells the causes apart or confirms the suspects."""
-        fits = self.fits or self.weak_fits
-        decided = len(self.fits) == 1 and self._well_supported
+        fits = worth_stating(self.fits or self.weak_fits)
+        decided = len(worth_stating(self.fits)) == 1 and self._well_supported
         return None if decided or not fits or self.problem else separation(self.call, [fit.unmarked() for fit in fits])
 
     @property
@@ -133,7 +134,7 @@ class Diagnosis:
         if self.accepted_fit:
             return f"accepted: {self.accepted_fit.name}"
         equal = [f"equals {', '.join(self.targets)}"] if self.targets else []
-        causes = ", ".join(fit.name for fit in self.fits if not (equal and fit.name == "other-target"))
+        causes = ", ".join(fit.name for fit in self.fits if not (equal and fit.name == other_target.name))
         doubt = f"undecided, perhaps {', '.join(self.suspects[:3])}" if self.weak_fits else "no known cause"
         return "; ".join(filter(None, [*equal, causes])) or doubt
 
@@ -207,13 +208,13 @@ class Diagnosis:
                     yield variant.finding(np.asarray(self.trial.search.output_of(fit.without(cause.name))), self.actual)
 
     def _cause_lines(self) -> list[str]:
-        if self.fits:
-            title = "Cause:" if len(self.fits) == 1 else f"{len(self.fits)} causes each reproduce this output:"
+        if fits := worth_stating(self.fits):
+            title = "Cause:" if len(fits) == 1 else f"{len(fits)} causes each reproduce this output:"
             doubt = [] if self._well_supported else ["That rests on very few values."]
-            return [title, *(line for fit in self.fits for line in cause_lines(fit)), *doubt]
+            return [title, *(line for fit in fits for line in cause_lines(fit)), *doubt]
         if self.weak_fits:
             title = "These data cannot decide on a cause. The following would give this output, but so might chance:"
-            return [title, *(f"  {fit.name}" for fit in map(Fit.unmarked, self.weak_fits))]
+            return [title, *(f"  {fit.name}" for fit in map(Fit.unmarked, worth_stating(self.weak_fits)))]
         if self.accepted or self.targets:
             return []
         others = ", together with the other cases" if self.joint else ""
@@ -224,7 +225,7 @@ class Diagnosis:
         lines = self.measurement.lines() if self.measurement else []
         if self.separation:
             return lines + self.separation.lines()
-        if sum(not fit.loose for fit in self.fits) > 1 and not self.problem:
+        if sum(fit.specific for fit in self.fits) > 1 and not self.problem:
             lines.append("They gave the same output on every edge case tried, so for this call they may be one fault.")
         return lines
 

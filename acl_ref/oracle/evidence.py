@@ -24,7 +24,8 @@ class Evidence(NamedTuple):
 
 
 def _bits_to_choose(chosen: int, among: int) -> float:
-    return (math.lgamma(among + 1) - math.lgamma(chosen + 1) - math.lgamma(among - chosen + 1)) / math.log(2)
+    log_of_ways = math.lgamma(among + 1) - math.lgamma(chosen + 1) - math.lgamma(among - chosen + 1)
+    return round(log_of_ways / math.log(2), 6)
 
 
 @np.errstate(all="ignore")

@@ -112,6 +112,11 @@ def one_of_each(fits: Iterable[Fit]) -> list[Fit]:
     return list(found.values())
 
 
+def worth_stating(fits: list[Fit]) -> list[Fit]:
+    """That the output is another target's needs no saying beside a cause: the report names the targets anyway."""
+    return [fit for fit in fits if fit.names != {other_target.name}] or fits
+
+
 def causes_in(fits: Iterable[Fit]) -> list[str]:
     return list(dict.fromkeys(c.name for fit in fits for c in fit.causes if c.name not in fit.unproven))
 

@@ -12,7 +12,7 @@ from ..targets import TARGETS
 from .calls import Call
 from .catalogue import checked_accept
 from .diagnosis import DEVICE_NOTE, Diagnosis, judged_alone
-from .fits import Fit, cause_lines, causes_in, one_of_each, suspects_in
+from .fits import Fit, cause_lines, causes_in, one_of_each, suspects_in, worth_stating
 from .inquiry import Explanation, Inquiry
 from .mistakes.devices import device_division
 from .trial import Trial
@@ -35,11 +35,9 @@ class Finding(NamedTuple):
         title = f"{self.operator}: {self.failing:,} of {self.cases:,} cases differ."
         lines = [title + (f" Every output is exactly that of {' and of '.join(self.targets)}." if self.targets else "")]
         lines += [DEVICE_NOTE] * any(fit.name == device_division.name for fit in self.fits)
-        if self.fits:
-            lines.append(
-                "Cause:" if len(self.fits) == 1 else f"{len(self.fits)} causes fit all the cases that they bear on:"
-            )
-            return lines + [line for fit in self.fits for line in cause_lines(fit)]
+        if fits := worth_stating(self.fits):
+            lines.append("Cause:" if len(fits) == 1 else f"{len(fits)} causes fit all the cases that they bear on:")
+            return lines + [line for fit in fits for line in cause_lines(fit)]
         if self.weak_fits:
             suspects = ", ".join(fit.unmarked().name for fit in self.weak_fits)
             return [*lines, f"These cases cannot decide on a cause. They fit {suspects}, but might by chance."]

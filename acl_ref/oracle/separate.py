@@ -36,8 +36,13 @@ class Separation(NamedTuple):
 
     @property
     def groups(self) -> int:
-        """How many different wrong answers the causes give."""
-        return len(set(map(str, self.by_cause.values())) - {str(self.expected)})
+        """How many different answers the causes give."""
+        return len(set(map(str, self.by_cause.values())))
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        """Then, how many causes show at all."""
+        return self.groups, sum(values != self.expected for values in self.by_cause.values())
 
     def lines(self) -> list[str]:
         purpose = "tell them apart" if len(self.by_cause) > 1 else "confirm it"
@@ -143,7 +148,8 @@ def separation(call: Call, fits: list[Fit]) -> Separation | None:
             for candidate in islice(edge_cases(call.operator, **pins), tries):
                 with suppress(AclRefError, ValueError):
                     found = _separation_on(candidate, fits)
-                    best = found if found.groups > (best.groups if best else 0) else best
-                if best and best.groups == len(fits):
+                    if found.merit > (best.merit if best else (1, len(fits) if len(fits) > 1 else 0)):
+                        best = found
+                if best and best.merit == (len(fits), len(fits)):
                     return best
     return best

@@ -174,10 +174,12 @@ PINS = {  # for edge cases that the adapters above can express
 
 def runtime_cases(runtime, operator, seed, count, edge=False):
     """(output, call) for `count` calls that the runtime takes: ordinary ones, or else edge cases."""
-    # PyTorch's layers take uint8 only, and LiteRT hands only int8 depthwise layers to XNNPACK.
+    # PyTorch's layers take uint8 only. LiteRT keeps some layers from XNNPACK unless they have int8, symmetric weights.
     data_type = {pytorch: "QASYMM8", xnnpack: "QASYMM8_SIGNED"}.get(runtime)
     if edge:
-        calls = acl.edge_cases(operator, seed=seed, **{"source_type": data_type or "QASYMM8"} | PINS[operator])
+        pins = {"source_type": data_type or "QASYMM8"} | PINS[operator]
+        pins |= {"other_offset": 0} if runtime is xnnpack and "multiplier" in pins else {}
+        calls = acl.edge_cases(operator, seed=seed, **pins)
     else:
         calls = ordinary_calls(operator, seed, data_type)
     cases = []
