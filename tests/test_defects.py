@@ -1,12 +1,15 @@
 """Each defect of the library: the right value, that a diagnosis recognises the wrong one, and that the advice works."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import acl_ref as acl
+from acl_ref import dispatch
+from acl_ref.operators import OPERATORS
 from acl_ref.oracle.catalogue import defects_of
 from acl_ref.targets import TARGETS
 from tests.defect_cases import CASES, UNDEFINED
@@ -48,6 +51,16 @@ def test_the_page_lists_each_defect_of_the_library_under_a_number_of_its_own():
     modelled = {cause.name for target in TARGETS for cause in defects_of(target) if cause.name.startswith("acl-")}
     assert {name for name, _ in listed} == modelled
     assert sorted(int(number) for _, number in listed) == list(range(1, len(modelled) + 1))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_model_takes_any_call_of_its_target(target):
+    """A diagnosis tries them all, so one that fails on a call outside its defect stops every diagnosis of that call."""
+    for operator in (name for name in OPERATORS if dispatch.rows(target, name)):
+        for call in islice(acl.edge_cases(operator, target=target), 25):
+            for variant in (variant for cause in defects_of(target) for variant in cause.variants(call)):
+                with np.errstate(all="ignore"):
+                    assert variant.output(call).size or not call.output().size
 
 
 @each_defect

@@ -46,7 +46,7 @@ def fft_error(call: Call) -> Variant | None:
     _USE_NHWC,
 )
 def fft_one_filter(call: Call) -> Variant | None:
-    if not (_uses_fft(call) and len(call["x"]) == _filters_in_a_group(call) == 1):
+    if not (_uses_fft(call) and call["x"].shape[0] == _filters_in_a_group(call) == 1):
         return None
     rows, columns = window_of(call)
 
@@ -65,7 +65,7 @@ def fft_one_filter(call: Call) -> Variant | None:
     _USE_NHWC,
 )
 def fft_batch(call: Call) -> Variant | None:
-    images = len(call["x"])
+    images = call["x"].shape[0]
     if not (_uses_fft(call) and images == _filters_in_a_group(call) > 1):
         return None
 
