@@ -23,7 +23,8 @@ def needs(runtime):
 )
 def test_the_true_cause_comes_first(runtime, operator):
     needs(runtime)
-    joint = acl.diagnose_all(runtimes.runtime_cases(runtime, operator, 0, 20))
+    # On ordinary data, all these runtimes may add alike.
+    joint = acl.diagnose_all(runtimes.runtime_cases(runtime, operator, 0, 20, edge=operator == "add"))
     if joint.matches and operator == "matmul":
         pytest.skip("this processor has VNNI, which does not saturate")
     assert joint.causes[0] in runtimes.TRUE_CAUSES[runtime, operator]

@@ -208,7 +208,7 @@ class Diagnosis:
                     yield variant.finding(np.asarray(self.trial.search.output_of(fit.without(cause.name))), self.actual)
 
     def _cause_lines(self) -> list[str]:
-        if fits := worth_stating(self.fits):
+        if fits := self.fits:
             title = "Cause:" if len(fits) == 1 else f"{len(fits)} causes each reproduce this output:"
             doubt = [] if self._well_supported else ["That rests on very few values."]
             return [title, *(line for fit in fits for line in cause_lines(fit)), *doubt]

@@ -113,7 +113,7 @@ def one_of_each(fits: Iterable[Fit]) -> list[Fit]:
 
 
 def worth_stating(fits: list[Fit]) -> list[Fit]:
-    """That the output is another target's needs no saying beside a cause: the report names the targets anyway."""
+    """Without `other-target` if there is a cause that says more. A report names the equal targets anyway."""
     return [fit for fit in fits if fit.names != {other_target.name}] or fits
 
 
