@@ -12,7 +12,7 @@ from .blocks import Block
 from .job import Job, Operands, on_image
 from .products import Factor, Product, dot, float_dot
 from .weights import Weights
-from .windows import region, region_pixels, windows
+from .windows import channels_first, region, region_pixels, windows
 
 MAX_CHANNELS = 1024  # of one block's output
 
@@ -38,6 +38,8 @@ def _patches(pixels: Array, window: Window, layout: str) -> Array:
     if rows.size == 1 == columns.size:
         return pixels[:, :: rows.stride, :: columns.stride].reshape(count, depth)
     patches = windows(pixels, window)
+    if channels_first(pixels):  # after a model's TRANSPOSE: copy whole rows of a plane, not single values
+        return patches.transpose(3, 4, 5, 0, 1, 2).reshape(-1, count).T
     if patches.strides[4] == depth * patches.itemsize:  # each row of a window is one run of memory
         patches = patches.reshape(*patches.shape[:4], columns.size * depth)
     return blocks.contiguous(patches).reshape(count, -1)
