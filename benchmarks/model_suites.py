@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,30 +36,37 @@ def _on_litert(path):
 
 
 def _times(path, target):
-    """The count of many inputs, and (ours, LiteRT's) seconds for each input, on one and on many."""
+    """Whether it is a CNN; how many inputs "many" are; and three pairs of (ours, LiteRT's) seconds for each input.
+
+    They are for one input soon after loading, for one input once the shortcuts are made, and for many.
+    """
     model, theirs = acl.load_tflite(path), _on_litert(path)
-    one = _random_stack(model.inputs[0], 1)
-    single = medians({"ours": lambda: model.predict(one, target=target), "theirs": lambda: theirs(one)}, rounds=15)
-    many = _random_stack(model.inputs[0], int(np.clip(SECONDS_FOR_MANY / single["theirs"], 16, 20_000)))
-    stacked = medians({"ours": lambda: model.predict(many, target=target), "theirs": lambda: theirs(many)}, rounds=3)
+    ours, one = partial(model.predict, target=target), _random_stack(model.inputs[0], 1)
+
+    def beside(xs, rounds):
+        seconds = medians({"ours": partial(ours, xs), "theirs": partial(theirs, xs)}, rounds=rounds)
+        return seconds["ours"] / len(xs), seconds["theirs"] / len(xs)
+
+    early = beside(one, rounds=5)
+    many = _random_stack(model.inputs[0], int(np.clip(SECONDS_FOR_MANY / early[1], 32, 20_000)))
+    stacked = beside(many, rounds=3)
     is_cnn = sum(layer.kind.endswith("CONV_2D") for layer in model.layers) > 1
-    return is_cnn, len(many), tuple(single.values()), tuple(seconds / len(many) for seconds in stacked.values())
+    return is_cnn, len(many), early, beside(one, rounds=15), stacked
 
 
 def models(only, target="litert"):
-    """Whole models, in ms for each input."""
-    heading("Model", "LiteRT", "One input", "Ratio", "Inputs", "Many", "Ratio")
-    ratios = []
+    """Whole models: LiteRT's ms for each input, and how many times faster acl_ref is."""
+    heading("Model", "LiteRT", "One input, early", "One input, later", "Many inputs", "How many")
+    of_cnns = []
     for path in sorted(Path(os.environ.get("ACL_REF_TEST_DATA", ".")).rglob("*.tflite")):
         if only not in path.name:
             continue
         try:
-            is_cnn, count, single, stacked = _times(path, target)
+            is_cnn, count, *pairs = _times(path, target)
         except (ValueError, RuntimeError) as refusal:
             print(f"Left out {path.name}: {str(refusal).splitlines()[0][:80]}", file=sys.stderr)
             continue
-        for_one, for_many = single[1] / single[0], stacked[1] / stacked[0]
-        ratios += [(for_one, for_many)] * is_cnn
-        row(path.stem, 1e3 * stacked[1], 1e3 * single[0], for_one, count, 1e3 * stacked[0], for_many)
-    for_one, for_many = (geometric_mean(pair[i] for pair in ratios) for i in (0, 1))
-    row(f"Geometric mean of {len(ratios)} CNNs", "", "", for_one, "", "", for_many)
+        ratios = [theirs / ours for ours, theirs in pairs]
+        of_cnns += [ratios] * is_cnn
+        row(path.stem, 1e3 * pairs[-1][1], *ratios, count)
+    row(f"Geometric mean of {len(of_cnns)} CNNs", "", *map(geometric_mean, zip(*of_cnns, strict=True)), "")

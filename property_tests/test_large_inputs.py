@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 import acl_ref as acl
 from acl_ref import Call, strategies
 from acl_ref.formats import with_data
+from acl_ref.steps import hooked
+from acl_ref.targets import TARGETS
 
 LIMITS = np.iinfo(np.int32)
 
@@ -64,7 +66,9 @@ def test_a_large_call_leaves_numpy_s_settings_alone():
     assert (np.getbufsize(), np.geterr()) == before
 
 
-@pytest.mark.parametrize("operator", ["quantize", "dequantize", "depth_convert", "add", "softmax"])
+@pytest.mark.parametrize(
+    "operator", ["quantize", "dequantize", "depth_convert", "add", "multiply", "activation", "softmax"]
+)
 @settings(max_examples=25)
 @given(data=st.data())
 def test_large_blocks_give_what_small_ones_do(operator, data):
@@ -78,6 +82,20 @@ def test_large_blocks_give_what_small_ones_do(operator, data):
         assert np.allclose(call.output(), expected, atol=2**-9)
     else:
         assert np.array_equal(call.output(), expected, equal_nan=expected.dtype.kind == "f")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("exclude_padding", [True, False])
+@pytest.mark.parametrize("out", [None, acl.Quant("QASYMM8_SIGNED", 0.7, 9)])
+def test_a_large_average_gives_what_its_instructions_do(target, exclude_padding, out):
+    values = np.random.default_rng(0).integers(-128, 128, (2, 64, 64, 27))
+    values[0, :4], values[0, -4:] = -128, 127
+    x = acl.QTensor(values, acl.Quant("QASYMM8_SIGNED", 0.5, -3))
+    quant = out if "lite" not in target else None  # TFLite's pools do not requantize
+    options = {"padding": 1, "exclude_padding": exclude_padding, "quant": quant, "target": target}
+    with hooked(lambda name, function, arguments: function(*arguments)):  # which turns shortcuts off
+        expected = acl.pool2d(x, "avg", 3, **options)
+    assert np.array_equal(acl.pool2d(x, "avg", 3, **options), expected)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "f2", "f4", ">f8"])

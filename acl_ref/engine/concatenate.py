@@ -6,22 +6,12 @@ from itertools import accumulate
 
 import numpy as np
 
-from ..checks import Array, Dtype
+from ..checks import Array
 from ..geometry import Shape
-from ..kernel import Kernel, unchanged
+from ..kernel import unchanged
 from . import blocks, loop
 from .blocks import Block
-from .job import Job, by_rows
-
-
-def part_job(kernel: Kernel, x: Array, dtype: Dtype) -> Job:
-    """What one input gives. Each of its rows has its own leftover."""
-    job = by_rows(kernel, dtype, dtype, x.shape, x)
-    return job._replace(copy=_copy) if kernel.body is unchanged else job
-
-
-def _copy(block: Block, out: Array, x: Array) -> None:
-    blocks.copy_runs(out, x[block])
+from .job import Job
 
 
 class Joined:
@@ -45,5 +35,9 @@ class Joined:
     def run(self, *inputs: Array) -> tuple[Array]:
         output = np.empty(self.shape, self.jobs[0].dtype)
         for number, (job, x) in enumerate(zip(self.jobs, inputs, strict=True)):
-            loop.run(job._replace(inputs=(x,)), into=output[self.place_of(number)])
+            place = output[self.place_of(number)]
+            if job.kernel.body is unchanged:
+                blocks.copy_runs(place, x)
+            else:
+                loop.run(job, place, (x,))
         return (output,)

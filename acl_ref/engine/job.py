@@ -38,6 +38,7 @@ class Job(NamedTuple):
     threaded: bool = True  # False where BLAS brings its own threads
     bias: Array | None = None  # one for each column, added to the first operand
     loaded_types: tuple[Dtype, ...] = ()  # if all that is loaded are arrays; then a table may stand in for a loop
+    loaded_ranges: tuple[range, ...] = ()  # or if two integers are loaded that take few values; then one may too
     elementwise: bool = False  # each output comes from the inputs at its own place
     copy: Callable[..., None] | None = None  # (block, out, *inputs): stores a block without the kernel's loops
     float_sums: FloatSums | None = None

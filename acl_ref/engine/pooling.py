@@ -142,7 +142,12 @@ def pool(
         return region_pixels(window, nhwc := from_layout(block, layout)) * nhwc[3]
 
     block = blocks.extents_within(in_layout((*grid[:3], channels), layout), gathered, False)
-    return on_image(kernel, load, x, grid, dtype, layout, from_layout(block, layout))
+    job = on_image(kernel, load, x, grid, dtype, layout, from_layout(block, layout))
+    if kind != "avg" or quant is None or layout == "NCHW":  # look-ups are slow across planes
+        return job
+    most_cells, data_type = rows.size * columns.size, quant.data_type
+    sums = range(data_type.min * most_cells, data_type.max * most_cells + 1)
+    return job._replace(loaded_ranges=(sums, range(1, most_cells + 1)))
 
 
 @step

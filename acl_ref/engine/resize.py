@@ -17,7 +17,7 @@ from .job import Job, Operands, on_image
 from .workers import current_tuning
 
 _LONGEST_KEPT = 4096  # outputs along an axis whose taps are remembered
-_BLEND_SHARE = 2  # a blend holds many temporaries, so its blocks are so many times smaller
+_BLEND_BLOCKS, _COPY_BLOCKS = 0.5, 4  # times the usual size: a blend holds many temporaries, and a copy none
 _SPARE_BITS = 8  # that uint16 has beside a byte
 _WORTH_A_SHORTCUT = 1 << 14  # outputs
 
@@ -136,8 +136,8 @@ def _copying(kernel: ResizeKernel, axes: tuple[Stretch, Stretch], layout: str) -
     return fill
 
 
-def _block(grid: Shape, layout: str, share: int = 1) -> Shape:
-    return from_layout(extents(in_layout(grid, layout), -(-current_tuning().block // share)), layout)
+def _block(grid: Shape, layout: str, times: float = 1) -> Shape:
+    return from_layout(extents(in_layout(grid, layout), math.ceil(current_tuning().block * times)), layout)
 
 
 def resize(kernel: ResizeKernel, x: Array, dtype: Dtype, axes: tuple[Stretch, Stretch], layout: str) -> Job:
@@ -152,9 +152,10 @@ def resize(kernel: ResizeKernel, x: Array, dtype: Dtype, axes: tuple[Stretch, St
 
     images, _, _, channels = from_layout(x.shape, layout)
     grid = (images, axes[0].outputs, axes[1].outputs, channels)
-    job = on_image(kernel, load, x, grid, dtype, layout, _block(grid, layout, _BLEND_SHARE))
+    job = on_image(kernel, load, x, grid, dtype, layout, _block(grid, layout, _BLEND_BLOCKS))
     if kernel.body is unchanged:
-        return job._replace(copy=_copying(kernel, axes, layout), block=_block(grid, layout), threaded=False)
+        block = _block(grid, layout, _COPY_BLOCKS)
+        return job._replace(copy=_copying(kernel, axes, layout), block=block, threaded=False)
     if current_hook() or dtype.itemsize > 1 or math.prod(grid) < _WORTH_A_SHORTCUT:
         return job
     if sum(_fraction_bits(kernel, axis) for axis in axes) > _SPARE_BITS:

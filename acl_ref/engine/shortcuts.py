@@ -27,12 +27,15 @@ def quickest(job: Job) -> Job:
 
     Under a hook there is none, since the steps must really run.
     """
-    if not job.loaded_types or current_hook():
+    if not (job.loaded_types or job.loaded_ranges) or current_hook():
         return job
     if job.elementwise and job.bias is None and _only_casts(job.kernel, job.loaded_types):
         return job._replace(copy=partial(_cast_into_place, job), loaded_types=())
     size = math.prod(job.shape)
     outputs = _outputs_so_far[job.kernel] = _outputs_so_far.get(job.kernel, 0) + size + _CALL_OVERHEAD
+    if job.loaded_ranges:
+        kernel = tables.within_ranges(job.kernel, job.loaded_ranges, outputs)
+        return job if kernel is job.kernel else job._replace(kernel=kernel, loaded_ranges=())
     found = _lines_for(job, outputs)
     # A table is quicker than a line in float64, and slower than one in float32.
     kernel = job.kernel if found and found.single else tables.quickest(job.kernel, job.loaded_types, outputs, size)

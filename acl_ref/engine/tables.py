@@ -1,5 +1,6 @@
 """Running a loop once on every value that matters, and looking the results up."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,11 +10,11 @@ from ..checks import FLOAT16, FLOAT32, INT32, INT32_MAX, INT32_MIN, Array, Dtype
 from ..kernel import Kernel, Loop
 from ..steps import MEANINGS, Arguments, Function, current_hook, hooked, remembered
 
-_USES = 8  # look-ups for each entry at which a staircase's table has paid for itself
+_USES = 8  # look-ups for each entry at which a long table has paid for itself
 _BYTES_PER_LOOKUP = 20  # instructions write about so many bytes in the time of one look-up
 _WORTH_PAIRS = 1 << 15  # elements
 _LEAST_FOR_A_STAIRCASE = 1 << 17  # outputs
-_MAX_STAIRCASE = 1 << 19  # entries, which should stay in the cache
+_MAX_ENTRIES = 1 << 19  # which should stay in the cache
 _DISTANCES = (2.0 ** np.arange(0, 31, 1 / 8)).astype(INT32)
 _MARKS = np.concatenate([[INT32_MIN], -_DISTANCES[::-1], _DISTANCES, [INT32_MAX]]).astype(INT32)  # 9% apart
 
@@ -93,6 +94,19 @@ class _Staircase(Lookup):
         return np.asarray(np.asarray(operands[0]).clip(self.low, self.high) - self.low)
 
 
+class _Grid(Lookup):
+    """For two integers with known ranges. The table has a row for each value of the second."""
+
+    def __init__(self, table: Array, ranges: tuple[range, ...]) -> None:
+        super().__init__(table.ravel())
+        self.columns, self.rows = ranges
+
+    def index(self, *operands: Value) -> Array:
+        column, row = operands
+        row_start = (np.asarray(row, INT32) - self.rows.start) * len(self.columns)
+        return np.asarray(column + (row_start - self.columns.start))
+
+
 def quickest(kernel: Kernel, types: tuple[Dtype, ...], outputs: int, at_once: int) -> Kernel:
     """The kernel or its tables, for so many `outputs` in all, from operands of these types. Not under a hook."""
     if current_hook() or any(isinstance(v, np.ndarray) for v in kernel.constants.values()):
@@ -102,7 +116,7 @@ def quickest(kernel: Kernel, types: tuple[Dtype, ...], outputs: int, at_once: in
         return _over_every_value(kernel, types, bits == 8 and at_once >= _WORTH_PAIRS)
     if kernel.monotonic and types == (INT32,) and outputs >= _LEAST_FOR_A_STAIRCASE:
         affordable = 1 << (outputs // _USES).bit_length() - 1  # a power of two, which the next call may well share
-        return _over_staircase(kernel, min(affordable, _MAX_STAIRCASE))
+        return _over_staircase(kernel, min(affordable, _MAX_ENTRIES))
     return kernel
 
 
@@ -155,6 +169,18 @@ def _over_every_value(kernel: Kernel, types: tuple[Dtype, ...], in_pairs: bool) 
     if _bytes_written(kernel, types) * (2 if in_pairs else 1) <= _BYTES_PER_LOOKUP:
         return kernel
     return _looking_up(kernel, [_PairLookup(t) if in_pairs and t.itemsize <= 4 else Lookup(t) for t in results])
+
+
+def within_ranges(kernel: Kernel, ranges: tuple[range, ...], outputs: int) -> Kernel:
+    """The kernel or its tables, for so many `outputs` in all, from two operands in these ranges."""
+    entries = math.prod(map(len, ranges))
+    return _over_ranges(kernel, ranges) if entries <= min(outputs // _USES, _MAX_ENTRIES) else kernel
+
+
+@remembered(32)
+def _over_ranges(kernel: Kernel, ranges: tuple[range, ...]) -> Kernel:
+    every = np.meshgrid(*(np.arange(values.start, values.stop, dtype=INT32) for values in ranges))
+    return _looking_up(kernel, [_Grid(span.loop(*every), ranges) for span in kernel.spans(0)])
 
 
 @remembered(8)

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from .. import checks, dispatch
 from ..checks import MAX_ELEMENTS, Array
-from ..engine.concatenate import Joined, part_job
-from ..engine.job import Operands
+from ..engine.concatenate import Joined
+from ..engine.job import Operands, by_rows
 from ..errors import bad_type, bad_value
 from ..formats import QTensor, Quant, TensorLike
 from ..geometry import Shape
@@ -61,7 +61,10 @@ def concatenate(
     rank, out = first.data.ndim, output_quant(quant, first)
     axis = checks.integer("axis", axis, -rank, rank - 1, f" for inputs of {rank} dimensions") % rank
     shape = _joined_shape([given.data.shape for given in inputs], axis)
-    jobs = [part_job(_kernel(row, i, given.quant, out), given.data, given.dtype) for i, given in enumerate(inputs)]
+    jobs = [  # each row of each input has its own leftover
+        by_rows(_kernel(row, i, given.quant, out), given.dtype, given.dtype, given.data.shape, given.data)
+        for i, given in enumerate(inputs)
+    ]
     joined = Joined(jobs, axis, shape)
     operands = {f"tensors_{i}": given for i, given in enumerate(inputs)}
     work = Composite(tuple(given.data for given in inputs), joined.run, joined.job_at)
