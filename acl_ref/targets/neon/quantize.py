@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ...operators.quantize import Quantization, Requantization
 from ...steps import step
 from ..common.sequences import (
     Narrow,
+    Rounding,
     as_float,
     narrow_to,
     round_then_offset,
@@ -27,14 +29,26 @@ from ..common.verified import DEFINITION, NEON, SCALAR_FUNCTION, unless_half
 from ..target import Row
 
 
-def with_integer_offset(name: str, scale: np.float32, offset: int, dtype: Dtype) -> Kernel:
+class Roundings(NamedTuple):
+    """How a float becomes an integer, which is all that Armv7's build of these kernels changes."""
+
+    lanes: Rounding
+    leftover: Rounding
+
+
+TO_EVEN = Roundings(vcvtn, scalar.round_even)
+
+
+def with_integer_offset(
+    name: str, scale: np.float32, offset: int, dtype: Dtype, rounding: Roundings = TO_EVEN
+) -> Kernel:
     def body(v: Array) -> Array:
         steps = vtimes_reciprocal(vas_float(v), scale)
-        return vround_then_offset(steps, offset, dtype, vcvtn)
+        return vround_then_offset(steps, offset, dtype, rounding.lanes)
 
     def leftover(s: Array) -> Array:
         steps = scalar.divide(as_float(s), scale)
-        return round_then_offset(steps, offset, dtype, scalar.round_even)
+        return round_then_offset(steps, offset, dtype, rounding.leftover)
 
     source = f"quantize/generic/neon/impl.h: run_quantize_qasymm{8 * dtype.itemsize}"
     return Kernel(name, source, body, leftover)
@@ -69,16 +83,16 @@ def folded_to_integer(p: Requantization) -> tuple[np.float32, int]:
     return out_scale / source_scale, zero_point(p.out) - round(input_share)
 
 
-def with_float_offset(narrow: Narrow, p: Requantization) -> Kernel:
+def with_float_offset(narrow: Narrow, p: Requantization, rounding: Roundings = TO_EVEN) -> Kernel:
     (scale, offset), dtype = folded(p), p.out.data_type.dtype
 
     def body(v: Array) -> Array:
         steps = vadd(vtimes_reciprocal(vcvt_float(v), scale), offset)
-        return narrow(vcvtn(steps), dtype)
+        return narrow(rounding.lanes(steps), dtype)
 
     def leftover(s: Array) -> Array:
         steps = scalar.add(scalar.divide(scalar.to_float(s), scale), offset)
-        return scalar.saturate(scalar.round_even(steps), dtype)
+        return scalar.saturate(rounding.leftover(steps), dtype)
 
     return Kernel("requantize", "quantize/generic/neon/impl.h: run_quantize_qasymm8", body, leftover)
 
