@@ -40,7 +40,7 @@ def test_every_sum_beside_a_step_and_near_the_limits(channels, target, offset, f
     multiplier, shift = np.array(channels).T
     slope = np.maximum(multiplier * 0.5 ** (31 + shift), 1e-30)
     steps = np.rint((np.arange(-256, 256)[:, None] + 0.5) / slope)
-    near = np.concatenate([steps, np.zeros_like(steps[:1]) + [[LIMITS.min], [0], [LIMITS.max]]])
+    near = np.concatenate([steps, np.outer([LIMITS.min, 0, LIMITS.max], np.ones(len(channels)))])
     acc = (near + np.arange(-32, 32)[:, None, None]).clip(LIMITS.min, LIMITS.max).astype(np.int32)
     options = {"multiplier": multiplier, "shift": shift, "offset": offset, "bias": np.arange(len(channels)) - 2}
     min_bound = None if floor is None else min(offset + floor, 126)
