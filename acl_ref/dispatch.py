@@ -14,11 +14,11 @@ from .steps import remembered, step
 from .targets import TARGETS, checked_target, target_named
 from .targets.target import Row
 
-Key = tuple[str, DataType, DataType]  # form, source, destination
+RowKey = tuple[str, DataType, DataType]  # form, source, destination
 
 
 @cache
-def _table(target: str, operator: str) -> Mapping[Key, Row]:
+def _table(target: str, operator: str) -> Mapping[RowKey, Row]:
     """A later row replaces an earlier one, so a target can list another's and then its own."""
     return {(row.form, row.source, row.out): row for row in target_named(target).rows(operator)}
 
@@ -33,11 +33,11 @@ def row(target: object, operator: str, source: DataType, out: DataType, names: t
     return _table(target, operator).get((form, source, out)) or _refuse(target, operator, (form, source, out), names)
 
 
-def _targets_with(operator: str, fits: Callable[[Key], bool]) -> list[str]:
+def _targets_with(operator: str, fits: Callable[[RowKey], bool]) -> list[str]:
     return [target for target in TARGETS if any(map(fits, _table(target, operator)))]
 
 
-def _refuse(target: str, operator: str, key: Key, names: tuple[str, str]) -> NoReturn:
+def _refuse(target: str, operator: str, key: RowKey, names: tuple[str, str]) -> NoReturn:
     form, source, out = key
     what = f"{operator} {form}".strip()
     pairs = [pair[1:] for pair in _table(target, operator) if pair[0] == form]

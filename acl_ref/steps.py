@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 import numpy as np
 
 Function: TypeAlias = Callable[..., Any]
-Arguments: TypeAlias = tuple[Any, ...]
-Hook: TypeAlias = Callable[[str, Function, Arguments], object]  # (name, implementation, arguments) -> result
+StepInputs: TypeAlias = tuple[Any, ...]
+Hook: TypeAlias = Callable[[str, Function, StepInputs], object]  # (name, implementation, arguments) -> result
 F = TypeVar("F", bound=Function)
 
 WRAPPED, SATURATED, CLAMPED, ROUNDED = "wrapped", "saturated", "clamped", "rounded"
@@ -103,7 +103,7 @@ def swapping(replacements: Mapping[Function, Function]) -> Hook:
     """A hook that runs each replacement in the place of its step."""
     table = {implementation(original): replacement for original, replacement in replacements.items()}
 
-    def hook(_name: str, function: Function, arguments: Arguments) -> object:
+    def hook(_name: str, function: Function, arguments: StepInputs) -> object:
         return (table.get(function) or table.get(role_of(function), function))(*arguments)
 
     return hook
@@ -111,7 +111,7 @@ def swapping(replacements: Mapping[Function, Function]) -> Hook:
 
 @dataclass(frozen=True)
 class _ByValue:
-    arguments: Arguments = field(compare=False)
+    arguments: StepInputs = field(compare=False)
     key: Hashable
 
 

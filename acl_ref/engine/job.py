@@ -40,7 +40,7 @@ class Job(NamedTuple):
     loaded_types: tuple[Dtype, ...] = ()  # if all that is loaded are arrays; then a table may stand in for a loop
     loaded_ranges: tuple[range, ...] = ()  # or if two integers are loaded that take few values; then one may too
     elementwise: bool = False  # each output comes from the inputs at its own place
-    copy: Callable[..., None] | None = None  # (block, out, *inputs): stores a block without the kernel's loops
+    store: Callable[..., None] | None = None  # (block, out, *inputs): stores a block without the kernel's loops
     float_sums: FloatSums | None = None
     first_pass: Callable[..., tuple[Array, ...]] | None = None  # from `inputs` to those that `load` takes
 
@@ -101,11 +101,11 @@ def on_image(kernel: Kernel, load: Load, x: Array, nhwc: Shape, dtype: Dtype, la
     return Job(kernel, load, (x,), in_layout(nhwc, layout), dtype, nhwc, TO_NHWC[layout], block)
 
 
-def loading_by(copy: Callable[..., None], dtype: Dtype) -> Load:
-    """The load of a job that has `copy`, for a trace or a probe."""
+def loading_by(store: Callable[..., None], dtype: Dtype) -> Load:
+    """The load of a job that has `store`, for a trace or a probe."""
 
     def load(block: Block, *inputs: Array) -> Operands:
-        copy(block, out := np.empty(blocks.shape_of(block), dtype), *inputs)
+        store(block, out := np.empty(blocks.shape_of(block), dtype), *inputs)
         return (out,)
 
     return load

@@ -62,8 +62,8 @@ def run_block(job: Job, block: Block) -> Array:
 def fill(job: Job, block: Block, out: Array, inputs: Sequence[Array] = ()) -> None:
     """Compute one block of the output into `out`, by default from the job's own inputs."""
     inputs = inputs or job.inputs
-    if job.copy:
-        job.copy(block, out, *inputs)
+    if job.store:
+        job.store(block, out, *inputs)
         return
     operands = [*job.load(block, *inputs)]
     for constant in job.kernel.constants.values():

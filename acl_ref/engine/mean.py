@@ -23,7 +23,7 @@ FLOAT_LANES = 4
 _MOST_TERMS = 1 << 18  # that a pass holds at a time
 _LEAST_BLOCK = 2048  # outputs; with fewer, a sum down the columns would read short runs
 
-Terms = Callable[[Block], Array]
+TermLoader = Callable[[Block], Array]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,7 +75,7 @@ def _by_lane(values: Array, add_lanes: Loop) -> Array:
     return _one_by_one(add_lanes(*np.moveaxis(lanes, -1, 0)), leftover, along_rows)
 
 
-def _sums(terms: Terms, region: Block, axes: Shape, dtype: Dtype) -> Array:
+def _sums(terms: TermLoader, region: Block, axes: Shape, dtype: Dtype) -> Array:
     """The sums of a region's terms, which are fetched a piece at a time."""
     lengths = blocks.shape_of(region)
     total = np.zeros([1 if axis in axes else length for axis, length in enumerate(lengths)], dtype)

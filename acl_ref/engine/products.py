@@ -14,7 +14,7 @@ from ..steps import step
 from . import blocks
 
 Product: TypeAlias = Callable[["Factor", "Factor"], Array]
-Index: TypeAlias = EllipsisType | slice | tuple[EllipsisType | slice | int, ...]
+Subscript: TypeAlias = EllipsisType | slice | tuple[EllipsisType | slice | int, ...]
 
 EXACT_IN_FLOAT32 = 2**24  # every integer up to here is a float32, so BLAS adds them exactly in any order
 MAX_DEPTH = 1024  # products that BLAS sums at a time, which limits how much is converted for it
@@ -50,11 +50,11 @@ class Factor(NamedTuple):
         magnitudes = np.abs(self.centred()).sum(tuple(range(self.stored.ndim - 1)), FLOAT64)
         return self._replace(heaviest=int(magnitudes.max(initial=0))) if self.magnitude else self
 
-    def part(self, index: Index) -> "Factor":
+    def part(self, index: Subscript) -> "Factor":
         converted = None if self.converted is None else self.converted[index]
         return Factor(self.stored[index], self.offset, self.magnitude, converted, self.heaviest)
 
-    def centred(self, index: Index = ..., dtype: Dtype = FLOAT32) -> Array:
+    def centred(self, index: Subscript = ..., dtype: Dtype = FLOAT32) -> Array:
         """stored[index] - offset."""
         if self.converted is not None:
             return self.converted[index].astype(dtype, copy=False)
@@ -96,7 +96,7 @@ def dot(a: Factor, b: Factor) -> Array:
         fits = largest_sum(a, b, depth) <= EXACT_IN_FLOAT32
         most = MAX_EXACT_DEPTH if fits else EXACT_IN_FLOAT32 // (a.magnitude * b.magnitude)
 
-    def partial(left: Index, right: Index) -> Array:
+    def partial(left: Subscript, right: Subscript) -> Array:
         return _product(a.centred(left, blas_type), b.centred(right, blas_type)).astype(total_type, copy=False)
 
     if depth <= most:

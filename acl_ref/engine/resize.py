@@ -155,7 +155,7 @@ def resize(kernel: ResizeKernel, x: Array, dtype: Dtype, axes: tuple[Stretch, St
     job = on_image(kernel, load, x, grid, dtype, layout, _block(grid, layout, _BLEND_BLOCKS))
     if kernel.body is unchanged:
         block = _block(grid, layout, _COPY_BLOCKS)
-        return job._replace(copy=_copying(kernel, axes, layout), block=block, threaded=False)
+        return job._replace(store=_copying(kernel, axes, layout), block=block, threaded=False)
     if current_hook() or dtype.itemsize > 1 or math.prod(grid) < _WORTH_A_SHORTCUT:
         return job
     if sum(_fraction_bits(kernel, axis) for axis in axes) > _SPARE_BITS:
@@ -168,4 +168,4 @@ def resize(kernel: ResizeKernel, x: Array, dtype: Dtype, axes: tuple[Stretch, St
         else:
             shortcut(block, out, x)
 
-    return job._replace(copy=fill, block=_block(grid, layout))
+    return job._replace(store=fill, block=_block(grid, layout))

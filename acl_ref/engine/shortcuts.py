@@ -30,7 +30,7 @@ def quickest(job: Job) -> Job:
     if not (job.loaded_types or job.loaded_ranges) or current_hook():
         return job
     if job.elementwise and job.bias is None and _only_casts(job.kernel, job.loaded_types):
-        return job._replace(copy=partial(_cast_into_place, job), loaded_types=())
+        return job._replace(store=partial(_cast_into_place, job), loaded_types=())
     size = math.prod(job.shape)
     outputs = _outputs_so_far[job.kernel] = _outputs_so_far.get(job.kernel, 0) + size + _CALL_OVERHEAD
     if job.loaded_ranges:
@@ -79,7 +79,7 @@ def _by_lines(job: Job, found: lines.Lines) -> Job:
     def copy(block: Block, out: Array, *inputs: Array) -> None:
         store(np.asarray(load(block, *inputs)[0]), block, out)
 
-    return job._replace(copy=copy, loaded_types=())
+    return job._replace(store=copy, loaded_types=())
 
 
 def _largest(bias: Array | None) -> int:

@@ -50,4 +50,4 @@ def upsample(kernel: Kernel, x: Array, dtype: Dtype, window: Window, layout: str
     # Copying has no temporaries to keep in the cache, so its blocks can be larger.
     block = from_layout(extents(in_layout(grid, layout), 8 * current_tuning().block), layout)
     job = on_image(kernel, loading_by(copy, dtype), x, grid, dtype, layout, block)
-    return job._replace(copy=copy, threaded=math.prod(grid) > _WORTH_THREADS)
+    return job._replace(store=copy, threaded=math.prod(grid) > _WORTH_THREADS)

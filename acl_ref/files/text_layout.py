@@ -30,7 +30,7 @@ _TITLE_WORD = re.compile(r"(?:[^\s,;|\[\]{}()\"'=:\ufeff\x1a]|(?<=\d):(?=\d))+")
 _AFTER_A_WORD = re.compile(r"(?<=[^\W\d_] )")
 
 
-class Span(NamedTuple):
+class TextRange(NamedTuple):
     start: int
     end: int
 
@@ -79,10 +79,10 @@ class DumpText:
                 if re.search(r"\w", line):
                     yield f"line {number}: {line.strip()[:80]!r}"
 
-    def _around(self, values: Span) -> tuple[Span, Span]:
-        return Span(0, values.start), Span(values.end, len(self._text))
+    def _around(self, values: TextRange) -> tuple[TextRange, TextRange]:
+        return TextRange(0, values.start), TextRange(values.end, len(self._text))
 
-    def _printed_array(self, count: int) -> Span | None:
+    def _printed_array(self, count: int) -> TextRange | None:
         """The inside of the brackets, if the file is one printed array with no values outside it."""
         opening = _ARRAY_START.search(self._text) if any(mark in self._text for mark in "=:(") else None
         if opening is None:
@@ -94,19 +94,19 @@ class DumpText:
                 break
         else:
             return None
-        values = Span(opening.start(1), bracket.end())
+        values = TextRange(opening.start(1), bracket.end())
         before, after = self._text[: values.start + 1], self._text[values.end :]
         numbers = self._numbers_in_title(_SIZE.sub(_blank, before) + "\n" + _SIZE.sub(_blank, after))
         return values if numbers is not None and numbers < count else None
 
-    def _below_title(self, count: int) -> Span:
+    def _below_title(self, count: int) -> TextRange:
         numbers_so_far = 0
         for line in _LINE.finditer(self._text):
             numbers = self._numbers_in_title(line[0])
             if numbers is None or numbers_so_far + numbers >= count:
-                return Span(line.start(), len(self._text))
+                return TextRange(line.start(), len(self._text))
             numbers_so_far += numbers
-        return Span(len(self._text), len(self._text))
+        return TextRange(len(self._text), len(self._text))
 
     def _numbers_in_title(self, text: str) -> int | None:
         """How many numbers `text` mentions, or None if one stands as a value would."""

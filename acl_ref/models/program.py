@@ -10,7 +10,7 @@ from ..errors import AclRefError
 from .graph import Arithmetic, Layer, Movement, Stack, TensorInfo, Unknown
 from .steps import ArithmeticStep, MovementStep
 
-Step = ArithmeticStep | MovementStep
+PlannedLayer = ArithmeticStep | MovementStep
 Stacks = dict[int, Stack]  # by tensor number. A constant is a stack of one, whatever the number of inputs.
 
 
@@ -20,7 +20,7 @@ class Program:
     ) -> None:
         self.layers, self.outputs = layers, outputs
         self.constants: Stacks = {number: value[np.newaxis] for number, value in constants.items()}
-        self.steps: dict[int, Step] = {}  # by layer index
+        self.steps: dict[int, PlannedLayer] = {}  # by layer index
         self.refusals: dict[int, str] = {}  # why each other layer has none
         for layer in layers:
             match layer.work:

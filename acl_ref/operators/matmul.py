@@ -17,11 +17,11 @@ from .common.definition import Operator, returns_array
 from .common.terms import Terms, row_terms
 
 _RIGHT_TYPES = (*BYTE_TYPES, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL)
-Quants = tuple[Quant, Quant]
+FactorQuants = tuple[Quant, Quant]
 
 
 @returns_array
-def matmul(a: QTensor, b: QTensor, *, target: str = "neon") -> Plan[Quants]:
+def matmul(a: QTensor, b: QTensor, *, target: str = "neon") -> Plan[FactorQuants]:
     """(a - its zero point) @ (b - its zero point), as int32. Leading axes are batches, and broadcast."""
     operands = {"a": quantized("a", a), "b": quantized("b", b)}
     row = dispatch.row(target, "matmul", a.quant.data_type, DataType.S32, ("a", "a"))
@@ -38,7 +38,7 @@ def matmul(a: QTensor, b: QTensor, *, target: str = "neon") -> Plan[Quants]:
     return Plan(row, quants, operands, one_output(job, None), job, accumulator=INT32)
 
 
-def _terms(plan: Plan[Quants], index: Shape) -> Terms:
+def _terms(plan: Plan[FactorQuants], index: Shape) -> Terms:
     a, b = plan.operands["a"], plan.operands["b"]
     left, right = (np.broadcast_to(m.data, (*plan.output.shape[:-2], *m.data.shape[-2:]))[index[:-2]] for m in (a, b))
     column = right[:, index[-1]].reshape(1, -1, 1)

@@ -5,7 +5,7 @@ from ..geometry import Shape
 from ..plan import Plan
 from .common.definition import Operator, returns_like_a
 from .common.exact import Number, in_steps, real_at
-from .common.pairwise import Pair, plan_pairwise
+from .common.pairwise import PairQuants, plan_pairwise
 from .common.scales import require_moderate_scales
 
 
@@ -19,7 +19,7 @@ def multiply(
     min_bound: float | None = None,
     max_bound: float | None = None,
     target: str = "neon",
-) -> Plan[Pair | None]:
+) -> Plan[PairQuants | None]:
     """a * b with NumPy's broadcasting, saturated. The output has a's quantization unless `quant` is given."""
     plan = plan_pairwise("multiply", a, b, quant, (activation, min_bound, max_bound), target)
     if p := plan.parameters:
@@ -27,7 +27,7 @@ def multiply(
     return plan
 
 
-def _exact(plan: Plan[Pair | None], index: Shape) -> Number:
+def _exact(plan: Plan[PairQuants | None], index: Shape) -> Number:
     return in_steps(plan, real_at(plan.operands["a"], index) * real_at(plan.operands["b"], index), index)
 
 

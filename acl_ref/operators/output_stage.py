@@ -90,7 +90,7 @@ def _checked_scaling(
 def _exact(plan: Plan[Stage], index: Shape) -> Number:
     p = plan.parameters
     total = sum(number(element(operand.data, index)) for operand in plan.operands.values())
-    multiplier, shift = number(element(p.multiplier, index)), int(element(p.shift, index).item())
+    multiplier, shift = number(element(p.multiplier, index)), int(element(p.shift, index))
     if plan.row.form == INTEGER:
         return (total + p.offset) * multiplier / Fraction(2) ** shift
     if plan.row.form == FLOAT:

@@ -6,7 +6,7 @@ from ..plan import Plan
 from .add import with_checked_ratios
 from .common.definition import Operator, returns_like_a
 from .common.exact import Number, in_steps, real_at
-from .common.pairwise import Pair, plan_pairwise
+from .common.pairwise import PairQuants, plan_pairwise
 
 
 @returns_like_a
@@ -19,12 +19,12 @@ def subtract(
     min_bound: float | None = None,
     max_bound: float | None = None,
     target: str = "neon",
-) -> Plan[Pair | None]:
+) -> Plan[PairQuants | None]:
     """a - b with NumPy's broadcasting, saturated. The output has a's quantization unless `quant` is given."""
     return with_checked_ratios(plan_pairwise("subtract", a, b, quant, (activation, min_bound, max_bound), target))
 
 
-def _exact(plan: Plan[Pair | None], index: Shape) -> Number:
+def _exact(plan: Plan[PairQuants | None], index: Shape) -> Number:
     return in_steps(plan, real_at(plan.operands["a"], index) - real_at(plan.operands["b"], index), index)
 
 

@@ -8,7 +8,7 @@ from .. import neon
 from ..checks import FLOAT64, INT32_MAX, INT32_MIN, Array, Value
 from ..engine import products
 from ..engine.products import Factor
-from ..steps import Arguments, Function, hooked, implementation, role_of
+from ..steps import Function, StepInputs, hooked, implementation, role_of
 from .calls import Call
 from .several import as_one
 
@@ -57,7 +57,7 @@ def reference_run(call: Call) -> Reference:
     steps: set[Function] = set()
     wrapped: set[str] = set()
 
-    def watch(name: str, function: Function, arguments: Arguments) -> object:
+    def watch(name: str, function: Function, arguments: StepInputs) -> object:
         steps.update((function, role_of(function)))
         if function in _WRAPPING and (isinstance(arguments[0], Factor) or arguments[0].dtype == np.int32):
             doing, unbounded = _WRAPPING[function]

@@ -15,7 +15,7 @@ from .model_rules import ModelRules
 if TYPE_CHECKING:
     from ..oracle.variants import Cause
 
-Builder: TypeAlias = Callable[..., Kernel]  # from the parameters that the operator's file defines
+KernelBuilder: TypeAlias = Callable[..., Kernel]  # from the parameters that the operator's file defines
 Keywords: TypeAlias = dict[str, object]
 
 
@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
     source: DataType
     out: DataType
-    build: Builder
+    build: KernelBuilder
     verified: Verified
     form: str = ""  # for an operator that has several: a stage, or an activation's function
 

@@ -17,7 +17,7 @@ from ..plan import AnyPlan
 from ..targets import TARGETS
 from . import views
 from .side_by_side import SideBySide
-from .trace import Position, Scalar, Step, operands_for, position_of, record
+from .trace import Position, Step, TracedValue, operands_for, position_of, record
 
 EVERY_TARGET = "all"
 
@@ -33,7 +33,7 @@ class Explanation:
     window: Terms | None  # for pooling, convolution and matrix products
     loaded: Operands  # what the kernel started from: the input, or the window's sum or maximum, and so on
     steps: list[Step]
-    result: Scalar
+    result: TracedValue
     exact: Number  # in the output's stored units
 
     @property

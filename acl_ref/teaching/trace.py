@@ -13,21 +13,21 @@ from ..engine.job import Job, Operands
 from ..engine.loop import run_block
 from ..geometry import Shape
 from ..operators.common.exact import Number
-from ..steps import CLAMPED, MEANINGS, ROUNDED, SATURATED, Arguments, Function, Meaning, hooked
+from ..steps import CLAMPED, MEANINGS, ROUNDED, SATURATED, Function, Meaning, StepInputs, hooked
 
-Scalar: TypeAlias = Any  # a NumPy scalar, so it knows its width
+TracedValue: TypeAlias = Any  # a NumPy scalar, so it knows its width
 
 
 class Step(NamedTuple):
     """One instruction, as it acted on the element."""
 
     name: str
-    operands: tuple[Scalar, ...]
-    result: Scalar
+    operands: tuple[TracedValue, ...]
+    result: TracedValue
     ideal: Number  # the result in unlimited precision
     change: str | None  # "rounded", "wrapped", "saturated" or "clamped", if the two differ
-    inputs: tuple[Scalar, ...]  # the first operand in every lane of the vector
-    lanes: tuple[Scalar, ...]  # and the result
+    inputs: tuple[TracedValue, ...]  # the first operand in every lane of the vector
+    lanes: tuple[TracedValue, ...]  # and the result
     lane_changes: tuple[str | None, ...]
 
 
@@ -66,11 +66,11 @@ def operands_for(job: Job, block: Block) -> Operands:
     return tuple(blocks.part(operand, inside) for operand in job.load(around, *job.inputs))
 
 
-def _exactly(value: Scalar) -> Number:
+def _exactly(value: TracedValue) -> Number:
     return Fraction(value.item()) if np.isfinite(value) else float(value)
 
 
-def _change(meaning: Meaning, ideal: Number, result: Scalar) -> str | None:
+def _change(meaning: Meaning, ideal: Number, result: TracedValue) -> str | None:
     if ideal == _exactly(result) or (math.isnan(ideal) and np.isnan(result)):
         return None
     if meaning.out_of_range == CLAMPED or result.dtype.kind == "f":
@@ -79,14 +79,14 @@ def _change(meaning: Meaning, ideal: Number, result: Scalar) -> str | None:
     return ROUNDED if limits.min <= ideal <= limits.max else meaning.out_of_range if math.isfinite(ideal) else SATURATED
 
 
-def record(job: Job, position: Position, operands: Operands) -> tuple[list[Step], Scalar]:
+def record(job: Job, position: Position, operands: Operands) -> tuple[list[Step], TracedValue]:
     """Run the kernel on the element's vector. Returns its steps and the element's result."""
     shape, steps = blocks.shape_of(position.block), []
 
     def in_lanes(value: Value, like: Dtype) -> Array:
         return np.broadcast_to(value if hasattr(value, "dtype") else np.array(value).astype(like), shape).ravel()
 
-    def watch(name: str, function: Function, arguments: Arguments) -> object:
+    def watch(name: str, function: Function, arguments: StepInputs) -> object:
         result = function(*arguments)
         if meaning := MEANINGS.get(function):
             like = np.asarray(arguments[0]).dtype  # Python numbers are shown in the width of the first operand
@@ -100,5 +100,5 @@ def record(job: Job, position: Position, operands: Operands) -> tuple[list[Step]
         return result
 
     with hooked(watch):
-        output = run_block(job._replace(load=lambda *_: operands, first_pass=None, copy=None), position.block)
+        output = run_block(job._replace(load=lambda *_: operands, first_pass=None, store=None), position.block)
     return steps, output.reshape(-1)[position.lane]

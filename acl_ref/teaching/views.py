@@ -10,7 +10,7 @@ import numpy as np
 from ..operators.common.terms import BEYOND, INPUT, INSERTED, PADDED, Terms
 from ..oracle.mismatches import inputs_at
 from ..steps import CLAMPED, ROUNDED, SATURATED, WRAPPED
-from .trace import Scalar, Step
+from .trace import Step, TracedValue
 
 if TYPE_CHECKING:
     from .explain import Explanation
@@ -22,11 +22,11 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_CHANNELS = 8, 16, 3
 _HEADINGS = ["step", "operands", "result", "effect"]
 
 
-def _with_hex(value: Scalar) -> str:
+def _with_hex(value: TracedValue) -> str:
     return f"{value!s} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
 
 
-def _decimal(value: Scalar) -> str:
+def _decimal(value: TracedValue) -> str:
     return f"{float(value):.10g}"
 
 
@@ -61,7 +61,7 @@ def _title(e: "Explanation") -> str:
 def _window_lines(window: Terms) -> list[str]:
     values, origins, weights = window.values, window.origins, window.weights
 
-    def cell(value: Scalar, origin: int, counted: bool) -> str:
+    def cell(value: TracedValue, origin: int, counted: bool) -> str:
         if origin == INPUT:
             return f"{value!s} "
         return (str(value) if counted else "-") + _ORIGIN_MARKS[origin][0]
@@ -130,7 +130,7 @@ def legend(changes: set[str | None]) -> str:
     return "  ".join(f"{sign} {change}" for change, sign in _CHANGE_MARKS.items() if change in changes)
 
 
-def _lane_text(value: Scalar) -> str:
+def _lane_text(value: TracedValue) -> str:
     return f"{value:.5g}" if value.dtype.kind == "f" else str(value)
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from ...checks import Array
 from ...oracle.calls import Call
 from . import conversions, elementwise, images, layers
-from .builder import Builder, Node
+from .builder import Builder, GraphTensor
 
 __all__ = ["OneLayerModel", "model_of"]
 
-_TRANSLATIONS: dict[str, Callable[[Builder, Call], Node]] = {
+_TRANSLATIONS: dict[str, Callable[[Builder, Call], GraphTensor]] = {
     **conversions.TRANSLATIONS,
     **elementwise.TRANSLATIONS,
     **images.TRANSLATIONS,

@@ -13,12 +13,12 @@ from ...oracle.calls import Call
 from ..tflite_writer import ACTIVATIONS, Graph
 
 Element: TypeAlias = Quant | Dtype
-Value: TypeAlias = QTensor | Array
+TensorData: TypeAlias = QTensor | Array
 
 FLOAT32 = np.dtype(np.float32)
 
 
-class Node(NamedTuple):
+class GraphTensor(NamedTuple):
     """A tensor of the graph."""
 
     number: int
@@ -34,7 +34,7 @@ class Node(NamedTuple):
         return self.element.offset if isinstance(self.element, Quant) else 0
 
 
-def real_valued(value: Value) -> Value:
+def real_valued(value: TensorData) -> TensorData:
     """An operand that is quantized or float. As in the operators, any other numbers count as F32."""
     if isinstance(value, QTensor):
         return value
@@ -44,7 +44,7 @@ def real_valued(value: Value) -> Value:
         return value.astype(FLOAT32, copy=False)
 
 
-def output_element(call: Call, source: Node) -> Element:
+def output_element(call: Call, source: GraphTensor) -> Element:
     quant: Quant | None = call["quant"]
     return quant or source.element
 
@@ -59,15 +59,15 @@ class Builder:
         self.inputs: list[Array] = []
         self.layout = "NHWC"  # of the call
 
-    def input(self, value: Value, scale: ArrayLike | None = None) -> Node:
+    def input(self, value: TensorData, scale: ArrayLike | None = None) -> GraphTensor:
         data = np.asarray(value, value.dtype.newbyteorder("="), order="C")
         if data.size == 0:
             raise NotImplementedError("TFLite's kernels do not all take empty tensors")
         element = value.quant if isinstance(value, QTensor) else data.dtype
         self.inputs.append(data)
-        return Node(self.graph.input(data.shape, element, scale), data.shape, element)
+        return GraphTensor(self.graph.input(data.shape, element, scale), data.shape, element)
 
-    def image(self, call: Call, x: Value | None = None) -> Node:
+    def image(self, call: Call, x: TensorData | None = None) -> GraphTensor:
         """`x`, or else the call's, as an NHWC input."""
         x, self.layout = real_valued(call["x"] if x is None else x), call["layout"]
         if self.layout == "NCHW":
@@ -79,22 +79,24 @@ class Builder:
         """A constant such as a shape."""
         return self.graph.constant(np.array(values, np.int32))
 
-    def scalar_like(self, x: Node, value: float) -> int:
+    def scalar_like(self, x: GraphTensor, value: float) -> int:
         return self.graph.tensor((), x.element, data=np.array(value, x.dtype))
 
     def operator(
         self,
         name: str,
-        inputs: Sequence[Node | int],
+        inputs: Sequence[GraphTensor | int],
         shape: Shape,
         element: Element,
         scale: ArrayLike | None = None,
         **options: object,
-    ) -> Node:
-        numbers = [tensor.number if isinstance(tensor, Node) else tensor for tensor in inputs]
-        return Node(self.graph.operator(name, numbers, shape, element, scale, version=1, **options), shape, element)
+    ) -> GraphTensor:
+        numbers = [tensor.number if isinstance(tensor, GraphTensor) else tensor for tensor in inputs]
+        return GraphTensor(
+            self.graph.operator(name, numbers, shape, element, scale, version=1, **options), shape, element
+        )
 
-    def padded(self, x: Node, borders: Borders, value: float | None = None) -> Node:
+    def padded(self, x: GraphTensor, borders: Borders, value: float | None = None) -> GraphTensor:
         """An image with borders of `value`, or else of real 0."""
         if not np.any(borders):
             return x
@@ -104,20 +106,20 @@ class Builder:
             return self.operator("PAD", [x, self.integers(widths)], shape, x.element)
         return self.operator("PADV2", [x, self.integers(widths), self.scalar_like(x, value)], shape, x.element)
 
-    def cropped(self, x: Node, start: Shape, shape: Shape) -> Node:
+    def cropped(self, x: GraphTensor, start: Shape, shape: Shape) -> GraphTensor:
         if shape == x.shape:
             return x
         return self.operator("SLICE", [x, self.integers(start), self.integers(shape)], shape, x.element)
 
-    def every_nth(self, x: Node, start: Shape, steps: Shape, shape: Shape) -> Node:
+    def every_nth(self, x: GraphTensor, start: Shape, steps: Shape, shape: Shape) -> GraphTensor:
         end = [first + (count - 1) * step + 1 for first, step, count in zip(start, steps, shape, strict=True)]
         return self.operator("STRIDED_SLICE", [x, *map(self.integers, (start, end, steps))], shape, x.element)
 
-    def clamped(self, x: Node, low: float | None, high: float | None) -> Node:
+    def clamped(self, x: GraphTensor, low: float | None, high: float | None) -> GraphTensor:
         for name, bound in (("MAXIMUM", low), ("MINIMUM", high)):
             if bound is not None:
                 x = self.operator(name, [x, self.scalar_like(x, bound)], x.shape, x.element)
         return x
 
-    def within_bounds(self, x: Node, call: Call) -> Node:
+    def within_bounds(self, x: GraphTensor, call: Call) -> GraphTensor:
         return self.clamped(x, call["min_bound"], call["max_bound"])

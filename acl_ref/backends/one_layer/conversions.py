@@ -4,25 +4,25 @@ import numpy as np
 
 from ...formats import PLAIN_TYPES, DataType, QTensor, Quant
 from ...oracle.calls import Call
-from .builder import FLOAT32, Builder, Node, real_valued
+from .builder import FLOAT32, Builder, GraphTensor, real_valued
 from .scales import ratio_of_scales
 
 _UINT8_MINUS_INT8 = 128
 
 
-def quantize(builder: Builder, call: Call) -> Node:
+def quantize(builder: Builder, call: Call) -> GraphTensor:
     x = builder.input(real_valued(call["x"]))
     return builder.operator("QUANTIZE", [x], x.shape, call["quant"])
 
 
-def dequantize(builder: Builder, call: Call) -> Node:
+def dequantize(builder: Builder, call: Call) -> GraphTensor:
     if call["data_type"] != "F32":
         raise NotImplementedError("DEQUANTIZE gives only F32")
     x = builder.input(call["t"])
     return builder.operator("DEQUANTIZE", [x], x.shape, FLOAT32)
 
 
-def output_stage(builder: Builder, call: Call) -> Node:
+def output_stage(builder: Builder, call: Call) -> GraphTensor:
     """QUANTIZE from int32 is the fixed-point stage."""
     out, offset = DataType(call["data_type"]), call["offset"]
     multipliers, shifts = np.unique(call["multiplier"]), np.unique(call["shift"])
@@ -47,7 +47,7 @@ def output_stage(builder: Builder, call: Call) -> Node:
     return builder.within_bounds(builder.operator("QUANTIZE", [x], x.shape, quant), call)
 
 
-def depth_convert(builder: Builder, call: Call) -> Node:
+def depth_convert(builder: Builder, call: Call) -> GraphTensor:
     """CAST wraps, so saturating is a clamp and then a CAST."""
     given, out = call["x"], DataType(call["data_type"])
     if call["shift"] or call["fixed_point_position"] is not None or isinstance(given, QTensor) or out.is_quantized:

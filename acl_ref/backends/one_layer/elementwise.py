@@ -7,12 +7,12 @@ import numpy as np
 
 from ...formats import DataType, Quant
 from ...oracle.calls import Call
-from .builder import Builder, Element, Node, fused_activation, output_element, real_valued
+from .builder import Builder, Element, GraphTensor, fused_activation, output_element, real_valued
 
 _MOST_BROADCAST_AXES = 8
 
 
-def _binary(name: str, builder: Builder, call: Call) -> Node:
+def _binary(name: str, builder: Builder, call: Call) -> GraphTensor:
     a, b = builder.input(real_valued(call["a"])), builder.input(real_valued(call["b"]))
     # As the converter does, switch off an older kernel for int16 scales that are powers of two.
     options = fused_activation(call) | ({} if name == "MUL" else {"PotScaleInt16": False})
@@ -22,7 +22,7 @@ def _binary(name: str, builder: Builder, call: Call) -> Node:
     return builder.within_bounds(builder.operator(name, [a, b], shape, output_element(call, a), **options), call)
 
 
-def _from_0_to_1(x: Node) -> Element:
+def _from_0_to_1(x: GraphTensor) -> Element:
     """The quantization that TFLite prescribes for a probability."""
     if not isinstance(x.element, Quant):
         return x.element
@@ -30,7 +30,7 @@ def _from_0_to_1(x: Node) -> Element:
     return Quant(data_type, 2**-15) if data_type is DataType.QSYMM16 else Quant(data_type, 2**-8, data_type.min)
 
 
-def _from_minus_1_to_1(x: Node) -> Element:
+def _from_minus_1_to_1(x: GraphTensor) -> Element:
     if not isinstance(x.element, Quant):
         return x.element
     data_type = x.element.data_type
@@ -38,12 +38,12 @@ def _from_minus_1_to_1(x: Node) -> Element:
     return Quant(data_type, 1 / half_range, data_type.min + half_range)
 
 
-def softmax(builder: Builder, call: Call) -> Node:
+def softmax(builder: Builder, call: Call) -> GraphTensor:
     x = builder.input(real_valued(call["x"]))
     return builder.operator("SOFTMAX", [x], x.shape, _from_0_to_1(x), Beta=call["beta"])
 
 
-def activation(builder: Builder, call: Call) -> Node:
+def activation(builder: Builder, call: Call) -> GraphTensor:
     x, function = builder.input(real_valued(call["x"])), call["function"].lower()
     element = output_element(call, x)
     if function in ("logistic", "tanh") and call["quant"] is None:
@@ -52,14 +52,14 @@ def activation(builder: Builder, call: Call) -> Node:
     return builder.operator(function.upper(), [x], x.shape, element, **options)
 
 
-def concatenate(builder: Builder, call: Call) -> Node:
+def concatenate(builder: Builder, call: Call) -> GraphTensor:
     parts = [builder.input(real_valued(tensor)) for tensor in call["tensors"]]
     shape, axis = list(parts[0].shape), call["axis"]
     shape[axis] = sum(part.shape[axis] for part in parts)
     return builder.operator("CONCATENATION", parts, tuple(shape), output_element(call, parts[0]), Axis=axis)
 
 
-def mean(builder: Builder, call: Call) -> Node:
+def mean(builder: Builder, call: Call) -> GraphTensor:
     x, keep = builder.input(real_valued(call["x"])), bool(call["keepdims"])
     axes = np.arange(len(x.shape)) if call["axis"] is None else np.atleast_1d(call["axis"])
     reduced = set((axes % len(x.shape)).tolist())
@@ -67,7 +67,7 @@ def mean(builder: Builder, call: Call) -> Node:
     return builder.operator("MEAN", [x, builder.integers(axes)], shape, output_element(call, x), KeepDims=keep)
 
 
-TRANSLATIONS: dict[str, Callable[[Builder, Call], Node]] = {
+TRANSLATIONS: dict[str, Callable[[Builder, Call], GraphTensor]] = {
     "add": partial(_binary, "ADD"),
     "subtract": partial(_binary, "SUB"),
     "multiply": partial(_binary, "MUL"),

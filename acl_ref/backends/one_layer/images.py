@@ -5,14 +5,14 @@ import numpy as np
 from ... import geometry
 from ...oracle.calls import Call
 from ..tflite_writer import SAME, VALID
-from .builder import Builder, Node, fused_activation, output_element
+from .builder import Builder, GraphTensor, fused_activation, output_element
 from .windows import borders_read, named_padding, output_shape, strides
 
 _POOLS = {"max": "MAX_POOL_2D", "avg": "AVERAGE_POOL_2D", "l2": "L2_POOL_2D"}
 _RESIZES = {"nearest": "RESIZE_NEAREST_NEIGHBOR", "bilinear": "RESIZE_BILINEAR"}
 
 
-def pool2d(builder: Builder, call: Call) -> Node:
+def pool2d(builder: Builder, call: Call) -> GraphTensor:
     x = builder.image(call)
     size = (x.shape[1], x.shape[2]) if call["size"] is None else geometry.pair("size", call["size"])
     window = geometry.sliding(x.shape[1:3], size, call["stride"], call["padding"], 1, bool(call["ceil_mode"]))
@@ -24,10 +24,10 @@ def pool2d(builder: Builder, call: Call) -> Node:
     return builder.within_bounds(y, call)
 
 
-def _pooled(builder: Builder, call: Call, x: Node, window: geometry.Window) -> Node:
+def _pooled(builder: Builder, call: Call, x: GraphTensor, window: geometry.Window) -> GraphTensor:
     """TFLite's own padding never counts in an average, and PAD's always does."""
 
-    def pool(x: Node, window: geometry.Window, padding: int) -> Node:
+    def pool(x: GraphTensor, window: geometry.Window, padding: int) -> GraphTensor:
         options = {"FilterHeight": window[0].size, "FilterWidth": window[1].size, "Padding": padding}
         options |= strides(window) | fused_activation(call)
         shape = output_shape(x.shape[0], window, x.shape[3])
@@ -53,7 +53,7 @@ def _pooled(builder: Builder, call: Call, x: Node, window: geometry.Window) -> N
     return builder.every_nth(pool(x, centred, SAME), (0, top, left, 0), steps, shape)
 
 
-def upsample2d(builder: Builder, call: Call) -> Node:
+def upsample2d(builder: Builder, call: Call) -> GraphTensor:
     x = builder.image(call)
     batch, height, width, channels = x.shape
     down, across = geometry.pair("stride", call["stride"])
@@ -63,7 +63,7 @@ def upsample2d(builder: Builder, call: Call) -> Node:
     return builder.padded(y, geometry.borders("padding", call["padding"]))
 
 
-def resize2d(builder: Builder, call: Call) -> Node:
+def resize2d(builder: Builder, call: Call) -> GraphTensor:
     x, size = builder.image(call), geometry.pair("size", call["size"])
     if output_element(call, x) != x.element:
         raise NotImplementedError("TFLite's resizes do not requantize")

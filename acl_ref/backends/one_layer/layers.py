@@ -9,19 +9,19 @@ from ...checks import Array
 from ...formats import DataType, QTensor, Quant
 from ...oracle.calls import Call
 from ..tflite_writer import SAME, VALID
-from .builder import FLOAT32, Builder, Element, Node, fused_activation, real_valued
+from .builder import FLOAT32, Builder, Element, GraphTensor, fused_activation, real_valued
 from .scales import layer_scales
 from .windows import borders_read, named_padding, output_shape, strides
 
 
-class Operands(NamedTuple):
-    x: Node
+class LayerTensors(NamedTuple):
+    x: GraphTensor
     weights: int
     bias: int
     output: Element
 
 
-def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -> Operands:
+def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -> LayerTensors:
     """`filters` is the weights' data in TFLite's order."""
     x, weights, bias = real_valued(call["x"]), real_valued(call["weights"]), call["bias"]
     if filters.size == 0:
@@ -31,7 +31,7 @@ def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -
     if not isinstance(x, QTensor) or not isinstance(weights, QTensor):
         bias = np.zeros(filters.shape[channel_axis]) if bias is None else bias
         constants = [builder.graph.constant(values.astype(FLOAT32)) for values in (filters, bias)]
-        return Operands(add_input(x), constants[0], constants[1], FLOAT32)
+        return LayerTensors(add_input(x), constants[0], constants[1], FLOAT32)
 
     if (x.dtype == np.uint8) != (weights.dtype == np.uint8):
         raise NotImplementedError("TFLite has uint8 weights for uint8 input, and int8 weights for signed input")
@@ -54,7 +54,7 @@ def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -
     with np.errstate(all="ignore"):
         bias_tensor = graph.constant(bias.astype(np.int64 if is_wide else np.int32), input_scale * weight_scales)
     x = QTensor(x.data, Quant(x.quant.data_type, input_scale, x.quant.offset))
-    return Operands(add_input(x), weights_tensor, bias_tensor, output)
+    return LayerTensors(add_input(x), weights_tensor, bias_tensor, output)
 
 
 def _channels_last(call: Call) -> Array:
@@ -64,7 +64,7 @@ def _channels_last(call: Call) -> Array:
     return weights.transpose(geometry.TO_NHWC[call["layout"]])
 
 
-def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> Node:
+def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> GraphTensor:
     filters, channel_axis = _channels_last(call), 3 if is_depthwise else 0
     x, weights, bias, element = _operands(builder, call, filters, channel_axis)
     window = geometry.sliding(x.shape[1:3], filters.shape[1:3], call["stride"], call["padding"], call["dilation"])
@@ -81,16 +81,16 @@ def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> Node:
     return builder.within_bounds(builder.operator(name, [x, weights, bias], shape, element, **options), call)
 
 
-def conv2d(builder: Builder, call: Call) -> Node:
+def conv2d(builder: Builder, call: Call) -> GraphTensor:
     """CONV_2D has no option for groups: they follow from the weights' depth."""
     return _convolution(builder, call, is_depthwise=False)
 
 
-def depthwise_conv2d(builder: Builder, call: Call) -> Node:
+def depthwise_conv2d(builder: Builder, call: Call) -> GraphTensor:
     return _convolution(builder, call, is_depthwise=True)
 
 
-def deconv2d(builder: Builder, call: Call) -> Node:
+def deconv2d(builder: Builder, call: Call) -> GraphTensor:
     filters = _channels_last(call)
     x, weights, bias, element = _operands(builder, call, filters, 0)
     window = geometry.transposed(
@@ -98,7 +98,7 @@ def deconv2d(builder: Builder, call: Call) -> Node:
     )
     shape = output_shape(x.shape[0], window, len(filters))
 
-    def transpose_conv(x: Node, shape: geometry.Shape, padding: int) -> Node:
+    def transpose_conv(x: GraphTensor, shape: geometry.Shape, padding: int) -> GraphTensor:
         options = {"Padding": padding, **strides(window), **fused_activation(call)}
         return builder.operator(
             "TRANSPOSE_CONV", [builder.integers(shape), weights, x, bias], shape, element, **options
@@ -123,7 +123,7 @@ def _zeros_needed(axis: geometry.Axis) -> geometry.Pair:
     return max(-(axis.before // axis.stride), 0), max(-(axis.after // axis.stride), 0)
 
 
-def fully_connected(builder: Builder, call: Call) -> Node:
+def fully_connected(builder: Builder, call: Call) -> GraphTensor:
     matrix = np.asarray(call["weights"])
     x, weights, bias, element = _operands(builder, call, matrix, 0)
     outputs, inputs = matrix.shape
@@ -134,7 +134,7 @@ def fully_connected(builder: Builder, call: Call) -> Node:
     return builder.within_bounds(y, call)
 
 
-def matmul(builder: Builder, call: Call) -> Node:
+def matmul(builder: Builder, call: Call) -> GraphTensor:
     """BATCH_MATMUL to int32 ignores zero points, so their terms are products of their own."""
     if call["a"].dtype != np.int8 or call["b"].dtype != np.int8:
         raise NotImplementedError("BATCH_MATMUL gives int32 only from int8")
@@ -142,10 +142,10 @@ def matmul(builder: Builder, call: Call) -> Node:
     a, b = (builder.input(QTensor(call[name].data, unit)) for name in ("a", "b"))
     a_zero, b_zero, depth = call["a"].quant.offset, call["b"].quant.offset, a.shape[-1]
 
-    def filled(shape: geometry.Shape, value: int) -> Node:
-        return Node(builder.graph.constant(QTensor(np.full(shape, value), unit)), shape, unit)
+    def filled(shape: geometry.Shape, value: int) -> GraphTensor:
+        return GraphTensor(builder.graph.constant(QTensor(np.full(shape, value), unit)), shape, unit)
 
-    def product(left: Node, right: Node) -> Node:
+    def product(left: GraphTensor, right: GraphTensor) -> GraphTensor:
         shape = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2], right.shape[-1])
         return builder.operator("BATCH_MATMUL", [left, right], shape, int32)
 

@@ -196,7 +196,7 @@ def layer_operator(function: Callable[..., object], terms_of: Callable[[AnyPlan,
             return total
         if p.rescale is None:
             return in_steps(plan, total * number(p.x.scale) * number(element(p.weights.scale, channel)), index)
-        multiplier, shift = (int(element(value, channel).item()) for value in p.rescale)
+        multiplier, shift = (int(element(value, channel)) for value in p.rescale)
         return total * multiplier / Fraction(2) ** (31 + shift) + int(p.out.offset)
 
     def float_sum(plan: AnyPlan, arguments: Arguments) -> FloatSum | None:

@@ -11,7 +11,7 @@ from .arguments import broadcast_shape, float_or_quantized, output_quant
 from .bounds import checked_bounds
 
 
-class Pair(NamedTuple):
+class PairQuants(NamedTuple):
     """The parameters of quantized inputs. Floats have None instead."""
 
     a: Quant
@@ -23,7 +23,7 @@ class Pair(NamedTuple):
 
 def plan_pairwise(
     operator: str, a: object, b: object, quant: object, clamp: tuple[object, object, object], target: object
-) -> Plan[Pair | None]:
+) -> Plan[PairQuants | None]:
     """`clamp` is (activation, min_bound, max_bound)."""
     left, right = float_or_quantized("a", a), float_or_quantized("b", b)
     row = dispatch.row(target, operator, left.data_type, left.data_type, ("a", "a"))
@@ -34,7 +34,7 @@ def plan_pairwise(
     shapes = [(1,) * (len(shape) - given.data.ndim) + given.data.shape for given in (left, right)]
     broadcast = shapes[0] != shapes[1]
     repeated = None if shapes[0][-1:] == shapes[1][-1:] else "a" if shapes[0][-1] == 1 else "b"
-    p = Pair(left.quant, right.quant, out, repeated, broadcast) if left.quant and right.quant and out else None
+    p = PairQuants(left.quant, right.quant, out, repeated, broadcast) if left.quant and right.quant and out else None
     bounds = checked_bounds(row.out, out, *clamp)
     # The library joins the rows of tensors of one shape.
     job = (by_rows if broadcast else as_one_row)(

@@ -8,7 +8,7 @@ from ...formats import BYTE_TYPES, DataType, QTensor, Quant
 from ...geometry import Shape
 from ...kernel import Kernel
 from ...multiplier import split
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ...targets.neon.add import FRACTION_BITS, drop_fraction
 from ...targets.neon.output_stage import rescale
 from ...targets.opencl import add as opencl
@@ -96,7 +96,7 @@ def added_as_floats(call: Call) -> list[Variant]:
     "To match Neon, round both scale ratios to 11 fractional bits; to match OpenCL, add in float32.",
 )
 def per_input_rescale(call: Call) -> list[Variant]:
-    def kernel(row: Row, p: Pair) -> Kernel:
+    def kernel(row: Row, p: PairQuants) -> Kernel:
         common = 2 * float(max(p.a.scale, p.b.scale))
         multipliers, shifts = split(
             np.array([float(p.a.scale) / common, float(p.b.scale) / common, common / 2**20 / float(p.out.scale)])

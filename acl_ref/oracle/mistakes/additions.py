@@ -8,7 +8,7 @@ from ... import dispatch, scalar
 from ...checks import FLOAT32, Array
 from ...formats import Quant
 from ...kernel import Kernel, Loop
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ...targets.common.sequences import ONE, real_value
 from ..calls import Call
 from ..variants import Catalogue, Variant, is_quantized
@@ -20,7 +20,7 @@ _MULTIPLIER_BITS = 20  # of XNNPACK's larger scale ratio
 _PYTORCH_LANES = 64  # two AVX2 vectors
 
 
-def _built_by(build: Callable[[Pair], Kernel], call: Call, form: str, runtime: str) -> list[Variant]:
+def _built_by(build: Callable[[PairQuants], Kernel], call: Call, form: str, runtime: str) -> list[Variant]:
     return (
         [Variant({dispatch.build: lambda row, p: build(p)}, changes=2).named(form, runtime)]
         if is_quantized(call)
@@ -32,7 +32,7 @@ def _kernel(element: Loop) -> Kernel:
     return Kernel("another runtime's add", "", element, lanes=1)
 
 
-def _as_xnnpack(p: Pair) -> Kernel:
+def _as_xnnpack(p: PairQuants) -> Kernel:
     ratios = np.array([p.a.scale / p.out.scale, p.b.scale / p.out.scale], np.float64)
     shift = int(np.clip(_MULTIPLIER_BITS + 1 - np.frexp(ratios.max())[1], 1, 40))
     a_multiplier, b_multiplier = np.rint(np.ldexp(ratios, shift)).clip(0, 2**40).astype(np.int64)
@@ -44,7 +44,7 @@ def _as_xnnpack(p: Pair) -> Kernel:
     return _kernel(element)
 
 
-def _as_onnx_runtime(p: Pair) -> Kernel:
+def _as_onnx_runtime(p: PairQuants) -> Kernel:
     exchanged = p.repeated == "a"  # it takes the repeated input second
     first, second = (p.b, p.a) if exchanged else (p.a, p.b)
     ratios = first.scale / p.out.scale, second.scale / p.out.scale
@@ -59,7 +59,7 @@ def _as_onnx_runtime(p: Pair) -> Kernel:
     return _kernel(element)
 
 
-def _as_pytorch(p: Pair) -> Kernel:
+def _as_pytorch(p: PairQuants) -> Kernel:
     reciprocal = ONE / p.out.scale
 
     def fused_real_value(v: Array, quant: Quant) -> Array:

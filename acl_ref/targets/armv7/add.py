@@ -11,7 +11,7 @@ from ...checks import Array
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...kernel import Kernel
 from ...neon import vcvt, vcvt_float, vmla
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ...steps import standing_for
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import ARMV7
@@ -20,7 +20,7 @@ from ..neon.add import Folded
 from ..target import Row
 
 
-def quantized(sign: int, narrow: Narrow, p: Pair) -> Kernel:
+def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
     a_scale, b_scale = p.a.scale / p.out.scale, sign * p.b.scale / p.out.scale
     a_offset, b_offset, out_offset = (np.float32(zero_point(quant)) for quant in (p.a, p.b, p.out))
     offset = out_offset - a_scale * a_offset - b_scale * b_offset

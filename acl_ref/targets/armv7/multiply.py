@@ -9,13 +9,13 @@ from ... import scalar
 from ...checks import Array
 from ...formats import zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ..neon import multiply as neon
 from ..target import Row
 from .architecture import AARCH32, on_armv7
 
 
-def fixed_point(p: Pair) -> Kernel:
+def fixed_point(p: PairQuants) -> Kernel:
     """Only its lanes are in fixed point."""
     a_offset, b_offset, offset = (np.float32(zero_point(quant)) for quant in (p.a, p.b, p.out))
     multiplier = neon.real_multiplier(p)
@@ -28,7 +28,7 @@ def fixed_point(p: Pair) -> Kernel:
     return replace(neon.fixed_point(p), leftover=leftover)
 
 
-def of_bytes(p: Pair) -> Kernel:
+def of_bytes(p: PairQuants) -> Kernel:
     return fixed_point(p) if neon.fits_fixed_point(p) else neon.floating_point(AARCH32, p)
 
 

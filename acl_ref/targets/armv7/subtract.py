@@ -7,7 +7,7 @@ from ...checks import Array
 from ...formats import DataType
 from ...kernel import Kernel
 from ...neon import vcvt, vsub
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import ARMV7
 from ..neon.real_values import quantize, vdequantize, vquantize
@@ -16,7 +16,7 @@ from ..target import Row
 from . import add
 
 
-def of_16_bits(p: Pair) -> Kernel:
+def of_16_bits(p: PairQuants) -> Kernel:
     def body(a: Array, b: Array) -> Array:
         return vquantize(vsub(vdequantize(a, p.a), vdequantize(b, p.b)), p.out, vcvt)
 

@@ -15,12 +15,12 @@ from ...operators.generate_proposals import ANCHOR_QUANT, BOX_QUANT, MAX_GROWTH,
 from ...steps import CLAMPED, implementation, instruction, step
 from ..target import Row, Verified
 from . import std_sort
+from .exponentials import MultiplyAdd
 
-MultiplyAdd = Callable[[Value, Array, Value], Array]  # fused or not, as the build's compiler chose
 _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 
-class Arithmetic(NamedTuple):
+class BoxArithmetic(NamedTuple):
     """Where the builds differ."""
 
     source: str
@@ -40,7 +40,7 @@ def as_instruction(approximation: Callable[[Array], Array]) -> Callable[[Array],
     return exp
 
 
-def box_transform(build: Arithmetic, p: ProposalOptions) -> ProposalKernel:
+def box_transform(build: BoxArithmetic, p: ProposalOptions) -> ProposalKernel:
     def placed(anchor: Array, cell: Array) -> Array:
         pixels = build.place_anchor(anchor, cell, p.stride)
         if not p.is_quantized:
@@ -125,6 +125,6 @@ def tolerates(kept: Array, later: Array, p: ProposalOptions) -> Array:
     return np.asarray(intersection / union <= p.nms_threshold)
 
 
-def proposal_rows(build: Arithmetic, verified: Verified) -> Iterator[Row]:
+def proposal_rows(build: BoxArithmetic, verified: Verified) -> Iterator[Row]:
     yield Row(DataType.F32, DataType.F32, partial(box_transform, build), verified)
     yield Row(DataType.QASYMM8, BOX_QUANT.data_type, partial(box_transform, build), verified)

@@ -8,7 +8,7 @@ from ...checks import INT32, Array
 from ...errors import bad_value
 from ...formats import DataType, Quant, zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ..target import Row
 from .common import LITERT, QUANTIZED_TYPES, finite
 from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
@@ -19,7 +19,7 @@ def fraction_bits(data_type: DataType) -> int:
     return 15 if data_type is DataType.QSYMM16 else 20
 
 
-def quantized(sign: int, p: Pair) -> Kernel:
+def quantized(sign: int, p: PairQuants) -> Kernel:
     """Both inputs go to one scale, twice the larger of theirs, and their sum goes from there to the output's."""
     bits, common_scale = fraction_bits(p.out.data_type), 2 * float(max(p.a.scale, p.b.scale))
     if (to_output := common_scale / 2**bits / float(p.out.scale)) >= 1:  # the runtimes abort, or shift the wrong way

@@ -13,7 +13,7 @@ from ...formats import DataType
 from ...kernel import Kernel
 from ...operators.depth_convert import Conversion
 from ..common.sequences import as_float
-from ..target import Builder, Row
+from ..target import KernelBuilder, Row
 from .common import LITERT
 
 _SOURCE = "cast.cc: copyCast"
@@ -41,7 +41,7 @@ def from_float(nan_as: float, p: Conversion) -> Kernel:
     return Kernel("cast from float", _SOURCE, element, lanes=1)
 
 
-def builder(source: DataType, out: DataType, nan_as: float) -> Builder:
+def builder(source: DataType, out: DataType, nan_as: float) -> KernelBuilder:
     if out.is_float:
         return to_float
     return partial(from_float, nan_as) if source.is_float else between_integers

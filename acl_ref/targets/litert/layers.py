@@ -19,7 +19,7 @@ from .common import LITERT, QUANTIZED_TYPES, finite
 from .output_stage import fixed_point
 from .rescale import LEAST_INT64_SHIFT, multiply_int64_by_quantized_multiplier
 
-Build = Callable[[QuantizedLayer], Kernel]
+LayerBuilder = Callable[[QuantizedLayer], Kernel]
 
 
 @standing_for(layer_scale)
@@ -57,13 +57,13 @@ def convolution_without_int32_sums_of_int16(source: str, p: QuantizedLayer) -> K
     return convolution(source, p)
 
 
-def _with_weights_of_the_same_sign(build: Build, p: QuantizedLayer) -> Kernel:
+def _with_weights_of_the_same_sign(build: LayerBuilder, p: QuantizedLayer) -> Kernel:
     if p.x.data_type is DataType.QASYMM8 and p.weights.data_type is not DataType.QASYMM8:
         raise bad_type("the data type of weights", p.weights.data_type, "QASYMM8 for QASYMM8 input in TFLite")
     return build(p)
 
 
-def layer_rows(build: Build, float_source: str) -> Iterator[Row]:
+def layer_rows(build: LayerBuilder, float_source: str) -> Iterator[Row]:
     for data_type in QUANTIZED_TYPES:
         yield Row(data_type, data_type, partial(_with_weights_of_the_same_sign, build), LITERT)
     yield Row(DataType.F32, DataType.F32, partial(of_floats, float_source), LITERT)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from ...errors import bad_type
 from ...formats import DataType
 from ...kernel import Kernel, unchanged
-from ...operators.matmul import Quants
+from ...operators.matmul import FactorQuants
 from ..target import Row
 from .common import LITERT
 
 
-def store(quants: Quants) -> Kernel:
+def store(quants: FactorQuants) -> Kernel:
     if quants[1].data_type is DataType.QASYMM8:
         raise bad_type("the data type of b", DataType.QASYMM8, "a signed type in LiteRT, like a's")
     return Kernel("matmul", "reference/batch_matmul.h: BatchMatMul", unchanged, lanes=1)

@@ -7,7 +7,7 @@ from ...checks import INT32, Array
 from ...errors import bad_value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ..target import Row
 from .common import LITERT, QUANTIZED_TYPES, finite
 from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
@@ -15,7 +15,7 @@ from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
 _MOST_LEFT_SHIFT = 30  # C defines no more for an int32
 
 
-def quantized(p: Pair) -> Kernel:
+def quantized(p: PairQuants) -> Kernel:
     multiplier, shift = quantize_multiplier(float(p.a.scale) * float(p.b.scale) / float(p.out.scale))
     if -shift > _MOST_LEFT_SHIFT:
         raise bad_value("quant.scale", p.out.scale, "more than 2**-30 times the product of a's and b's in TFLite")

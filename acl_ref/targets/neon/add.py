@@ -11,7 +11,7 @@ from ...checks import INT32, Array, Dtype
 from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
 from ...kernel import Kernel
 from ...neon import vadd, vcvt_float, vcvtn, vmla, vmovl, vqrshrn, vsub
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ...steps import implementation, standing_for, step
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, unless_half
@@ -31,7 +31,7 @@ class Folded(NamedTuple):
     dtype: Dtype
 
 
-def quantized(sign: int, narrow: Narrow, p: Pair) -> Kernel:
+def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
     a_scale, b_scale = p.a.scale / p.out.scale, sign * p.b.scale / p.out.scale
     a_offset, b_offset, out_offset = np.array([[zero_point(q)] for q in (p.a, p.b, p.out)], np.float32)
     fma = implementation(scalar.fma)  # the compiler fuses scalar products and sums, though not vector ones

@@ -14,7 +14,7 @@ from ...neon import vcvt, vcvt_float, vmovl, vmovn, vqmovn, vshl, vshr
 from ...operators.depth_convert import Conversion
 from ..common.sequences import Narrow, as_float, narrow_to, vas_float
 from ..common.verified import DEFINITION, NEON, OPENCL, unless_half
-from ..target import Builder, Row
+from ..target import KernelBuilder, Row
 
 _SOURCE = "CpuCastKernel.cpp: run_op"
 # The library has these on Neon. It has the other pairs on OpenCL, and Neon shares their definition.
@@ -95,7 +95,7 @@ def from_fixed_point(p: Conversion) -> Kernel:
     return Kernel("convert from fixed point", "early releases' FixedPoint.inl: scvt_f32_qs8", element, lanes=1)
 
 
-def _builder(source: DataType, out: DataType) -> Builder:
+def _builder(source: DataType, out: DataType) -> KernelBuilder:
     if out.is_float or source.is_float:
         return to_float if out.is_float else from_float
     narrow = narrow_to(out) if source.min < 0 else vqmovn

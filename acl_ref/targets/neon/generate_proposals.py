@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from ... import scalar
 from ..common.exponentials import expf
-from ..common.proposals import Arithmetic, as_instruction, proposal_rows
+from ..common.proposals import BoxArithmetic, as_instruction, proposal_rows
 from ..common.verified import NEON
 from ..target import Row
 
-ARITHMETIC = Arithmetic(
+ARITHMETIC = BoxArithmetic(
     "boundingboxtransform/generic/neon/impl.h: bounding_box_transform",
     place_anchor=scalar.fma,
     round_anchor=scalar.round_away,

@@ -11,7 +11,7 @@ from ...errors import bad_value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
 from ...kernel import Kernel
 from ...neon import vmla, vmovl, vmul, vqrshrn, vshr, vsub
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ...steps import standing_for, step
 from ..common.sequences import real_value
 from ..common.verified import NEON, unless_half
@@ -21,11 +21,11 @@ from .real_values import AARCH64, Architecture, quantize, vdequantize, vquantize
 FRACTION_BITS = 18
 
 
-def real_multiplier(p: Pair) -> np.float32:
+def real_multiplier(p: PairQuants) -> np.float32:
     return np.float32(p.a.scale * p.b.scale / p.out.scale)
 
 
-def fits_fixed_point(p: Pair) -> bool:
+def fits_fixed_point(p: PairQuants) -> bool:
     """Whether the highest result is a signed 14.18 number."""
     return bool(real_multiplier(p) * np.float32(2**16) + np.float32(p.out.offset) <= 8191)
 
@@ -55,7 +55,7 @@ def scalar_drop_fraction(total: Array, out: DataType) -> Array:
     return scalar.shift_saturate(quarters, 2, out.dtype)
 
 
-def fixed_point(p: Pair) -> Kernel:
+def fixed_point(p: PairQuants) -> Kernel:
     a_offset, b_offset = zero_point(p.a), zero_point(p.b)
     multiplier, offset = np.int32(to_fixed_point(real_multiplier(p))), np.int32(zero_point(p.out) << FRACTION_BITS)
 
@@ -72,7 +72,7 @@ def fixed_point(p: Pair) -> Kernel:
     return Kernel("fixed-point multiply", "CpuMulKernel.cpp: mul_q8_neon_fixedpoint", body, leftover)
 
 
-def floating_point(cpu: Architecture, p: Pair) -> Kernel:
+def floating_point(cpu: Architecture, p: PairQuants) -> Kernel:
     is_16_bit = p.out.data_type is DataType.QSYMM16
     scalar_rounding = scalar.round_even if is_16_bit else scalar.round_away
 
@@ -87,11 +87,11 @@ def floating_point(cpu: Architecture, p: Pair) -> Kernel:
     return Kernel("floating-point multiply", f"CpuMulKernel.cpp: {function}", body, leftover)
 
 
-def of_bytes(p: Pair) -> Kernel:
+def of_bytes(p: PairQuants) -> Kernel:
     return fixed_point(p) if fits_fixed_point(p) else floating_point(AARCH64, p)
 
 
-def of_16_bits(cpu: Architecture, p: Pair) -> Kernel:
+def of_16_bits(cpu: Architecture, p: PairQuants) -> Kernel:
     if p.repeated:
         raise bad_value(f"the last axis of {p.repeated}", 1, "as long as the other input's, for QSYMM16 on Neon")
     return floating_point(cpu, p)
@@ -101,7 +101,7 @@ def of_floats(_: None) -> Kernel:
     return Kernel("float multiply", "mul/generic/neon/fp32.cpp: mul_F32_F32_F32", vmul, scalar.multiply, lanes=4)
 
 
-def rows(cpu: Architecture = AARCH64, byte_kernel: Callable[[Pair], Kernel] = of_bytes) -> Iterator[Row]:
+def rows(cpu: Architecture = AARCH64, byte_kernel: Callable[[PairQuants], Kernel] = of_bytes) -> Iterator[Row]:
     for data_type in BYTE_TYPES:
         yield Row(data_type, data_type, byte_kernel, NEON)
     yield Row(DataType.QSYMM16, DataType.QSYMM16, partial(of_16_bits, cpu), NEON)

@@ -7,7 +7,7 @@ from ...checks import Array
 from ...formats import DataType
 from ...kernel import Kernel
 from ...neon import vcvt_float, vcvtn, vfma
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import NEON
 from ..target import Row
@@ -17,7 +17,7 @@ from .real_values import quantize, vdequantize, vquantize
 SOURCE_16 = "sub/neon/qsymm16.cpp: sub_qsymm16_neon"
 
 
-def of_16_bits(p: Pair) -> Kernel:
+def of_16_bits(p: PairQuants) -> Kernel:
     """The compiler fuses one of the two products with the subtraction. A repeated input's is rounded beforehand."""
 
     def body(a: Array, b: Array) -> Array:

@@ -9,13 +9,13 @@ from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import OPENCL, unless_half
 from ..target import Row
 
 
-def quantized(sign: int, p: Pair) -> Kernel:
+def quantized(sign: int, p: PairQuants) -> Kernel:
     a_offset, b_offset, offset = zero_point(p.a), zero_point(p.b), np.float32(zero_point(p.out))
     name, combine = ("add", scalar.add) if sign > 0 else ("subtract", scalar.subtract)
 

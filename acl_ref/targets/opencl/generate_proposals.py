@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from ... import scalar
 from ..common.exponentials import scalar_exp
-from ..common.proposals import Arithmetic, as_instruction, proposal_rows
+from ..common.proposals import BoxArithmetic, as_instruction, proposal_rows
 from ..common.verified import OPENCL
 from ..target import Row
 
-ARITHMETIC = Arithmetic(
+ARITHMETIC = BoxArithmetic(
     "bounding_box_transform.cl: bounding_box_transform",
     place_anchor=scalar.multiply_add,
     round_anchor=scalar.round_even,

@@ -6,14 +6,14 @@ from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import Pair
+from ...operators.common.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import OPENCL, unless_half
 from ..target import Row
 from .real_values import quantize
 
 
-def quantized(p: Pair) -> Kernel:
+def quantized(p: PairQuants) -> Kernel:
     def work_item(a: Array, b: Array) -> Array:
         a, b = real_value(a, zero_point(p.a), p.a.scale), real_value(b, zero_point(p.b), p.b.scale)
         return quantize(scalar.multiply(a, b), p.out)
