@@ -199,7 +199,7 @@ def storing(lines: Lines, bias: Array | None, width: int) -> Callable[[Array, Bl
         heights = rows.line.heights(sums.astype(rows.line.slope.dtype, copy=False), lines.low, lines.high)
         if doubtful is not None:
             heights[..., rows.redone] = np.floor(rows.double.heights(doubtful, lines.low, lines.high))
-        bits = out.view(np.uint8 if out.itemsize == 1 else np.uint16)
+        bits: Array = out.view(np.uint8 if out.itemsize == 1 else np.uint16)
         bits[...] = heights.reshape(out.shape)
         if out.dtype.kind == "i":  # count from 0 again, not from the lowest value
             bits ^= 1 << 8 * out.itemsize - 1

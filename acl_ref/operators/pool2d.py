@@ -105,7 +105,7 @@ def _exact(plan: Plan[Pooling], index: Shape) -> Number:
     elif x.quant:
         pooled = Fraction(int(values.sum()), values.size)
     else:
-        pooled = sum(map(number, values.ravel()), Fraction(0)) / values.size
+        pooled = sum(map(number, values.ravel().tolist()), Fraction(0)) / values.size
     return in_steps(plan, pooled * scale_at(x.quant, (), ()), index)
 
 
