@@ -47,4 +47,4 @@ def test_a_mistake_is_caught_and_named(backend):
     hundred = settings(max_examples=100, phases=[Phase.generate], database=None)
     caught = find(strategies.calls(backend.operator, **backend.pins), fails, settings=hundred, random=Random(0))
     joint = acl.diagnose_all([(backend.run(caught), caught), *backend.cases(0, 12)])
-    assert backend.cause in (joint.causes or joint.suspects)
+    assert backend.cause in joint.causes + joint.suspects

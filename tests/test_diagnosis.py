@@ -276,3 +276,9 @@ def test_assert_matches_is_strict():
     for message, actual in wrong.items():
         with pytest.raises(AssertionError, match=message):
             assert_matches(actual, call)
+
+
+def test_one_half_precision_sum_that_is_one_ulp_off_is_named():
+    x = np.float16([[2048, 1, 1]])
+    theirs = np.float16(np.float16(x[0, 0] + x[0, 1]) + x[0, 2])
+    assert acl.diagnose([[theirs]], acl.fully_connected, x, np.ones((1, 3), "f2")).causes == ["half-precision-sum"]

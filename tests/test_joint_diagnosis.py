@@ -31,7 +31,7 @@ def written(cases):
 
 
 def test_a_passing_case_rules_a_cause_out():
-    failing = flooring(np.arange(1, 200, 4))  # each result is a tie whose floor is even
+    failing = flooring([*range(1, 200, 4), *range(0, 200, 2)])  # each tie has an even floor
     assert {"ties-to-even", "truncation"} <= set(acl.diagnose(*failing).causes)
     passing = np.int8([2, 4]), halving([3, 7])
     joint = acl.diagnose_all([failing, passing])
@@ -47,7 +47,9 @@ def test_evidence_adds_up_over_cases():
 
 def test_a_cause_that_fits_three_of_31_cases_is_not_the_verdict(cli):
     """The back end is one too low at every odd sum, and at every sum that 10 divides."""
-    sums = [np.arange(1, 99, 2) + 2 * n for n in range(3)] + [np.arange(99) + n for n in range(28)]
+    sums = [np.setdiff1d(np.arange(99) + n, range(0, 200, 10)) for n in range(3)] + [
+        np.arange(99) + n for n in range(28)
+    ]
     cases = [(((acc + 1) // 2 - (acc % 2 | (acc % 10 == 0))).astype(np.int8), halving(acc)) for acc in sums]
     assert ["truncation" in acl.diagnose(*case).causes for case in cases[2:4]] == [True, False]
     status, printed = cli(*written(cases))

@@ -270,7 +270,7 @@ def judged_alone(trial: Trial, accept: Collection[str]) -> Diagnosis:
     if weak and trial.is_minimal:  # so small an example can show no more than this
         fits = sorted([*fits, *(fit.unmarked() for fit in weak if len(fit.forms) == 1)], key=Fit.rank)
     fits, weak = one_of_each(fits), one_of_each(weak)
-    return Diagnosis(trial, fits, [] if fits else weak, trial.accepted_fit(accept))
+    return Diagnosis(trial, fits, weak if all(fit.loose for fit in fits) else [], trial.accepted_fit(accept))
 
 
 def diagnose(

@@ -184,7 +184,7 @@ def _judged_together(trials: list[Trial], cases: int) -> tuple[Finding, dict[Tri
     holding, doubtful, partial = [], [], []
     if all(explained):
         holding = [(found, fit) for found, fit in _weighed(explained) if fit.proven]
-        settled = {trial for found, _ in holding for trial in found.fits}
+        settled = {trial for found, fit in holding if not fit.loose for trial in found.fits}
         doubtful = [
             (found, fit) for found, fit in _weighed(explained) if not (fit.loose or settled & found.fits.keys())
         ]

@@ -31,10 +31,17 @@ class Search:
     """On a large output, most variants are ruled out on small blocks around known mismatches, the probes."""
 
     def __init__(
-        self, call: Call, actual: Array, expected: Array | None, tolerance: float | Array, steps: set[Function] | None
+        self,
+        call: Call,
+        actual: Array,
+        expected: Array | None,
+        wrong: Array,
+        tolerance: float | Array,
+        steps: set[Function] | None,
     ) -> None:
-        """`expected` and `steps` are the reference's, or None for a call that it refuses."""
-        self.call, self.actual, self.expected, self.tolerance, self.steps = call, actual, expected, tolerance, steps
+        """`expected` and `steps` are the reference's, or None if it refuses the call. `tolerance` is a variant's."""
+        self.call, self.actual, self.expected, self.wrong = call, actual, expected, wrong
+        self.tolerance, self.steps = tolerance, steps
         self.comparable = expected is not None and expected.shape == actual.shape
         self._forms: dict[str, list[Form]] = {}
         self._reproduced: dict[frozenset[Key], bool] = {}
@@ -115,9 +122,9 @@ class Search:
 
     @cached_property
     def _probes(self) -> list[Shape]:
-        if self.expected is None or not self.comparable or self.actual.size <= _WHOLE:
+        if not self.comparable or self.actual.size <= _WHOLE:
             return []
-        return [index_of(int(differing(self.actual, self.expected, self.tolerance).argmax()), self.actual.shape)]
+        return [index_of(int(self.wrong.argmax()), self.actual.shape)]
 
     @np.errstate(all="ignore")
     def output_of(self, fit: Fit) -> Array | None:
@@ -140,6 +147,8 @@ class Search:
         if output is None or output.shape != self.actual.shape:
             return False
         wrong = differing(self.actual, output, self.tolerance)
+        if self.comparable:  # a float variant's wider tolerance must not pass the very values that were wrong
+            wrong |= self.wrong & (output == self.expected)
         if not self._probes:
             self._distances[fit.keys] = _distance(self.actual, output, wrong)
         elif wrong.any() and not fit.variant.edits:

@@ -82,24 +82,18 @@ class Trial:
             tolerance = np.asarray((error if error.shape == self.actual.shape else error.max(initial=0)) + last_place)
         else:
             tolerance = self.allowed
-        return Search(self.call, self.actual, self.expected, tolerance, self.reference and self.reference.steps)
+        steps = self.reference and self.reference.steps
+        return Search(self.call, self.actual, self.expected, self.wrong, tolerance, steps)
 
     @cached_property
     def fits(self) -> list[Fit]:
         """All that reproduce the output, with evidence or without."""
-        return [] if self.matches or self.mistyped else list(filter(self._changes_something, self.search.fits()))
-
-    def _changes_something(self, fit: Fit) -> bool:
-        """A float variant's wider tolerance could pass the reference itself."""
-        if not isinstance(self.allowed, FloatBound) or self.expected is None:
-            return True
-        return not np.array_equal(np.asarray(self.search.output_of(fit)), self.expected, equal_nan=True)
+        return [] if self.matches or self.mistyped else self.search.fits()
 
     def fit_of(self, keys: Collection[Key]) -> Fit | None:
         """How these forms give the output, whether it is right or wrong; None if they give another."""
         for fit in () if self.mistyped else self.search.fits_of(keys):
-            gives_it = self.search.reproduces(fit) if fit.forms else self.matches
-            if gives_it and (self.matches or self._changes_something(fit)):
+            if self.search.reproduces(fit) if fit.forms else self.matches:
                 return fit
         return None
 
@@ -110,17 +104,15 @@ class Trial:
     def accepted_fit(self, accept: Collection[str]) -> Fit | None:
         """A fit that has only accepted causes. A team has chosen those, so they need no evidence."""
         fit = None if self.matches or self.mistyped or not accept else self.search.fit_within(accept)
-        if fit is None or not self._changes_something(fit):
+        if fit is None:
             return None
         fitted = [form for form in fit.forms if form.variant.fitted and not form.cause.native]
         return fit if all(self.evidence(fit, form.cause.name) >= BITS_FOR_A_CAUSE for form in fitted) else None
 
     def native_fit(self) -> Fit | None:
         """A fit of only what the target's own runtime does."""
-        if self.mistyped:
-            return None
-        fit = self.search.fit_within([name for name, cause in self.search.causes.items() if cause.native])
-        return fit if fit and self._changes_something(fit) else None
+        natives = [name for name, cause in self.search.causes.items() if cause.native]
+        return None if self.mistyped else self.search.fit_within(natives)
 
     @cached_property
     def _without_tolerance(self) -> "Trial":

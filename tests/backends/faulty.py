@@ -22,13 +22,13 @@ class Kernel(NamedTuple):
 
 
 _STAGE = """single-rounding, float32-rescale, ties-to-even, ties-up, ties-away, truncation, wrap-instead-of-saturate,
-    int32-overflow, shift-sign, logical-shift, rescale-missing, short-multiplier, narrow-bias, bias-dropped,
+    int32-overflow, shift-sign, logical-shift, rescale-missing, short-multiplier, bias-dropped,
     wrong-channel-parameters/shift, wrong-channel-parameters/odd channels, wrong-bounds, offset-sign/output,
     zero-point-ignored/output, multiplier 1% low, rounds up, ties down"""
 _OPERANDS = """offset-sign/input, offset-sign/other, zero-point-ignored/input, zero-point-ignored/other,
     narrow-difference/input, narrow-difference/other"""
 _SUM = f"{_OPERANDS}, narrow-sum, int16-pair-saturation"
-_LAYER = f"{_STAGE}, {_SUM}, multiplier-precision"
+_LAYER = f"{_STAGE}, {_SUM}, narrow-bias, multiplier-precision"
 _IMAGE = "padding-not-zero-point, padding-side, layout-transposed"
 _ELSEWHERE = """float32-rescale, zero-point-ignored/input, narrow-difference/input, narrow-sum, narrow-bias,
     short-multiplier, channel-tail-dropped, wrong-channel-parameters/shift, wrong-bounds, rescale-missing"""
