@@ -162,7 +162,7 @@ def _over_every_value(kernel: Kernel, types: tuple[Dtype, ...], in_pairs: bool) 
     """For one operand of 8 or 16 bits, or two of 8."""
     every = np.meshgrid(*map(every_value, types), indexing="ij")
     results = [span.loop(*every, *kernel.constants.values()) for span in kernel.spans(0)]
-    if len(every) == 1 and results[0].dtype == FLOAT32:
+    if len(every) == 1 and types[0].kind != "f" and results[0].dtype == FLOAT32:
         scalings: list[Lookup] = [_Scaling(table, every[0]) for table in results]
         if all(scaling(*every).tobytes() == scaling.table.tobytes() for scaling in scalings):
             return _looking_up(kernel, scalings)
