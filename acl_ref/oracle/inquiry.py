@@ -4,6 +4,8 @@ A theory is a set of causes, each with the forms that it takes. Theories come fr
 are then only tested on the others.
 """
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -96,8 +98,45 @@ class Inquiry:
             needed = [found for found in needed if found.outline.native or not found.outline.loose]
         return sorted(needed, key=lambda found: (found.outline.rank()[:3], len(found.theory), found.outline.rank()))
 
-    def nearest(self) -> Explanation | None:
-        """A theory that gives most of the failing cases, but not all."""
+    def nearest(self) -> list[Explanation]:
+        """The best that gives most of the failing cases but not all, if there is one."""
         most = [found for found in self._best() if 2 * len(found.fits) > len(self.failing)]
         proven = [found for found in most if not found.outline.weighed(found.evidence).unproven]
-        return min(proven, key=lambda found: (-len(found.fits), found.outline.rank()), default=None)
+        return sorted(proven, key=lambda found: (-len(found.fits), found.outline.rank()))[:1]
+
+
+def _kernel_of(trial: Trial) -> tuple[object, ...]:
+    """Calls that a back end runs on different code say little about each other."""
+    call = trial.call
+    choices = [call[name] for name in call.definition.choices]
+    return call["target"], call.source.dtype.kind == "f", *choices
+
+
+def _types_of(trial: Trial) -> tuple[object, ...]:
+    return tuple(tensor.dtype for name, tensor in trial.call.tensors.items() if name != "bias")
+
+
+def _grouped(trials: list[Trial], key: Callable[[Trial], object]) -> list[list[Trial]]:
+    """The groups that have a failing case."""
+    groups = defaultdict[object, list[Trial]](list)
+    for trial in trials:
+        groups[key(trial)].append(trial)
+    return [group for group in groups.values() if not all(trial.matches for trial in group)]
+
+
+def _inquiries(trials: list[Trial]) -> list[Inquiry]:
+    """One for a kernel's cases or, if that explains more, one for each type: uint8 and int8 may not share code."""
+    whole = Inquiry(trials)
+    if whole.explanations() or len(set(map(_types_of, trials))) == 1:
+        return [whole]
+    parts = []
+    for group in _grouped(trials, _types_of):
+        parts.append(part := Inquiry(group))
+        if not any(found.outline.weighed(found.evidence).proven for found in part.explanations()):
+            return [whole]
+    return parts
+
+
+def inquiries_into(trials: list[Trial]) -> list[Inquiry]:
+    """One for each kernel of an operator that has failing cases."""
+    return [inquiry for own in _grouped(trials, _kernel_of) for inquiry in _inquiries(own)]

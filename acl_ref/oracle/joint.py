@@ -1,7 +1,7 @@
 """One verdict on many outputs of a back end."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from .calls import Call
 from .catalogue import checked_accept
 from .diagnosis import DEVICE_NOTE, Diagnosis, judged_alone
 from .fits import Fit, cause_lines, causes_in, one_of_each, suspects_in, worth_stating
-from .inquiry import Explanation, Inquiry
+from .inquiry import Explanation, Inquiry, inquiries_into
 from .mistakes.devices import device_division
 from .trial import Trial
 
@@ -27,9 +27,7 @@ class Finding(NamedTuple):
     targets: list[str]  # that equal all its outputs
     fits: list[Fit]
     weak_fits: list[Fit]
-    partial: list[
-        tuple[Fit, int]
-    ]  # if there is no cause: those that give most of a kernel's failing cases, and how many
+    partial: list[tuple[Fit, int]]  # without a cause: fits for most of the failing cases, and for how many
 
     def lines(self) -> list[str]:
         title = f"{self.operator}: {self.failing:,} of {self.cases:,} cases differ."
@@ -117,38 +115,6 @@ def _shared_targets(trials: list[Trial]) -> list[str]:
     return [target for target in TARGETS if all(trial.equals_target(target) for trial in failing_first)]
 
 
-def _kernel_of(trial: Trial) -> tuple[object, ...]:
-    """Calls that a back end runs on different code say little about each other."""
-    call = trial.call
-    choices = [call[name] for name in call.definition.choices]
-    return call["target"], call.source.dtype.kind == "f", *choices
-
-
-def _types_of(trial: Trial) -> tuple[object, ...]:
-    return tuple(tensor.dtype for name, tensor in trial.call.tensors.items() if name != "bias")
-
-
-def _grouped(trials: list[Trial], key: Callable[[Trial], object]) -> list[list[Trial]]:
-    """The groups that have a failing case."""
-    groups = defaultdict[object, list[Trial]](list)
-    for trial in trials:
-        groups[key(trial)].append(trial)
-    return [group for group in groups.values() if not all(trial.matches for trial in group)]
-
-
-def _inquiries(trials: list[Trial]) -> list[Inquiry]:
-    """One for a kernel's cases or, if that explains more, one for each type: uint8 and int8 may not share code."""
-    whole = Inquiry(trials)
-    if whole.explanations() or len(set(map(_types_of, trials))) == 1:
-        return [whole]
-    parts = []
-    for group in _grouped(trials, _types_of):
-        parts.append(part := Inquiry(group))
-        if not any(found.outline.weighed(found.evidence).proven for found in part.explanations()):
-            return [whole]
-    return parts
-
-
 def _weighed(explained: list[list[Explanation]]) -> list[tuple[Explanation, Fit]]:
     """Best first. The evidence for a set of causes adds up over the kernels that it explains."""
     alike = defaultdict[frozenset[str], list[Explanation]](list)
@@ -165,6 +131,13 @@ def _weighed(explained: list[list[Explanation]]) -> list[tuple[Explanation, Fit]
     return [(found, weighed(found)) for found in sorted(chain.from_iterable(explained), key=order)]
 
 
+def _for_most_cases(inquiries: list[Inquiry], failing: int) -> list[tuple[Explanation, Fit]]:
+    """The best explanation of each kernel, complete or not, if together they give most of the failing cases."""
+    best = [inquiry.explanations()[:1] or inquiry.nearest() for inquiry in inquiries]
+    proven = [(found, fit) for found, fit in _weighed(best) if fit.proven]
+    return proven if 2 * sum(len(found.fits) for found, _ in proven) > failing else []
+
+
 def _fits_for(trial: Trial, verdicts: list[tuple[Explanation, Fit]]) -> list[Fit]:
     """The verdict's causes in its order, as far as this case needs them."""
     fits = []
@@ -177,23 +150,16 @@ def _fits_for(trial: Trial, verdicts: list[tuple[Explanation, Fit]]) -> list[Fit
 
 def _judged_together(trials: list[Trial], cases: int) -> tuple[Finding, dict[Trial, Diagnosis]]:
     """`trials` are those of one operator that were not accepted, and some fail."""
-    inquiries = [inquiry for own in _grouped(trials, _kernel_of) for inquiry in _inquiries(own)]
+    inquiries = inquiries_into(trials)
     failing = [trial for inquiry in inquiries for trial in inquiry.failing]
     explained = [inquiry.explanations() for inquiry in inquiries]
 
-    holding, doubtful, partial = [], [], []
-    if all(explained):
-        holding = [(found, fit) for found, fit in _weighed(explained) if fit.proven]
-        settled = {trial for found, fit in holding if not fit.loose for trial in found.fits}
-        doubtful = [
-            (found, fit) for found, fit in _weighed(explained) if not (fit.loose or settled & found.fits.keys())
-        ]
-    else:  # a fault that no cause gives may well be behind the other kernels' cases too
-        nearest = [
-            own[:1] or [*filter(None, [inquiry.nearest()])] for inquiry, own in zip(inquiries, explained, strict=True)
-        ]
-        partial = [(found, fit) for found, fit in _weighed(nearest) if fit.proven]
-        partial *= 2 * sum(len(found.fits) for found, _ in partial) > len(failing)
+    # A fault that no cause gives in one kernel may well be behind the other kernels' cases too.
+    weighed = _weighed(explained) if all(explained) else []
+    holding = [(found, fit) for found, fit in weighed if fit.proven]
+    settled = {trial for found, fit in holding if not fit.loose for trial in found.fits}
+    doubtful = [(found, fit) for found, fit in weighed if not (fit.loose or settled & found.fits.keys())]
+    partial = [] if all(explained) else _for_most_cases(inquiries, len(failing))
 
     fits, weak_fits = (one_of_each(fit for _, fit in verdicts) for verdicts in (holding, doubtful))
     shares = [(fit, len(found.fits)) for found, fit in partial]

@@ -66,7 +66,8 @@ def _contracted(prefer_second: bool) -> Swaps:
 
 def _fused_quantize() -> Variant:
     def times_reciprocal(v: Array, divisor: Value) -> Array:
-        return np.asanyarray(_remembering(np.multiply)(v, ONE / divisor))
+        product: Array = _remembering(np.multiply)(v, ONE / divisor)
+        return product
 
     def offset_then_round(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
         return scalar.saturate(rounding(add(steps, np.float32(offset))), dtype)
