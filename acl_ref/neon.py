@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from .checks import FLOAT32, FLOAT64, INT32, INT64, UINT32, Array, Dtype, Value
+from .checks import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, UINT32, Array, Dtype, Value
 from .steps import CLAMPED, WRAPPED, instruction
 
 Shift = int | Array
@@ -133,7 +133,7 @@ def vqrshrn(v: Array, shift: int, dtype: Dtype) -> Array:
 @instruction(lambda v: v)
 def vcvt_float(v: Array, dtype: Dtype = FLOAT32) -> Array:
     """To float32 or float16, ties to even. Too large a value gives infinity."""
-    return v.astype(dtype)
+    return (_without_half_underflow(v) if dtype == FLOAT16 and v.dtype == FLOAT32 else v).astype(dtype)
 
 
 @instruction(lambda v: v)
@@ -159,6 +159,12 @@ def with_sign_of(v: Array, magnitude: float) -> Array:
     """`magnitude` with the sign bit of each float32."""
     bits: Array = (v.view(UINT32) & 2**31) | np.float32(magnitude).view(UINT32)
     return bits.view(FLOAT32)
+
+
+def _without_half_underflow(v: Array) -> Array:
+    """With what is too small for a normal half rounded already. NumPy takes 20 times as long to round those."""
+    is_tiny = np.abs(v) < 2**-14
+    return np.where(is_tiny, np.rint(v * 2**24) * 2**-24, v) if is_tiny.any() else v
 
 
 @cache
