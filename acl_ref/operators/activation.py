@@ -76,7 +76,8 @@ def activation(
     source, function = float_or_quantized("x", x), checks.choice("function", function, FUNCTIONS)
     row = dispatch.row(target, "activation", source.data_type, source.data_type, ("x", "x"), function)
     out = output_quant(FIXED_QUANTS.get((function, source.data_type)) if quant is None else quant, source)
-    quants, shape = (source.quant, out) if source.quant and out else None, source.data.shape
+    quants = (source.quant, out) if source.quant and out else None
+    shape = source.data.shape
     p = Activation(function, _checked_alpha(alpha, function), quants, source.dtype, shape[-1] if shape else 1)
     job = as_one_row(dispatch.kernel(row, p), source.dtype, source.dtype, shape, source.data)
     return Plan(row, p, {"x": source}, one_output(job, out), job)

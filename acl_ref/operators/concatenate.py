@@ -96,27 +96,27 @@ def _joined_shape(shapes: list[Shape], axis: int) -> Shape:
     return joined
 
 
-def _kernel(row: Row, number: int, source: Quant | None, out: Quant | None) -> Kernel:
+def _kernel(row: Row, position: int, source: Quant | None, out: Quant | None) -> Kernel:
     if source is None or out is None or source == out:
         return dispatch.kernel(row, None)
-    require_moderate_scales({f"tensors[{number}].quant": source, "quant": out})
+    require_moderate_scales({f"tensors[{position}].quant": source, "quant": out})
     return dispatch.kernel(row, Part(source, out))
 
 
 def _exact(plan: Plan[Concatenation], index: Shape) -> Number:
-    number, index_there = plan.parameters.joined.origin_of(index)
-    return in_steps(plan, real_at(plan.operands[f"tensors_{number}"], index_there), index)
+    position, index_there = plan.parameters.joined.origin_of(index)
+    return in_steps(plan, real_at(plan.operands[f"tensors_{position}"], index_there), index)
 
 
 def _terms(plan: Plan[Concatenation], index: Shape) -> Terms:
-    number, index_there = plan.parameters.joined.origin_of(index)
-    name = f"tensors_{number}"
+    position, index_there = plan.parameters.joined.origin_of(index)
+    name = f"tensors_{position}"
     return row_terms(np.asarray(plan.operands[name].data[index_there]))._replace(title=name)
 
 
 def _describe(plan: Plan[Concatenation], index: Shape, loaded: Operands) -> list[str]:
-    number, index_there = plan.parameters.joined.origin_of(index)
-    return [f"tensors[{number}] at {index_there} = {loaded[0]!s}"]
+    position, index_there = plan.parameters.joined.origin_of(index)
+    return [f"tensors[{position}] at {index_there} = {loaded[0]!s}"]
 
 
 OPERATOR = Operator(concatenate, ("tensors",), _exact, tensor_lists=("tensors",), terms=_terms, describe=_describe)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Concatenate, Literal, NamedTuple, ParamSpec, Protocol, cast, overload
+from typing import Concatenate, Literal, NamedTuple, Protocol, cast, overload
 
 from .. import checks, dispatch
 from ..checks import Array, Dtype
@@ -12,10 +12,8 @@ from ..formats import FIXED_POINT_TYPES, DataType, QTensor, Quant, TensorLike, d
 from ..geometry import Shape
 from ..plan import AnyPlan, Operand, Plan, one_output
 from .common.arguments import plain, quantized
-from .common.definition import Operator, returns_tensor
+from .common.definition import Operator, P, returns_tensor
 from .common.exact import Number, in_steps, real_at
-
-P = ParamSpec("P")
 
 POLICIES = ("saturate", "wrap")
 MAX_SHIFT = 7

@@ -45,19 +45,23 @@ def depthwise_conv2d(
     window = geometry.sliding(image.nhwc[1:3], filters.shape[:2], stride, padding, dilation)
     stage = StageArguments(bias, activation, multiplier, shift, min_bound, max_bound)
     job_for = partial(depthwise.depthwise, image, window, inputs.viewing(filters))
-    return plan_layer(inputs, given.ndim - (1 if layout == "NHWC" else 3), stage, job_for, layout, window)
+    channel_axis = given.ndim - (1 if layout == "NHWC" else 3)
+    return plan_layer(inputs, channel_axis, stage, job_for, layout, window)
 
 
 def as_hwc(given: Array, layout: str, channels: int) -> Array:
     filters = given[0] if given.ndim == 4 and len(given) == 1 else given
     if filters.ndim == 3 and layout == "NCHW":
         filters = filters.transpose(1, 2, 0)
-    if filters.ndim != 3 or 0 in filters.shape[:2] or (filters.shape[2] % channels if channels else filters.shape[2]):
-        allowed = (
-            f"{layout[1:]} or 1{layout[1:]}, with C a multiple of {channels}, the channels of x in layout {layout}"
-        )
+    if filters.ndim != 3 or 0 in filters.shape[:2] or not _is_multiple(filters.shape[2], channels):
+        axes = layout[1:]
+        allowed = f"{axes} or 1{axes}, with C a multiple of {channels}, the channels of x in layout {layout}"
         raise bad_value("weights.shape", given.shape, allowed)
     return filters
+
+
+def _is_multiple(count: int, factor: int) -> bool:
+    return count % factor == 0 if factor else count == 0
 
 
 def _terms(plan: AnyPlan, index: Shape) -> Terms:

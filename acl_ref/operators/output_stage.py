@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks, dispatch
-from ..checks import INT32, INT32_MAX, INT32_MIN, Dtype
+from ..checks import INT32, INT32_MAX, INT32_MIN, Dtype, Value
 from ..engine.job import by_rows
 from ..formats import DataType, data_type_named
 from ..geometry import Shape
 from ..kernel import Bounds
 from ..multiplier import MAX_SHIFT, PerChannel
 from ..plan import Operand, Plan, one_output
-from .common.arguments import one_or_per_channel, per_channel
+from .common.arguments import multiplier_and_shift, per_channel
 from .common.bounds import checked_bounds
 from .common.definition import Operator, returns_array
 from .common.exact import Number, element, number
@@ -28,6 +28,11 @@ class Stage(NamedTuple):
     offset: int
     bounds: Bounds
     dtype: Dtype
+
+    @property
+    def constants(self) -> dict[str, Value]:
+        """For a kernel whose loops take the multiplier and the shift."""
+        return {"multiplier": self.multiplier, "shift": self.shift}
 
     @property
     def cannot_wrap(self) -> bool:
@@ -62,7 +67,8 @@ def output_stage(
     stage, out = checks.choice("stage", stage, STAGES), data_type_named("data_type", data_type)
     row = dispatch.row(target, "output_stage", DataType.S32, out, ("acc", "data_type"), stage)
     sums = checks.integers("acc", acc, INT32)
-    width, operands = sums.shape[-1] if sums.ndim else 1, {"acc": Operand(sums, DataType.S32)}
+    width = sums.shape[-1] if sums.ndim else 1
+    operands = {"acc": Operand(sums, DataType.S32)}
     scaling = _checked_scaling(stage, multiplier, shift, width)
     offset_range = (0, 0, " for QSYMM16") if out is DataType.QSYMM16 else (INT32_MIN, INT32_MAX, "")
     offset = checks.integer("offset", offset, *offset_range)
@@ -78,10 +84,7 @@ def _checked_scaling(
     stage: str, multiplier: object, shift: object, width: int
 ) -> tuple[PerChannel | np.float32, PerChannel]:
     if stage == FIXED_POINT:
-        return (
-            one_or_per_channel("multiplier", multiplier, width, INT32_MIN, INT32_MAX),
-            one_or_per_channel("shift", shift, width, -MAX_SHIFT, MAX_SHIFT),
-        )
+        return multiplier_and_shift(multiplier, shift, width)
     if stage == INTEGER:
         return checks.integer("multiplier", multiplier), checks.integer("shift", shift, 0, MAX_SHIFT)
     return checks.real("multiplier", multiplier), checks.integer("shift", shift, 0, 0, f" for {stage}")

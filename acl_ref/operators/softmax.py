@@ -64,7 +64,8 @@ def _float_sum(plan: Plan[Softmax], arguments: Arguments) -> FloatSum | None:
     x = plan.operands["x"].data.astype(p.dtype, copy=False).astype(FLOAT32, copy=False)
     shares = softmax(x, beta=float(p.beta), target=arguments.get("target", "neon"))
     # An exponent's rounding error is a relative error of its exponential, and so reaches the row's sum too.
-    exponents = np.where(shares > 0, p.beta * (np.abs(x) + np.abs(x.max(-1, keepdims=True, initial=-np.inf))), 0)
+    maximum = x.max(-1, keepdims=True, initial=-np.inf)
+    exponents = np.where(shares > 0, p.beta * (np.abs(x) + np.abs(maximum)), 0)
     exp_and_division = 10  # OpenCL allows 3 ulp for each exp, and 2.5 for the division
     roundings = p.width + exp_and_division + exponents + (shares * exponents).sum(-1, keepdims=True)
     return FloatSum(shares, shares, roundings)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ... import checks
-from ...checks import INT32, Array
+from ...checks import INT32, INT32_MAX, INT32_MIN, Array
 from ...errors import bad_type, bad_value
 from ...formats import PLAIN_TYPES, DataType, QTensor, Quant
 from ...geometry import TO_NHWC, Shape, as_nhwc
-from ...multiplier import PerChannel
+from ...multiplier import MAX_SHIFT, PerChannel
 from ...plan import Operand
 
 
@@ -39,7 +39,7 @@ def plain(name: str, value: object) -> Operand:
     if data_type is None and array.dtype.kind == "f":
         data_type = DataType.F32
     elif data_type is None:
-        unsigned = array.dtype.kind == "u" or array.max(initial=0) > checks.INT32_MAX
+        unsigned = array.dtype.kind == "u" or array.max(initial=0) > INT32_MAX
         data_type = DataType.U32 if unsigned else DataType.S32
         checks.integers(name, array, data_type.dtype)
     return Operand(array, data_type)
@@ -89,3 +89,11 @@ def one_or_per_channel(name: str, value: object, channels: int, low: int, high: 
     for extreme in (values.min(initial=0), values.max(initial=0)):
         checks.integer(f"an element of {name}", extreme, low, high)
     return np.frombuffer(values.astype(INT32).tobytes(), INT32)  # unchangeable, so a kernel made of it can be kept
+
+
+def multiplier_and_shift(multiplier: object, shift: object, channels: int) -> tuple[PerChannel, PerChannel]:
+    """Those of the fixed-point stage."""
+    return (
+        one_or_per_channel("multiplier", multiplier, channels, INT32_MIN, INT32_MAX),
+        one_or_per_channel("shift", shift, channels, -MAX_SHIFT, MAX_SHIFT),
+    )

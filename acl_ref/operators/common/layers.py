@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import checks, dispatch
-from ...checks import FLOAT32, INT32, INT32_MAX, INT32_MIN, INT64, Array, Dtype
+from ...checks import FLOAT32, INT32, INT64, Array, Dtype
 from ...engine.blocks import Block
 from ...engine.convolution import Image
 from ...engine.job import Job, Operands
@@ -19,10 +19,10 @@ from ...errors import bad_type, bad_value
 from ...formats import DataType, PreparedTensor, Quant
 from ...geometry import Shape, Window
 from ...kernel import Bounds, Kernel
-from ...multiplier import MAX_SHIFT, PerChannel
+from ...multiplier import PerChannel
 from ...plan import AnyPlan, Operand, Plan, one_output
 from ...targets.target import Row
-from .arguments import float_or_quantized, four_dimensional, one_or_per_channel, output_quant, per_channel
+from .arguments import float_or_quantized, four_dimensional, multiplier_and_shift, output_quant, per_channel
 from .bounds import NO_CLAMP, checked_bounds
 from .definition import Arguments, FloatSum, Operator
 from .exact import Number, element, in_steps, number
@@ -122,7 +122,8 @@ def plan_layer(
     parameters: QuantizedLayer | FloatLayer
     if x.quant and weights.quant and quant:
         _check_channel_scales(weights.quant, channel_axis, weights.data.shape)
-        accumulator = bias.dtype if bias else INT64 if row.source is DataType.QSYMM16 else INT32
+        usual_accumulator = INT64 if row.source is DataType.QSYMM16 else INT32
+        accumulator = bias.dtype if bias else usual_accumulator
         parameters = QuantizedLayer(x.quant, weights.quant, quant, bounds, rescale, accumulator, groups)
     else:
         accumulator, parameters = FLOAT32, FloatLayer(row.out.dtype, bounds, groups)
@@ -132,7 +133,8 @@ def plan_layer(
     operands = {"x": x, "weights": weights} | ({"bias": bias} if bias else {})
     addend = bias and bias.data.astype(bias.dtype, copy=False).astype(accumulator, copy=False)
     job = job._replace(bias=addend, loaded_types=(accumulator,))
-    return Plan(row, parameters, operands, one_output(job, quant), job, bounds, layout, window, False, accumulator)
+    outputs = one_output(job, quant)
+    return Plan(row, parameters, operands, outputs, job, bounds, layout, window, accumulator=accumulator)
 
 
 def _summing_in_int32(job: Job) -> Job:
@@ -157,10 +159,7 @@ def _checked_rescale(given: StageArguments, channels: int, source: DataType) -> 
             raise bad_type(name, value, f"None for {source} input")
         if not source.is_float and value is None:
             raise bad_type(name, value, f"given together with {other}")
-    return (
-        one_or_per_channel("multiplier", given.multiplier, channels, INT32_MIN, INT32_MAX),
-        one_or_per_channel("shift", given.shift, channels, -MAX_SHIFT, MAX_SHIFT),
-    )
+    return multiplier_and_shift(given.multiplier, given.shift, channels)
 
 
 def _checked_bias(bias: object, source: DataType, channels: int) -> Operand | None:
@@ -206,7 +205,8 @@ def layer_operator(function: Callable[..., object], terms_of: Callable[[AnyPlan,
 
         def summed(change: Callable[[Array], Array]) -> Array:
             tensors = {name: given.data.astype(given.dtype, copy=False) for name, given in plan.operands.items()}
-            return np.asarray(function(**unclamped | {n: change(t).astype(FLOAT32) for n, t in tensors.items()}))
+            changed = {name: change(tensor).astype(FLOAT32) for name, tensor in tensors.items()}
+            return np.asarray(function(**unclamped | changed))
 
         # A term is rounded once as a product, and once more for each other term that is not 0.
         return FloatSum(summed(np.asarray), summed(np.abs), summed(lambda values: values != 0))

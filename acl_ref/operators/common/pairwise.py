@@ -6,6 +6,7 @@ from ... import dispatch
 from ...engine.job import as_one_row, by_rows
 from ...errors import bad_type
 from ...formats import Quant
+from ...geometry import Shape
 from ...plan import Plan, one_output
 from .arguments import broadcast_shape, float_or_quantized, output_quant
 from .bounds import checked_bounds
@@ -31,13 +32,16 @@ def plan_pairwise(
         raise bad_type("the data type of b", right.data_type, f"{left.data_type}, like a's")
     out = output_quant(quant, left)
     shape = broadcast_shape(left.data.shape, right.data.shape, "b.shape", "a.shape")
-    shapes = [(1,) * (len(shape) - given.data.ndim) + given.data.shape for given in (left, right)]
-    broadcast = shapes[0] != shapes[1]
-    repeated = None if shapes[0][-1:] == shapes[1][-1:] else "a" if shapes[0][-1] == 1 else "b"
+    a_shape, b_shape = ((1,) * (len(shape) - given.data.ndim) + given.data.shape for given in (left, right))
+    broadcast, repeated = a_shape != b_shape, _repeated_input(a_shape, b_shape)
     p = PairQuants(left.quant, right.quant, out, repeated, broadcast) if left.quant and right.quant and out else None
     bounds = checked_bounds(row.out, out, *clamp)
-    # The library joins the rows of tensors of one shape.
-    job = (by_rows if broadcast else as_one_row)(
-        dispatch.kernel(row, p, bounds), left.dtype, left.dtype, shape, left.data, right.data
-    )
+    job_for = by_rows if broadcast else as_one_row  # the library joins the rows of tensors of one shape
+    job = job_for(dispatch.kernel(row, p, bounds), left.dtype, left.dtype, shape, left.data, right.data)
     return Plan(row, p, {"a": left, "b": right}, one_output(job, out), job, bounds)
+
+
+def _repeated_input(a_shape: Shape, b_shape: Shape) -> str | None:
+    if a_shape[-1:] == b_shape[-1:]:
+        return None
+    return "a" if a_shape[-1] == 1 else "b"

@@ -11,14 +11,14 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ... import scalar
 from ...checks import FLOAT32, FLOAT64, INT32, Array, Value
-from ...neon import vfma, vmla
 from ...steps import implementation, instruction
 
 MultiplyAdd: TypeAlias = Callable[[Value, Array, Value], Array]  # total + a * b
 
 # An exponential is one step of a trace, so its insides stay out of it.
-fused, unfused = implementation(vfma), implementation(vmla)
+fused, unfused = implementation(scalar.fma), implementation(scalar.multiply_add)
 
 
 def floats(*hexadecimal: str) -> list[np.float32]:

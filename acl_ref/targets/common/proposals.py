@@ -16,8 +16,9 @@ from ...steps import CLAMPED, implementation, instruction, step
 from ..target import Row, Verified
 from . import std_sort
 from .exponentials import MultiplyAdd
+from .sequences import ONE
 
-_ONE, _HALF = np.float32(1), np.float32(0.5)
+_HALF = np.float32(0.5)
 
 
 class BoxArithmetic(NamedTuple):
@@ -40,12 +41,12 @@ def as_instruction(approximation: Callable[[Array], Array]) -> Callable[[Array],
     return exp
 
 
-def box_transform(build: BoxArithmetic, p: ProposalOptions) -> ProposalKernel:
+def box_transform(arithmetic: BoxArithmetic, p: ProposalOptions) -> ProposalKernel:
     def placed(anchor: Array, cell: Array) -> Array:
-        pixels = build.place_anchor(anchor, cell, p.stride)
+        pixels = arithmetic.place_anchor(anchor, cell, p.stride)
         if not p.is_quantized:
             return pixels
-        steps = build.round_anchor(scalar.divide(pixels, ANCHOR_QUANT.scale))
+        steps = arithmetic.round_anchor(scalar.divide(pixels, ANCHOR_QUANT.scale))
         stored = scalar.saturate(steps, ANCHOR_QUANT.data_type.dtype)
         return scalar.multiply(scalar.to_float(stored), ANCHOR_QUANT.scale)
 
@@ -53,16 +54,16 @@ def box_transform(build: BoxArithmetic, p: ProposalOptions) -> ProposalKernel:
         low, high = placed(low, cell), placed(high, cell)
         size = anchor_size(low, high)
         centre = scalar.multiply_add(low, size, _HALF)
-        new_centre = build.move_centre(centre, move, size)
-        new_size = scalar.multiply(build.exp(at_most(growth, MAX_GROWTH)), size)
+        new_centre = arithmetic.move_centre(centre, move, size)
+        new_size = scalar.multiply(arithmetic.exp(at_most(growth, MAX_GROWTH)), size)
         return clip(edge_of(new_centre, new_size, side), last)
 
-    return ProposalKernel("box transform", build.source, edge, lanes=1, select=partial(select, p))
+    return ProposalKernel("box transform", arithmetic.source, edge, lanes=1, select=partial(select, p))
 
 
 @step
 def anchor_size(low: Array, high: Array) -> Array:
-    return scalar.add(scalar.subtract(high, low), _ONE)
+    return scalar.add(scalar.subtract(high, low), ONE)
 
 
 @step
@@ -125,6 +126,6 @@ def tolerates(kept: Array, later: Array, p: ProposalOptions) -> Array:
     return np.asarray(intersection / union <= p.nms_threshold)
 
 
-def proposal_rows(build: BoxArithmetic, verified: Verified) -> Iterator[Row]:
-    yield Row(DataType.F32, DataType.F32, partial(box_transform, build), verified)
-    yield Row(DataType.QASYMM8, BOX_QUANT.data_type, partial(box_transform, build), verified)
+def proposal_rows(arithmetic: BoxArithmetic, verified: Verified) -> Iterator[Row]:
+    yield Row(DataType.F32, DataType.F32, partial(box_transform, arithmetic), verified)
+    yield Row(DataType.QASYMM8, BOX_QUANT.data_type, partial(box_transform, arithmetic), verified)

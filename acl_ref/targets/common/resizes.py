@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from ... import scalar
 from ...checks import FLOAT32, INT32, Array
 from ...formats import DataType
 from ...kernel import Kernel, unchanged
-from ...neon import vcvta
 from ...operators.resize2d import Resize
 from ...sampling import ResizeKernel, Stretch, Taps
 from ...steps import implementation, step
@@ -19,7 +19,7 @@ from .exponentials import MultiplyAdd
 def nearest_taps(axis: Stretch, outputs: Array) -> Taps:
     """Every runtime finds the nearest pixel alike, in float32."""
     centre = (outputs.astype(FLOAT32) + axis.centre) * axis.ratio
-    return Taps((implementation(vcvta)(centre) if axis.align_corners else centre.astype(INT32),))
+    return Taps((implementation(scalar.round_away)(centre) if axis.align_corners else centre.astype(INT32),))
 
 
 def copy_nearest(source: str) -> ResizeKernel:
@@ -42,7 +42,7 @@ def bilinear_taps(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> T
     return taps_around(position(multiply_add, axis, outputs))
 
 
-def rows_of(
+def resize_rows(
     kind: str, build: Callable[[Resize], Kernel], data_types: Iterable[DataType], verified: Verified
 ) -> Iterator[Row]:
     return (Row(data_type, data_type, build, verified, kind) for data_type in data_types)

@@ -14,7 +14,7 @@ from ...operators.activation import CLAMPS, FUNCTIONS, Activation
 from ...steps import step
 from ..common.activations import THREE, Builders, leaky_relu, logistic, rows_of, select_by_sign, stored_bounds
 from ..common.exponentials import expf
-from ..common.sequences import real_value, round_then_offset, times_reciprocal
+from ..common.sequences import ONE, real_value, round_then_offset, times_reciprocal
 from ..common.tanh import fdlibm_tanhf
 from ..target import Row
 from . import sigmoid_table
@@ -28,8 +28,8 @@ _SATURATING_FACTOR = 2**15 - 1 / 4  # takes 1 past the end of int16, yet no int1
 
 def float_logistic(s: Array) -> Array:
     exponential = expf(np.where(s < _LOGISTIC_IS_EXP, s, -s))
-    quotient = scalar.divide(np.float32(1), scalar.add(exponential, np.float32(1)))
-    return np.where(s < _LOGISTIC_IS_EXP, exponential, np.where(s > _LOGISTIC_IS_ONE, np.float32(1), quotient))
+    quotient = scalar.divide(ONE, scalar.add(exponential, ONE))
+    return np.select([s < _LOGISTIC_IS_EXP, s > _LOGISTIC_IS_ONE], [exponential, ONE], quotient)
 
 
 def float_hard_swish(s: Array) -> Array:
@@ -77,7 +77,8 @@ def rescale_by(factor: float) -> tuple[int, int]:
 
 
 def requantize_then_clamp(p: Activation) -> Kernel:
-    rescale, bounds = rescale_by(float(p.source.scale) / float(p.out.scale)), stored_bounds(p.function, p.out)
+    rescale = rescale_by(float(p.source.scale) / float(p.out.scale))
+    bounds = stored_bounds(p.function, p.out)
     source_offset, out_offset = zero_point(p.source), zero_point(p.out)
 
     def element(s: Array) -> Array:

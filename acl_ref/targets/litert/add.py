@@ -25,7 +25,8 @@ def quantized(sign: int, p: PairQuants) -> Kernel:
     if (to_output := common_scale / 2**bits / float(p.out.scale)) >= 1:  # the runtimes abort, or shift the wrong way
         raise bad_value("quant.scale", p.out.scale, f"more than 2**-{bits - 1} times the inputs' scales in TFLite")
     a_rescale, b_rescale = (quantize_multiplier(float(quant.scale) / common_scale) for quant in (p.a, p.b))
-    output_rescale, combine = quantize_multiplier(to_output), scalar.add if sign > 0 else scalar.subtract
+    output_rescale = quantize_multiplier(to_output)
+    combine = scalar.add if sign > 0 else scalar.subtract
 
     def at_common_scale(s: Array, quant: Quant, rescale: tuple[int, int]) -> Array:
         s = scalar.subtract(scalar.widen(s, INT32), zero_point(quant))

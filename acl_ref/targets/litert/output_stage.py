@@ -22,8 +22,7 @@ def fixed_point(source: str, p: Stage, rescale: Rescale = multiply_by_quantized_
         s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    constants = {"multiplier": p.multiplier, "shift": p.shift}
-    return Kernel("fixed-point stage", source, element, lanes=1, constants=constants, monotonic=p.cannot_wrap)
+    return Kernel("fixed-point stage", source, element, lanes=1, constants=p.constants, monotonic=p.cannot_wrap)
 
 
 def rows() -> Iterator[Row]:

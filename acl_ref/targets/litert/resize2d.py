@@ -12,7 +12,7 @@ from ...operators.resize2d import Resize
 from ...sampling import ResizeKernel, Stretch, Taps
 from ...steps import instruction, step
 from ..common.exponentials import unfused
-from ..common.resizes import copy_nearest, position, rows_of
+from ..common.resizes import copy_nearest, position, resize_rows
 from ..common.sequences import ONE, as_float
 from ..target import Row
 from .common import LITERT
@@ -87,5 +87,5 @@ def nearest(p: Resize) -> ResizeKernel:
 
 def rows() -> Iterator[Row]:
     data_types = (*BYTE_TYPES, DataType.QSYMM16, DataType.F32)
-    yield from rows_of("nearest", nearest, data_types, LITERT)
-    yield from rows_of("bilinear", bilinear, data_types, LITERT)
+    yield from resize_rows("nearest", nearest, data_types, LITERT)
+    yield from resize_rows("bilinear", bilinear, data_types, LITERT)

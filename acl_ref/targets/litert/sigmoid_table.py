@@ -68,8 +68,8 @@ def logistic(p: Activation) -> Kernel:
 
     def element(s: Array) -> Array:
         x = scalar.rounding_shift_up(scalar.multiply(scalar.widen(s, INT32), multiplier), shift)
-        of_size = scalar.rounding_shift_up(sigmoid_between_entries(np.abs(x), 9, 65534), 10)
-        return scalar.wrap(select_by_sign(x, of_size, 2**15 - of_size), p.dtype)
+        of_magnitude = scalar.rounding_shift_up(sigmoid_between_entries(np.abs(x), 9, 65534), 10)
+        return scalar.wrap(select_by_sign(x, of_magnitude, 2**15 - of_magnitude), p.dtype)
 
     return Kernel("16-bit logistic", "reference/integer_ops/logistic.h: Logistic", element, lanes=1)
 
@@ -82,7 +82,7 @@ def tanh(p: Activation) -> Kernel:
     def element(s: Array) -> Array:
         x = scalar.rounding_shift_up(scalar.multiply(scalar.widen(s, INT32), multiplier), shift)
         above_half = scalar.subtract(sigmoid_between_entries(np.abs(x), 8, 65535), 2**23)
-        of_size = scalar.rounding_shift_up(above_half, 8)
-        return scalar.wrap(select_by_sign(x, of_size, -of_size), p.dtype)
+        of_magnitude = scalar.rounding_shift_up(above_half, 8)
+        return scalar.wrap(select_by_sign(x, of_magnitude, -of_magnitude), p.dtype)
 
     return Kernel("16-bit tanh", "reference/integer_ops/tanh.h: Tanh", element, lanes=1)

@@ -1,7 +1,7 @@
 """SOFTMAX. The quantized kernels use integers alone: gemmlowp's series for 8 bits, and two tables for 16."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ...steps import step
 from ..common import floats
 from ..target import Row
 from .common import LITERT
-from .fixed_point import exp_on_negative_values, halved, one_over_one_plus_x
+from .fixed_point import exp_on_negative_values, one_over_one_plus_x, rounding_shift
 from .int16_table import interpolate, populate
 from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
 
@@ -60,7 +60,7 @@ def of_bytes(p: Softmax) -> Kernel:
         return np.where(distance <= radius, exp_on_negative_values(exponent, _EXPONENT_INTEGER_BITS), 0)
 
     def term(exponential: Array) -> Array:
-        return halved(exponential, _SUM_INTEGER_BITS).astype(INT64)
+        return rounding_shift(exponential, _SUM_INTEGER_BITS).astype(INT64)
 
     def element(exponential: Array, total: Array) -> Array:
         total = sum_as_int32(total)
@@ -73,7 +73,6 @@ def of_bytes(p: Softmax) -> Kernel:
     return _kernel("reference/softmax.h: Softmax", p, exponential, term, element)
 
 
-@cache
 def _int16_tables(float_type: Dtype) -> tuple[Array, Array]:
     """exp(x) from -10 to 0, and 1 / (1 + x) from 0 to 1. Both give steps of 2**-15."""
 
@@ -98,9 +97,8 @@ def of_int16(float_type: Dtype, p: Softmax) -> Kernel:
     multiplier, shift = quantize_multiplier(float(p.beta) * float(p.quant.scale) / (-_LOWEST_EXPONENT / _INT16_RANGE))
 
     def exponential(distance: Array) -> Array:
-        below_top = multiply_by_quantized_multiplier(
-            -short_of_overflow(distance.astype(INT32), shift), multiplier, shift
-        )
+        difference = -short_of_overflow(distance.astype(INT32), shift)
+        below_top = multiply_by_quantized_multiplier(difference, multiplier, shift)
         return interpolate(scalar.saturate(scalar.add(below_top, 32767), _INT16), exp_table)
 
     def element(exponential: Array, total: Array) -> Array:

@@ -91,13 +91,15 @@ def limited_scales(p: Activation) -> tuple[np.float32, np.float32]:
 def folded_rescale(p: Activation, multiply_add: MultiplyAdd) -> tuple[np.float32, np.float32]:
     """Both quantizations as one: result = value * scale + offset."""
     source_scale, out_scale = limited_scales(p)
-    scale, source_offset = source_scale / out_scale, np.array([zero_point(p.source)], np.float32)
+    scale = source_scale / out_scale
+    source_offset = np.array([zero_point(p.source)], np.float32)
     return scale, implementation(multiply_add)(np.float32(zero_point(p.out)), -source_offset, scale)[0]
 
 
 def clamp_then_requantize(vround: Rounding, multiply_add: MultiplyAdd, p: Activation) -> Kernel:
     """`multiply_add` is what the compiler makes of scalar a * b + c."""
-    bounds, (scale, offset) = stored_bounds(p.function, p.source), folded_rescale(p, multiply_add)
+    bounds = stored_bounds(p.function, p.source)
+    scale, offset = folded_rescale(p, multiply_add)
     narrow = narrow_to(p.out.data_type)
 
     def body(v: Array) -> Array:

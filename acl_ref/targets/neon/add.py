@@ -13,12 +13,13 @@ from ...kernel import Kernel
 from ...neon import vadd, vcvt_float, vcvtn, vmla, vmovl, vqrshrn, vsub
 from ...operators.common.pairwise import PairQuants
 from ...steps import implementation, standing_for, step
+from ..common.exponentials import MultiplyAdd, fused
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, unless_half
 from ..target import Row
 
 FRACTION_BITS = 11
-_ONE = np.float32(2**FRACTION_BITS)
+_FIXED_POINT_ONE = np.float32(2**FRACTION_BITS)
 
 
 class Folded(NamedTuple):
@@ -30,17 +31,29 @@ class Folded(NamedTuple):
     b_repeats: bool
     dtype: Dtype
 
+    @property
+    def fits_fixed_point(self) -> bool:
+        """Whether both scales are signed 5.11 numbers."""
+        return bool(max(abs(self.a_scale), abs(self.b_scale)) <= 15)
 
-def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
+
+def fold(sign: int, p: PairQuants, multiply_add: MultiplyAdd) -> Folded:
+    """`multiply_add` is what the compiler makes of a scalar total + a * b."""
     a_scale, b_scale = p.a.scale / p.out.scale, sign * p.b.scale / p.out.scale
     a_offset, b_offset, out_offset = np.array([[zero_point(q)] for q in (p.a, p.b, p.out)], np.float32)
-    fma = implementation(scalar.fma)  # the compiler fuses scalar products and sums, though not vector ones
-    offset = fma(fma(out_offset, a_offset, -a_scale), b_offset, -b_scale)[0]
+    offset = multiply_add(multiply_add(out_offset, a_offset, -a_scale), b_offset, -b_scale)[0]
     scales = (b_scale, a_scale) if p.repeated == "a" else (a_scale, b_scale)
-    folded = Folded(*scales, offset, p.repeated is not None, p.out.data_type.dtype)
-    fits_fixed_point = max(a_scale, abs(b_scale)) <= 15  # a signed 5.11 number
-    kernel = fixed_point(folded) if fits_fixed_point else floating_point(narrow, folded)
+    return Folded(*scales, offset, p.repeated is not None, p.out.data_type.dtype)
+
+
+def with_repeated_input_second(kernel: Kernel, p: PairQuants) -> Kernel:
     return kernel.with_each_loop(lambda loop: lambda a, b: loop(b, a)) if p.repeated == "a" else kernel
+
+
+def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
+    folded = fold(sign, p, fused)  # the compiler fuses scalar products and sums, though not vector ones
+    kernel = fixed_point(folded) if folded.fits_fixed_point else floating_point(narrow, folded)
+    return with_repeated_input_second(kernel, p)
 
 
 @step
@@ -56,11 +69,13 @@ def scalar_drop_fraction(total: Array, dtype: Dtype) -> Array:
 
 
 def fixed_point(p: Folded) -> Kernel:
-    a_scale, b_scale, offset = implementation(scalar.round_away)(np.array([p.a_scale, p.b_scale, p.offset]) * _ONE)
+    reals = np.array([p.a_scale, p.b_scale, p.offset])
+    a_scale, b_scale, offset = implementation(scalar.round_away)(reals * _FIXED_POINT_ONE)
 
     def row_start(b: Array) -> Array:
         """A repeated input is scaled once a row, from the float scale."""
-        return scalar.add(scalar.round_away(scalar.multiply(scalar.to_float(b), p.b_scale * _ONE)), offset)
+        scaled = scalar.multiply(scalar.to_float(b), p.b_scale * _FIXED_POINT_ONE)
+        return scalar.add(scalar.round_away(scaled), offset)
 
     def body(a: Array, b: Array) -> Array:
         start = row_start(b) if p.b_repeats else vmla(offset, vmovl(b, INT32), b_scale)

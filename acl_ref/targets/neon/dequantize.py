@@ -28,10 +28,8 @@ def dequantize(p: Dequantization) -> Kernel:
         s = scalar.multiply(scalar.subtract(s, offset) if offset else s, scale)
         return s if p.dtype == FLOAT32 else scalar.to_float(s, p.dtype)
 
-    source, lanes = (
-        "dequantize/generic/neon/impl.h: run_dequantization_core",
-        LANES // p.source.data_type.dtype.itemsize,
-    )
+    source = "dequantize/generic/neon/impl.h: run_dequantization_core"
+    lanes = LANES // p.source.data_type.dtype.itemsize
     return Kernel("dequantize", source, body, leftover, lanes, constants={"scale": p.source.scale_for(p.shape)})
 
 

@@ -1,6 +1,5 @@
 """The mean, one axis at a time. Every loop takes the sums along its axis."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -15,6 +14,7 @@ from ...neon import vadd, vcvt_float, vmla, vmul
 from ...operators.mean import Mean
 from ...steps import implementation, step
 from ..common.mean_passes import Pass, chained
+from ..common.reciprocals import acl_reciprocal
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON
 from ..target import Row
@@ -31,7 +31,8 @@ def handed_on(means: Array, dtype: Dtype) -> Array:
 
 def quantized_pass(cpu: Architecture, source: Quant, out: Quant, this: Pass) -> MeanKernel:
     """mean = sum * scale + offset. The first pass goes to the output's quantization, and the others stay there."""
-    source, dtype = source if this.is_first else out, out.data_type.dtype
+    source = source if this.is_first else out
+    dtype = out.data_type.dtype
     scale = source.scale / (out.scale * np.float32(this.length))
     offset = np.float32(zero_point(out)) - source.scale * np.float32(zero_point(source)) / out.scale
     narrow: Narrow = narrow_to(out.data_type) if this.is_last else handed_on
@@ -56,19 +57,9 @@ def quantized(cpu: Architecture, p: Mean) -> Kernel:
     return chained(p, partial(quantized_pass, cpu, *p.quants), INT32)
 
 
-def reciprocal(cpu: Architecture, length: int) -> np.float32:
-    """NEMath.inl: vinvq_f32. vrecpe's estimate, which has 8 bits, and two of Newton's steps."""
-    divisor = np.array([length], FLOAT32)
-    fraction, exponent = math.frexp(divisor[0])
-    middle_of_interval = 2 * int(fraction * 512) + 1  # in 1024ths
-    estimate = np.float32(math.ldexp((2**19 // middle_of_interval + 1) // 2, -8 - exponent))
-    for _ in range(2):
-        estimate *= implementation(cpu.multiply_add)(np.float32(2), divisor, -estimate)[0]
-    return estimate
-
-
 def float_pass(cpu: Architecture, this: Pass) -> MeanKernel:
-    length, inverse = np.float32(this.length), reciprocal(cpu, this.length)
+    length = np.float32(this.length)
+    inverse = acl_reciprocal(np.array([length]), implementation(cpu.multiply_add))[0]  # vinvq_f32
 
     def add_lanes(*lanes: Array) -> Array:
         return vadd(vadd(lanes[2], lanes[3]), vadd(lanes[0], lanes[1]))

@@ -46,7 +46,8 @@ def kept_in_range(product: Array, multiplier: np.int32, offset: np.int32) -> Arr
 @step
 def drop_fraction(total: Array, out: DataType) -> Array:
     """From 18 fractional bits to none: 8 are cut off, 8 rounded on the way to 16-bit lanes, and the last 2 rounded."""
-    return vqrshrn(vqrshrn(vshr(total, 8), 8, np.dtype(f"{out.dtype.kind}2")), 2, out.dtype)
+    quarters = vqrshrn(vshr(total, 8), 8, np.dtype(f"{out.dtype.kind}2"))
+    return vqrshrn(quarters, 2, out.dtype)
 
 
 @standing_for(drop_fraction)
@@ -57,7 +58,8 @@ def scalar_drop_fraction(total: Array, out: DataType) -> Array:
 
 def fixed_point(p: PairQuants) -> Kernel:
     a_offset, b_offset = zero_point(p.a), zero_point(p.b)
-    multiplier, offset = np.int32(to_fixed_point(real_multiplier(p))), np.int32(zero_point(p.out) << FRACTION_BITS)
+    multiplier = np.int32(to_fixed_point(real_multiplier(p)))
+    offset = np.int32(zero_point(p.out) << FRACTION_BITS)
 
     def body(a: Array, b: Array) -> Array:
         product = vmul(vsub(vmovl(a, INT32), a_offset), vsub(vmovl(b, INT32), b_offset))

@@ -38,9 +38,7 @@ def integer_scale(narrow: Narrow, p: Stage) -> Kernel:
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
     source = "CpuGemmLowpQuantizeDownInt32ScaleKernel.cpp: run_internal"
-    return Kernel(
-        "integer-scale stage", source, body, leftover, constants={"multiplier": p.multiplier, "shift": p.shift}
-    )
+    return Kernel("integer-scale stage", source, body, leftover, constants=p.constants)
 
 
 @step
@@ -69,8 +67,8 @@ def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
         s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source, constants = "NEAsymm.h: finalize_quantization", {"multiplier": p.multiplier, "shift": p.shift}
-    return Kernel("fixed-point stage", source, body, leftover, constants=constants, monotonic=p.cannot_wrap)
+    source = "NEAsymm.h: finalize_quantization"
+    return Kernel("fixed-point stage", source, body, leftover, constants=p.constants, monotonic=p.cannot_wrap)
 
 
 @standing_for(rescale)

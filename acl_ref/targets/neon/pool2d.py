@@ -30,6 +30,7 @@ from ..common.sequences import (
 )
 from ..common.verified import NEON, unless_half
 from ..target import Row
+from .real_values import quantize
 
 Cells = int | Array
 
@@ -43,9 +44,12 @@ def quantized(narrow: Narrow, p: Pooling) -> Kernel:
     assert p.quants
     if p.layout == "NHWC":
         return nhwc_general(narrow, p, *p.quants) if p.requantizes else nhwc_assembly(narrow, p)
-    if p.size in ((2, 2), (3, 3)) and p.window[1].stride < 3:
-        return nchw_small(narrow, p, *p.quants)
-    return nchw_general(p, *p.quants)
+    return nchw(narrow, p, *p.quants)
+
+
+def nchw(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Rounding = vcvtn) -> Kernel:
+    has_own_kernel = p.size in ((2, 2), (3, 3)) and p.window[1].stride < 3
+    return nchw_small(narrow, p, source, out, vround) if has_own_kernel else nchw_general(p, source, out)
 
 
 def reciprocal(cells: Cells) -> tuple[Array, Array]:
@@ -86,17 +90,19 @@ def nhwc_general(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: 
         return scale if p.kind == "max" else scale / (ONE / np.asarray(cells, FLOAT32))
 
     def body(pooled: Array, cells: Cells) -> Array:
-        return vround_then_offset(vtimes_reciprocal(vcvt_float(pooled), step_size(cells)), offset, p.dtype, vround)
+        steps = vtimes_reciprocal(vcvt_float(pooled), step_size(cells))
+        return vround_then_offset(steps, offset, p.dtype, vround)
 
     def half(pooled: Array, cells: Cells) -> Array:  # adds the offset before it rounds
-        return narrow(vround(vadd(vtimes_reciprocal(vcvt_float(pooled), scale), np.float32(offset))), p.dtype)
+        steps = vtimes_reciprocal(vcvt_float(pooled), scale)
+        return narrow(vround(vadd(steps, np.float32(offset))), p.dtype)
 
     def leftover(pooled: Array, cells: Cells) -> Array:
         steps = scalar.divide(scalar.to_float(pooled), step_size(cells))
         return round_then_offset(steps, offset, p.dtype, scalar.round_away)
 
-    function = "pool2d/neon/quantized.h: poolingMxN_q8_neon_nhwc"
-    return Kernel("NHWC general", function, body, leftover, half=half if p.kind == "max" else None)
+    citation = "pool2d/neon/quantized.h: poolingMxN_q8_neon_nhwc"
+    return Kernel("NHWC general", citation, body, leftover, half=half if p.kind == "max" else None)
 
 
 @standing_for(average)
@@ -105,7 +111,8 @@ def truncated_average(total: Array, cells: Cells) -> Array:
 
 
 def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Rounding = vcvtn) -> Kernel:
-    (scale, offset), size, stride = folded(source, out), p.size[0], p.window[1].stride
+    scale, offset = folded(source, out)
+    size, stride = p.size[0], p.window[1].stride
 
     def body(pooled: Array, cells: Cells) -> Array:
         v = truncated_average(pooled, cells) if p.kind == "avg" else pooled
@@ -116,8 +123,8 @@ def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Ro
             return narrow(vround(vadd(steps, np.float32(offset))), p.dtype)
         return vround_then_offset(steps, offset, p.dtype, vround)
 
-    function = f"pool2d/neon/quantized.h: pooling{size}_quantized_neon_nchw"
-    return Kernel(f"NCHW {size}x{size}", function, body, lanes=(16 - size) // stride + 1, lane_axis=2)
+    citation = f"pool2d/neon/quantized.h: pooling{size}_quantized_neon_nchw"
+    return Kernel(f"NCHW {size}x{size}", citation, body, lanes=(16 - size) // stride + 1, lane_axis=2)
 
 
 @standing_for(average)
@@ -130,8 +137,7 @@ def nchw_general(p: Pooling, source: Quant, out: Quant) -> Kernel:
         s = rounded_average(pooled, cells) if p.kind == "avg" else pooled
         if not p.requantizes:
             return scalar.wrap(s, p.dtype) if p.kind == "avg" else s
-        steps = scalar.divide(real_value(s, zero_point(source), source.scale), out.scale)
-        return round_then_offset(steps, zero_point(out), p.dtype, scalar.round_away)
+        return quantize(real_value(s, zero_point(source), source.scale), out)
 
     return Kernel("NCHW general", "pool2d/neon/quantized.h: poolingMxN_quantized_neon_nchw", element, lanes=1)
 

@@ -67,24 +67,29 @@ def to_symmetric(p: Quantization) -> Kernel:
     return Kernel("symmetric quantize", source, element, lanes=1, constants={"scale": p.out.scale_for(p.shape)})
 
 
+def scale_and_input_share(p: Requantization) -> tuple[np.float32, np.float32]:
+    """The one scale that stands for both, and the input's zero point in the output's steps."""
+    source_scale, out_scale = scale_pair(p.source, p.out)
+    return out_scale / source_scale, np.float32(zero_point(p.source)) * source_scale / out_scale
+
+
 @step
 def folded(p: Requantization) -> tuple[np.float32, np.float32]:
     """Both quantizations as one: result = value / scale + offset."""
-    source_scale, out_scale = scale_pair(p.source, p.out)
-    input_share = np.float32(zero_point(p.source)) * source_scale / out_scale
-    return out_scale / source_scale, np.float32(zero_point(p.out)) - input_share
+    scale, input_share = scale_and_input_share(p)
+    return scale, np.float32(zero_point(p.out)) - input_share
 
 
 @step
 def folded_to_integer(p: Requantization) -> tuple[np.float32, int]:
     """As `folded`, with the input's share of the offset rounded to even."""
-    source_scale, out_scale = scale_pair(p.source, p.out)
-    input_share = np.float32(zero_point(p.source)) * source_scale / out_scale
-    return out_scale / source_scale, zero_point(p.out) - round(input_share)
+    scale, input_share = scale_and_input_share(p)
+    return scale, zero_point(p.out) - round(input_share)
 
 
 def with_float_offset(narrow: Narrow, p: Requantization, rounding: Roundings = TO_EVEN) -> Kernel:
-    (scale, offset), dtype = folded(p), p.out.data_type.dtype
+    scale, offset = folded(p)
+    dtype = p.out.data_type.dtype
 
     def body(v: Array) -> Array:
         steps = vadd(vtimes_reciprocal(vcvt_float(v), scale), offset)

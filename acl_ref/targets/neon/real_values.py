@@ -1,14 +1,14 @@
 """To real values and back, as the library's kernels do around a float32 operation."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ... import scalar
-from ...checks import Array, Value
+from ...checks import Array
 from ...formats import Quant, zero_point
 from ...neon import vcvt_float, vcvtn, vmul, vsub
+from ..common.exponentials import MultiplyAdd
 from ..common.sequences import Rounding, round_then_offset, vround_then_offset, vtimes_reciprocal
 
 
@@ -17,7 +17,7 @@ class Architecture(NamedTuple):
 
     vround: Rounding  # how lanes convert floats to integers
     round: Rounding  # and how a leftover loop does, where it follows them
-    multiply_add: Callable[[Value, Array, Value], Array]  # what the compiler makes of a scalar total + a * b
+    multiply_add: MultiplyAdd  # what the compiler makes of a scalar total + a * b
 
 
 AARCH64 = Architecture(vcvtn, scalar.round_even, scalar.fma)

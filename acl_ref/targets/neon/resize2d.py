@@ -11,16 +11,17 @@ from ... import scalar
 from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...kernel import Loop
-from ...neon import vcvt_float, vcvta, vmla, vmul, vsub
+from ...neon import vcvt_float, vcvta, vmla, vmul
 from ...operators.quantize import Requantization
 from ...operators.resize2d import Resize
 from ...sampling import ResizeKernel, Stretch, Taps
 from ..common.exponentials import MultiplyAdd, fused
-from ..common.resizes import bilinear_taps, copy_nearest, rows_of, taps_around
-from ..common.sequences import ONE, Rounding, narrow_to, real_value, round_then_offset
+from ..common.resizes import bilinear_taps, copy_nearest, resize_rows, taps_around
+from ..common.sequences import ONE, Rounding, narrow_to, real_value
 from ..common.verified import NEON
 from ..target import Row, Verified
 from .quantize import requantize
+from .real_values import quantize, vdequantize
 
 
 class Build(NamedTuple):
@@ -66,93 +67,95 @@ def folded_taps(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> Tap
     return taps_around(multiply_add(axis.centre * (axis.ratio - ONE), outputs.astype(FLOAT32), axis.ratio))
 
 
-def of_floats(build: Build, p: Resize) -> ResizeKernel:
+def of_floats(cpu: Build, p: Resize) -> ResizeKernel:
     def body(*operands: Array) -> Array:
         *pixels, dy, dx = operands
         return vblend(pixels, dy, dx)
 
     def leftover(*operands: Array) -> Array:
         *pixels, dy, dx = operands
-        return build.blend(pixels, dy, dx)
+        return cpu.blend(pixels, dy, dx)
 
-    taps = partial(bilinear_taps, build.multiply_add)
+    taps = partial(bilinear_taps, cpu.multiply_add)
     if p.layout == "NCHW":
         return ResizeKernel("float bilinear", "scale/neon/list.h: scale_bilinear_nchw", leftover, lanes=1, taps=taps)
-    return ResizeKernel("float bilinear", "scale/neon/list.h: bilinear_neon_scale", body, leftover, 4, taps=taps)
+    return ResizeKernel("float bilinear", "scale/neon/list.h: bilinear_neon_scale", body, leftover, lanes=4, taps=taps)
 
 
-def of_stored_values(build: Build, p: Resize) -> ResizeKernel:
+def of_stored_values(cpu: Build, p: Resize) -> ResizeKernel:
     """NHWC with one quantization, which then needs no attention."""
     narrow = narrow_to(p.out.data_type)
 
     def body(*operands: Array) -> Array:
         *pixels, dy, dx = operands
-        return narrow(build.vround(vblend([vcvt_float(v) for v in pixels], dy, dx)), p.dtype)
+        return narrow(cpu.vround(vblend([vcvt_float(v) for v in pixels], dy, dx)), p.dtype)
 
     def leftover(*operands: Array) -> Array:
         *pixels, dy, dx = operands
-        return scalar.wrap(build.round(build.blend([scalar.to_float(s) for s in pixels], dy, dx)), p.dtype)
+        return scalar.wrap(cpu.round(cpu.blend([scalar.to_float(s) for s in pixels], dy, dx)), p.dtype)
 
     source = "scale/neon/integer.cpp: u8_neon_scale_bilinear"
-    taps = partial(folded_taps, build.multiply_add)
+    taps = partial(folded_taps, cpu.multiply_add)
     return ResizeKernel("bilinear", source, body, leftover, taps=taps, whole_weight=ONE)
 
 
-def through_floats(build: Build, rounding: Rounding, p: Resize) -> Loop:
+def blend_of_real_values(cpu: Build, rounding: Rounding, p: Resize) -> Loop:
     """Scalar code that dequantizes, blends and quantizes."""
-    source_offset, out_offset = zero_point(p.source), zero_point(p.out)
 
     def element(*operands: Array) -> Array:
         *pixels, dy, dx = operands
-        real = build.blend([real_value(s, source_offset, p.source.scale) for s in pixels], dy, dx)
-        return round_then_offset(scalar.divide(real, p.out.scale), out_offset, p.dtype, rounding)
+        real_pixels = [real_value(s, zero_point(p.source), p.source.scale) for s in pixels]
+        return quantize(cpu.blend(real_pixels, dy, dx), p.out, rounding)
 
     return element
 
 
-def requantizing(build: Build, p: Resize) -> ResizeKernel:
+def requantizing(cpu: Build, p: Resize) -> ResizeKernel:
     """NHWC with two quantizations. Lanes add the offset before they round, and the leftover loop after."""
-    source_offset, out_offset = np.float32(zero_point(p.source)), np.float32(zero_point(p.out))
+    out_offset = np.float32(zero_point(p.out))
     narrow = narrow_to(p.out.data_type)
 
     def body(*operands: Array) -> Array:
         *pixels, dy, dx = operands
-        real = vblend([vmul(vsub(vcvt_float(v), source_offset), p.source.scale) for v in pixels], dy, dx)
-        return narrow(build.vround(vmla(out_offset, real, ONE / p.out.scale)), p.dtype)
+        real = vblend([vdequantize(v, p.source) for v in pixels], dy, dx)
+        return narrow(cpu.vround(vmla(out_offset, real, ONE / p.out.scale)), p.dtype)
 
-    source, leftover = "scale/neon/qasymm8.cpp: qasymm8_neon_scale_bilinear", through_floats(build, build.round, p)
-    return ResizeKernel("requantizing bilinear", source, body, leftover, taps=partial(folded_taps, build.multiply_add))
+    source = "scale/neon/qasymm8.cpp: qasymm8_neon_scale_bilinear"
+    leftover = blend_of_real_values(cpu, cpu.round, p)
+    return ResizeKernel("requantizing bilinear", source, body, leftover, taps=partial(folded_taps, cpu.multiply_add))
 
 
-def of_planes(build: Build, p: Resize) -> ResizeKernel:
+def of_planes(cpu: Build, p: Resize) -> ResizeKernel:
     """NCHW."""
-    source, element = "CpuScaleKernel.cpp: scale_bilinear_qasymm_nchw", through_floats(build, scalar.round_away, p)
-    return ResizeKernel("NCHW bilinear", source, element, lanes=1, taps=partial(bilinear_taps, build.multiply_add))
+    source = "CpuScaleKernel.cpp: scale_bilinear_qasymm_nchw"
+    element = blend_of_real_values(cpu, scalar.round_away, p)
+    return ResizeKernel("NCHW bilinear", source, element, lanes=1, taps=partial(bilinear_taps, cpu.multiply_add))
 
 
-def bilinear(build: Build, p: Resize) -> ResizeKernel:
+def bilinear(cpu: Build, p: Resize) -> ResizeKernel:
     p.require_one_alignment()
     if not p.quants:
-        return of_floats(build, p)
+        return of_floats(cpu, p)
     if p.layout == "NCHW":
-        return of_planes(build, p)
-    return requantizing(build, p) if p.requantizes else of_stored_values(build, p)
+        return of_planes(cpu, p)
+    return requantizing(cpu, p) if p.requantizes else of_stored_values(cpu, p)
 
 
 def nearest(p: Resize) -> ResizeKernel:
     """The library only copies, which is a defect if the quantizations differ. Then `quantize`'s scalar code follows."""
     p.require_one_alignment()
-    copy = copy_nearest("scale/neon/list.h: " + ("nearest_neon_scale" if p.layout == "NHWC" else "scale_nearest_nchw"))
+    function = "nearest_neon_scale" if p.layout == "NHWC" else "scale_nearest_nchw"
+    copy = copy_nearest(f"scale/neon/list.h: {function}")
     if not p.requantizes:
         return copy
     requantization = requantize(narrow_to(p.out.data_type), Requantization(p.source, p.out))
     return replace(copy, name="requantizing nearest", body=requantization.all_scalar().body)
 
 
-def rows_for(build: Build, verified: Verified) -> Iterator[Row]:
+def rows_for(cpu: Build, verified: Verified) -> Iterator[Row]:
     data_types = (*BYTE_TYPES, DataType.F32)
-    yield from rows_of("nearest", nearest, data_types, verified)
-    yield from rows_of("bilinear", partial(bilinear, build), data_types, verified)
+    yield from resize_rows("nearest", nearest, data_types, verified)
+    yield from resize_rows("bilinear", partial(bilinear, cpu), data_types, verified)
 
 
 def rows() -> Iterator[Row]:

@@ -51,7 +51,8 @@ def in_floats(p: Activation) -> Kernel:
 
 
 def clamp_then_requantize(p: Activation) -> Kernel:
-    bounds, (source_scale, out_scale) = stored_bounds(p.function, p.source), scale_pair(p.source, p.out)
+    bounds = stored_bounds(p.function, p.source)
+    source_scale, out_scale = scale_pair(p.source, p.out)
     source_offset, out_offset = np.float32(zero_point(p.source)), np.float32(zero_point(p.out))
 
     def work_item(s: Array) -> Array:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
-
 from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
@@ -13,23 +11,29 @@ from ...operators.common.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import OPENCL, unless_half
 from ..target import Row
+from .real_values import quantize
+
+# By sign. The macro OP_FUN_NAME makes the library's function names.
+_OPERATIONS = {
+    1: ("add", "elementwise_operation_ADD", scalar.add),
+    -1: ("subtract", "elementwise_operation_SUB", scalar.subtract),
+}
 
 
 def quantized(sign: int, p: PairQuants) -> Kernel:
-    a_offset, b_offset, offset = zero_point(p.a), zero_point(p.b), np.float32(zero_point(p.out))
-    name, combine = ("add", scalar.add) if sign > 0 else ("subtract", scalar.subtract)
+    a_offset, b_offset = zero_point(p.a), zero_point(p.b)
+    name, function, combine = _OPERATIONS[sign]
 
     def work_item(a: Array, b: Array) -> Array:
         total = combine(real_value(a, a_offset, p.a.scale), real_value(b, b_offset, p.b.scale))
-        steps = scalar.add(scalar.divide(total, p.out.scale), offset)
-        return scalar.saturate(scalar.round_even(steps), p.out.data_type.dtype)
+        return quantize(total, p.out)
 
-    return Kernel(name, "elementwise_operation_quantized.cl: elementwise_operation_", work_item, lanes=1)
+    return Kernel(name, f"elementwise_operation_quantized.cl: {function}", work_item, lanes=1)
 
 
 def of_floats(sign: int, _: None) -> Kernel:
-    name, work_item = ("float add", scalar.add) if sign > 0 else ("float subtract", scalar.subtract)
-    return Kernel(name, "elementwise_operation.cl: elementwise_operation_", work_item, lanes=1)
+    name, function, work_item = _OPERATIONS[sign]
+    return Kernel(f"float {name}", f"elementwise_operation.cl: {function}", work_item, lanes=1)
 
 
 def rows(sign: int = 1) -> Iterator[Row]:

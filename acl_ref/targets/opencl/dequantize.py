@@ -1,17 +1,25 @@
-"""Dequantization. A work item computes what Neon's leftover loop does."""
+"""Dequantization, for the same types as on Neon."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
+from ... import scalar
+from ...checks import FLOAT32, Array, Value
+from ...formats import zero_point
 from ...kernel import Kernel
 from ...operators.dequantize import Dequantization
+from ..common.sequences import real_value
 from ..common.verified import on_opencl
 from ..neon import dequantize as neon
 from ..target import Row
 
 
 def dequantize(p: Dequantization) -> Kernel:
-    return replace(neon.dequantize(p).all_scalar(), source="dequantization_layer.cl: dequantization_layer")
+    def work_item(s: Array, scale: Value) -> Array:
+        real = real_value(s, zero_point(p.source), scale)
+        return real if p.dtype == FLOAT32 else scalar.to_float(real, p.dtype)
+
+    source = "dequantization_layer.cl: dequantization_layer"
+    return Kernel("dequantize", source, work_item, lanes=1, constants={"scale": p.source.scale_for(p.shape)})
 
 
 def rows() -> Iterator[Row]:

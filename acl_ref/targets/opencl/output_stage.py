@@ -1,30 +1,47 @@
-"""The output stages. A work item computes what Neon's 8-bit leftover loop does."""
+"""The output stages. A work item takes an accumulator with its bias added, and then the multiplier and the shift."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
+from ... import scalar
+from ...checks import Array
 from ...formats import BYTE_TYPES, DataType
 from ...kernel import Kernel
-from ...neon import vqmovn
+from ...multiplier import PerChannel
 from ...operators.output_stage import FIXED_POINT, FLOAT, INTEGER, Stage
 from ..common.verified import OPENCL
-from ..neon import output_stage as neon
+from ..neon.output_stage import float_scale, scalar_rescale, without_equal_bounds
 from ..target import Row
 
 
 def integer_scale(p: Stage) -> Kernel:
+    p = without_equal_bounds(p)
+
+    def work_item(acc: Array, multiplier: int, shift: int) -> Array:
+        product = scalar.multiply(scalar.add(acc, p.offset), multiplier)
+        s = scalar.saturate(scalar.shift_right(product, shift), p.dtype)
+        return scalar.clamp(s, *p.bounds) if p.bounds else s
+
     source = "gemmlowp.cl: gemmlowp_output_stage_quantize_down"
-    return replace(neon.integer_scale(vqmovn, p).all_scalar(), source=source)
+    return Kernel("integer-scale stage", source, work_item, lanes=1, constants=p.constants)
 
 
-def fixed_point(p: Stage) -> Kernel:
-    source = "gemmlowp.cl: gemmlowp_output_stage_quantize_down_fixedpoint"
-    return replace(neon.fixed_point(vqmovn, neon.without_equal_bounds(p)).all_scalar(), source=source)
+def fixed_point(source: str, p: Stage) -> Kernel:
+    def work_item(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+        s = scalar_rescale(acc, multiplier, shift)  # doubling_high_multiply, then rounding_shift
+        s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
+        return scalar.clamp(s, *p.bounds) if p.bounds else s
+
+    return Kernel("fixed-point stage", source, work_item, lanes=1, constants=p.constants, monotonic=p.cannot_wrap)
+
+
+def fixed_point_alone(p: Stage) -> Kernel:
+    """Unlike the stage that ends a layer, it ignores equal bounds."""
+    return fixed_point("gemmlowp.cl: gemmlowp_output_stage_quantize_down_fixedpoint", without_equal_bounds(p))
 
 
 def rows() -> Iterator[Row]:
     for out in BYTE_TYPES:
         yield Row(DataType.S32, out, integer_scale, OPENCL, INTEGER)
-        yield Row(DataType.S32, out, fixed_point, OPENCL, FIXED_POINT)
-        yield Row(DataType.S32, out, neon.float_scale, OPENCL, FLOAT)
-    yield Row(DataType.S32, DataType.QSYMM16, fixed_point, OPENCL, FIXED_POINT)
+        yield Row(DataType.S32, out, fixed_point_alone, OPENCL, FIXED_POINT)
+        yield Row(DataType.S32, out, float_scale, OPENCL, FLOAT)
+    yield Row(DataType.S32, DataType.QSYMM16, fixed_point_alone, OPENCL, FIXED_POINT)

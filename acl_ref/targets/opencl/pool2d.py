@@ -1,7 +1,6 @@
 """Pooling. A work item takes (pooled, cells): a window's maximum or sum, and how many positions an average counts."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ..common.sequences import real_value, times_reciprocal
 from ..common.verified import OPENCL, unless_half
 from ..neon.pool2d import Cells, average
 from ..target import Row
+from .real_values import quantize
 
 
 @standing_for(average)
@@ -30,23 +30,27 @@ def nchw_average(total: Array, cells: Cells) -> Array:
 
 def quantized(p: Pooling) -> Kernel:
     assert p.quants
-    (source, out), mean = p.quants, nhwc_average if p.layout == "NHWC" else nchw_average
+    source, out = p.quants
+    mean = nhwc_average if p.layout == "NHWC" else nchw_average
 
     def work_item(pooled: Array, cells: Cells) -> Array:
         s = mean(pooled, cells) if p.kind == "avg" else pooled
         if not p.requantizes:
             return scalar.wrap(s, p.dtype) if p.kind == "avg" else s
-        steps = scalar.divide(real_value(s, zero_point(source), source.scale), out.scale)
-        return scalar.saturate(scalar.round_even(scalar.add(steps, np.float32(zero_point(out)))), p.dtype)
+        return quantize(real_value(s, zero_point(source), source.scale), out)
 
     if p.layout == "NHWC":
         return Kernel("OpenCL NHWC", "pooling_layer_quantized.cl: pooling_layer_MxN_quantized_nhwc", work_item, lanes=1)
     return Kernel("OpenCL NCHW", "nchw/pooling_layer.cl: pooling_layer_MxN_nchw", work_item, lanes=1)
 
 
+def of_floats(p: Pooling) -> Kernel:
+    layout = p.layout.lower()
+    return floats.pooling(f"{layout}/pooling_layer.cl: pooling_layer_MxN_{layout}", p)
+
+
 def rows() -> Iterator[Row]:
     for data_type in BYTE_TYPES:
         yield Row(data_type, data_type, quantized, OPENCL)
     for data_type in FLOAT_TYPES:
-        build = partial(floats.pooling, "pooling_layer.cl: pooling_layer_MxN_")
-        yield Row(data_type, data_type, build, unless_half(OPENCL, data_type))
+        yield Row(data_type, data_type, of_floats, unless_half(OPENCL, data_type))

@@ -12,7 +12,7 @@ from ...operators.resize2d import Resize
 from ...sampling import ResizeKernel
 from ...steps import implementation, instruction, step
 from ..common.exponentials import fused
-from ..common.resizes import bilinear_taps, copy_nearest, rows_of
+from ..common.resizes import bilinear_taps, copy_nearest, resize_rows
 from ..common.sequences import ONE, as_float, real_value, round_then_offset
 from ..common.verified import OPENCL
 from ..neon.resize2d import fused_sum
@@ -46,7 +46,8 @@ def of_stored_values(p: Resize) -> ResizeKernel:
         total = blend([as_float(s) for s in pixels], dy, dx)
         return scalar.saturate(scalar.truncate(total), p.dtype) if p.quants else total
 
-    source = f"{p.layout}/scale.cl: scale_bilinear_{p.layout}".lower()
+    layout = p.layout.lower()
+    source = f"{layout}/scale.cl: scale_bilinear_{layout}"
     return ResizeKernel("bilinear", source, work_item, lanes=1, taps=_TAPS, whole_weight=ONE)
 
 
@@ -76,5 +77,5 @@ def nearest(p: Resize) -> ResizeKernel:
 
 def rows() -> Iterator[Row]:
     data_types = (*BYTE_TYPES, DataType.F32)
-    yield from rows_of("nearest", nearest, data_types, OPENCL)
-    yield from rows_of("bilinear", bilinear, data_types, OPENCL)
+    yield from resize_rows("nearest", nearest, data_types, OPENCL)
+    yield from resize_rows("bilinear", bilinear, data_types, OPENCL)

@@ -20,6 +20,13 @@ from ..target import Row
 _SOURCE = "softmax_layer.cl: softmax_x"
 
 
+def _vector_length(width: int) -> int:
+    """Short rows get shorter vectors."""
+    if width >= LANES:
+        return LANES
+    return 8 if width >= 8 else 4
+
+
 def exponential(p: Softmax, lanes: int) -> Kernel:
     scale, offset = p.quant.scale, p.quant.offset
 
@@ -27,13 +34,13 @@ def exponential(p: Softmax, lanes: int) -> Kernel:
         start = scalar.fma(-np.float32(offset) * scale * p.beta, real_value(maximum, offset, scale), -p.beta)
         return scalar.fma(start, real_value(x, 0, scale), p.beta)
 
-    def vectors(x: Array, maximum: Array) -> Array:
+    def body(x: Array, maximum: Array) -> Array:
         return exp(exponent(x, maximum))
 
-    def rest(x: Array, maximum: Array) -> Array:
+    def leftover(x: Array, maximum: Array) -> Array:
         return scalar_exp(exponent(x, maximum))
 
-    return Kernel("exponential", _SOURCE, vectors, rest, lanes)
+    return Kernel("exponential", _SOURCE, body, leftover, lanes)
 
 
 def quantized(p: Softmax) -> Kernel:
@@ -41,8 +48,8 @@ def quantized(p: Softmax) -> Kernel:
         steps = scalar.round_even(scalar.divide(exponential, total / STEPS))
         return scalar.add_saturate(steps, p.quant.data_type.min, p.dtype)
 
-    # Short rows get shorter vectors. The last vector of a row always goes to the scalar loop, even a whole one.
-    lanes = LANES if p.width >= LANES else 8 if p.width >= 8 else 4
+    lanes = _vector_length(p.width)
+    # The last vector of a row always goes to the scalar loop, even a whole one.
     vectors_end = max(p.width - 1, 0) // lanes * lanes
     return SoftmaxKernel(
         "softmax",

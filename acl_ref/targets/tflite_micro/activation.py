@@ -15,7 +15,13 @@ from ...operators.activation import FUNCTIONS, Activation
 from ...steps import instruction
 from ..common.activations import Builders, rows_of, stored_bounds
 from ..litert import activation as litert
-from ..litert.fixed_point import constant, doubled, exp_on_negative_values, one_over_one_plus_x, two_over_one_plus_x
+from ..litert.fixed_point import (
+    constant,
+    exp_on_negative_values,
+    one_over_one_plus_x,
+    saturating_shift_left,
+    two_over_one_plus_x,
+)
 from ..litert.hard_swish import hard_swish
 from ..litert.rescale import multiply_by_quantized_multiplier, quantize_multiplier
 from ..target import Row
@@ -28,15 +34,15 @@ _COARSEST_SCALE = 4.0  # from here on every input but real 0 saturates
 @instruction(lambda x: 2**31 / (1 + math.exp(-x / 2**27)))
 def fixed_point_logistic(x: Array) -> Array:
     """gemmlowp's fixedpoint.h: logistic. The result has no integer bits."""
-    of_size = one_over_one_plus_x(exp_on_negative_values(-np.abs(x), _INTEGER_BITS))
-    return np.select([x > 0, x < 0], [of_size, constant(1) - of_size], np.int32(constant(1 / 2)))
+    of_magnitude = one_over_one_plus_x(exp_on_negative_values(-np.abs(x), _INTEGER_BITS))
+    return np.select([x > 0, x < 0], [of_magnitude, constant(1) - of_magnitude], np.int32(constant(1 / 2)))
 
 
 @instruction(lambda x: 2**31 * math.tanh(x / 2**27))
 def fixed_point_tanh(x: Array) -> Array:
     """gemmlowp's fixedpoint.h: tanh, as 2 / (1 + exp(-2 |x|)) - 1. The result has no integer bits."""
     exponential = exp_on_negative_values(-np.abs(x), _INTEGER_BITS + 1)  # one more integer bit doubles a number
-    return np.asarray(np.sign(x) * doubled(two_over_one_plus_x(exponential) - constant(1, 2), 2))
+    return np.asarray(np.sign(x) * saturating_shift_left(two_over_one_plus_x(exponential) - constant(1, 2), 2))
 
 
 def in_fixed_point(p: Activation) -> Kernel:
