@@ -18,7 +18,7 @@ from .operators import OPERATORS
 from .oracle.calls import Call, operator_name
 from .oracle.cases import Arguments, output_stage
 from .oracle.draw import Draw
-from .oracle.edge_cases import draw_call
+from .oracle.edge_cases import draw_call, possible_pins
 from .oracle.pins import OneOf, checked_pins, pinned_draw
 
 with needs_extra("hypothesis"):
@@ -99,7 +99,7 @@ def near_ties(quant: Quants, *, shape: Shapes = None) -> st.SearchStrategy[Array
 
 def stage_parameters(*, width: int | None = None, **pins: object) -> st.SearchStrategy[Arguments]:
     """Keywords for `output_stage(acc, **parameters)`. With `width`, they may have a bias and per-column scales."""
-    checked = checked_pins("output_stage", pins if width else {"bias": False, "per_channel": False} | pins)
+    checked = possible_pins("output_stage", pins if width else {"bias": False, "per_channel": False} | pins)
     columns = checks.integer("width", width or 1, 1)
 
     def parameters(draw: Draw) -> Arguments:
@@ -114,8 +114,8 @@ def calls(operator: object = None, **pins: object) -> st.SearchStrategy[Call]:
     if operator is None:
         pinned = checked_pins(OPERATORS[0], {"target": pins.get("target", "neon")})["target"]
         targets = pinned.values if isinstance(pinned, OneOf) else [pinned]
-        names = [name for name in OPERATORS if any(dispatch.rows(str(target), name) for target in targets)]
+        names = [name for name in OPERATORS if all(dispatch.rows(str(target), name) for target in targets)]
         return st.one_of([calls(name, **pins) for name in names])
     name = operator_name(operator)
-    checked = checked_pins(name, pins)
+    checked = possible_pins(name, pins)
     return _built(lambda draw: draw_call(name, draw.integer, checked))

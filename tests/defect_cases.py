@@ -113,6 +113,8 @@ INTEGER, FIXED, FLOAT = "quantize_down", "quantize_down_fixedpoint", "quantize_d
 SPIKE = in_16_channels([0, 0, 0, 1e6, 0, 0, 0, 0]), in_16_channels([0.1, 0, 0])
 WITH_NAN = np.float32([[[[1, np.nan, 2]]]])
 MIDDLE_TAP = [0, 0, 0, 1, 0, 0, 0]
+COARSE = nchw("pool2d", u8([[[[99, 100, 101, 255]]]], 2**24, 100), "max", 1, quant=Quant("QASYMM8", 1, 7))
+COARSER_OUTPUT = changed(quant=Quant("QASYMM8", 2**8, 7))
 
 ELEMENTWISE = [
     Defect(1, Call("quantize", HUGE, Quant("QASYMM8", 0.5, 1)), [255] * 17, [0] * 16 + [1], clamped_beforehand),
@@ -223,6 +225,8 @@ POOLING = [
     ),
     Defect(25, nchw("pool2d", WITH_NAN, "max", (1, 2)), [np.nan] * 2, [1, 2], with_nan_pooled_apart),
     Defect(25, nchw("pool2d", WITH_NAN, "max", (1, 2), **CL), [np.nan] * 2, [1, 2], with_nan_pooled_apart),
+    Defect(43, COARSE, [0, 7, 255, 255], [0, 7, 255, 0], COARSER_OUTPUT),
+    Defect(43, COARSE.replace(**CL), [0, 7, 255, 255], [0, 7, 255, 0], COARSER_OUTPUT),
 ]
 
 BRIGHT = Call("conv2d", u8(255 * ones(1, 3, 3, 256), offset=255), u8(2 * ones(1, 3, 3, 256), offset=1))
@@ -316,6 +320,13 @@ FLOAT_LAYERS = [
         nchw("conv2d", in_3_channels([1, 2], [3, 4]), large_filters(MIDDLE_TAP, MIDDLE_TAP), padding=3, **CL),
         right=[1, 2, 1, 2, 3, 4, 3, 4],
         library=[1, 2, 3, 4] + [UNDEFINED] * 4,
+        advice=in_other_layout,
+    ),
+    Defect(
+        28,
+        nchw("conv2d", in_3_channels([1, 2], [3, 4]), large_filters(MIDDLE_TAP), padding=3, **CL),
+        right=[1, 2, 3, 4],
+        library=[1, 2, 1, 2],
         advice=in_other_layout,
     ),
     Defect(

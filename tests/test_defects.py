@@ -16,7 +16,7 @@ from tests.defect_cases import CASES, UNDEFINED
 from tests.real_acl.runner import Operand
 
 REFUSED = (8, 9)
-LAST_OF_THESE_OPERATORS = 30  # the tests of the other operators and builds have the later ones
+NUMBERS = {*range(1, 31), 43}  # the tests of the other operators and builds have the rest
 
 each_defect = pytest.mark.parametrize("defect", CASES, ids=lambda defect: f"{defect.number}-{defect.call['target']}")
 
@@ -42,7 +42,7 @@ def assert_values(array, expected):
 
 
 def test_every_defect_has_a_case():
-    assert {defect.number for defect in CASES} == set(range(1, LAST_OF_THESE_OPERATORS + 1))
+    assert {defect.number for defect in CASES} == NUMBERS
 
 
 def test_the_page_lists_each_defect_of_the_library_under_a_number_of_its_own():

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
+from ..errors import bad_value
 from ..formats import ASYMMETRIC_TYPES, FIXED_POINT_TYPES, DataType, QTensor, Quant
 from ..geometry import Lengths, Shape
 from ..targets import target_named
@@ -22,6 +23,15 @@ Integers: TypeAlias = Callable[[int, int], int]  # (low, high) -> one of those o
 Ingredient: TypeAlias = Callable[[np.random.RandomState, int], ArrayLike]  # (noise, size) -> that many values, or one
 
 WIDTHS = (1, 3, 8, 15, 16, 17, 17, 25, 31, 32, 33, 33)  # around one and two vectors of 16 lanes, and around 8
+
+MAX_CASE_ELEMENTS = 2**24
+
+
+def checked_case_size(name: str, shape: Shape) -> int:
+    """Pins can ask for any size, so each tensor of a case is checked before it is allocated."""
+    if (size := math.prod(shape)) > MAX_CASE_ELEMENTS:
+        raise bad_value(name, shape, f"at most {MAX_CASE_ELEMENTS:,} elements in a generated case")
+    return size
 
 
 class Draw:
@@ -109,7 +119,7 @@ class Draw:
 
     def mix(self, shape: Shape, zero: int, *ingredients: Ingredient) -> Array:
         """Each element from one of the ingredients. The first, in a lane, is planted again last, in the leftover."""
-        size, noise = math.prod(shape), self.noise()
+        size, noise = checked_case_size("an input's shape", shape), self.noise()
         made = np.array([np.broadcast_to(ingredient(noise, size), size) for ingredient in ingredients])
         values = made[noise.randint(len(made), size=size, dtype=np.int32), np.arange(size)]
         kept = self.integer(0, 23)  # shrinks to few elements that are not zero
@@ -117,6 +127,10 @@ class Draw:
             values[2**kept :] = zero
         values[-1:] = values[:1]
         return values.reshape(shape)
+
+    def normal(self, shape: Shape, mean: float, spread: float) -> Array:
+        checked_case_size("an input's shape", shape)
+        return self.noise().normal(mean, spread, shape)
 
     def integers(self, shape: Shape, low: int, high: int, zero: int = 0, *more: Ingredient) -> Array:
         """Uniform integers, with the limits and the neighbours of `zero` far more often than by chance."""

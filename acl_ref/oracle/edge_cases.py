@@ -1,6 +1,7 @@
 """Whole valid calls of every operator, made of edge cases."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import count
 
@@ -10,8 +11,8 @@ from .. import checks
 from ..errors import AclRefError, BadValueError
 from .calls import Call, operator_name
 from .cases import cases_of
-from .draw import Integers
-from .pins import checked_pins, option_names, pinned_draw, with_pinned_offsets
+from .draw import Integers, checked_case_size
+from .pins import OneOf, checked_pins, option_names, pinned_draw, with_pinned_offsets
 
 _TRIES_FOR_A_VALID_CALL = 200
 _TRIES_FOR_A_VARIED_OUTPUT = 20
@@ -19,7 +20,7 @@ _TRIES_FOR_A_VARIED_OUTPUT = 20
 
 def draw_call(operator: str, integer: Integers, pins: Mapping[str, object]) -> Call:
     """One call. `pins` come from `checked_pins`. What clashes with them, or what the target refuses, is drawn again."""
-    options = option_names(operator)
+    options, problems = option_names(operator), Counter[str]()
     for _ in range(_TRIES_FOR_A_VALID_CALL):
         try:
             draw = pinned_draw(operator, integer, pins)
@@ -28,11 +29,26 @@ def draw_call(operator: str, integer: Integers, pins: Mapping[str, object]) -> C
             arguments |= {name: value for name, value in draw.pins.items() if name in options}
             call = Call(operator, **{name: value for name, value in arguments.items() if value is not None})
             call = with_pinned_offsets(call, draw)
-            call.plan()
+            checked_case_size("the output's shape", call.plan().output.shape)
             return call
         except (AclRefError, ValueError) as error:
-            problem = str(error)
-    raise BadValueError(f"no call of {operator} has {dict(pins)}: {problem}")
+            problems[str(error)] += 1
+    # A rare reason is mostly about a choice of the generator's, and not about the pins.
+    raise BadValueError(f"no call of {operator} has {dict(pins)}: {problems.most_common(1)[0][0]}")
+
+
+def _seeded(seed: str) -> Integers:
+    source = random.Random(seed)  # only its `random()` is promised to give the same series in every Python
+    return lambda low, high: low + int(source.random() * (high - low + 1))
+
+
+def possible_pins(operator: str, pins: Mapping[str, object]) -> dict[str, object]:
+    """Checked pins. A member of a set that no call can have is refused, since it would silently never be drawn."""
+    checked = checked_pins(operator, pins)
+    for name, pin in checked.items():
+        for member in pin.values if isinstance(pin, OneOf) else ():
+            draw_call(operator, _seeded(operator), checked | {name: member})
+    return checked
 
 
 def _is_constant_by_accident(call: Call) -> bool:
@@ -44,13 +60,12 @@ def _is_constant_by_accident(call: Call) -> bool:
 def edge_cases(operator: object, *, seed: int = 0, **pins: object) -> Iterator[Call]:
     """An endless, reproducible series of calls. Keywords pin arguments, types and shapes; see docs/edge-cases.md."""
     name = operator_name(operator)
-    checked, seed = checked_pins(name, pins), checks.integer("seed", seed, 0, 2**64)
+    checked, seed = possible_pins(name, pins), checks.integer("seed", seed, 0, 2**64)
 
     def case(number: int) -> Call:
-        # Only `random()` is promised to give the same series in every Python.
-        source = random.Random(f"{name} {seed} {number}")
+        integer = _seeded(f"{name} {seed} {number}")
         for _ in range(_TRIES_FOR_A_VARIED_OUTPUT):  # the pins may allow none
-            call = draw_call(name, lambda low, high: low + int(source.random() * (high - low + 1)), checked)
+            call = draw_call(name, integer, checked)
             if not _is_constant_by_accident(call):
                 break
         return call

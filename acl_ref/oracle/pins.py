@@ -1,6 +1,5 @@
 """Pins: the choices that a user makes for an edge case, in the place of the generator."""
 
-import math
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
@@ -15,9 +14,8 @@ from ..targets import checked_target, target_named
 from ..targets.case_rules import UNPINNED
 from .calls import Call, canonical
 from .cases import cases_of
-from .draw import Draw, Integers
+from .draw import Draw, Integers, checked_case_size
 
-MAX_CASE_ELEMENTS = 2**24
 MAX_CHANNELS = 4096
 
 _OFFSET_PINS = {"source_quant": "source_offset", "other_quant": "other_offset", "quant": "offset"}
@@ -50,8 +48,7 @@ def _checked_shape(operator: str, name: str, value: object) -> Shape:
     if len(shape) not in ranks:
         allowed = "four-dimensional" if ranks == range(4, 5) else f"of {ranks[0]} to {ranks[-1]} dimensions"
         raise bad_value(name, value, allowed)
-    if math.prod(shape) > MAX_CASE_ELEMENTS:
-        raise bad_value(name, value, f"at most {MAX_CASE_ELEMENTS:,} elements in a generated case")
+    checked_case_size(name, shape)
     return shape
 
 

@@ -51,7 +51,7 @@ def related_quant(draw: Draw, data_type: DataType, source: Quant) -> Quant:
 def _brightness(draw: Draw, shape: Shape) -> Array:
     """Values from 0 to 1, as they follow a ReLU: from half of them 0 to nearly all of them 1."""
     mean, spread = draw.choice([(0, 0.3), (0.4, 0.3), (0.8, 0.3), (1, 0.1), (1, 0.01)])
-    return draw.noise().normal(mean, spread, shape).clip(0, 1)
+    return draw.normal(shape, mean, spread).clip(0, 1)
 
 
 def draw_input(draw: Draw, data_type: DataType, shape: Shape, lifelike: bool = False) -> Tensor:

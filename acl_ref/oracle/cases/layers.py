@@ -11,7 +11,7 @@ from ...geometry import Shape, as_nhwc
 from ...multiplier import PerChannel, layer_multiplier, layer_scale
 from ..accumulators import accumulators
 from ..calls import Call
-from ..draw import WIDTHS, Draw, thresholds
+from ..draw import WIDTHS, Draw, checked_case_size, thresholds
 from . import Arguments
 from .common import draw_bounds
 
@@ -64,7 +64,7 @@ def quantized_weights(draw: Draw, quant: Quant, shape: Shape, lifelike: bool = F
         if not draw.pins.keys() & {"other_quant", "other_offset"}:
             offset = 0
     if lifelike and draw.one_in(2):
-        data = np.rint(draw.noise().normal(offset, 40, shape)).clip(low, high).astype(int)
+        data = np.rint(draw.normal(shape, offset, 40)).clip(low, high).astype(int)
     else:
         data = draw.integers(shape, low, high, offset)
     return QTensor(data, Quant(quant.data_type, quant.scale, offset, axis=quant.axis))
@@ -124,7 +124,9 @@ def _aimed_bias(draw: Draw, sums: Array, rescale: tuple[PerChannel, PerChannel],
 def with_stage(draw: Draw, operator: str, arguments: Arguments) -> Arguments:
     """`arguments` make a layer's sums. This adds its bias, output quantization, rescaling and clamps."""
     x, weights = arguments["x"], arguments["weights"]
-    sums = accumulators(Call(operator, **arguments, target=draw.target))
+    summing = Call(operator, **arguments, target=draw.target)
+    checked_case_size("the output's shape", summing.plan().output.shape)
+    sums = accumulators(summing)
     sums = as_nhwc(sums, arguments["layout"]) if "layout" in arguments else sums
     sums = sums.reshape(-1, sums.shape[-1])
     activation = draw.pick("activation", (None, None, None, "relu", "relu6", "relu6", "relu_n1_to_1"))

@@ -63,13 +63,14 @@ def stage_parameters(draw: Draw, width: int) -> Arguments:
     out = type_pair(draw, "output_stage", stage)[1]
     (multiplier, shift), (low, high) = _scaling(draw, stage, width), _bounds(draw, out)
     with_bias = draw.pick("bias", (False, True))
+    largest_bias = draw.choice((5000, 5000, 2**20))  # which a 16-bit bias cannot hold
     return {
         "data_type": out,
         "stage": stage,
         "multiplier": multiplier,
         "shift": shift,
         "offset": draw.pinned("offset", lambda: draw.offset(out)),
-        "bias": draw.integers((width,), -5000, 5000).astype(np.int32) if with_bias else None,
+        "bias": draw.integers((width,), -largest_bias, largest_bias).astype(np.int32) if with_bias else None,
         "min_bound": low,
         "max_bound": high,
     }

@@ -3,11 +3,14 @@
 import numpy as np
 
 from ....checks import Array
+from ....formats import Quant
 from ....geometry import TO_NHWC
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
+from ....oracle.mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
 from ....oracle.mistakes.structure import RAW_ZERO_PADDING
 from ....oracle.variants import Variant, changing, is_quantized
+from ..pool2d import folded
 from .common import WITH_A_SECOND_IMAGE, window_of, within
 
 DEFECTS = DefectList("ACL 24.11")
@@ -84,6 +87,28 @@ def nan_ignored(call: Call) -> Variant | None:
 def max_pool_nan(call: Call) -> Variant | None:
     has_own_kernel = call.plan().parameters.size in ((2, 2), (3, 3), (7, 7))
     return nan_ignored(call) if call["layout"] == "NCHW" and not has_own_kernel else None
+
+
+def has_huge_scale_ratio(call: Call) -> bool:
+    """Whether 256 steps of the input are beyond int32 in steps of the output."""
+    quants = call.plan().parameters.quants
+    return quants is not None and float(quants[0].scale) / float(quants[1].scale) >= 2**23
+
+
+@DEFECTS.add(
+    "acl-defect-43-pool-scale-overflow",
+    "pool2d",
+    "a pool's results, and its folded zero point, wrap around if the input's scale is 2**23 times the output's or more.",
+    "Use an output scale of 2**-16 times the input's. That gives the same output, since all but real 0 saturates.",
+)
+def scale_overflow(call: Call) -> Variant | None:
+    def folded_in_int32(source: Quant, out: Quant) -> tuple[np.float32, int]:
+        scale = out.scale / source.scale
+        offset = np.int32(out.offset) - as_on_arm(np.array([source.offset], np.float32) / scale)
+        return scale, int(offset[0])
+
+    wrapping = overflowing_quantize(as_on_arm, by_way_of_int64) & Variant({folded: folded_in_int32})
+    return wrapping if has_huge_scale_ratio(call) else None
 
 
 @DEFECTS.add(

@@ -60,14 +60,21 @@ def fft_one_filter(call: Call) -> Variant | None:
 @DEFECTS.add(
     "acl-defect-28-opencl-fft-batch",
     "conv2d",
-    "on OpenCL NCHW, an F32 convolution of several images with several large filters crashes or, if they are equally "
-    "many, gives image i under filter i as the first image's channel i, and leaves the other images unwritten.",
+    "on OpenCL NCHW, an F32 convolution with large filters mixes up a batch. One filter without a bias gives the first "
+    "image's output for all. As many filters as images give image i under filter i as the first image. Others crash.",
     _USE_NHWC,
 )
 def fft_batch(call: Call) -> Variant | None:
     images = call["x"].shape[0]
-    if not (_uses_fft(call) and images == _filters_in_a_group(call) > 1):
+    if not (_uses_fft(call) and images > 1):
         return None
+
+    def first_for_all(output: Array, actual: Array) -> Array:
+        return np.broadcast_to(output[:1], output.shape)
+
+    if _filters_in_a_group(call) == 1 and call["bias"] is None:
+        as_first = call.replace(x=call["x"][:1])
+        return Variant(edits=(first_for_all, allowing_transform_error(as_first, None)))
 
     def diagonal(image: Array) -> Array:
         channel = np.arange(image.shape[1])
@@ -78,4 +85,4 @@ def fft_batch(call: Call) -> Variant | None:
         near = allowing_transform_error(call, None)(output, theirs)
         return np.concatenate([diagonal(near)[None], actual[1:]])
 
-    return Variant(edits=(edit,))
+    return Variant(edits=(edit,)) if images == _filters_in_a_group(call) else None

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from .... import scalar
 from ....checks import Array
 from ....engine import pooling
 from ....engine.blocks import Block
 from ....geometry import Window
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
+from ....oracle.mistakes.integers import as_on_x86
 from ....oracle.mistakes.structure import RAW_ZERO_PADDING
 from ....oracle.variants import Variant, is_quantized
 from ....steps import implementation
@@ -86,6 +88,14 @@ def max_pool_nan(call: Call) -> list[Variant]:
 
     ignored = pool2d.nan_ignored(call)
     return [ignored, ignored & Variant(edits=(nothing_but_nan,))] if ignored else []
+
+
+@DEFECTS.share(pool2d.scale_overflow, "pool2d")
+def scale_overflow(call: Call) -> Variant | None:
+    def round_even(s: Array) -> Array:
+        return np.where(np.abs(s) < 2.0**30, implementation(scalar.round_even)(s), as_on_x86(s))
+
+    return Variant({scalar.round_even: round_even}) if pool2d.has_huge_scale_ratio(call) else None
 
 
 DEFECTS.append(pool2d.ceil_window)  # last, since it changes the shape that the others compare
