@@ -98,7 +98,7 @@ def has_huge_scale_ratio(call: Call) -> bool:
 @DEFECTS.add(
     "acl-defect-43-pool-scale-overflow",
     "pool2d",
-    "a pool's results, and its folded zero point, wrap around if the input's scale is 2**23 times the output's or more.",
+    "a pool's results, and its folded zero point, wrap around from an input scale of 2**23 times the output's.",
     "Use an output scale of 2**-16 times the input's. That gives the same output, since all but real 0 saturates.",
 )
 def scale_overflow(call: Call) -> Variant | None:
