@@ -27,7 +27,7 @@ class Span(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Kernel:
     name: str
-    source: str  # the file and function of the runtime that it mirrors
+    source: str  # a citation of the runtime's code that it mirrors, as "file: function"
     body: Loop  # whole vectors
     leftover: Loop | None = None  # the last width % lanes elements; None if the body also takes a partial vector
     lanes: int = LANES  # 1 for scalar code and OpenCL, where no element differs from another

@@ -5,13 +5,13 @@ from ...kernel import Kernel, unchanged
 from ...operators.concatenate import Part
 
 
-def copy(source: str) -> Kernel:
-    return Kernel("copy", source, unchanged, lanes=1)
+def copy(citation: str) -> Kernel:
+    return Kernel("copy", citation, unchanged, lanes=1)
 
 
-def copy_only(source: str, p: Part | None) -> Kernel:
+def copy_only(citation: str, p: Part | None) -> Kernel:
     """For a type that the runtime does not requantize: it refuses another quantization, or ignores it."""
     if p:
         allowed = f"the output's, {p.out}: this target only copies {p.out.data_type}, so quantize the input first"
         raise bad_value("the quantization of one of tensors", p.source, allowed)
-    return copy(source)
+    return copy(citation)

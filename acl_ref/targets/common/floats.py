@@ -16,20 +16,20 @@ def _stored(s: Array, dtype: Dtype) -> Array:
     return s if dtype == FLOAT32 else scalar.to_float(s, dtype)
 
 
-def layer(source: str, p: FloatLayer) -> Kernel:
+def layer(citation: str, p: FloatLayer) -> Kernel:
     def element(total: Array) -> Array:
         return _stored(total if p.bounds is None else scalar.clamp(total, *p.bounds), p.dtype)
 
-    return Kernel("float layer", source, element, lanes=1)
+    return Kernel("float layer", citation, element, lanes=1)
 
 
-def pooling(source: str, p: Pooling) -> Kernel:
+def pooling(citation: str, p: Pooling) -> Kernel:
     def element(pooled: Array, cells: int | Array) -> Array:
         if p.kind != "max":
             pooled = scalar.divide(pooled, np.asarray(cells, FLOAT32))
         return _stored(scalar.square_root(pooled) if p.kind == "l2" else pooled, p.dtype)
 
-    return Kernel("float pooling", source, element, lanes=1)
+    return Kernel("float pooling", citation, element, lanes=1)
 
 
 @step
@@ -37,12 +37,12 @@ def numpy_exp(x: Array) -> Array:
     return np.asarray(np.exp(x))
 
 
-def softmax(source: str, p: Softmax) -> Kernel:
+def softmax(citation: str, p: Softmax) -> Kernel:
     def exponential(x: Array, maximum: Array) -> Array:
         return numpy_exp(np.subtract(x, maximum, dtype=FLOAT32) * p.beta)
 
     def element(exponential: Array, total: Array) -> Array:
         return _stored(scalar.divide(exponential, total), p.dtype)
 
-    exp = Kernel("exponential", source, exponential, lanes=1)
-    return SoftmaxKernel("float softmax", source, element, lanes=1, exponential=exp, vectors_end=p.width, order="any")
+    exp = Kernel("exponential", citation, exponential, lanes=1)
+    return SoftmaxKernel("float softmax", citation, element, lanes=1, exponential=exp, vectors_end=p.width, order="any")

@@ -22,8 +22,8 @@ def nearest_taps(axis: Stretch, outputs: Array) -> Taps:
     return Taps((implementation(scalar.round_away)(centre) if axis.align_corners else centre.astype(INT32),))
 
 
-def copy_nearest(source: str) -> ResizeKernel:
-    return ResizeKernel("nearest", source, unchanged, lanes=1, taps=nearest_taps)
+def copy_nearest(citation: str) -> ResizeKernel:
+    return ResizeKernel("nearest", citation, unchanged, lanes=1, taps=nearest_taps)
 
 
 def position(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> Array:

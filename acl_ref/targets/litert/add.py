@@ -44,8 +44,8 @@ def quantized(sign: int, p: PairQuants) -> Kernel:
 
 def of_floats(sign: int, _: None) -> Kernel:
     if sign < 0:
-        source = "reference/sub.h: SubWithActivation"
-        return Kernel("float subtract", source, lambda a, b: finite(scalar.subtract(a, b)), lanes=1)
+        citation = "reference/sub.h: SubWithActivation"
+        return Kernel("float subtract", citation, lambda a, b: finite(scalar.subtract(a, b)), lanes=1)
     return Kernel("float add", "reference/add.h: Add", lambda a, b: finite(scalar.add(a, b)), lanes=1)
 
 

@@ -15,13 +15,13 @@ from ..common.sequences import ONE, round_then_offset
 from ..target import Row
 from .common import LITERT
 
-_COPY_SOURCE = "reference/concatenation.h: Concatenation"
+_COPY_CITATION = "reference/concatenation.h: Concatenation"
 
 
 def with_scaling(p: Part | None) -> Kernel:
-    source = "reference/concatenation.h: ConcatenationWithScaling"
+    citation = "reference/concatenation.h: ConcatenationWithScaling"
     if p is None:
-        return copy(source)
+        return copy(citation)
     scale = p.source.scale * (ONE / p.out.scale)
     bias = np.float32(-zero_point(p.source)) * scale
 
@@ -29,10 +29,10 @@ def with_scaling(p: Part | None) -> Kernel:
         steps = scalar.multiply_add(bias, scalar.to_float(s), scale)
         return round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
 
-    return Kernel("requantizing copy", source, element, lanes=1)
+    return Kernel("requantizing copy", citation, element, lanes=1)
 
 
 def rows() -> Iterator[Row]:
     yield Row(DataType.QASYMM8, DataType.QASYMM8, with_scaling, LITERT)
     for data_type in (DataType.QASYMM8_SIGNED, DataType.QSYMM16, DataType.F32):
-        yield Row(data_type, data_type, partial(copy_only, _COPY_SOURCE), LITERT)
+        yield Row(data_type, data_type, partial(copy_only, _COPY_CITATION), LITERT)

@@ -16,7 +16,7 @@ from ..common.sequences import as_float
 from ..target import KernelBuilder, Row
 from .common import LITERT
 
-_SOURCE = "cast.cc: copyCast"
+_CITATION = "cast.cc: copyCast"
 _TYPES = [DataType(name) for name in ("U8", "S8", "U16", "S16", "U32", "S32", "F16", "F32")]
 
 
@@ -24,11 +24,11 @@ def between_integers(p: Conversion) -> Kernel:
     if p.shift:
         raise bad_value("shift", p.shift, "0: TFLite's CAST has no shift")
     convert = scalar.saturate if p.policy == "saturate" else scalar.wrap
-    return Kernel("cast", _SOURCE, lambda s: convert(s, p.dtype), lanes=1)
+    return Kernel("cast", _CITATION, lambda s: convert(s, p.dtype), lanes=1)
 
 
 def to_float(p: Conversion) -> Kernel:
-    return Kernel("cast to float", _SOURCE, lambda s: scalar.to_float(s, p.dtype), lanes=1)
+    return Kernel("cast to float", _CITATION, lambda s: scalar.to_float(s, p.dtype), lanes=1)
 
 
 def from_float(nan_as: float, p: Conversion) -> Kernel:
@@ -38,7 +38,7 @@ def from_float(nan_as: float, p: Conversion) -> Kernel:
         s = as_float(s)
         return scalar.truncate(np.where(np.isnan(s), np.float32(nan_as), s), p.dtype)
 
-    return Kernel("cast from float", _SOURCE, element, lanes=1)
+    return Kernel("cast from float", _CITATION, element, lanes=1)
 
 
 def builder(source: DataType, out: DataType, nan_as: float) -> KernelBuilder:

@@ -8,7 +8,6 @@ from .layers import convolution_without_int32_sums_of_int16, layer_rows
 
 
 def rows() -> Iterator[Row]:
-    build = partial(
-        convolution_without_int32_sums_of_int16, "reference/integer_ops/depthwise_conv.h: DepthwiseConvPerChannel"
-    )
+    citation = "reference/integer_ops/depthwise_conv.h: DepthwiseConvPerChannel"
+    build = partial(convolution_without_int32_sums_of_int16, citation)
     return layer_rows(build, "reference/depthwiseconv_float.h: DepthwiseConv")

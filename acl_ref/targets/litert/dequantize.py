@@ -15,8 +15,8 @@ def dequantize(p: Dequantization) -> Kernel:
     def element(s: Array, scale: Value) -> Array:
         return real_value(s, zero_point(p.source), scale)
 
-    source = f"reference/dequantize.h: {'PerChannelDequantize' if p.source.per_channel else 'Dequantize'}"
-    return Kernel("dequantize", source, element, lanes=1, constants={"scale": p.source.scale_for(p.shape)})
+    citation = f"reference/dequantize.h: {'PerChannelDequantize' if p.source.per_channel else 'Dequantize'}"
+    return Kernel("dequantize", citation, element, lanes=1, constants={"scale": p.source.scale_for(p.shape)})
 
 
 def rows() -> Iterator[Row]:

@@ -37,8 +37,8 @@ def in_float64(p: QuantizedLayer) -> Kernel:
         s = round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, round_double)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source = "reference/integer_ops/fully_connected.h: FullyConnected"
-    return Kernel("float64 stage", source, element, lanes=1, constants={"scale": scale_of(p)}, monotonic=True)
+    citation = "reference/integer_ops/fully_connected.h: FullyConnected"
+    return Kernel("float64 stage", citation, element, lanes=1, constants={"scale": scale_of(p)}, monotonic=True)
 
 
 def rows() -> Iterator[Row]:

@@ -28,33 +28,33 @@ def effective_scale(input_scale: np.float32, weight_scale: Array | np.float32, o
     return np.asarray(float(input_scale) * weight_scale.astype(FLOAT64) / float(output_scale))
 
 
-def requantize(source: str, p: QuantizedLayer) -> Kernel:
+def requantize(citation: str, p: QuantizedLayer) -> Kernel:
     multiplier, shift = p.rescale or layer_multiplier(effective_scale(p.x.scale, p.weights.scale, p.out.scale))
     stage = Stage(multiplier, shift, zero_point(p.out), p.bounds, p.out.data_type.dtype)
     if p.accumulator != INT64:
-        return fixed_point(source, stage)
+        return fixed_point(citation, stage)
     if (least := int(np.min(shift, initial=0))) < LEAST_INT64_SHIFT:
         raise bad_value("the layer's shift", least, f"at least {LEAST_INT64_SHIFT} for int64 sums: a scale below 2**14")
-    return fixed_point(source, stage, multiply_int64_by_quantized_multiplier)
+    return fixed_point(citation, stage, multiply_int64_by_quantized_multiplier)
 
 
-def of_floats(source: str, p: FloatLayer) -> Kernel:
+def of_floats(citation: str, p: FloatLayer) -> Kernel:
     def element(total: Array) -> Array:
         return scalar.clamp(finite(total), *p.bounds) if p.bounds else finite(total)
 
-    return Kernel("float layer", source, element, lanes=1)
+    return Kernel("float layer", citation, element, lanes=1)
 
 
-def convolution(source: str, p: QuantizedLayer) -> Kernel:
+def convolution(citation: str, p: QuantizedLayer) -> Kernel:
     if p.weights.data_type is DataType.QASYMM8_SIGNED and p.weights.offset:
         raise bad_value("weights.quant.offset", p.weights.offset, "0: TFLite's int8 convolutions do not subtract it")
-    return requantize(source, p)
+    return requantize(citation, p)
 
 
-def convolution_without_int32_sums_of_int16(source: str, p: QuantizedLayer) -> Kernel:
+def convolution_without_int32_sums_of_int16(citation: str, p: QuantizedLayer) -> Kernel:
     if p.x.data_type is DataType.QSYMM16 and p.accumulator == INT32:
         raise bad_type("bias.dtype", "int32", "int64 for QSYMM16 input to this layer on this target")
-    return convolution(source, p)
+    return convolution(citation, p)
 
 
 def _with_weights_of_the_same_sign(build: LayerBuilder, p: QuantizedLayer) -> Kernel:
@@ -63,7 +63,7 @@ def _with_weights_of_the_same_sign(build: LayerBuilder, p: QuantizedLayer) -> Ke
     return build(p)
 
 
-def layer_rows(build: LayerBuilder, float_source: str) -> Iterator[Row]:
+def layer_rows(build: LayerBuilder, float_citation: str) -> Iterator[Row]:
     for data_type in QUANTIZED_TYPES:
         yield Row(data_type, data_type, partial(_with_weights_of_the_same_sign, build), LITERT)
-    yield Row(DataType.F32, DataType.F32, partial(of_floats, float_source), LITERT)
+    yield Row(DataType.F32, DataType.F32, partial(of_floats, float_citation), LITERT)

@@ -16,7 +16,7 @@ from ..target import Row
 from .common import LITERT, QUANTIZED_TYPES
 from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
 
-_SOURCE = "reference/reduce.h: QuantizedMeanOrSum"
+_CITATION = "reference/reduce.h: QuantizedMeanOrSum"
 
 
 @step
@@ -38,7 +38,7 @@ def in_32_bits(source: Quant, out: Quant, count: int, axes: Shape) -> Kernel:
         s = multiply_by_quantized_multiplier(scalar.subtract(total, sum_of_zero_points), multiplier, shift)
         return scalar.saturate(scalar.add(s, zero_point(out)), out.data_type.dtype)
 
-    return MeanKernel("fixed-point mean", _SOURCE, element, lanes=1, axes=axes)
+    return MeanKernel("fixed-point mean", _CITATION, element, lanes=1, axes=axes)
 
 
 @instruction(lambda total, multiplier, shift: total * multiplier / 2**31 / 2**shift)
@@ -57,7 +57,7 @@ def in_64_bits(source: Quant, out: Quant, count: int, axes: Shape) -> Kernel:
         s = rescale_wide(s, multiplier, max(shift, 0))
         return scalar.saturate(scalar.add(s, zero_point(out)), out.data_type.dtype)
 
-    return MeanKernel("fixed-point mean of a long sum", _SOURCE, element, lanes=1, axes=axes, sum_type=INT64)
+    return MeanKernel("fixed-point mean of a long sum", _CITATION, element, lanes=1, axes=axes, sum_type=INT64)
 
 
 @step

@@ -16,13 +16,13 @@ from .rescale import multiply_by_quantized_multiplier
 Rescale = Callable[[Array, PerChannel, PerChannel], Array]
 
 
-def fixed_point(source: str, p: Stage, rescale: Rescale = multiply_by_quantized_multiplier) -> Kernel:
+def fixed_point(citation: str, p: Stage, rescale: Rescale = multiply_by_quantized_multiplier) -> Kernel:
     def element(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         s = rescale(acc, multiplier, shift)
         s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    return Kernel("fixed-point stage", source, element, lanes=1, constants=p.constants, monotonic=p.cannot_wrap)
+    return Kernel("fixed-point stage", citation, element, lanes=1, constants=p.constants, monotonic=p.cannot_wrap)
 
 
 def rows() -> Iterator[Row]:

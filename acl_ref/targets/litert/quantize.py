@@ -20,8 +20,8 @@ def from_float(p: Quantization) -> Kernel:
         steps = scalar.divide(s, scale)
         return round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
 
-    source = f"reference/quantize.h: {'PerChannelQuantize' if p.out.per_channel else 'AffineQuantize'}"
-    return Kernel("quantize", source, element, lanes=1, constants={"scale": p.out.scale_for(p.shape)})
+    citation = f"reference/quantize.h: {'PerChannelQuantize' if p.out.per_channel else 'AffineQuantize'}"
+    return Kernel("quantize", citation, element, lanes=1, constants={"scale": p.out.scale_for(p.shape)})
 
 
 def requantize(p: Requantization) -> Kernel:

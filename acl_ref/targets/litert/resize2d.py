@@ -49,8 +49,8 @@ def in_floats(p: Resize) -> ResizeKernel:
         total = reduce(scalar.add, terms)
         return total if p.dtype == FLOAT32 else scalar.wrap(scalar.round_by_half(total), p.dtype)
 
-    source = "reference/resize_bilinear.h: ResizeBilinear"
-    return ResizeKernel("bilinear", source, element, lanes=1, taps=float_taps, whole_weight=ONE)
+    citation = "reference/resize_bilinear.h: ResizeBilinear"
+    return ResizeKernel("bilinear", citation, element, lanes=1, taps=float_taps, whole_weight=ONE)
 
 
 @instruction(lambda s, shift: s / 2**shift)
@@ -70,8 +70,10 @@ def in_integers(p: Resize) -> ResizeKernel:
         total = between(top, bottom, dy.astype(INT64))
         return scalar.wrap(rounding_shift_64(total, 2 * _FRACTION_BITS), p.dtype)
 
-    source = "reference/resize_bilinear.h: ResizeBilinearInteger"
-    return ResizeKernel("integer bilinear", source, element, lanes=1, taps=integer_taps, whole_weight=np.int32(_PIXEL))
+    citation = "reference/resize_bilinear.h: ResizeBilinearInteger"
+    return ResizeKernel(
+        "integer bilinear", citation, element, lanes=1, taps=integer_taps, whole_weight=np.int32(_PIXEL)
+    )
 
 
 def bilinear(p: Resize) -> ResizeKernel:

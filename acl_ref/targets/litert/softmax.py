@@ -24,13 +24,13 @@ _INT16, _INT16_RANGE = np.dtype(np.int16), 65535
 _LOWEST_EXPONENT = -10  # in the 16-bit kernel's table
 
 
-def _kernel(source: str, p: Softmax, exponential: Loop, term: Loop, element: Loop) -> Kernel:
+def _kernel(citation: str, p: Softmax, exponential: Loop, term: Loop, element: Loop) -> Kernel:
     return SoftmaxKernel(
         "fixed-point softmax",
-        source,
+        citation,
         element,
         lanes=1,
-        exponential=Kernel("exponential", source, exponential, lanes=1),
+        exponential=Kernel("exponential", citation, exponential, lanes=1),
         takes_distance=True,
         term=term,
         vectors_end=p.width,

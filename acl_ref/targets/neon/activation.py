@@ -72,15 +72,15 @@ def scalar_function(p: Activation) -> Loop:
 
 
 def of_floats(p: Activation) -> Kernel:
-    source = "activation/generic/neon/impl.h: fp_neon_activation_impl"
-    return Kernel(f"float {p.function}", source, vector_function(p), scalar_function(p), lanes=4)
+    citation = "activation/generic/neon/impl.h: fp_neon_activation_impl"
+    return Kernel(f"float {p.function}", citation, vector_function(p), scalar_function(p), lanes=4)
 
 
 def by_table(p: Activation) -> Kernel:
     """Scalar code fills a table of all 256 results, so the lanes that look them up change nothing."""
     p.require_fixed_quant()
-    source = "CpuActivationKernel.cpp: init_lut"
-    return Kernel(f"{p.function} table", source, through_floats(scalar_function(p), p), lanes=1)
+    citation = "CpuActivationKernel.cpp: init_lut"
+    return Kernel(f"{p.function} table", citation, through_floats(scalar_function(p), p), lanes=1)
 
 
 @step
@@ -125,8 +125,8 @@ def of_qsymm16(p: Activation) -> Kernel:
         real = vmul(vcvt_float(v), p.source.scale)
         return vqmovn(vcvtn(vtimes_reciprocal(function(real), p.out.scale)), p.dtype)
 
-    source = "activation/generic/neon/qsymm16.cpp: neon_qsymm16_activation"
-    return Kernel(f"16-bit {p.function}", source, body, through_floats(scalar_function(p), p), lanes=8)
+    citation = "activation/generic/neon/qsymm16.cpp: neon_qsymm16_activation"
+    return Kernel(f"16-bit {p.function}", citation, body, through_floats(scalar_function(p), p), lanes=8)
 
 
 _OF_BYTES: Builders = {

@@ -13,12 +13,12 @@ from ..common.verified import NEON, unless_half
 from ..target import Row
 from .real_values import AARCH64, Architecture, quantize, vdequantize, vquantize
 
-_SOURCE = "CpuConcatenateWidthKernel.cpp: run_op"
+_CITATION = "CpuConcatenateWidthKernel.cpp: run_op"
 
 
 def of_bytes(cpu: Architecture, p: Part | None) -> Kernel:
     if p is None:
-        return copy(_SOURCE)
+        return copy(_CITATION)
 
     def body(v: Array) -> Array:
         return vquantize(vdequantize(v, p.source), p.out, cpu.vround)
@@ -26,11 +26,11 @@ def of_bytes(cpu: Architecture, p: Part | None) -> Kernel:
     def leftover(s: Array) -> Array:
         return quantize(real_value(s, zero_point(p.source), p.source.scale), p.out)
 
-    return Kernel("requantizing copy", _SOURCE, body, leftover)
+    return Kernel("requantizing copy", _CITATION, body, leftover)
 
 
 def rows(cpu: Architecture = AARCH64) -> Iterator[Row]:
     for data_type in BYTE_TYPES:
         yield Row(data_type, data_type, partial(of_bytes, cpu), NEON)
     for data_type in (DataType.QSYMM16, *FLOAT_TYPES):
-        yield Row(data_type, data_type, partial(copy_only, _SOURCE), unless_half(NEON, data_type))
+        yield Row(data_type, data_type, partial(copy_only, _CITATION), unless_half(NEON, data_type))

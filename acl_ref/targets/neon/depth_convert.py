@@ -16,7 +16,7 @@ from ..common.sequences import Narrow, as_float, narrow_to, vas_float
 from ..common.verified import DEFINITION, NEON, OPENCL, unless_half
 from ..target import KernelBuilder, Row
 
-_SOURCE = "CpuCastKernel.cpp: run_op"
+_CITATION = "CpuCastKernel.cpp: run_op"
 # The library has these on Neon. It has the other pairs on OpenCL, and Neon shares their definition.
 _ON_NEON = {
     "U8": "U16 S16 S32 F16 F32",
@@ -40,7 +40,7 @@ def narrowing(narrow: Narrow, p: Conversion) -> Kernel:
         s = scalar.shift_right(s, p.shift) if p.shift else s
         return scalar.saturate(s, p.dtype) if p.policy == "saturate" else scalar.wrap(s, p.dtype)
 
-    return Kernel("narrow", _SOURCE, body, leftover)
+    return Kernel("narrow", _CITATION, body, leftover)
 
 
 def widening(narrow: Narrow | None, p: Conversion) -> Kernel:
@@ -55,7 +55,7 @@ def widening(narrow: Narrow | None, p: Conversion) -> Kernel:
         s = scalar.saturate(s, p.dtype) if saturating else scalar.widen(s, p.dtype)
         return scalar.shift_left(s, p.shift) if p.shift else s
 
-    return Kernel("widen", _SOURCE, body, leftover)
+    return Kernel("widen", _CITATION, body, leftover)
 
 
 def to_float(p: Conversion) -> Kernel:
@@ -65,7 +65,7 @@ def to_float(p: Conversion) -> Kernel:
     def leftover(s: Array) -> Array:
         return scalar.to_float(s, p.dtype)
 
-    return Kernel("convert to float", _SOURCE, body, leftover)
+    return Kernel("convert to float", _CITATION, body, leftover)
 
 
 def from_float(p: Conversion) -> Kernel:
@@ -77,7 +77,7 @@ def from_float(p: Conversion) -> Kernel:
     def leftover(s: Array) -> Array:
         return scalar.truncate(as_float(s), p.dtype)
 
-    return Kernel("convert from float", _SOURCE, body, leftover)
+    return Kernel("convert from float", _CITATION, body, leftover)
 
 
 def to_fixed_point(p: Conversion) -> Kernel:

@@ -28,9 +28,9 @@ def dequantize(p: Dequantization) -> Kernel:
         s = scalar.multiply(scalar.subtract(s, offset) if offset else s, scale)
         return s if p.dtype == FLOAT32 else scalar.to_float(s, p.dtype)
 
-    source = "dequantize/generic/neon/impl.h: run_dequantization_core"
+    citation = "dequantize/generic/neon/impl.h: run_dequantization_core"
     lanes = LANES // p.source.data_type.dtype.itemsize
-    return Kernel("dequantize", source, body, leftover, lanes, constants={"scale": p.source.scale_for(p.shape)})
+    return Kernel("dequantize", citation, body, leftover, lanes, constants={"scale": p.source.scale_for(p.shape)})
 
 
 def rows() -> Iterator[Row]:

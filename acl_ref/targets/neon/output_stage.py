@@ -37,8 +37,8 @@ def integer_scale(narrow: Narrow, p: Stage) -> Kernel:
         s = scalar.saturate(s, p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source = "CpuGemmLowpQuantizeDownInt32ScaleKernel.cpp: run_internal"
-    return Kernel("integer-scale stage", source, body, leftover, constants=p.constants)
+    citation = "CpuGemmLowpQuantizeDownInt32ScaleKernel.cpp: run_internal"
+    return Kernel("integer-scale stage", citation, body, leftover, constants=p.constants)
 
 
 @step
@@ -67,8 +67,8 @@ def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
         s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source = "NEAsymm.h: finalize_quantization"
-    return Kernel("fixed-point stage", source, body, leftover, constants=p.constants, monotonic=p.cannot_wrap)
+    citation = "NEAsymm.h: finalize_quantization"
+    return Kernel("fixed-point stage", citation, body, leftover, constants=p.constants, monotonic=p.cannot_wrap)
 
 
 @standing_for(rescale)
@@ -84,8 +84,8 @@ def fixed_point_16(p: Stage) -> Kernel:
         s = scalar.saturate(rescale_in_64_bits(acc, multiplier, shift), p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source = "NESymm.h: finalize_quantization_int16"
-    return replace(fixed_point(vqmovn, p), source=source, leftover=leftover, lanes=8, monotonic=False)
+    citation = "NESymm.h: finalize_quantization_int16"
+    return replace(fixed_point(vqmovn, p), source=citation, leftover=leftover, lanes=8, monotonic=False)
 
 
 def float_scale(p: Stage) -> Kernel:
@@ -96,8 +96,8 @@ def float_scale(p: Stage) -> Kernel:
         s = scalar.saturate(scalar.round_away(real), p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source = "gemmlowp.cl: gemmlowp_output_stage_quantize_down_float"
-    return Kernel("float stage", source, work_item, lanes=1, constants={"multiplier": p.multiplier}, monotonic=True)
+    citation = "gemmlowp.cl: gemmlowp_output_stage_quantize_down_float"
+    return Kernel("float stage", citation, work_item, lanes=1, constants={"multiplier": p.multiplier}, monotonic=True)
 
 
 def rows() -> Iterator[Row]:

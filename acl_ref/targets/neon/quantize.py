@@ -50,8 +50,8 @@ def with_integer_offset(
         steps = scalar.divide(as_float(s), scale)
         return round_then_offset(steps, offset, dtype, rounding.leftover)
 
-    source = f"quantize/generic/neon/impl.h: run_quantize_qasymm{8 * dtype.itemsize}"
-    return Kernel(name, source, body, leftover)
+    citation = f"quantize/generic/neon/impl.h: run_quantize_qasymm{8 * dtype.itemsize}"
+    return Kernel(name, citation, body, leftover)
 
 
 def to_asymmetric(p: Quantization) -> Kernel:
@@ -63,8 +63,8 @@ def to_symmetric(p: Quantization) -> Kernel:
         steps = scalar.divide(as_float(s), scale)
         return round_then_offset(steps, 0, p.out.data_type.dtype, scalar.round_away)
 
-    source = f"QuantizationInfo.h: quantize_{p.out.data_type.lower()}"
-    return Kernel("symmetric quantize", source, element, lanes=1, constants={"scale": p.out.scale_for(p.shape)})
+    citation = f"QuantizationInfo.h: quantize_{p.out.data_type.lower()}"
+    return Kernel("symmetric quantize", citation, element, lanes=1, constants={"scale": p.out.scale_for(p.shape)})
 
 
 def scale_and_input_share(p: Requantization) -> tuple[np.float32, np.float32]:
@@ -111,8 +111,8 @@ def offset_only(p: Requantization) -> Kernel:
     def leftover(s: Array) -> Array:
         return scalar.add_saturate(scalar.widen(s, INT32), offset, dtype)
 
-    source = "quantize/generic/neon/impl.h: run_requantize_offset_only"
-    return Kernel("requantize with equal scales", source, body, leftover)
+    citation = "quantize/generic/neon/impl.h: run_requantize_offset_only"
+    return Kernel("requantize with equal scales", citation, body, leftover)
 
 
 def requantize(narrow: Narrow, p: Requantization) -> Kernel:

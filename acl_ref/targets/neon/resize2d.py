@@ -94,9 +94,9 @@ def of_stored_values(cpu: Build, p: Resize) -> ResizeKernel:
         *pixels, dy, dx = operands
         return scalar.wrap(cpu.round(cpu.blend([scalar.to_float(s) for s in pixels], dy, dx)), p.dtype)
 
-    source = "scale/neon/integer.cpp: u8_neon_scale_bilinear"
+    citation = "scale/neon/integer.cpp: u8_neon_scale_bilinear"
     taps = partial(folded_taps, cpu.multiply_add)
-    return ResizeKernel("bilinear", source, body, leftover, taps=taps, whole_weight=ONE)
+    return ResizeKernel("bilinear", citation, body, leftover, taps=taps, whole_weight=ONE)
 
 
 def blend_of_real_values(cpu: Build, rounding: Rounding, p: Resize) -> Loop:
@@ -120,16 +120,16 @@ def requantizing(cpu: Build, p: Resize) -> ResizeKernel:
         real = vblend([vdequantize(v, p.source) for v in pixels], dy, dx)
         return narrow(cpu.vround(vmla(out_offset, real, ONE / p.out.scale)), p.dtype)
 
-    source = "scale/neon/qasymm8.cpp: qasymm8_neon_scale_bilinear"
+    citation = "scale/neon/qasymm8.cpp: qasymm8_neon_scale_bilinear"
     leftover = blend_of_real_values(cpu, cpu.round, p)
-    return ResizeKernel("requantizing bilinear", source, body, leftover, taps=partial(folded_taps, cpu.multiply_add))
+    return ResizeKernel("requantizing bilinear", citation, body, leftover, taps=partial(folded_taps, cpu.multiply_add))
 
 
 def of_planes(cpu: Build, p: Resize) -> ResizeKernel:
     """NCHW."""
-    source = "CpuScaleKernel.cpp: scale_bilinear_qasymm_nchw"
+    citation = "CpuScaleKernel.cpp: scale_bilinear_qasymm_nchw"
     element = blend_of_real_values(cpu, scalar.round_away, p)
-    return ResizeKernel("NCHW bilinear", source, element, lanes=1, taps=partial(bilinear_taps, cpu.multiply_add))
+    return ResizeKernel("NCHW bilinear", citation, element, lanes=1, taps=partial(bilinear_taps, cpu.multiply_add))
 
 
 def bilinear(cpu: Build, p: Resize) -> ResizeKernel:

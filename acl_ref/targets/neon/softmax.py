@@ -18,7 +18,7 @@ from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, unless_half
 from ..target import Row
 
-_SOURCE = "softmax/generic/neon/impl.cpp: neon_softmax_x_quantized"
+_CITATION = "softmax/generic/neon/impl.cpp: neon_softmax_x_quantized"
 STEPS = np.float32(256)  # the output's scale is 1/256
 
 
@@ -37,7 +37,7 @@ def exponential(p: Softmax, lane_exp: Loop = vexp) -> Kernel:
     def leftover(distance: Array) -> Array:
         return expf(distance.astype(FLOAT32) * per_step)
 
-    return Kernel("exponential", _SOURCE, body, leftover)
+    return Kernel("exponential", _CITATION, body, leftover)
 
 
 def add_lanes(sums: Array) -> Array:
@@ -62,7 +62,7 @@ def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
 
     return SoftmaxKernel(
         "softmax",
-        _SOURCE,
+        _CITATION,
         body,
         leftover,
         exponential=exponential(p),

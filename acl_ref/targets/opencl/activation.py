@@ -46,8 +46,8 @@ def of_floats(p: Activation) -> Kernel:
 
 def in_floats(p: Activation) -> Kernel:
     p.require_fixed_quant()
-    source = "activation_layer_quant.cl: activation_layer_quant_f32"
-    return Kernel(p.function, source, through_floats(float_function(p), p), lanes=1)
+    citation = "activation_layer_quant.cl: activation_layer_quant_f32"
+    return Kernel(p.function, citation, through_floats(float_function(p), p), lanes=1)
 
 
 def clamp_then_requantize(p: Activation) -> Kernel:

@@ -13,12 +13,12 @@ from ..common.verified import OPENCL, unless_half
 from ..target import Row
 from .real_values import quantize
 
-_COPY_SOURCE = "concatenate.cl: concatenate_width"
+_COPY_CITATION = "concatenate.cl: concatenate_width"
 
 
 def of_bytes(p: Part | None) -> Kernel:
     if p is None:
-        return copy(_COPY_SOURCE)
+        return copy(_COPY_CITATION)
 
     def work_item(s: Array) -> Array:
         return quantize(real_value(s, zero_point(p.source), p.source.scale), p.out)
@@ -30,4 +30,4 @@ def rows() -> Iterator[Row]:
     for data_type in BYTE_TYPES:
         yield Row(data_type, data_type, of_bytes, OPENCL)
     for data_type in (DataType.QSYMM16, *FLOAT_TYPES):
-        yield Row(data_type, data_type, partial(copy_only, _COPY_SOURCE), unless_half(OPENCL, data_type))
+        yield Row(data_type, data_type, partial(copy_only, _COPY_CITATION), unless_half(OPENCL, data_type))

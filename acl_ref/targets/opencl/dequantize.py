@@ -18,8 +18,8 @@ def dequantize(p: Dequantization) -> Kernel:
         real = real_value(s, zero_point(p.source), scale)
         return real if p.dtype == FLOAT32 else scalar.to_float(real, p.dtype)
 
-    source = "dequantization_layer.cl: dequantization_layer"
-    return Kernel("dequantize", source, work_item, lanes=1, constants={"scale": p.source.scale_for(p.shape)})
+    citation = "dequantization_layer.cl: dequantization_layer"
+    return Kernel("dequantize", citation, work_item, lanes=1, constants={"scale": p.source.scale_for(p.shape)})
 
 
 def rows() -> Iterator[Row]:

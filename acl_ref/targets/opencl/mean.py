@@ -18,7 +18,7 @@ from ..common.verified import OPENCL
 from ..target import Row
 
 
-def _source(this: Pass) -> str:
+def _citation(this: Pass) -> str:
     """The functions for the other axes, _z and _w, have the arithmetic of _y."""
     return f"reduction_operation.cl: reduction_operation_{'x' if this.along_rows else 'y'}"
 
@@ -33,7 +33,7 @@ def integer_pass(dtype: Dtype, this: Pass) -> MeanKernel:
     def work_item(total: Array) -> Array:
         return scalar.saturate(integer_divide(total, this.length), dtype)
 
-    return MeanKernel("integer mean", _source(this), work_item, lanes=1, axes=(this.axis,))
+    return MeanKernel("integer mean", _citation(this), work_item, lanes=1, axes=(this.axis,))
 
 
 def float_pass(out: Quant | None, this: Pass) -> MeanKernel:
@@ -46,7 +46,7 @@ def float_pass(out: Quant | None, this: Pass) -> MeanKernel:
         steps = scalar.divide(mean, out.scale)
         return round_then_offset(steps, zero_point(out), out.data_type.dtype, scalar.round_even)
 
-    return MeanKernel("float mean", _source(this), work_item, lanes=1, axes=(this.axis,))
+    return MeanKernel("float mean", _citation(this), work_item, lanes=1, axes=(this.axis,))
 
 
 def quantized(p: Mean) -> Kernel:

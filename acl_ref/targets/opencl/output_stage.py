@@ -21,17 +21,17 @@ def integer_scale(p: Stage) -> Kernel:
         s = scalar.saturate(scalar.shift_right(product, shift), p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source = "gemmlowp.cl: gemmlowp_output_stage_quantize_down"
-    return Kernel("integer-scale stage", source, work_item, lanes=1, constants=p.constants)
+    citation = "gemmlowp.cl: gemmlowp_output_stage_quantize_down"
+    return Kernel("integer-scale stage", citation, work_item, lanes=1, constants=p.constants)
 
 
-def fixed_point(source: str, p: Stage) -> Kernel:
+def fixed_point(citation: str, p: Stage) -> Kernel:
     def work_item(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         s = scalar_rescale(acc, multiplier, shift)  # doubling_high_multiply, then rounding_shift
         s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    return Kernel("fixed-point stage", source, work_item, lanes=1, constants=p.constants, monotonic=p.cannot_wrap)
+    return Kernel("fixed-point stage", citation, work_item, lanes=1, constants=p.constants, monotonic=p.cannot_wrap)
 
 
 def fixed_point_alone(p: Stage) -> Kernel:

@@ -15,7 +15,7 @@ from ..common.verified import HALF_SOURCE, OPENCL
 from ..neon.quantize import folded, symmetric_rows
 from ..target import Row
 
-_SOURCE = "quantization_layer.cl: quantization_layer"
+_CITATION = "quantization_layer.cl: quantization_layer"
 
 
 def from_float(p: Quantization) -> Kernel:
@@ -25,7 +25,7 @@ def from_float(p: Quantization) -> Kernel:
         steps = scalar.divide(as_float(s), p.out.scale)
         return round_then_offset(steps, offset, p.out.data_type.dtype, scalar.round_even)
 
-    return Kernel("quantize", _SOURCE, work_item, lanes=1)
+    return Kernel("quantize", _CITATION, work_item, lanes=1)
 
 
 def from_half(p: Quantization) -> Kernel:
@@ -38,7 +38,7 @@ def from_half(p: Quantization) -> Kernel:
         steps = scalar.to_float(scalar.divide(s, scale))
         return round_then_offset(steps, offset, p.out.data_type.dtype, scalar.round_even)
 
-    return Kernel("quantize in half precision", _SOURCE, work_item, lanes=1)
+    return Kernel("quantize in half precision", _CITATION, work_item, lanes=1)
 
 
 def requantize(p: Requantization) -> Kernel:
@@ -48,7 +48,7 @@ def requantize(p: Requantization) -> Kernel:
         steps = scalar.add(scalar.divide(scalar.to_float(s), scale), offset)
         return scalar.saturate(scalar.round_even(steps), p.out.data_type.dtype)
 
-    return Kernel("requantize", _SOURCE, work_item, lanes=1)
+    return Kernel("requantize", _CITATION, work_item, lanes=1)
 
 
 def rows() -> Iterator[Row]:

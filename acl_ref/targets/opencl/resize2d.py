@@ -47,8 +47,8 @@ def of_stored_values(p: Resize) -> ResizeKernel:
         return scalar.saturate(scalar.truncate(total), p.dtype) if p.quants else total
 
     layout = p.layout.lower()
-    source = f"{layout}/scale.cl: scale_bilinear_{layout}"
-    return ResizeKernel("bilinear", source, work_item, lanes=1, taps=_TAPS, whole_weight=ONE)
+    citation = f"{layout}/scale.cl: scale_bilinear_{layout}"
+    return ResizeKernel("bilinear", citation, work_item, lanes=1, taps=_TAPS, whole_weight=ONE)
 
 
 def of_quantized_planes(p: Resize) -> ResizeKernel:

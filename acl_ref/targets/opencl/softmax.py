@@ -17,7 +17,7 @@ from ..common.verified import OPENCL, unless_half
 from ..neon.softmax import STEPS
 from ..target import Row
 
-_SOURCE = "softmax_layer.cl: softmax_x"
+_CITATION = "softmax_layer.cl: softmax_x"
 
 
 def _vector_length(width: int) -> int:
@@ -40,7 +40,7 @@ def exponential(p: Softmax, lanes: int) -> Kernel:
     def leftover(x: Array, maximum: Array) -> Array:
         return scalar_exp(exponent(x, maximum))
 
-    return Kernel("exponential", _SOURCE, body, leftover, lanes)
+    return Kernel("exponential", _CITATION, body, leftover, lanes)
 
 
 def quantized(p: Softmax) -> Kernel:
@@ -53,7 +53,7 @@ def quantized(p: Softmax) -> Kernel:
     vectors_end = max(p.width - 1, 0) // lanes * lanes
     return SoftmaxKernel(
         "softmax",
-        _SOURCE,
+        _CITATION,
         work_item,
         lanes=1,
         exponential=exponential(p, lanes),
@@ -66,4 +66,4 @@ def rows() -> Iterator[Row]:
     for data_type in BYTE_TYPES:
         yield Row(data_type, data_type, quantized, OPENCL)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, partial(floats.softmax, _SOURCE), unless_half(OPENCL, data_type))
+        yield Row(data_type, data_type, partial(floats.softmax, _CITATION), unless_half(OPENCL, data_type))

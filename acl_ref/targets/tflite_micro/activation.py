@@ -58,8 +58,8 @@ def in_fixed_point(p: Activation) -> Kernel:
         steps = scalar.rounding_shift(result, 31 - out_bits)
         return scalar.add_saturate(np.where(np.abs(x) < radius, steps, np.sign(x) * 256), out_offset, p.dtype)
 
-    source = f"reference/integer_ops/{p.function}.h: {p.function.title()}"
-    return Kernel(f"fixed-point {p.function}", source, element, lanes=1)
+    citation = f"reference/integer_ops/{p.function}.h: {p.function.title()}"
+    return Kernel(f"fixed-point {p.function}", citation, element, lanes=1)
 
 
 def relu6(p: Activation) -> Kernel:
