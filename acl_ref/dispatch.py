@@ -41,7 +41,9 @@ def _refuse(target: str, operator: str, key: RowKey, names: tuple[str, str]) -> 
     form, source, out = key
     what = f"{operator} {form}".strip()
     pairs = [pair[1:] for pair in _table(target, operator) if pair[0] == form]
-    others = _targets_with(operator, key.__eq__) or _targets_with(operator, lambda k: not pairs and k[0] == form)
+    others = _targets_with(operator, lambda other: other == key)
+    if not others and not pairs:  # then those that have it for any type
+        others = _targets_with(operator, lambda other: other[0] == form)
     if others or not pairs:
         types = f" from {source} to {out}" if source != out else f" of {source}"
         allowed = f"one of {', '.join(others)}" if others else "a target that has it, and none does"

@@ -103,11 +103,11 @@ def sliding(
     image: Shape, size: Pair, stride: object, padding: object, dilation: object = 1, ceil_mode: bool = False
 ) -> Window:
     """The window of a pooling or convolution over an image of (height, width)."""
-    pads = (
-        checks.choice("padding", padding, ("same", "valid"))
-        if isinstance(padding, str)
-        else borders("padding", padding)
-    )
+    pads: Borders | str
+    if isinstance(padding, str):
+        pads = checks.choice("padding", padding, ("same", "valid"))
+    else:
+        pads = borders("padding", padding)
     return _sliding(image, size, pair("stride", stride), pads, pair("dilation", dilation), ceil_mode)
 
 
@@ -115,7 +115,8 @@ def sliding(
 def _sliding(
     image: Shape, size: Pair, strides: Pair, padding: Borders | str, dilations: Pair, ceil_mode: bool
 ) -> Window:
-    axes, pads = [], ((0, 0), (0, 0)) if isinstance(padding, str) else padding
+    axes = []
+    pads = ((0, 0), (0, 0)) if isinstance(padding, str) else padding
     for name, length, taps, step, gap, (before, after) in zip(
         ("height", "width"), image, size, strides, dilations, pads, strict=True
     ):

@@ -19,13 +19,13 @@ class Constants:
 
     def __init__(self, stored: Mapping[int, Array], reference: str) -> None:
         self.values, self._reference = dict(stored), reference
-        self._dissenters: dict[int, set[str]] = {}  # the targets that give a tensor other values, or none
+        self._differing_targets: dict[int, set[str]] = {}  # the targets that give a tensor other values, or none
 
     def on_every_target(self) -> dict[int, Array]:
-        return {number: value for number, value in self.values.items() if not self.dissenters([number])}
+        return {number: value for number, value in self.values.items() if not self.differing_targets([number])}
 
-    def dissenters(self, numbers: Iterable[int]) -> set[str]:
-        return {target for number in numbers for target in self._dissenters.get(number, ())}
+    def differing_targets(self, numbers: Iterable[int]) -> set[str]:
+        return {target for number in numbers for target in self._differing_targets.get(number, ())}
 
     def add_outputs(self, layer: Layer) -> None:
         """Compute the layer's outputs now, if that is possible."""
@@ -33,11 +33,11 @@ class Constants:
             self.values.pop(info.number, None)
         if (inputs := self._inputs(layer)) is None or not (outputs := _outputs(layer, inputs, self._reference)):
             return
-        dissenters = self.dissenters(inputs) | layer.refused_on.keys()
+        differing_targets = self.differing_targets(inputs) | layer.refused_on.keys()
         if layer.depends_on_target:
-            dissenters |= {target for target in TARGETS if not _same(_outputs(layer, inputs, target), outputs)}
+            differing_targets |= {name for name in TARGETS if not _same(_outputs(layer, inputs, name), outputs)}
         self.values |= outputs
-        self._dissenters |= dict.fromkeys(outputs, dissenters)
+        self._differing_targets |= dict.fromkeys(outputs, differing_targets)
 
     def _inputs(self, layer: Layer) -> dict[int, Array] | None:
         if isinstance(layer.work, Unknown):

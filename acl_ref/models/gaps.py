@@ -7,7 +7,8 @@ from ..checks import Array
 
 def unequal(actual: Array, expected: Array) -> Array:
     """Where two arrays differ. NaN equals NaN."""
-    return np.asarray((actual != expected) & ((actual == actual) | (expected == expected)))
+    either_is_a_number = (actual == actual) | (expected == expected)
+    return np.asarray((actual != expected) & either_is_a_number)
 
 
 def largest_gap(actual: Array, expected: Array) -> float:
@@ -19,4 +20,6 @@ def largest_gap(actual: Array, expected: Array) -> float:
 
 def plain_number(value: float) -> float | str:
     """For JSON, which has no infinity."""
-    return str(value) if np.isinf(value) else int(value) if value % 1 == 0 else value
+    if np.isinf(value):
+        return str(value)
+    return int(value) if value % 1 == 0 else value

@@ -118,6 +118,7 @@ class Model:
         for key, value in outputs.items() if isinstance(outputs, Mapping) else enumerate(outputs):
             index = checks.integer(f"a layer index in {name}", key, 0, len(self.layers) - 1)
             count = len(self.layers[index].outputs)
+            # A list for a layer's only output is that tensor's values.
             if isinstance(value, list | tuple) and len(value) == count and (count != 1 or isinstance(value, tuple)):
                 found[index] = value
             elif value is not None and count == 1:

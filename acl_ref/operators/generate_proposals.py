@@ -83,7 +83,7 @@ def generate_proposals(
     given = {"scores": scores, "deltas": deltas, "anchors": anchors}
     operands = {name: float_or_quantized(name, tensor) for name, tensor in given.items()}
     score_type, score_quant = operands["scores"].data_type, operands["scores"].quant
-    box_quant = score_quant and BOX_QUANT
+    box_quant = BOX_QUANT if score_quant else None
     box_type = box_quant.data_type if box_quant else score_type
     row = dispatch.row(target, "generate_proposals", score_type, box_type, ("scores", "the boxes' type"))
     layout = checked_layout(layout)
@@ -163,7 +163,8 @@ def _edges_job(kernel: Kernel, p: ProposalOptions, deltas: Array, anchors: Array
     if p.is_quantized:
         kernel = _then_quantized(kernel, shape, target)
     dtype = BOX_QUANT.data_type.dtype if p.is_quantized else FLOAT32
-    return as_one_row(kernel, dtype, FLOAT32, shape, *(np.broadcast_to(v.astype(FLOAT32), shape) for v in operands))
+    inputs = [np.broadcast_to(operand.astype(FLOAT32), shape) for operand in operands]
+    return as_one_row(kernel, dtype, FLOAT32, shape, *inputs)
 
 
 def _then_quantized(kernel: Kernel, shape: Shape, target: str) -> Kernel:

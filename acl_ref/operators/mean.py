@@ -86,7 +86,8 @@ def _check_scales(source: Quant, out: Quant) -> None:
 
 def _inputs_of(plan: Plan[Mean], index: Shape) -> Array:
     p = plan.parameters
-    kept = iter(index if len(index) < len(p.shape) else [i for axis, i in enumerate(index) if axis not in p.axes])
+    has_keepdims = len(index) == len(p.shape)
+    kept = iter([i for axis, i in enumerate(index) if axis not in p.axes] if has_keepdims else index)
     where = tuple(slice(None) if axis in p.axes else next(kept) for axis in range(len(p.shape)))
     return np.asarray(plan.operands["x"].data[where])
 

@@ -6,16 +6,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...checks import Array, Dtype
+from ...checks import FLOAT32, Array, Dtype
 from ...formats import QTensor, Quant
-from ...geometry import Borders, Shape
+from ...geometry import Borders, Shape, as_nhwc
 from ...oracle.calls import Call
 from ..tflite_writer import ACTIVATIONS, Graph
 
 Element: TypeAlias = Quant | Dtype
 TensorData: TypeAlias = QTensor | Array
-
-FLOAT32 = np.dtype(np.float32)
 
 
 class GraphTensor(NamedTuple):
@@ -44,6 +42,11 @@ def real_valued(value: TensorData) -> TensorData:
         return value.astype(FLOAT32, copy=False)
 
 
+def require_elements(data: Array) -> None:
+    if data.size == 0:
+        raise NotImplementedError("TFLite's kernels do not all take empty tensors")
+
+
 def output_element(call: Call, source: GraphTensor) -> Element:
     quant: Quant | None = call["quant"]
     return quant or source.element
@@ -61,8 +64,7 @@ class Builder:
 
     def input(self, value: TensorData, scale: ArrayLike | None = None) -> GraphTensor:
         data = np.asarray(value, value.dtype.newbyteorder("="), order="C")
-        if data.size == 0:
-            raise NotImplementedError("TFLite's kernels do not all take empty tensors")
+        require_elements(data)
         element = value.quant if isinstance(value, QTensor) else data.dtype
         self.inputs.append(data)
         return GraphTensor(self.graph.input(data.shape, element, scale), data.shape, element)
@@ -71,7 +73,7 @@ class Builder:
         """`x`, or else the call's, as an NHWC input."""
         x, self.layout = real_valued(call["x"] if x is None else x), call["layout"]
         if self.layout == "NCHW":
-            pixels = np.asarray(x).transpose(0, 2, 3, 1)
+            pixels = as_nhwc(np.asarray(x), self.layout)
             x = QTensor(pixels, x.quant) if isinstance(x, QTensor) else pixels
         return self.input(x)
 
@@ -92,9 +94,8 @@ class Builder:
         **options: object,
     ) -> GraphTensor:
         numbers = [tensor.number if isinstance(tensor, GraphTensor) else tensor for tensor in inputs]
-        return GraphTensor(
-            self.graph.operator(name, numbers, shape, element, scale, version=1, **options), shape, element
-        )
+        output = self.graph.operator(name, numbers, shape, element, scale, version=1, **options)
+        return GraphTensor(output, shape, element)
 
     def padded(self, x: GraphTensor, borders: Borders, value: float | None = None) -> GraphTensor:
         """An image with borders of `value`, or else of real 0."""

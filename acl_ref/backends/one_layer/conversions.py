@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from ...checks import FLOAT32, Array, Dtype
 from ...formats import PLAIN_TYPES, DataType, QTensor, Quant
+from ...operators.output_stage import FIXED_POINT
 from ...oracle.calls import Call
-from .builder import FLOAT32, Builder, GraphTensor, real_valued
+from .builder import Builder, GraphTensor, real_valued
 from .scales import ratio_of_scales
 
 _UINT8_MINUS_INT8 = 128
@@ -26,7 +28,7 @@ def output_stage(builder: Builder, call: Call) -> GraphTensor:
     """QUANTIZE from int32 is the fixed-point stage."""
     out, offset = DataType(call["data_type"]), call["offset"]
     multipliers, shifts = np.unique(call["multiplier"]), np.unique(call["shift"])
-    if call["stage"] != "quantize_down_fixedpoint" or multipliers.size != 1 or shifts.size != 1:
+    if call["stage"] != FIXED_POINT or multipliers.size != 1 or shifts.size != 1:
         raise NotImplementedError("TFLite's QUANTIZE is a fixed-point stage with one multiplier")
     if not out.min <= offset <= out.max:
         raise NotImplementedError("a zero point is a value of the output's type")
@@ -47,14 +49,20 @@ def output_stage(builder: Builder, call: Call) -> GraphTensor:
     return builder.within_bounds(builder.operator("QUANTIZE", [x], x.shape, quant), call)
 
 
+def _in_32_bits(given: Array) -> Dtype:
+    if given.dtype.kind == "f":
+        return FLOAT32
+    is_unsigned = given.dtype.kind == "u" or given.max(initial=0) > DataType.S32.max
+    return np.dtype(np.uint32 if is_unsigned else np.int32)
+
+
 def depth_convert(builder: Builder, call: Call) -> GraphTensor:
     """CAST wraps, so saturating is a clamp and then a CAST."""
     given, out = call["x"], DataType(call["data_type"])
     if call["shift"] or call["fixed_point_position"] is not None or isinstance(given, QTensor) or out.is_quantized:
         raise NotImplementedError("CAST has no shift and no fixed-point types")
     if given.dtype.newbyteorder("=") not in PLAIN_TYPES:  # NumPy's default 64 bits
-        unsigned = given.dtype.kind == "u" or given.max(initial=0) > DataType.S32.max
-        given = given.astype("f4" if given.dtype.kind == "f" else "u4" if unsigned else "i4")
+        given = given.astype(_in_32_bits(given))
     x = builder.input(given)
     source = PLAIN_TYPES[x.dtype]
     if call["policy"] == "saturate" and not source.is_float and not out.is_float:

@@ -23,7 +23,7 @@ def _binary(name: str, builder: Builder, call: Call) -> GraphTensor:
 
 
 def _from_0_to_1(x: GraphTensor) -> Element:
-    """The quantization that TFLite prescribes for a probability."""
+    """The quantization that TFLite prescribes for a probability. Stated anew, so that it checks the operators'."""
     if not isinstance(x.element, Quant):
         return x.element
     data_type = x.element.data_type

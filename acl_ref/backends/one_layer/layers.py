@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import geometry
-from ...checks import Array
+from ...checks import FLOAT32, INT32, Array
 from ...formats import DataType, QTensor, Quant
 from ...oracle.calls import Call
 from ..tflite_writer import SAME, VALID
-from .builder import FLOAT32, Builder, Element, GraphTensor, fused_activation, real_valued
+from .builder import Builder, Element, GraphTensor, fused_activation, real_valued, require_elements
 from .scales import layer_scales
 from .windows import borders_read, named_padding, output_shape, strides
 
@@ -24,8 +24,7 @@ class LayerTensors(NamedTuple):
 def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -> LayerTensors:
     """`filters` is the weights' data in TFLite's order."""
     x, weights, bias = real_valued(call["x"]), real_valued(call["weights"]), call["bias"]
-    if filters.size == 0:
-        raise NotImplementedError("TFLite's kernels do not all take empty tensors")
+    require_elements(filters)
     is_matrix = call.operator == "fully_connected"
     add_input = builder.input if is_matrix else lambda x: builder.image(call, x)
     if not isinstance(x, QTensor) or not isinstance(weights, QTensor):
@@ -61,11 +60,12 @@ def _channels_last(call: Call) -> Array:
     """The weights as OHWI, or for a depthwise convolution 1HWC."""
     weights: Array = np.asarray(call["weights"])
     weights = weights.reshape((1,) * (4 - weights.ndim) + weights.shape)
-    return weights.transpose(geometry.TO_NHWC[call["layout"]])
+    return geometry.as_nhwc(weights, call["layout"])
 
 
 def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> GraphTensor:
-    filters, channel_axis = _channels_last(call), 3 if is_depthwise else 0
+    filters = _channels_last(call)
+    channel_axis = 3 if is_depthwise else 0
     x, weights, bias, element = _operands(builder, call, filters, channel_axis)
     window = geometry.sliding(x.shape[1:3], filters.shape[1:3], call["stride"], call["padding"], call["dilation"])
     shape = output_shape(x.shape[0], window, filters.shape[channel_axis])
@@ -138,7 +138,7 @@ def matmul(builder: Builder, call: Call) -> GraphTensor:
     """BATCH_MATMUL to int32 ignores zero points, so their terms are products of their own."""
     if call["a"].dtype != np.int8 or call["b"].dtype != np.int8:
         raise NotImplementedError("BATCH_MATMUL gives int32 only from int8")
-    unit, int32 = Quant(DataType.QASYMM8_SIGNED, 1), np.dtype(np.int32)
+    unit = Quant(DataType.QASYMM8_SIGNED, 1)
     a, b = (builder.input(QTensor(call[name].data, unit)) for name in ("a", "b"))
     a_zero, b_zero, depth = call["a"].quant.offset, call["b"].quant.offset, a.shape[-1]
 
@@ -147,13 +147,13 @@ def matmul(builder: Builder, call: Call) -> GraphTensor:
 
     def product(left: GraphTensor, right: GraphTensor) -> GraphTensor:
         shape = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2], right.shape[-1])
-        return builder.operator("BATCH_MATMUL", [left, right], shape, int32)
+        return builder.operator("BATCH_MATMUL", [left, right], shape, INT32)
 
     y = product(a, b)
     if a_zero or b_zero:
         row, column = filled((1, depth), a_zero), filled((depth, 1), b_zero)
         for name, term in (("SUB", product(row, b)), ("SUB", product(a, column)), ("ADD", product(row, column))):
-            y = builder.operator(name, [y, term], y.shape, int32)
+            y = builder.operator(name, [y, term], y.shape, INT32)
     return y
 
 

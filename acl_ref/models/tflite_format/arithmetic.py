@@ -10,7 +10,8 @@ from ...backends.tflite_schema import SAME, VALID
 from ...checks import Array
 from ...formats import DataType, QTensor, Quant
 from ...geometry import split_evenly
-from ...multiplier import split
+from ...operators.output_stage import FIXED_POINT
+from ...targets.litert.rescale import quantize_multiplier
 from ...targets.model_rules import Feature
 from .. import movements
 from ..graph import Arithmetic, TensorInfo, Unsupported
@@ -120,7 +121,8 @@ def _transpose_conv(node: Node) -> Reading:
 
 
 def _fully_connected(node: Node) -> Reading:
-    x, (units, depth) = _real(node.input()), node.input(1, rank=2).shape
+    x = _real(node.input())
+    units, depth = node.input(1, rank=2).shape
     if node.option("WeightsFormat"):
         raise Unsupported("shuffled weights")
     keeps_axes = node.option("KeepNumDims")
@@ -212,9 +214,9 @@ def _quantize(node: Node) -> Reading:
     # Requantizing int32 is what an output stage does.
     if len(source.scales) != 1 or not 0 < source.scales[0] < math.inf or source.zero_points.any() or quant.per_channel:
         raise Unsupported("int32 input that does not have one scale and a zero point of 0")
-    multiplier, shift = split(source.scales.astype(np.float64) / np.float64(quant.scale))
-    stage = {"data_type": quant.data_type, "stage": "quantize_down_fixedpoint", "offset": quant.offset}
-    scaling = {"multiplier": int(multiplier[0]), "shift": int(shift[0])}
+    multiplier, shift = quantize_multiplier(float(source.scales[0]) / float(quant.scale))
+    stage = {"data_type": quant.data_type, "stage": FIXED_POINT, "offset": quant.offset}
+    scaling = {"multiplier": multiplier, "shift": shift}
     return Reading(Arithmetic("output_stage", ("acc",), stage | scaling), [source.info])
 
 

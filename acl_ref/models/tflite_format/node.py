@@ -1,4 +1,4 @@
-"""One operator of the file, as the mappings see it."""
+"""One operator of the file, as the rule that reads it sees it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

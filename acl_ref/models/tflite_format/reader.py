@@ -82,7 +82,7 @@ class _Reader:
         part_of_work = set(operator.inputs) - {info.number for info in inputs}
         refused_on = {
             target: f"weights or another operand that {target} does not compute as {_OWN_RUNTIME} does"
-            for target in self.constants.dissenters(part_of_work)
+            for target in self.constants.differing_targets(part_of_work)
         }
         return replace(layer, refused_on=refused_on | misreadings(features))
 

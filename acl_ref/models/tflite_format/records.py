@@ -16,7 +16,7 @@ with needs_extra("tflite"):
     import tflite
     from flatbuffers.table import Table
 
-# Every field of each table of options that the mappings use or have reason to ignore, in the schema's order.
+# Every field of each table of options that the rules use or have reason to ignore, in the schema's order.
 _OPTION_FIELDS = {
     "AddOptions": "FusedActivationFunction PotScaleInt16",
     "ArgMaxOptions": "OutputType",

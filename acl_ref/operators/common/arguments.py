@@ -82,7 +82,7 @@ def per_channel(name: str, values: Array, channels: int) -> Array:
     return values
 
 
-def one_or_per_channel(name: str, value: object, channels: int, low: int, high: int) -> PerChannel:
+def _one_or_per_channel(name: str, value: object, channels: int, low: int, high: int) -> PerChannel:
     if not (isinstance(value, list | tuple) or getattr(value, "shape", None)):
         return checks.integer(name, value, low, high)
     values = per_channel(name, checks.integers(name, value, INT32), channels)
@@ -94,6 +94,6 @@ def one_or_per_channel(name: str, value: object, channels: int, low: int, high: 
 def multiplier_and_shift(multiplier: object, shift: object, channels: int) -> tuple[PerChannel, PerChannel]:
     """Those of the fixed-point stage."""
     return (
-        one_or_per_channel("multiplier", multiplier, channels, INT32_MIN, INT32_MAX),
-        one_or_per_channel("shift", shift, channels, -MAX_SHIFT, MAX_SHIFT),
+        _one_or_per_channel("multiplier", multiplier, channels, INT32_MIN, INT32_MAX),
+        _one_or_per_channel("shift", shift, channels, -MAX_SHIFT, MAX_SHIFT),
     )
