@@ -16,17 +16,18 @@ def require_absent(path: Path, force: bool) -> None:
 
 @contextmanager
 def staged(path: Path, force: bool, outdated: Collection[str] = ()) -> Iterator[Path]:
-    """A hidden place beside `path` to write a file or folder at. It becomes `path` only if the block succeeds.
+    """A hidden place to write a file or folder at. It becomes `path` only if the block succeeds.
 
-    Files of a folder that is replaced are kept, unless the new one has their names or they are named in `outdated`.
+    A folder that exists stays where it is, and loses only the files that are written anew or named in `outdated`.
     """
     require_absent(path, force)
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise BadFileError(f"{path} is neither a file nor a folder, and will not be replaced")
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = path if path.is_dir() else path.parent
+    folder.mkdir(parents=True, exist_ok=True)
     # Named before anything is made, so that an interrupt at any moment finds what there is to remove.
-    new, old = (path.with_name(f".partial-{os.urandom(8).hex()}") for _ in range(2))
+    new, old = (folder / f".partial-{os.urandom(8).hex()}" for _ in range(2))
     try:
         yield new
         _put_in_place(new, path, old, outdated)
@@ -41,16 +42,19 @@ def _put_in_place(new: Path, path: Path, old: Path, outdated: Collection[str]) -
     if not (new.is_dir() and path.is_dir()):
         new.replace(path)
         return
-    dropped = {*outdated, *(entry.name for entry in new.iterdir())}
-    shutil.copytree(
-        path, new, symlinks=True, ignore=lambda at, _: dropped if Path(at) == path else (), dirs_exist_ok=True
-    )
+    written = sorted(entry.name for entry in new.iterdir())
+    dropped = [name for name in sorted({*outdated, *written}) if os.path.lexists(path / name)]
+    # Every old file leaves before a new one arrives, so that not even a killed process leaves a mixture.
+    moves = [(path / name, old / name) for name in dropped] + [(new / name, path / name) for name in written]
+    old.mkdir()
     try:
-        path.rename(old)
-        new.rename(path)
-    finally:
-        if not path.exists():
-            old.rename(path)
+        for source, destination in moves:
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(moves):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        raise
 
 
 def _remove(*paths: Path) -> None:
