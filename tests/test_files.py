@@ -58,6 +58,9 @@ def read(tmp_path, name, content, dtype=INT8, form=None):
         ("y.txt", "array([[  10,   -2],\n       [ 127, -128]], dtype=int8)"),
         ("y.txt", "tensor([10, -2, 127, -128], dtype=torch.int8)"),
         ("y.txt", "tf.Tensor(\n[[  10   -2]\n [ 127 -128]], shape=(2, 2), dtype=int8)"),
+        ("y.cc", "alignas(16) const int8_t out[] = {10, -2, 127, -128};\n"),
+        ("y.c", "const int8_t out[4] __attribute__((aligned(16))) = {10, -2, 127, -128};\n"),
+        ("y.txt", "In [3]: y\nOut[3]: array([  10,   -2,  127, -128], dtype=int8)"),
         ("y.txt", "(gdb) p/d out\n$1 = {10, -2, 127, -128}\n"),
         ("y.json", '{"shape": "square", "output": [[10, -2], [127, -128]]}'),
     ],
@@ -364,3 +367,13 @@ def test_an_interrupt_after_any_system_call_leaves_a_whole_case_or_none(tmp_path
         if next(calls) <= moment:  # every call has had its turn
             break
     assert moment > 5 and acl.read_case(case)["x"].tolist() == [2]
+
+
+def test_force_leaves_the_folder_and_the_users_files_where_they_are(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkfifo("simulator.pipe")  # which could not be copied
+    with open("run.log", "w") as log:
+        acl.write_case(acl.Call("depth_convert", np.int32([7]), "U8"), ".", force=True)
+        log.write("still running")
+    assert (tmp_path / "run.log").read_text() == "still running"
+    assert sorted(os.listdir()) == ["case.json", "expected.npy", "run.log", "simulator.pipe", "x.npy"]

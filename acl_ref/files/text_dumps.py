@@ -141,7 +141,7 @@ def _unreadable(text: DumpText, place: int, dtype: Dtype, count: int, is_hex: bo
     if dtype.kind != "f":
         problem += f" ({np.iinfo(dtype).min} to {np.iinfo(dtype).max})"
     if len(text.words) > count and place < len(text.first_row()) and text.words[place][0].isalpha():
-        problem += "; its line may hold values, so it is not skipped. Start a title like that with #"
+        problem += "; its line may hold values, so it is not skipped. Start a title like that with #, or remove a label"
     return text.error(place, problem)
 
 

@@ -21,8 +21,15 @@ _WORD = re.compile(r"\S+")
 # An array as a program prints or declares it: `out[4] = {1`, `array([[1` or `"y": [1`.
 _ARRAY_START = re.compile(r"(?:[=:]|\w\()\s*([\[{])(?=[\s\[{]*[-+.]*(?:\d|nan|inf))", re.IGNORECASE)
 _BRACKET = re.compile(r"[\[\]{}]")
-# Numbers that give an array's size: `out[2][2] =`, `shape=(2, 2)` and `out_len = 4`.
-_SIZE = re.compile(r"(?:\[[\w *]*\] *){1,32}=\s*(?=\{)|(?:shape|size|len) *[=:] *(?:\([\d, ]*\)|\d+)", re.IGNORECASE)
+# Numbers that belong to the code around an array.
+_NUMBER_IN_CODE = re.compile(
+    r"""(?:\[[\w *]*\]\ *){1,32} (?:=\s*(?=\{) | (?=\w*_attribute_))  # out[2][2] =
+    | (?:shape|size|len)\ *[=:]\ * (?:\([\d,\ ]*\) | \d+)            # shape=(2, 2) and out_len = 4
+    | align(?:as|ed)?\ *\(\d+\)                                      # alignas(16)
+    | ^(?:In\ |Out)\[\d+\]:                                          # IPython's prompts
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
 
 # What could be a value, even a bad one: 12, 4o, nan, #N/A, or a simulator's unknown xx. 3x3 is a name.
 _NUMBER = r"[-+.]*(?![1-9]\d*x\d)\d[\w.]*(?:(?<=[ep])[-+]\d+f?)?|[-+]?(?:nan|inf|infinity)|#\S+|xx+|zz+"
@@ -95,8 +102,8 @@ class DumpText:
         else:
             return None
         values = TextRange(opening.start(1), bracket.end())
-        before, after = self._text[: values.start + 1], self._text[values.end :]
-        numbers = self._numbers_in_title(_SIZE.sub(_blank, before) + "\n" + _SIZE.sub(_blank, after))
+        code = self._text[: values.start + 1] + "\n" + self._text[values.end :]
+        numbers = self._numbers_in_title(_NUMBER_IN_CODE.sub(_blank, code))
         return values if numbers is not None and numbers < count else None
 
     def _below_title(self, count: int) -> TextRange:
