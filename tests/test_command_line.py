@@ -275,3 +275,10 @@ def test_every_command_on_every_operator_and_target(cli, operator, target):
     assert cli("explain", case, "--target", "all")[0] == 0
     status, printed = cli("check", "v", "v")
     assert status == 0 and "All 3 cases match" in printed
+
+
+def test_a_bad_number_is_blamed_on_its_option(cli):
+    status, printed = cli("explain", "multiply", "--x", 1, "--y", 300, "--scale", 1)
+    assert status == 2 and "--y is 300" in printed
+    status, printed = cli("vectors", "activation", "--set", "alpha=nan", "--out", "v")
+    assert status == 2 and "alpha is nan" in printed

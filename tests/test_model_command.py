@@ -141,3 +141,24 @@ def test_two_targets(cli, model):
 def test_options_that_do_not_go_together(cli, model, words, message):
     status, printed = cli("model", "m.tflite", *words.split())
     assert status == 2 and message in printed
+
+
+def test_outputs_replace_neither_inputs_nor_the_users_files(cli, model):
+    Path("results").mkdir()
+    for name in ("output_0.npy", "output_1_board.npy"):
+        np.save(f"results/{name}", XS)
+    status, printed = cli("model", "m.tflite", "results/output_0.npy", "--out", "results", "--force")
+    assert status == 2 and "would replace the input results/output_0.npy" in printed
+    status, printed = cli("model", "m.tflite", "results", "--out", "results/y.npy")
+    assert status == 2 and "inside a folder of inputs" in printed
+    assert np.array_equal(np.load("results/output_0.npy"), XS)
+
+    assert cli("model", "m.tflite", "xs.npy", "--out", "results", "--force")[0] == 0
+    assert np.load("results/output_0.npy").shape == (23, 5)
+    assert np.array_equal(np.load("results/output_1_board.npy"), XS)
+
+
+@pytest.mark.parametrize("name", ["y.csv", "y.bin"])
+def test_a_files_name_does_not_become_a_folder(cli, model, name):
+    status, printed = cli("model", "m.tflite", "x.bin", "--out", name)
+    assert status == 2 and "a folder or an .npy file" in printed and not Path(name).exists()

@@ -17,10 +17,10 @@ from .terminal import parse_value
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("case", metavar="CASE|OP", help=CASE_HELP + "; or an operator that has no window")
+    parser.add_argument("case", metavar="CASE|OP", help=CASE_HELP + "; or an operator, with its numbers as options")
     parser.add_argument("--at", metavar="INDEX", help="the output element, as in 0,3,5,1 (default the first)")
     add_choice(
-        parser, "--target", (*TARGETS, EVERY_TARGET), "the back end (default the case's own, or neon), or all of them"
+        parser, "--target", (*TARGETS, EVERY_TARGET), "the runtime (default the case's own, or neon), or all of them"
     )
     parser.add_argument("--registers", action="store_true", help="also show every lane of the vector")
     parser.add_argument("--html", action="store_true", help="print an HTML table")

@@ -31,7 +31,8 @@ _COMMANDS = {
 def _parse(words: Sequence[str]) -> argparse.Namespace:
     """Only the chosen command's module is imported, which keeps start-up quick."""
     parser = argparse.ArgumentParser(
-        prog="acl-ref", description="A bit-exact reference for Arm Compute Library's quantized kernels."
+        prog="acl-ref",
+        description="A bit-exact reference for the quantized kernels of Arm Compute Library, LiteRT and TFLite Micro.",
     )
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in _COMMANDS.items():

@@ -69,8 +69,9 @@ def _check_combination(options: Namespace, targets: list[str]) -> None:
     if len(targets) > 2 or len(set(targets)) < len(targets):
         raise bad_value("--target", ",".join(targets), "one target, or two different ones")
     read = {Path(path).resolve() for path in (options.model, *options.inputs)}
+    overwrites = options.out is not None and any(map(Path(options.out).resolve().is_relative_to, read))
     rules = {
-        "--out must not be the model or an input": options.out is not None and Path(options.out).resolve() in read,
+        "--out must not be the model or an input, nor inside a folder of inputs": overwrites,
         "--dumps, --against and --export take one target": len(targets) == 2 and (judges or exports),
         "--export LAYER needs --out DIR": exports and options.out is None,
         "--out does not go with --dumps or --against": judges and options.out is not None,

@@ -1,5 +1,6 @@
 """`acl-ref model` on any number of inputs, on one target or two. Inputs and outputs pass through a part at a time."""
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,15 +10,18 @@ from typing import BinaryIO
 import numpy as np
 
 from ..checks import Array
-from ..errors import BadValueError
+from ..errors import BadValueError, bad_value
 from ..files.atomic import staged
+from ..files.dumps import form_of
 from ..models import groups
 from ..models.model import Model
 from ..models.parting import TargetComparison
+from ..targets import TARGETS
 from .model_files import Inputs
 from .terminal import print_json, progress
 
 _NAMES_FILE = "inputs.txt"
+_OUTPUT_FILE = re.compile(rf"output_\d+(\.({'|'.join(TARGETS)}))?\.npy")
 
 
 def run(model: Model, inputs: list[Inputs], targets: list[str], options: Namespace) -> int:
@@ -73,7 +77,12 @@ def _output_files(model: Model, targets: list[str], inputs: Inputs, options: Nam
     is_one_file = out.suffix.lower() == ".npy"
     if is_one_file and len(targets) * len(model.outputs) != 1:
         raise BadValueError(f"--out is {options.out}, but must be a folder when there are several outputs or targets")
-    outdated = [_NAMES_FILE, *(file.name for file in out.glob("output_[0-9]*.npy"))]
+    if not (is_one_file or out.is_dir()) and (form_of(out) or out.suffix.lower() in (".txt", ".csv", ".json")):
+        raise bad_value("--out", options.out, "a folder or an .npy file")
+    outdated = [_NAMES_FILE, *(file.name for file in out.glob("*") if _OUTPUT_FILE.fullmatch(file.name))]
+    for given in options.inputs:
+        if Path(given).resolve() in [(out / name).resolve() for name in outdated]:
+            raise BadValueError(f"--out is {options.out}, where the outputs would replace the input {given}")
     with staged(out, options.force, outdated) as new, ExitStack() as opened:
         files: list[BinaryIO] = []
         for target in targets:

@@ -97,4 +97,5 @@ def call_from_numbers(operator: str, given: Arguments) -> Call:
     if quantizes:
         return Call(operator, x.astype(float), quant)
     quants = {"x": quant, "y": arguments.pop("y_quant", None) or quant}
-    return Call(operator, *(QTensor(values[flag], quants[flag]) for flag in inputs), **arguments)
+    stored = {flag: checks.integers(f"--{flag}", values[flag], quants[flag].data_type.dtype) for flag in inputs}
+    return Call(operator, *(QTensor(stored[flag], quants[flag]) for flag in inputs), **arguments)

@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser,
         "--target",
         TARGETS,
-        f"the back end to match (default neon; {DEFAULT_TFLITE_TARGET} for --format tflite)",
+        f"the runtime to match (default neon; {DEFAULT_TFLITE_TARGET} for --format tflite)",
     )
     parser.add_argument("--shape", help="pin the first input's shape, as in 1,8,8,16")
     parser.add_argument(
@@ -69,8 +69,9 @@ def _pins(options: Namespace) -> dict[str, object]:
     pins: dict[str, object] = {}
     for setting in [*flags, *options.set]:
         name, value = _pin(setting)
-        if pins.setdefault(name, value) != value:
+        if name in pins and pins[name] != value:
             raise bad_value("--set", setting, f"the only pin of {name}; for several values, write '{name}=A|B'")
+        pins[name] = value
     return pins
 
 
