@@ -171,7 +171,7 @@ def test_wide_and_float_dumps(tmp_path):
         ("y.csv", "left,right\n1,2\n3,", "the file has 3 values, but 4 are needed (skipped line 1: 'left,right')"),
         ("y.csv", "0,1\n1,2\n3,4", "ambiguous: it could be values, or a header of column numbers"),
         ("y.csv", ",0,1\n0,1,2\n1,3,4", "ambiguous: it could be values, or a header of column numbers"),
-        ("y.csv", "c0,c1\n10,20\n30,40", "ambiguous: it reads as hexadecimal values"),
+        ("y.csv", "ab,cd\n10,20\n30,40", "ambiguous: it reads as hexadecimal values"),
         ("y.txt", "seed=3\n1 2 3 4", "Start a title like that with #"),
         ("y.csv", "1,(2),3,4", "column 3: '(2)' could be a spreadsheet's negative number"),
         ("y.csv", "1,0;2,0\n3,0;4,0", "A comma always separates values"),
@@ -377,3 +377,10 @@ def test_force_leaves_the_folder_and_the_users_files_where_they_are(tmp_path, mo
         log.write("still running")
     assert (tmp_path / "run.log").read_text() == "still running"
     assert sorted(os.listdir()) == ["case.json", "expected.npy", "run.log", "simulator.pipe", "x.npy"]
+
+
+def test_numbered_columns_are_a_header_though_they_read_as_hexadecimal(tmp_path):
+    assert read(tmp_path, "y.csv", "c0,c1\n12,34\n56,78\n") == [[12, 34], [56, 78]]
+    with pytest.raises(acl.AclRefError, match="has 2 values, but 4 are needed"):
+        read(tmp_path, "y.csv", "c0,c1\n12,34\n")
+    assert read(tmp_path, "y.txt", "c0 c1\n0a 10\n") == [[-64, -63], [10, 16]]

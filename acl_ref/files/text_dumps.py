@@ -54,6 +54,8 @@ def _with_base(name: str, content: str, dtype: Dtype, count: int, form: str | No
     text = DumpText(name, content, count, full_width.pattern)
     if not all(map(full_width.fullmatch, text.words)):
         return DumpText(name, content, count, None), False
+    if _has_a_header_over_digits(text):
+        text = DumpText(name, content, count, None)
     if not all(map(str.isdigit, text.words)):
         return text, True
     same_either_way = dtype.kind != "f" and all(int(word) < 10 for word in text.words)
@@ -61,6 +63,17 @@ def _with_base(name: str, content: str, dtype: Dtype, count: int, form: str | No
         if word[0] == "0" and not same_either_way:
             raise text.error(place, "could be hexadecimal or decimal; name the file .hex or .dec, or pass the format")
     return text, False
+
+
+def _has_a_header_over_digits(text: DumpText) -> bool:
+    """Numbered columns such as c0,c1 also read as hexadecimal, but are no evidence of it."""
+    first_row = text.first_row()
+    below = text.words[len(first_row) :]
+    if len(first_row) < 2 or not below or not all(map(str.isdigit, below)):
+        return False
+    letter = first_row[0][0]
+    headers = ([f"{letter}{first + column}" for column in range(len(first_row))] for first in (0, 1))
+    return letter.isalpha() and first_row in headers
 
 
 def _places_without_addresses(text: DumpText) -> list[int]:
