@@ -282,3 +282,18 @@ def test_one_half_precision_sum_that_is_one_ulp_off_is_named():
     x = np.float16([[2048, 1, 1]])
     theirs = np.float16(np.float16(x[0, 0] + x[0, 1]) + x[0, 2])
     assert acl.diagnose([[theirs]], acl.fully_connected, x, np.ones((1, 3), "f2")).causes == ["half-precision-sum"]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+def test_the_wide_bound_of_a_long_sum_hides_no_known_mistake(dtype):
+    rng, depth = np.random.default_rng(0), 25088
+    x, weights = np.abs(rng.normal(size=(2, depth))).astype(dtype), (rng.normal(size=(16, depth)) / 158).astype(dtype)
+    in_order = np.cumsum(x[:, None].astype("f4") * weights, -1, np.float32)[..., -1]
+    call = Call("fully_connected", x, weights, np.full(16, 0.1, dtype))
+    assert acl.diagnose((in_order + call["bias"]).astype(dtype), call).matches
+    assert acl.diagnose(in_order.astype(dtype), call).causes[0] == "bias-dropped"
+
+
+def test_a_nan_for_a_number_is_the_largest_gap():
+    assert acl.diagnose([np.nan, 3.5, np.nan], acl.add, [0.5, 2.0, np.nan], [1.0]).largest == np.inf
+    assert acl.diagnose([1.5, 3.5, np.nan], acl.add, [0.5, 2.0, np.nan], [1.0]).largest == 0.5

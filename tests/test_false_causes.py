@@ -56,11 +56,10 @@ def test_one_step_in_a_small_output_is_only_a_suspicion_and_comes_with_a_call_th
     assert diagnosis.causes == []
     assert {"ties-to-even", "truncation"} <= set(diagnosis.suspects)
     assert "cannot decide" in str(diagnosis)
-    decided = acl.diagnose(
-        Faulty("fixed-point stage", "ties-to-even").run(diagnosis.separation.call), diagnosis.separation.call
-    )
-    assert "truncation" not in decided.causes + decided.suspects
-    assert "ties-to-even" in decided.causes + decided.suspects
+    call = diagnosis.separation.call
+    flooring = ((call["acc"].astype(int) * call["multiplier"] >> 31 + call["shift"]) + call["offset"]).clip(0, 255)
+    assert acl.diagnose(flooring, call).causes[0] == "truncation"
+    assert "ties-to-even" not in acl.diagnose(flooring, call).causes
 
 
 @pytest.mark.parametrize("backend", {backend.fault: backend for backend in reversed(UNKNOWN)}.values(), ids=str)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class WrongElement(NamedTuple):
     actual: float
     expected: float
     exact: Number
-    inputs: dict[str, float | list[float]]
+    inputs: Mapping[str, object]
 
 
 class Place(NamedTuple):
@@ -87,7 +88,9 @@ def _tally_piece(actual: Array, expected: Array, mask: Array, limits: tuple[floa
     gaps, edge = actual - expected if floats else steps, steps.dtype.type(_LAST_BIN + 1)
     binned = steps.clip(-edge, edge).astype(np.int8) * mask.view(np.int8)
     counts = {d: int(np.count_nonzero(binned == d)) for d in range(int(binned.min()), int(binned.max()) + 1) if d}
-    return _Tally(Counter(counts), max(np.fmax.reduce(gaps).item(), -np.fmin.reduce(gaps).item()), saturated, at_limits)
+    # A NaN in the place of a number, or the reverse, is as far off as can be.
+    largest = np.abs(np.where(np.isnan(gaps), np.inf, gaps)[mask] if floats else gaps[mask]).max().item()
+    return _Tally(Counter(counts), largest, saturated, at_limits)
 
 
 def _tally(actual: Array, expected: Array, mask: Array, limits: tuple[float, float]) -> _Tally:
@@ -121,7 +124,7 @@ def exact_value(call: Call, index: Shape, plan: AnyPlan | None = None) -> Number
     return call.definition.exact(plan or call.plan(), index)
 
 
-def inputs_at(call: Call, plan: AnyPlan, index: Shape) -> dict[str, float | list[float]]:
+def inputs_at(call: Call, plan: AnyPlan, index: Shape) -> Mapping[str, object]:
     if call.definition.terms is None:
         return {name: element(operand.data, index).item() for name, operand in plan.operands.items()}
     terms = call.definition.terms(plan, index)

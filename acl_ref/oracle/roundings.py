@@ -98,7 +98,8 @@ def instead_of_truncating(rule: str) -> list[Variant]:
 def under_rule(rule: str) -> list[Variant]:
     """Each way in which a back end could apply `rule` to an instruction that rounds."""
     multiply, shift = _high_multiply(rule), _shift(rule, neon.vrshr_away)
-    by_rule = {UP: [shift], AWAY: [multiply], FLOOR: [multiply & shift, multiply, shift]}  # once: single-rounding
-    rescales = by_rule.get(rule, [replace(rescale_once(rule), changes=2), multiply & shift, multiply, shift])
+    both = replace(multiply & shift, changes=1)  # one habit, and the likeliest form
+    by_rule = {UP: [shift], AWAY: [multiply], FLOOR: [both, multiply, shift]}  # once: single-rounding
+    rescales = by_rule.get(rule, [replace(rescale_once(rule), changes=2), both, multiply, shift])
     plain_shift = [_shift(rule, neon.vshr)] if rule == ZERO else []
     return [*rescales, *plain_shift, *[_shift(rule, neon.vrshr)] * (rule != UP), float_to_integer(rule)]

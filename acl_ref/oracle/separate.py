@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checks import Array
 from ..errors import AclRefError
-from ..formats import PLAIN_TYPES, QTensor, Tensor, offset_of, with_data
+from ..formats import PLAIN_TYPES, QTensor, Tensor, with_data
 from ..geometry import Shape, in_layout
 from ..kernel import LANES
 from ..steps import Function
@@ -128,7 +128,7 @@ def _compacted(call: Call, places: list[int]) -> Call:
     in_lanes = [place for place in places if place < _LONG - 1][:LANES]
 
     def compact(tensor: Tensor) -> Tensor:
-        data = np.full(LANES + 1, offset_of(tensor), tensor.dtype)
+        data = np.array(tensor)[-LANES - 1 :]  # the other lanes add to the evidence
         data[: len(in_lanes)] = np.asarray(tensor)[in_lanes]
         data[-1] = np.asarray(tensor)[-1] if _LONG - 1 in places else data[0]
         return with_data(tensor, data)

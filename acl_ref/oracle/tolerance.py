@@ -18,6 +18,7 @@ class FloatBound(NamedTuple):
     low: Array
     high: Array
     error: Array  # how far two such sums can be apart
+    usual: "FloatBound | None" = None  # the narrower bound that holds if the roundings mostly cancel
 
     def excludes(self, actual: Array) -> Array:
         inside = (self.low <= actual) & (actual <= self.high)
@@ -47,7 +48,8 @@ def float_bound(call: Call) -> FloatBound | None:
     # is such a sum too, which doubles the distance.
     error = 2 * np.asarray(found.roundings, FLOAT64) * (FLOAT32_ROUNDOFF * magnitude + FLOAT32_MIN_NORMAL)
     error = np.where(np.isfinite(value), error, 0)
-    return bound_of(plan, value - error, value + error)
+    usual = error / np.sqrt(np.maximum(found.roundings, 1))
+    return bound_of(plan, value - error, value + error)._replace(usual=bound_of(plan, value - usual, value + usual))
 
 
 @np.errstate(all="ignore")

@@ -20,6 +20,7 @@ from .several import as_one, checked_arrays, difference_in_rows
 from .tolerance import FloatBound, differing, float_bound
 
 _FEW = 4  # outputs
+_UNUSUAL = 16  # times the usual error of a float sum
 
 
 class Trial:
@@ -61,6 +62,8 @@ class Trial:
             self.allowed = float_bound(self.call) or 0.0
         if actual.shape == expected.shape:
             self.wrong = differing(actual, expected, self.allowed)
+            if isinstance(self.allowed, FloatBound) and self.allowed.usual and not self.wrong.any():
+                self._look_within_the_bound(expected, self.allowed.usual)
             if len(outputs) > 1 and self.wrong.any():
                 self.problem = difference_in_rows(self.wrong, outputs)
         elif len(outputs) > 1:
@@ -68,22 +71,33 @@ class Trial:
         else:
             self.problem = f"the output has shape {actual.shape}, but should have {expected.shape}"
 
+    @np.errstate(all="ignore")
+    def _look_within_the_bound(self, expected: Array, usual: FloatBound) -> None:
+        """A long sum's bound can hide a mistake. An unusually large error that one reproduces is a mismatch."""
+        wrong = differing(self.actual, expected, usual)
+        unusual = wrong & (np.abs(self.actual.astype(np.float64) - expected) > _UNUSUAL * usual.error)
+        if unusual.any() and any(fit.specific for fit in self._search_under(usual, wrong).fits()):
+            self.allowed, self.wrong = usual, wrong
+
     @cached_property
     def matches(self) -> bool:
         return self.problem is None and not self.wrong.any()
 
     @cached_property
-    @np.errstate(all="ignore")
     def search(self) -> Search:
+        return self._search_under(self.allowed, self.wrong)
+
+    @np.errstate(all="ignore")
+    def _search_under(self, allowed: float | FloatBound, wrong: Array) -> Search:
         tolerance: float | Array
-        if isinstance(self.allowed, FloatBound):  # a variant's sums have the reference's errors, and one more rounding
-            error = self.allowed.error
-            last_place = np.nan_to_num(np.spacing(np.abs(self.actual).astype(self.allowed.low.dtype)), posinf=0)
+        if isinstance(allowed, FloatBound):  # a variant's sums have the reference's errors, and one more rounding
+            error = allowed.error
+            last_place = np.nan_to_num(np.spacing(np.abs(self.actual).astype(allowed.low.dtype)), posinf=0)
             tolerance = np.asarray((error if error.shape == self.actual.shape else error.max(initial=0)) + last_place)
         else:
-            tolerance = self.allowed
+            tolerance = allowed
         steps = self.reference and self.reference.steps
-        return Search(self.call, self.actual, self.expected, self.wrong, tolerance, steps)
+        return Search(self.call, self.actual, self.expected, wrong, tolerance, steps)
 
     @cached_property
     def fits(self) -> list[Fit]:
