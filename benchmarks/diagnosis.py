@@ -18,7 +18,7 @@ from tests.backends.h100 import recorded_cases
 from tests.backends.ordinary import ordinary_calls
 
 CASES = 20  # on which a back end is judged
-NEAR_MISSES = ("rounds up", "ties down", "multiplier 1% low")  # on some data, the same as a listed rounding
+NEAR_MISSES = ("adds a quarter", "multiplier 1% low")  # on some data, the same as a listed rounding
 
 
 def failing(cases):

@@ -100,7 +100,7 @@ def test_it_runs_the_calls_that_tell_causes_apart():
 
 
 def test_a_shrunk_case_suggests_no_cause_that_the_others_refute():
-    backend = Faulty("fixed-point stage", "rounds up")
+    backend = Faulty("fixed-point stage", "adds a quarter")
     with pytest.raises(Mismatch, match="No known cause") as caught:
         check_backend(backend, backend.operator, examples=20, **backend.pins)
     assert caught.value.causes == caught.value.diagnosis.causes == []

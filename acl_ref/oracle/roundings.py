@@ -15,11 +15,17 @@ from ..targets.neon.pool2d import truncated_average
 from .variants import Variant
 
 EVEN, AWAY, UP, FLOOR, ZERO = "ties to even", "ties away", "ties up", "floor", "toward zero"
+DOWN, INWARD, CEILING = "ties down", "ties toward zero", "ceiling"
+_MIRRORED = {DOWN: UP, CEILING: FLOOR}  # each rounds as the other does on negated values
 
 
 def quotient(rule: str, numerator: Array, denominator: int | Array) -> Array:
     """An exact division by a positive integer, rounded by `rule`, cut to int32."""
     wide = numerator.astype(np.int64)
+    if rule in _MIRRORED:
+        return -quotient(_MIRRORED[rule], -wide, denominator)
+    if rule == INWARD:
+        return np.sign(wide).astype(np.int32) * quotient(DOWN, np.abs(wide), denominator)
     if rule == ZERO:
         wide += (wide < 0) * (denominator - 1)
     elif rule != FLOOR:
@@ -38,9 +44,12 @@ def _float_rounding(rule: str) -> Callable[..., Array]:
     def rounded(v: Array, dtype: Dtype = INT32) -> Array:
         if rule == AWAY and dtype != UINT32:
             return implementation(neon.vqmovn)(implementation(neon.vcvta)(v), dtype)
-        whole = {EVEN: np.rint, ZERO: np.trunc}.get(rule, np.floor)(v)
+        whole = {EVEN: np.rint, ZERO: np.trunc, CEILING: np.ceil}.get(rule, np.floor)(v)
         if rule in (UP, AWAY):  # an unsigned result has no negative ties
             whole += (v - whole >= 0.5).astype(np.float32)
+        elif rule in (DOWN, INWARD):
+            ties_go_up = (v < 0) & (rule == INWARD)
+            whole += ((v > whole + 0.5) | (ties_go_up & (v - whole == 0.5))).astype(np.float32)
         return implementation(neon.vcvt)(whole, dtype)
 
     return rounded

@@ -24,7 +24,7 @@ class Kernel(NamedTuple):
 _STAGE = """single-rounding, float32-rescale, ties-to-even, ties-up, ties-away, truncation, wrap-instead-of-saturate,
     int32-overflow, shift-sign, logical-shift, rescale-missing, short-multiplier, bias-dropped,
     wrong-channel-parameters/shift, wrong-channel-parameters/odd channels, wrong-bounds, offset-sign/output,
-    zero-point-ignored/output, multiplier 1% low, rounds up, ties down"""
+    zero-point-ignored/output, multiplier 1% low, adds a quarter, ceiling, ties-down, ties-toward-zero"""
 _OPERANDS = """offset-sign/input, offset-sign/other, zero-point-ignored/input, zero-point-ignored/other,
     narrow-difference/input, narrow-difference/other"""
 _SUM = f"{_OPERANDS}, narrow-sum, int16-pair-saturation"
@@ -32,7 +32,7 @@ _LAYER = f"{_STAGE}, {_SUM}, narrow-bias, multiplier-precision"
 _IMAGE = "padding-not-zero-point, padding-side, layout-transposed"
 _ELSEWHERE = """float32-rescale, zero-point-ignored/input, narrow-difference/input, narrow-sum, narrow-bias,
     short-multiplier, channel-tail-dropped, wrong-channel-parameters/shift, wrong-bounds, rescale-missing"""
-_ROUNDING = "ties-up, ties-away, truncation, ties down, rounds up"
+_ROUNDING = "ties-up, ties-away, truncation, ties-down, ties-toward-zero, ceiling, adds a quarter"
 _OUTPUT = f"{_ROUNDING}, wrap-instead-of-saturate, offset-sign/output, zero-point-ignored/output"
 _NEON, _OPENCL = {"target": "neon", "source_type": "QASYMM8"}, {"target": "opencl", "source_type": "QASYMM8_SIGNED"}
 _NO_BOUNDS = {"min_bound": None, "max_bound": None}

@@ -10,6 +10,8 @@ RULES = {
     "floor": np.floor,
     "zero": np.trunc,
     "ceiling": np.ceil,
+    "inward": lambda v: np.sign(v) * np.ceil(np.abs(v) - 0.5),
+    "quarter": lambda v: np.floor(v + 0.25),
 }
 # The rule that each fault puts in the place of a kernel's rounding to nearest.
 FAULTY_RULES = {
@@ -17,8 +19,10 @@ FAULTY_RULES = {
     "ties-up": "up",
     "ties-away": "away",
     "truncation": "floor",
-    "ties down": "down",
-    "rounds up": "ceiling",
+    "ties-down": "down",
+    "ties-toward-zero": "inward",
+    "ceiling": "ceiling",
+    "adds a quarter": "quarter",
 }
 
 

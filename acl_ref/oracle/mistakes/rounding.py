@@ -12,7 +12,7 @@ from ...steps import Function, implementation
 from ...targets.common.sequences import ONE, Rounding, vround_then_offset, vtimes_reciprocal
 from .. import roundings
 from ..calls import Call
-from ..roundings import AWAY, EVEN, FLOOR, UP, ZERO, under_rule
+from ..roundings import AWAY, CEILING, DOWN, EVEN, FLOOR, INWARD, UP, ZERO, under_rule
 from ..variants import Catalogue, Cause, Finder, Variant, swap
 
 MISTAKES = Catalogue()
@@ -131,6 +131,38 @@ def ties_away(call: Call) -> list[Variant]:
 )
 def ties_up(call: Call) -> list[Variant]:
     return under_rule(UP)
+
+
+def _unusual(rule: str) -> list[Variant]:
+    """Where the data allow a common rule too, that one goes first."""
+    return [replace(variant, changes=variant.changes + 2) for variant in under_rule(rule)]
+
+
+@_tie_rule(
+    "ties-down",
+    "Halves round down (a test for more than a half, after a floor), where this kernel rounds them otherwise.",
+    "Use the kernel's own tie rule, which `explain` shows for each step.",
+)
+def ties_down(call: Call) -> list[Variant]:
+    return _unusual(DOWN)
+
+
+@_tie_rule(
+    "ties-toward-zero",
+    "Halves round toward zero (a test for a magnitude above a half), where this kernel rounds them otherwise.",
+    "Use the kernel's own tie rule, which `explain` shows for each step.",
+)
+def ties_toward_zero(call: Call) -> list[Variant]:
+    return _unusual(INWARD)
+
+
+@MISTAKES.add(
+    "ceiling",
+    "Any fraction rounds up (ceil, or adding the divisor less 1), where the kernel rounds another way.",
+    "Round as the kernel does: add half of the divisor, not all but 1 of it.",
+)
+def ceiling(call: Call) -> list[Variant]:
+    return _unusual(CEILING)
 
 
 @MISTAKES.add(
