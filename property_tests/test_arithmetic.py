@@ -173,5 +173,6 @@ def test_deconvolution_is_upsampling_then_convolution_with_the_flipped_kernel(ca
     margins = np.repeat(weights.shape[1:3], 2) - 1 - cut + extra
     upsampled = acl.upsample2d(call["x"], call["stride"], padding=margins)
     flipped = QTensor(weights.data[:, ::-1, ::-1], weights.quant)
-    convolved = acl.conv2d(upsampled, flipped, call["bias"], quant=call["quant"], activation=call["activation"])
+    stage = {name: call[name] for name in ("quant", "activation", "multiplier", "shift", "min_bound", "max_bound")}
+    convolved = acl.conv2d(upsampled, flipped, call["bias"], **stage)
     assert call.replace(output_padding=extra).run() == convolved

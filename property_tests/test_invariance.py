@@ -70,7 +70,7 @@ def test_inputs_are_untouched_and_never_returned(operator, data):
 @pytest.mark.parametrize("operator", ["conv2d", "depthwise_conv2d", "deconv2d", "fully_connected"])
 @given(data=st.data(), block=st.sampled_from([None, 20]))
 def test_prepared_weights_change_nothing(operator, data, block):
-    call = data.draw(strategies.calls(operator, source_type="QASYMM8"))
+    call = data.draw(strategies.calls(operator, source_type="QASYMM8", min_bound=None, max_bound=None))
     prepared = call.replace(weights=call["weights"].prepared())
     with acl.tuning(block=block and max(block, call.output().size // 30)):
         outputs = [prepared.output() for _ in range(3)]

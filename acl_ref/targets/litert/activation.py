@@ -29,7 +29,8 @@ _SATURATING_FACTOR = 2**15 - 1 / 4  # takes 1 past the end of int16, yet no int1
 def float_logistic(s: Array) -> Array:
     exponential = expf(np.where(s < _LOGISTIC_IS_EXP, s, -s))
     quotient = scalar.divide(ONE, scalar.add(exponential, ONE))
-    return np.select([s < _LOGISTIC_IS_EXP, s > _LOGISTIC_IS_ONE], [exponential, ONE], quotient)
+    unless_low = select_by_sign(s - _LOGISTIC_IS_ONE, ONE, quotient)
+    return select_by_sign(_LOGISTIC_IS_EXP - s, exponential, unless_low)
 
 
 def float_hard_swish(s: Array) -> Array:
