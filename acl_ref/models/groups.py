@@ -10,7 +10,7 @@ from ..errors import needs_extra
 
 # A group's largest tensor has about this many elements: few enough for the cache, and enough that NumPy's own work
 # outweighs Python's, during which the other threads must wait.
-GROUP_ELEMENTS = 1 << 21
+GROUP_ELEMENTS = 1 << 23
 _LARGEST_PART = 1 << 14
 _WORTH_THREADS = 1 << 16  # elements
 
