@@ -188,3 +188,13 @@ def test_bad_inputs():
         model.predict([1], [1, 2])
     with pytest.raises(ValueError, match="an element of input 1 is 200"):
         model.predict([1, 2], [1, 200])
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_batch_keeps_its_scales_on_their_channels(tmp_path, count):
+    quant = acl.Quant("QSYMM8_PER_CHANNEL", [1, 2, 4], axis=0)
+    acl.write_case(acl.Call("quantize", np.ones(3, np.float32), quant, target="litert"), tmp_path / "case", "tflite")
+    model = acl.load_tflite(tmp_path / "case" / "model.tflite")
+    (output,) = model.predict(np.full((count, 3), 8, np.float32), target="litert")
+    assert output.data.tolist() == [[8, 4, 2]] * count
+    assert (acl.dequantize(output) == 8).all()

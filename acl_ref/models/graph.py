@@ -54,6 +54,13 @@ class TensorInfo(NamedTuple):
         """The shape of one among many, whose number takes the place of a first axis of length 1."""
         return self.shape[1:] if self.shape[:1] == (1,) else self.shape
 
+    def batch(self, count: int) -> "TensorInfo":
+        """So many values of this tensor as one. A new first axis moves the channels of a per-channel quantization."""
+        quant = self.quant
+        if quant and quant.per_channel and self.shape_in_batch == self.shape:
+            quant = Quant(quant.data_type, quant.scale, axis=quant.channel_axis(self.shape) + 1)
+        return self._replace(shape=(count, *self.shape_in_batch), quant=quant)
+
     def placeholder(self) -> Array:
         """Zeros that take no memory, for where only the shape and type count."""
         return np.broadcast_to(np.zeros((), self.dtype), self.shape)
@@ -71,7 +78,7 @@ class TensorInfo(NamedTuple):
 
     def stack(self, name: str, value: object) -> Array:
         """A user's array of many values of this tensor, as a stack. It is neither read nor converted."""
-        array = self._typed(name, value)
+        array = self.batch(0)._typed(name, value)
         if array.ndim == 0 or array.shape[1:] not in (self.shape_in_batch, self.shape):
             allowed = ", ".join(map(str, ("n", *self.shape_in_batch)))
             raise bad_value(f"{name}.shape", array.shape, f"({allowed}), for n inputs of shape {self.shape}")

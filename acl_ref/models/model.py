@@ -73,8 +73,8 @@ class Model:
                 result[group] = known[info.number]
 
         groups.for_each(run_group, count, program.largest_tensor)
-        shapes = [(count, *info.shape_in_batch) for info in self.outputs]
-        return [info.holding(r.reshape(shape)) for info, r, shape in zip(self.outputs, results, shapes, strict=True)]
+        batches = [info.batch(count) for info in self.outputs]
+        return [batch.holding(result.reshape(batch.shape)) for batch, result in zip(batches, results, strict=True)]
 
     def calls(self, *inputs: object, target: str = "neon") -> list[Call | None]:
         """Each layer as a call on its real input, for `diagnose`, `explain` and `write_case`.
