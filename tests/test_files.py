@@ -281,6 +281,14 @@ def test_headers_of_one_operator_and_type_declare_the_same_names(tmp_path, targe
     assert (f"{bound} k_min_bound" in declared[0]) == ("min_bound" in call)
 
 
+def test_a_header_counts_axes_from_0(tmp_path):
+    x = np.ones((2, 3), np.float32)
+    acl.write_case(acl.Call("mean", x, None), tmp_path / "a", "c")
+    acl.write_case(acl.Call("concatenate", [x, x], -1), tmp_path / "b", "c")
+    headers = "".join((tmp_path / name / "case.h").read_text() for name in "ab")
+    assert printed_by_c(tmp_path, headers, 'printf("%d %d %d", a_axis[0], a_axis[1], b_axis);') == b"0 1 1"
+
+
 def printed_by_c(folder, headers, body):
     (folder / "main.c").write_text(f"#include <stdio.h>\n{headers}int main(void) {{ {body} return 0; }}\n")
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wno-unused-const-variable", "-Werror"]

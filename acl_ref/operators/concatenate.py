@@ -119,4 +119,10 @@ def _describe(plan: Plan[Concatenation], index: Shape, loaded: Operands) -> list
     return [f"tensors[{position}] at {index_there} = {loaded[0]!s}"]
 
 
-OPERATOR = Operator(concatenate, ("tensors",), _exact, tensor_lists=("tensors",), terms=_terms, describe=_describe)
+def _resolved(plan: Plan[Concatenation]) -> dict[str, object]:
+    return {"axis": plan.parameters.axis}
+
+
+OPERATOR = Operator(
+    concatenate, ("tensors",), _exact, tensor_lists=("tensors",), terms=_terms, describe=_describe, resolved=_resolved
+)

@@ -128,4 +128,10 @@ def _describe(plan: Plan[Mean], index: Shape, loaded: Operands) -> list[str]:
     return [f"sum = {loaded[0]!s} over {count} {what}"]
 
 
-OPERATOR: Operator = Operator(mean, ("x",), _exact, terms=_terms, float_sum=_float_sum, describe=_describe)
+def _resolved(plan: Plan[Mean]) -> dict[str, object]:
+    return {"axis": np.array(plan.parameters.axes, np.int32)}
+
+
+OPERATOR: Operator = Operator(
+    mean, ("x",), _exact, terms=_terms, float_sum=_float_sum, describe=_describe, resolved=_resolved
+)
