@@ -82,8 +82,9 @@ def measurements(seed):
     for bug, part in c_convolution.UNKNOWN_BUGS.items():
         calls = islice(ordinary_calls("conv2d", seed, "QASYMM8_SIGNED"), 10)
         for case in failing((c_convolution.convolve(call, bug), call) for call in calls):
-            measured = acl.diagnose(*case).measurement
-            found = measured and measured.fault_in
+            diagnosis = acl.diagnose(*case)
+            found = diagnosis.measurement and diagnosis.measurement.fault_in
+            yield "C convolution, unknown bugs: no false cause", bug, not diagnosis.causes, diagnosis.causes
             yield "C convolution, unknown bugs: sum or stage told right", bug, found == part, found
 
 

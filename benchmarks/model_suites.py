@@ -3,7 +3,9 @@
 import os
 import sys
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -11,6 +13,7 @@ from report import geometric_mean, heading, row
 from timing import medians
 
 import acl_ref as acl
+from acl_ref.backends.tflite_writer import Graph
 
 SECONDS_FOR_MANY = 1.0  # of LiteRT's time, which decides how many inputs "many" are
 
@@ -33,6 +36,25 @@ def _on_litert(path):
         return interpreter.get_tensor(result)
 
     return lambda xs: np.stack([one(x) for x in xs])
+
+
+def _tiny_dense_model(folder):
+    """Three fully connected layers, 1 to 16 to 16 to 1, like TFLite Micro's sine example."""
+    graph, rng, quant = Graph(), np.random.default_rng(0), acl.Quant("QASYMM8_SIGNED", 0.05, -3)
+    x = graph.input((1, 1), quant)
+    for inputs, outputs in pairwise((1, 16, 16, 1)):
+        weights = acl.QTensor(rng.integers(-127, 128, (outputs, inputs)), acl.Quant("QASYMM8_SIGNED", 0.004))
+        bias = graph.constant(rng.integers(-999, 999, outputs, np.int32), 0.05 * 0.004)
+        x = graph.operator("FULLY_CONNECTED", [x, graph.constant(weights), bias], (1, outputs), quant)
+    path = Path(folder) / "tiny_fully_connected.tflite"
+    path.write_bytes(graph.finish(x))
+    return path
+
+
+def _paths():
+    yield from sorted(Path(os.environ.get("ACL_REF_TEST_DATA", ".")).rglob("*.tflite"))
+    with TemporaryDirectory() as folder:
+        yield _tiny_dense_model(folder)
 
 
 def _times(path, target):
@@ -58,7 +80,7 @@ def models(only, target="litert"):
     """Whole models: LiteRT's ms for each input, and how many times faster acl_ref is."""
     heading("Model", "LiteRT", "One input, early", "One input, later", "Many inputs", "How many")
     of_cnns = []
-    for path in sorted(Path(os.environ.get("ACL_REF_TEST_DATA", ".")).rglob("*.tflite")):
+    for path in _paths():
         if only not in path.name:
             continue
         try:

@@ -12,6 +12,9 @@ from ..geometry import TO_NHWC, Shape, in_layout
 from ..kernel import Kernel
 from . import blocks
 from .blocks import Block
+from .workers import current_tuning
+
+_WORTH_THREADS = 1 << 19  # elements
 
 Operands: TypeAlias = tuple[Value, ...]
 Load: TypeAlias = Callable[..., Operands]  # (block, *inputs)
@@ -54,12 +57,17 @@ class Job(NamedTuple):
             raise bad_value("the output's shape", self.shape, f"at most {MAX_ELEMENTS:,} elements")
         return size
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether threads share its blocks. Element-wise work is quick, so only much of it is worth waking them."""
+        return self.threaded and (not self.elementwise or math.prod(self.shape) >= _WORTH_THREADS)
+
     def extents(self) -> Shape:
         """The shape of one block."""
         if self.block:
             return self.block
         size = math.prod(self.shape)
-        elements = blocks.block_elements(size)
+        elements = blocks.block_elements(size) if self.is_shared else min(current_tuning().block, size)
         return self.grid if elements == size else blocks.extents(self.grid, elements)
 
     def on_grid(self, output: Array) -> Array:

@@ -46,7 +46,7 @@ def _run(job: Job, output: Array, inputs: Sequence[Array]) -> Array:
     if extents == job.grid:
         fill(job, blocks.whole(extents), out, inputs)
     else:
-        threads = workers.current_tuning().threads if job.threaded else 1
+        threads = workers.current_tuning().threads if job.is_shared else 1
         workers.for_each(lambda block: fill(job, block, out[block], inputs), blocks.cut(job.grid, extents), threads)
     return output
 

@@ -168,4 +168,4 @@ def resize(kernel: ResizeKernel, x: Array, dtype: Dtype, axes: tuple[Stretch, St
         else:
             shortcut(block, out, x)
 
-    return job._replace(store=fill, block=_block(grid, layout))
+    return job._replace(store=fill, block=_block(grid, layout), threaded=False)
