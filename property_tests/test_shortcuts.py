@@ -42,6 +42,14 @@ def test_edge_cases(target, operator):
         assert [*map(canonical, call.plan().run())] == [*map(canonical, expected)], call
 
 
+def test_a_large_saturating_cast_takes_nan_to_0():
+    x = np.tile(np.float32([-np.inf, -40000, -1.9, 32767.5, np.inf]), 2**16)
+    x[7] = np.nan
+    expected = np.tile([-32768, -32768, -1, 32767, 32767], 2**16)
+    expected[7] = 0
+    assert np.array_equal(acl.depth_convert(x, "S16"), expected)
+
+
 def test_many_halves_widen():
     halves = np.tile(np.arange(2**16, dtype=np.uint16).view(np.float16), 4)
     assert canonical(acl.depth_convert(halves, "F32")) == canonical(halves.astype(np.float32))

@@ -9,13 +9,14 @@ import numpy as np
 from .. import neon
 from ..checks import FLOAT16, INT32, Array, Dtype
 from ..kernel import Kernel, Loop
-from ..steps import current_hook, implementation, remembered
+from ..steps import Function, current_hook, implementation, remembered
 from . import lines, tables
 from .blocks import Block
 from .job import Job
 from .products import EXACT_IN_FLOAT32
 
-_CASTS = {implementation(cast) for cast in (neon.vmovl, neon.vmovn, neon.vcvt_float)}
+_CASTS = frozenset(map(implementation, (neon.vmovl, neon.vmovn, neon.vcvt_float)))
+_SATURATING_CASTS = frozenset(map(implementation, (neon.vqmovn, neon.vqmovun, neon.vcvt)))
 _OUTPUTS_PER_SAMPLE = 4  # at which fitting lines is worth its time
 _LEAST_FOR_LINES = 1 << 15  # outputs
 _CALL_OVERHEAD = 1 << 13  # a stage's calls into NumPy take as long as so many outputs
@@ -29,8 +30,12 @@ def quickest(job: Job) -> Job:
     """
     if not (job.loaded_types or job.loaded_ranges) or current_hook():
         return job
-    if job.elementwise and job.bias is None and _only_casts(job.kernel, job.loaded_types):
-        return job._replace(store=partial(_cast_into_place, job), loaded_types=())
+    if job.elementwise and job.bias is None:
+        if _only_casts(job.kernel, job.loaded_types, _CASTS):
+            return job._replace(store=partial(_cast_into_place, job), loaded_types=())
+        if job.dtype.itemsize <= 2 and _only_casts(job.kernel, job.loaded_types, _SATURATING_CASTS):
+            ends = job.kernel.body(_extremes(job.loaded_types[0])).astype(job.loaded_types[0])
+            return job._replace(store=partial(_clip_into_place, job, ends), loaded_types=())
     size = math.prod(job.shape)
     outputs = _outputs_so_far[job.kernel] = _outputs_so_far.get(job.kernel, 0) + size + _CALL_OVERHEAD
     if job.loaded_ranges:
@@ -45,21 +50,34 @@ def quickest(job: Job) -> Job:
 
 
 @remembered(64)
-def _only_casts(kernel: Kernel, types: tuple[Dtype, ...]) -> bool:
+def _only_casts(kernel: Kernel, types: tuple[Dtype, ...], casts: frozenset[Function]) -> bool:
     if kernel.constants or len(types) > 1 or types[0] == FLOAT16:  # halves are quicker by table
         return False
-    return all(_is_a_cast(span.loop, types[0]) for span in kernel.spans(0))
+    return all(_is_a_cast(span.loop, types[0], casts) for span in kernel.spans(0))
 
 
-def _is_a_cast(loop: Loop, dtype: Dtype) -> bool:
+def _is_a_cast(loop: Loop, dtype: Dtype, casts: frozenset[Function]) -> bool:
     """Whether the loop gives its operand to one cast, and returns what that gives."""
     operand = np.zeros(1, dtype)
     result, steps = tables.recorded(loop, operand)
-    return len(steps) == 1 and steps[0].function in _CASTS and steps[0].first is operand and steps[0].result is result
+    return len(steps) == 1 and steps[0].function in casts and steps[0].first is operand and steps[0].result is result
 
 
 def _cast_into_place(job: Job, block: Block, out: Array, *inputs: Array) -> None:
     out[...] = job.load(block, *inputs)[0]
+
+
+def _extremes(dtype: Dtype) -> Array:
+    return np.array([-np.inf, np.inf] if dtype.kind == "f" else [np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
+
+
+@np.errstate(invalid="raise")
+def _clip_into_place(job: Job, ends: Array, block: Block, out: Array, *inputs: Array) -> None:
+    values = np.asarray(job.load(block, *inputs)[0])
+    try:
+        out[...] = values.clip(ends[0], ends[1])
+    except FloatingPointError:  # a NaN
+        out[...] = job.kernel.body(values)
 
 
 def _lines_for(job: Job, outputs: int) -> lines.Lines | None:
