@@ -8,7 +8,7 @@ from collections.abc import Callable
 from .calls import Call
 from .variants import Cause, Variant
 
-Model = Callable[[Call], Variant | list[Variant] | None]  # None for a call that is outside the defect
+DefectModel = Callable[[Call], Variant | list[Variant] | None]  # None for a call that is outside the defect
 
 
 class DefectList(list[Cause]):
@@ -16,14 +16,14 @@ class DefectList(list[Cause]):
         super().__init__()
         self.runtime = runtime
 
-    def add(self, name: str, operators: str, what: str, fix: str) -> Callable[[Model], Cause]:
+    def add(self, name: str, operators: str, what: str, fix: str) -> Callable[[DefectModel], Cause]:
         """A decorator that makes a defect of its model."""
         return self.share(Cause(name, f"A defect of {self.runtime}: {what}", fix), operators)
 
-    def share(self, defect: Cause, operators: str) -> Callable[[Model], Cause]:
+    def share(self, defect: Cause, operators: str) -> Callable[[DefectModel], Cause]:
         """The same, for another target's defect that takes another form here."""
 
-        def register(model: Model) -> Cause:
+        def register(model: DefectModel) -> Cause:
             def variants(call: Call) -> list[Variant]:
                 found = model(call) if call.operator in operators.split() else None
                 return [found] if isinstance(found, Variant) else found or []

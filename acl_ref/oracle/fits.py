@@ -12,12 +12,12 @@ from .evidence import BITS_FOR_A_CAUSE
 from .mistakes.structure import other_target
 from .variants import Cause, Variant
 
-Key = tuple[str, str]  # a cause's name and one of its forms, which mean the same in every call of an operator
+FormKey = tuple[str, str]  # a cause's name and one of its forms, which mean the same in every call of an operator
 
 
 class Form(NamedTuple):
     cause: Cause
-    key: Key
+    key: FormKey
     variant: Variant
 
 
@@ -49,7 +49,7 @@ class Fit(NamedTuple):
         return " + ".join(f"perhaps {c.name}" if c.name in self.unproven else c.name for c in self.causes)
 
     @property
-    def keys(self) -> frozenset[Key]:
+    def keys(self) -> frozenset[FormKey]:
         return frozenset(form.key for form in self.forms)
 
     @property

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from .fits import Fit, Key
+from .fits import Fit, FormKey
 from .trial import Trial
 
-Theory = frozenset[Key]
+Theory = frozenset[FormKey]
 
 _SEARCHES = 6  # failing cases of one kernel that are searched in full
 _AMPLE_BITS = 64
@@ -20,7 +20,7 @@ _KEPT = 6  # theories that are extended to a case that they do not explain
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class TestedTheory:
     """A theory, and how it gives each failing case that it can. It gives none if it contradicts a passing one."""
 
     theory: Theory
@@ -42,17 +42,17 @@ class Inquiry:
     def __init__(self, trials: list[Trial]) -> None:
         self.failing = [trial for trial in trials if not trial.matches]
         self._passing = [trial for trial in trials if trial.matches]
-        self._tested: dict[Theory, Explanation] = {}
+        self._tested: dict[Theory, TestedTheory] = {}
         self._searched: list[Trial] = []
         while not any(found.outline.specific for found in self._complete()) and (witness := self._next_witness()):
             self._search(witness)
         if not any(found.outline.native for found in self._complete()):
             self._gather_native_causes()
 
-    def _complete(self) -> list[Explanation]:
+    def _complete(self) -> list[TestedTheory]:
         return [found for found in self._tested.values() if len(found.fits) == len(self.failing)]
 
-    def _best(self) -> list[Explanation]:
+    def _best(self) -> list[TestedTheory]:
         """Of those that may yet grow into a specific one."""
         found = (found for found in self._tested.values() if 0 < len(found.fits) < len(self.failing))
         return sorted(found, key=lambda found: (not found.outline.specific, -len(found.fits), len(found.theory)))
@@ -88,9 +88,9 @@ class Inquiry:
         if theory not in self._tested:
             agrees = all(trial.fit_of(theory) is not None for trial in self._passing)
             fits = {trial: fit for trial in self.failing if agrees and (fit := trial.fit_of(theory)) is not None}
-            self._tested[theory] = Explanation(theory, fits)
+            self._tested[theory] = TestedTheory(theory, fits)
 
-    def explanations(self) -> list[Explanation]:
+    def explanations(self) -> list[TestedTheory]:
         """Those that give every failing case, and have no cause that they could do without; best first."""
         complete = self._complete()
         needed = [found for found in complete if not any(o.outline.names < found.outline.names for o in complete)]
@@ -98,7 +98,7 @@ class Inquiry:
             needed = [found for found in needed if found.outline.native or not found.outline.loose]
         return sorted(needed, key=lambda found: (found.outline.rank()[:3], len(found.theory), found.outline.rank()))
 
-    def nearest(self) -> list[Explanation]:
+    def nearest(self) -> list[TestedTheory]:
         """The best that gives most of the failing cases but not all, if there is one."""
         most = [found for found in self._best() if 2 * len(found.fits) > len(self.failing)]
         proven = [found for found in most if not found.outline.weighed(found.evidence).unproven]

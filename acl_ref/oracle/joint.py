@@ -13,7 +13,7 @@ from .calls import Call
 from .catalogue import checked_accept
 from .diagnosis import DEVICE_NOTE, Diagnosis, judged_alone
 from .fits import Fit, cause_lines, causes_in, one_of_each, suspects_in, worth_stating
-from .inquiry import Explanation, Inquiry, inquiries_into
+from .inquiry import Inquiry, TestedTheory, inquiries_into
 from .mistakes.devices import device_division
 from .trial import Trial
 
@@ -115,30 +115,30 @@ def _shared_targets(trials: list[Trial]) -> list[str]:
     return [target for target in TARGETS if all(trial.equals_target(target) for trial in failing_first)]
 
 
-def _weighed(explained: list[list[Explanation]]) -> list[tuple[Explanation, Fit]]:
+def _weighed(explained: list[list[TestedTheory]]) -> list[tuple[TestedTheory, Fit]]:
     """Best first. The evidence for a set of causes adds up over the kernels that it explains."""
-    alike = defaultdict[frozenset[str], list[Explanation]](list)
+    alike = defaultdict[frozenset[str], list[TestedTheory]](list)
     for explanations in explained:
         for found in {found.outline.names: found for found in reversed(explanations)}.values():
             alike[found.outline.names].append(found)
 
-    def weighed(found: Explanation) -> Fit:
+    def weighed(found: TestedTheory) -> Fit:
         return found.outline.weighed(lambda name: sum(other.evidence(name) for other in alike[found.outline.names]))
 
-    def order(found: Explanation) -> tuple[object, ...]:
+    def order(found: TestedTheory) -> tuple[object, ...]:
         return found.outline.rank()[:2], -sum(len(other.fits) for other in alike[found.outline.names])
 
     return [(found, weighed(found)) for found in sorted(chain.from_iterable(explained), key=order)]
 
 
-def _for_most_cases(inquiries: list[Inquiry], failing: int) -> list[tuple[Explanation, Fit]]:
+def _for_most_cases(inquiries: list[Inquiry], failing: int) -> list[tuple[TestedTheory, Fit]]:
     """The best explanation of each kernel, complete or not, if together they give most of the failing cases."""
     best = [inquiry.explanations()[:1] or inquiry.nearest() for inquiry in inquiries]
     proven = [(found, fit) for found, fit in _weighed(best) if fit.proven]
     return proven if 2 * sum(len(found.fits) for found, _ in proven) > failing else []
 
 
-def _fits_for(trial: Trial, verdicts: list[tuple[Explanation, Fit]]) -> list[Fit]:
+def _fits_for(trial: Trial, verdicts: list[tuple[TestedTheory, Fit]]) -> list[Fit]:
     """The verdict's causes in its order, as far as this case needs them."""
     fits = []
     for found, verdict in verdicts:

@@ -16,7 +16,7 @@ from ..geometry import Shape
 from ..steps import Function
 from .calls import Call
 from .catalogue import defects_of, mistakes_of
-from .fits import Fit, Form, Key, combined, compatible, forms_of
+from .fits import Fit, Form, FormKey, combined, compatible, forms_of
 from .mismatches import index_of
 from .tolerance import differing
 from .variants import Cause, Variant
@@ -44,8 +44,8 @@ class Search:
         self.tolerance, self.steps = tolerance, steps
         self.comparable = expected is not None and expected.shape == actual.shape
         self._forms: dict[str, list[Form]] = {}
-        self._reproduced: dict[frozenset[Key], bool] = {}
-        self._distances: dict[frozenset[Key], tuple[float, float]] = {}
+        self._reproduced: dict[frozenset[FormKey], bool] = {}
+        self._distances: dict[frozenset[FormKey], tuple[float, float]] = {}
 
     @cached_property
     def causes(self) -> dict[str, Cause]:
@@ -83,7 +83,7 @@ class Search:
         forms = self._all_forms(sorted(names))
         return next((fit for size in _AT_ONCE for fit in combined(forms, size) if self.reproduces(fit)), None)
 
-    def fits_of(self, keys: Collection[Key]) -> Iterator[Fit]:
+    def fits_of(self, keys: Collection[FormKey]) -> Iterator[Fit]:
         """The ways to apply all these causes, each in one of its given forms. Some causes need not show."""
         choices: list[list[Form | None]] = []
         for name in sorted({name for name, _ in keys}):

@@ -12,7 +12,7 @@ from ..formats import QTensor
 from ..targets import TARGETS, checked_target
 from .calls import Call
 from .evidence import BITS_FOR_A_CAUSE, Evidence, evidence_in
-from .fits import Fit, Key
+from .fits import Fit, FormKey
 from .mistakes.structure import other_target
 from .reference import Reference, reference_run
 from .search import Search
@@ -104,14 +104,14 @@ class Trial:
         """All that reproduce the output, with evidence or without."""
         return [] if self.matches or self.mistyped else self.search.fits()
 
-    def fit_of(self, keys: Collection[Key]) -> Fit | None:
+    def fit_of(self, keys: Collection[FormKey]) -> Fit | None:
         """How these forms give the output, whether it is right or wrong; None if they give another."""
         for fit in () if self.mistyped else self.search.fits_of(keys):
             if self.search.reproduces(fit) if fit.forms else self.matches:
                 return fit
         return None
 
-    def needs_all_of(self, keys: Collection[Key]) -> bool:
+    def needs_all_of(self, keys: Collection[FormKey]) -> bool:
         """Whether the output is lost without any one of these forms."""
         return all(self.fit_of(set(keys) - {key}) is None for key in keys)
 

@@ -22,7 +22,7 @@ from .common import filters_of, from_nhwc, window_of
 DEFECTS = DefectList("ACL 24.11")
 
 # From positions in a filter, counted as HWC, to the stored inputs that meet them: (..., positions) for all outputs.
-Inputs = Callable[[Array], Array]
+InputChange = Callable[[Array], Array]
 
 _VECTORS_BEFORE_WIDENING = 126
 _VECTORS_THAT_FIT = 128  # each adds two bytes to a 16-bit lane
@@ -43,7 +43,7 @@ def _sums_off_by(call: Call, error: Callable[[], Array]) -> Variant:
     return Variant(edits=(edit,))
 
 
-def _groups(call: Call) -> Iterator[tuple[Inputs, Array]]:
+def _groups(call: Call) -> Iterator[tuple[InputChange, Array]]:
     """Each group of a convolution or deconvolution: its inputs, and its filters as (outputs, HWC)."""
     transposed, x = call.plan().transposed, as_nhwc(call["x"].data, call["layout"])
     filters = filters_of(call)[:, ::-1, ::-1] if transposed else filters_of(call)
@@ -51,7 +51,7 @@ def _groups(call: Call) -> Iterator[tuple[Inputs, Array]]:
         reads(axis, transposed, np.arange(axis.outputs)[:, None]) for axis in window_of(call)
     )
 
-    def inputs_of(image: Array) -> Inputs:
+    def inputs_of(image: Array) -> InputChange:
         def inputs(positions: Array) -> Array:
             down, across, channel = np.unravel_index(positions, filters.shape[1:])
             is_input = (row_origins[:, None, down] == INPUT) & (column_origins[:, across] == INPUT)
@@ -144,7 +144,7 @@ def _in_vectors(positions: Array) -> Array:
     return np.pad(positions, filling, constant_values=_NO_POSITION)
 
 
-def _wrapped_pairs(inputs: Inputs, filters: Array, order: Array) -> Array:
+def _wrapped_pairs(inputs: InputChange, filters: Array, order: Array) -> Array:
     """What each sum loses. Products 8 apart in a vector share an int16, which only twice -128 * -128 overflows."""
     first, second = _in_vectors(order).reshape(-1, 2, LANES // 2).swapaxes(0, 1).reshape(2, -1)
     in_filters = (filters[..., first] == -128) & (filters[..., second] == -128) & (second != _NO_POSITION)

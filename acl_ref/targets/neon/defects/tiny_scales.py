@@ -17,10 +17,10 @@ from ..activation import limited_scales
 
 DEFECTS = DefectList("ACL 24.11")
 
-Conversion = Callable[[Array], Array]  # of a float that int32 may not hold
+ToInt32 = Callable[[Array], Array]  # of a float that int32 may not hold
 
 
-def wrapping_bounds(convert: Conversion) -> Variant:
+def wrapping_bounds(convert: ToInt32) -> Variant:
     """A clamp's ends, quantized without saturation."""
 
     def bounds(clamp: str, quant: Quant) -> tuple[float, float]:
