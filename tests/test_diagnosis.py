@@ -29,7 +29,7 @@ def stage(x, multiplier, shift=0, **more):
     )
 
 
-FIELD_CASES = [  # cause, call, the right output, the mistake's
+MINIMAL_EXAMPLES = [  # cause, call, the right output, the mistake's
     ("single-rounding", stage(7984, 1583594044, 9), [12], [11]),
     ("single-rounding", stage(1, 2**30, 1), [1], [0]),
     ("float32-rescale", stage(585, 1527099593, 6, offset=-126), [-119], [-120]),
@@ -113,8 +113,8 @@ FIELD_CASES = [  # cause, call, the right output, the mistake's
 ]
 
 
-@pytest.mark.parametrize(("cause", "call", "right", "wrong"), FIELD_CASES, ids=[case[0] for case in FIELD_CASES])
-def test_field_cases(cause, call, right, wrong):
+@pytest.mark.parametrize(("cause", "call", "right", "wrong"), MINIMAL_EXAMPLES, ids=[case[0] for case in FIELD_CASES])
+def test_a_minimal_example_is_named(cause, call, right, wrong):
     assert acl.diagnose(right, call).matches
     diagnosis = acl.diagnose(wrong, call)
     assert cause in diagnosis.causes
