@@ -169,10 +169,12 @@ def test_dequantize_to_f16_rounds_the_f32_result(t):
     extra=st.tuples(*[st.integers(0, 2)] * 4),
 )
 def test_deconvolution_is_upsampling_then_convolution_with_the_flipped_kernel(call, extra):
-    weights, cut = call["weights"], np.broadcast_to(call["padding"], 4)
-    margins = np.repeat(weights.shape[1:3], 2) - 1 - cut + extra
+    weights, (top, bottom, left, right) = call["weights"], np.broadcast_to(call["padding"], 4)
+    margins = np.repeat(weights.shape[1:3], 2) - 1 + extra
     upsampled = acl.upsample2d(call["x"], call["stride"], padding=margins)
     flipped = QTensor(weights.data[:, ::-1, ::-1], weights.quant)
     stage = {name: call[name] for name in ("quant", "activation", "multiplier", "shift", "min_bound", "max_bound")}
     convolved = acl.conv2d(upsampled, flipped, call["bias"], **stage)
-    assert call.replace(output_padding=extra).run() == convolved
+    _, height, width, _ = convolved.shape
+    cut = convolved.data[:, top : height - bottom, left : width - right]
+    assert call.replace(output_padding=extra).run() == QTensor(cut, convolved.quant)
