@@ -31,7 +31,8 @@ def test_a_trace_ends_in_the_bulk_result(name, data):
         explanation = acl.explain(call, at=index)
         assert explanation.result.tobytes() == output[index].tobytes()
         if explanation.steps:
-            assert explanation.steps[-1].result.tobytes() == output[index].tobytes()
+            # NumPy's clamp of -0.0 at 0 gives either zero.
+            np.testing.assert_array_equal(explanation.steps[-1].result, output[index], strict=True)
         assert f"result {output[index]!s};" in str(explanation)
         assert all(
             step.name in explanation.registers() and step.name in explanation.html() for step in explanation.steps
