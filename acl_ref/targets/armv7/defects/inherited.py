@@ -15,4 +15,5 @@ DEFECTS = defects_as_on_neon(
     "winograd-error",
     "winograd-far-padding",
     "max-pool-nan",
+    "pool-scale-overflow",
 )

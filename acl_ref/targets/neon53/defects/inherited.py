@@ -22,5 +22,6 @@ _IN_24_11 = defects_as_on_neon(
     "winograd-error",
     "winograd-far-padding",
     "max-pool-nan",
+    "pool-scale-overflow",
 )
 DEFECTS = [with_half_sums(defect) for defect in _IN_24_11]
