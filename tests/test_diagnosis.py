@@ -113,7 +113,9 @@ MINIMAL_EXAMPLES = [  # cause, call, the right output, the mistake's
 ]
 
 
-@pytest.mark.parametrize(("cause", "call", "right", "wrong"), MINIMAL_EXAMPLES, ids=[case[0] for case in FIELD_CASES])
+@pytest.mark.parametrize(
+    ("cause", "call", "right", "wrong"), MINIMAL_EXAMPLES, ids=[case[0] for case in MINIMAL_EXAMPLES]
+)
 def test_a_minimal_example_is_named(cause, call, right, wrong):
     assert acl.diagnose(right, call).matches
     diagnosis = acl.diagnose(wrong, call)
