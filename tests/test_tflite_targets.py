@@ -96,6 +96,9 @@ DEFECTS = [
     Defect(
         "average-overflow", Call("pool2d", tensor(np.full((1, 300, 300, 1), 32767), 1, INT16), "avg"), [32767], [-14955]
     ),
+    Defect(
+        "fused-bound-overflow", Call("pool2d", tensor([[[[99]]]], 2**-31), "max", activation="relu_n1_to_1"), [99], [0]
+    ),
     Defect("softmax-sum", Call("softmax", tensor([0] * 8200)), [-128] * 8200, [-96] * 8200),
     Defect("softmax-sum", Call("softmax", tensor([0] * 140_000, 1, INT16)), [0] * 140_000, [4] * 140_000),
     # The table ends at exp(-10), which is 2 steps.

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ....checks import INT32, Array
+from ....checks import FLOAT32, INT32, INT32_MAX, Array
 from ....formats import DataType
+from ....operators.common.bounds import ACTIVATIONS, NO_CLAMP
 from ....oracle.calls import Call
 from ....oracle.defect_list import DefectList
 from ....oracle.mistakes.integers import as_on_x86, overflowing_quantize
-from ....oracle.variants import Variant
+from ....oracle.variants import Variant, changing
 from ....steps import implementation
 from ...neon.pool2d import Cells
 from .. import pool2d, softmax
@@ -23,6 +24,34 @@ DEFECTS = DefectList("LiteRT and TFLite Micro")
 )
 def conversion_overflow(call: Call) -> Variant:
     return overflowing_quantize(as_on_x86, as_on_x86)
+
+
+@DEFECTS.add(
+    "tflite-defect-fused-bound-overflow",
+    "conv2d depthwise_conv2d deconv2d fully_connected pool2d add subtract multiply",
+    "a fused activation's bound wraps around if, in steps of the output scale, it leaves int32.",
+    'At such a scale the bound clamps nothing: use "relu" for "relu6", and no activation for "relu_n1_to_1".',
+)
+def fused_bound_overflow(call: Call) -> list[Variant]:
+    quant = call.plan().output.quant
+    if quant is None or call["activation"] not in ("relu6", "relu_n1_to_1"):
+        return []
+    steps = np.array(ACTIVATIONS[call["activation"]], FLOAT32) / quant.scale
+    if float(steps[1]) + abs(quant.offset) <= INT32_MAX:
+        return []
+    own_range = call.replace(activation=None).plan().result_range  # `min_bound` and `max_bound` are a later layer
+
+    def clamped(low: int, high: int) -> Variant:
+        def edit(output: Array, actual: Array) -> Array:
+            crossed = np.minimum(np.maximum(output.astype(INT32), low), high)
+            return np.asarray(crossed.astype(output.dtype).clip(*own_range))
+
+        return changing(**NO_CLAMP) & Variant(edits=(edit,))
+
+    low, high = (as_on_x86(steps) + np.int32(quant.offset)).tolist()
+    wrapped = clamped(max(low, quant.data_type.min), min(high, quant.data_type.max))
+    # Where the other layers refuse the bounds, LiteRT's pools go on without any being set.
+    return [wrapped, clamped(0, 0)] if call.operator == "pool2d" else [wrapped]
 
 
 @DEFECTS.add(
