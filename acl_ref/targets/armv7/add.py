@@ -8,11 +8,12 @@ import numpy as np
 
 from ... import scalar
 from ...checks import Array
-from ...formats import BYTE_TYPES, DataType, zero_point
+from ...formats import BYTE_TYPES, DataType
 from ...kernel import Kernel
 from ...neon import vcvt, vcvt_float, vmla
 from ...operators.common.pairwise import PairQuants
 from ...steps import standing_for
+from ..common.exponentials import unfused
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import ARMV7
 from ..neon import add as neon
@@ -21,14 +22,9 @@ from ..target import Row
 
 
 def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
-    a_scale, b_scale = p.a.scale / p.out.scale, sign * p.b.scale / p.out.scale
-    a_offset, b_offset, out_offset = (np.float32(zero_point(quant)) for quant in (p.a, p.b, p.out))
-    offset = out_offset - a_scale * a_offset - b_scale * b_offset
-    scales = (b_scale, a_scale) if p.repeated == "a" else (a_scale, b_scale)
-    folded = Folded(*scales, offset, p.repeated is not None, p.out.data_type.dtype)
-    fits_fixed_point = max(a_scale, abs(b_scale)) <= 15  # a signed 5.11 number
-    kernel = fixed_point(folded) if fits_fixed_point else floating_point(narrow, folded)
-    return kernel.with_each_loop(lambda loop: lambda a, b: loop(b, a)) if p.repeated == "a" else kernel
+    folded = neon.fold(sign, p, unfused)
+    kernel = fixed_point(folded) if folded.fits_fixed_point else floating_point(narrow, folded)
+    return neon.with_repeated_input_second(kernel, p)
 
 
 def scalar_total(p: Folded, a: Array, b: Array) -> Array:

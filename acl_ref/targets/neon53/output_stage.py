@@ -54,9 +54,9 @@ def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
         s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source, constants = "NEAsymm.h: finalize_quantization", {"multiplier": p.multiplier, "shift": p.shift}
+    citation = "NEAsymm.h: finalize_quantization"
     monotonic = p.cannot_wrap and _half_always_fits(p)
-    return Kernel("fixed-point stage", source, body, leftover, constants=constants, monotonic=monotonic)
+    return Kernel("fixed-point stage", citation, body, leftover, constants=p.constants, monotonic=monotonic)
 
 
 def _half_always_fits(p: Stage) -> bool:
@@ -88,8 +88,8 @@ def fixed_point_16(p: Stage) -> Kernel:
         s = scalar.saturate(rescale_in_64_bits(acc, multiplier, shift), p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
-    source, constants = "NESymm.h: finalize_quantization_int16", {"multiplier": p.multiplier, "shift": p.shift}
-    return Kernel("fixed-point stage", source, body, leftover, lanes=8, constants=constants)
+    citation = "NESymm.h: finalize_quantization_int16"
+    return Kernel("fixed-point stage", citation, body, leftover, lanes=8, constants=p.constants)
 
 
 def rows() -> Iterator[Row]:
