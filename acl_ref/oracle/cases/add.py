@@ -81,8 +81,13 @@ def _rounding_once(rule: str) -> Variant:
     return Variant({drop_fraction: lambda total, dtype: neon.vqmovn(quotient(rule, total, 2**FRACTION_BITS), dtype)})
 
 
-MISTAKES.extend(rounding.single_rounding)(lambda call: [_rounding_once(UP)])
-extend_tie_rules(MISTAKES, lambda rule: [] if rule == UP else [float_to_integer(rule) & _rounding_once(rule)])
+def extend_roundings(mistakes: Catalogue) -> None:
+    """With the forms that they take in Neon's fixed-point kernel, which also subtracts."""
+    mistakes.extend(rounding.single_rounding)(lambda call: [_rounding_once(UP)])
+    extend_tie_rules(mistakes, lambda rule: [] if rule == UP else [float_to_integer(rule) & _rounding_once(rule)])
+
+
+extend_roundings(MISTAKES)
 
 
 @MISTAKES.extend(rounding.float32_rescale)

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from ... import dispatch, neon
+from ... import dispatch
 from ...targets.litert import add as litert
-from ...targets.neon.add import FRACTION_BITS, drop_fraction
 from ...targets.opencl import add as opencl
 from ..calls import Call
 from ..draw import Draw
 from ..mistakes import rounding
-from ..roundings import UP, float_to_integer, quotient
 from ..variants import Catalogue, Variant, changing, is_quantized, swap
 from . import Arguments, Cases, add
-from .common import draw_bounds, draw_type, extend_tie_rules, related_quant
+from .common import draw_bounds, draw_type, related_quant
 from .pairs import PINS, aimed_at_ties, draw_shapes, float_arguments, near_zero
 
 MISTAKES = Catalogue()
@@ -37,12 +35,7 @@ def arguments(draw: Draw) -> Arguments:
     return {"a": a, "b": b, "quant": quant} | draw_bounds(draw, data_type)
 
 
-def _rounding_once(rule: str) -> Variant:
-    return Variant({drop_fraction: lambda total, dtype: neon.vqmovn(quotient(rule, total, 2**FRACTION_BITS), dtype)})
-
-
-MISTAKES.extend(rounding.single_rounding)(lambda call: [_rounding_once(UP)])
-extend_tie_rules(MISTAKES, lambda rule: [] if rule == UP else [float_to_integer(rule) & _rounding_once(rule)])
+add.extend_roundings(MISTAKES)
 
 
 @MISTAKES.extend(rounding.float32_rescale)
