@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import acl_ref as acl
 from acl_ref import Call, strategies
 from acl_ref.formats import with_data
-from acl_ref.steps import hooked
 from acl_ref.targets import TARGETS
+from tests.engine_helpers import without_shortcuts
 
 LIMITS = np.iinfo(np.int32)
 
@@ -93,7 +93,7 @@ def test_a_large_average_gives_what_its_instructions_do(target, exclude_padding,
     x = acl.QTensor(values, acl.Quant("QASYMM8_SIGNED", 0.5, -3))
     quant = out if "lite" not in target else None  # TFLite's pools do not requantize
     options = {"padding": 1, "exclude_padding": exclude_padding, "quant": quant, "target": target}
-    with hooked(lambda name, function, arguments: function(*arguments)):  # which turns shortcuts off
+    with without_shortcuts():
         expected = acl.pool2d(x, "avg", 3, **options)
     assert np.array_equal(acl.pool2d(x, "avg", 3, **options), expected)
 

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 from acl_ref.engine import lines
-from acl_ref.steps import hooked
+from tests.engine_helpers import without_shortcuts
 
 LIMITS = np.iinfo(np.int32)
 
 
 def by_instructions(call):
     """Under a hook, the engine takes no shortcut."""
-    with hooked(lambda name, function, arguments: function(*arguments)):
+    with without_shortcuts():
         return call.output()
 
 

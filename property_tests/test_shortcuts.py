@@ -9,8 +9,8 @@ import acl_ref as acl
 from acl_ref import dispatch
 from acl_ref.engine import loop, resize, shortcuts, tables
 from acl_ref.operators import OPERATORS
-from acl_ref.steps import hooked
 from acl_ref.targets import TARGETS
+from tests.engine_helpers import without_shortcuts
 
 CASES = 12
 
@@ -37,7 +37,7 @@ def canonical(output):
 )
 def test_edge_cases(target, operator):
     for call in islice(acl.edge_cases(operator, target=target), CASES):
-        with hooked(lambda name, function, arguments: function(*arguments)):  # which turns shortcuts off
+        with without_shortcuts():
             expected = call.plan().run()
         assert [*map(canonical, call.plan().run())] == [*map(canonical, expected)], call
 

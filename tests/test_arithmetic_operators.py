@@ -1,6 +1,5 @@
 """multiply, subtract, concatenate and mean, on values worked out without them."""
 
-import tracemalloc
 from fractions import Fraction
 from itertools import islice
 
@@ -9,8 +8,8 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.engine.workers import MAX_THREADS
 from acl_ref.targets import TARGETS
+from tests.engine_helpers import working_memory
 
 UINT8, INT8, INT16 = "QASYMM8", "QASYMM8_SIGNED", "QSYMM16"
 OPERATORS = ("multiply", "subtract", "concatenate", "mean")
@@ -209,13 +208,7 @@ LARGE = {
 
 @pytest.mark.parametrize("name", LARGE)
 def test_working_memory_stays_under_64_mib(name):
-    call = LARGE[name]()
-    tracemalloc.start()
-    with acl.tuning(threads=MAX_THREADS):
-        size = call.output().nbytes
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak - size < 64 * 2**20
+    assert working_memory(LARGE[name]()) < 64 * 2**20
 
 
 def _centred(t):

@@ -1,6 +1,5 @@
 """resize2d, beyond what the recordings hold: values worked by hand, large images, errors, causes and defects."""
 
-import tracemalloc
 from itertools import islice, product
 
 import numpy as np
@@ -8,9 +7,9 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.steps import hooked
 from acl_ref.targets import TARGETS
 from acl_ref.testing import assert_matches
+from tests.engine_helpers import without_shortcuts, working_memory
 from tests.tensors import u8
 
 HALF_PIXEL, CORNERS, TOP_LEFT = {}, {"align_corners": True, "half_pixel": False}, {"half_pixel": False}
@@ -124,7 +123,7 @@ def test_shortcuts_and_blocks_change_nothing(target):
     for data_type, (image, size, options), layout in product(data_types, sizes, ("NHWC", "NCHW")):
         x = noise((2, *image, 19) if layout == "NHWC" else (2, 19, *image), data_type)
         call = Call("resize2d", x, size, "bilinear", **options, layout=layout, target=target)
-        with hooked(lambda name, function, arguments: function(*arguments)):
+        with without_shortcuts():
             by_kernel = call.output()
         with acl.tuning(block=5000):
             in_small_blocks = call.output()
@@ -153,13 +152,7 @@ def test_nearest_by_whole_factors_repeats_and_skips(layout, block):
 )
 def test_working_memory(shape, size, kind):
     x = QTensor(np.zeros(shape, np.uint8), Quant("QASYMM8", 1))
-    tracemalloc.start()
-    try:
-        with acl.tuning(threads=4):
-            result = acl.resize2d(x, size, kind, quant=Quant("QASYMM8", 2))
-        assert tracemalloc.get_traced_memory()[1] - result.data.nbytes < 64 * 2**20
-    finally:
-        tracemalloc.stop()
+    assert working_memory(Call("resize2d", x, size, kind, quant=Quant("QASYMM8", 2))) < 64 * 2**20
 
 
 @pytest.mark.parametrize("target", TARGETS)

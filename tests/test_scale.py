@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,7 +10,8 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.engine.workers import MAX_THREADS, for_each
+from acl_ref.engine.workers import for_each
+from tests.engine_helpers import working_memory
 
 Q = Quant("QASYMM8", 0.05, 120)
 COARSE = Quant("QASYMM8", 2.5, 120)
@@ -68,13 +68,7 @@ LARGE = {
 
 @pytest.mark.parametrize("name", LARGE)
 def test_working_memory_stays_under_64_mib(name):
-    call = LARGE[name]()
-    tracemalloc.start()
-    with acl.tuning(threads=MAX_THREADS):
-        size = call.output().nbytes
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak - size < 64 * 2**20
+    assert working_memory(LARGE[name]()) < 64 * 2**20
 
 
 def medium_calls():
