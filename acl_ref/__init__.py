@@ -8,6 +8,7 @@ from .errors import AclRefError, BadFileError, BadTypeError, BadValueError
 from .formats import DataType, QTensor, Quant
 from .multiplier import quantize_multiplier
 from .operators import OPERATORS
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from . import backends as backends
@@ -15,10 +16,15 @@ if TYPE_CHECKING:
     from . import scalar as scalar
     from . import strategies as strategies
     from . import testing as testing
+    from .call import Call
+    from .cases.edge_cases import edge_cases
+    from .diagnosis.diagnose import diagnose
+    from .diagnosis.joint import diagnose_all
     from .files.read_case import read_case
     from .files.write_case import write_case
+    from .hardware.accumulators import accumulators
+    from .models.compare_targets import compare_targets
     from .models.divergence import compare_layers
-    from .models.parting import compare_targets
     from .models.tflite_format.installed import runtime_dumps
     from .models.tflite_format.reader import load_tflite
     from .operators.activation import activation
@@ -41,11 +47,6 @@ if TYPE_CHECKING:
     from .operators.softmax import softmax
     from .operators.subtract import subtract
     from .operators.upsample2d import upsample2d
-    from .oracle.accumulators import accumulators
-    from .oracle.calls import Call
-    from .oracle.diagnosis import diagnose
-    from .oracle.edge_cases import edge_cases
-    from .oracle.joint import diagnose_all
     from .teaching.explain import explain
 
 __all__ = [
@@ -95,13 +96,13 @@ __all__ = [
 # Loaded on first use, which keeps `import acl_ref` quick and the extras optional.
 _MODULES = ("backends", "neon", "scalar", "strategies", "testing")
 _DEFINED_IN = {name: f".operators.{name}" for name in OPERATORS} | {
-    "Call": ".oracle.calls",
-    "accumulators": ".oracle.accumulators",
+    "Call": ".call",
+    "accumulators": ".hardware.accumulators",
     "compare_layers": ".models.divergence",
-    "compare_targets": ".models.parting",
-    "diagnose": ".oracle.diagnosis",
-    "diagnose_all": ".oracle.joint",
-    "edge_cases": ".oracle.edge_cases",
+    "compare_targets": ".models.compare_targets",
+    "diagnose": ".diagnosis.diagnose",
+    "diagnose_all": ".diagnosis.joint",
+    "edge_cases": ".cases.edge_cases",
     "explain": ".teaching.explain",
     "load_tflite": ".models.tflite_format.reader",
     "read_case": ".files.read_case",

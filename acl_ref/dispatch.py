@@ -1,49 +1,51 @@
-"""The one dispatcher: (target, operator, source type, destination type) -> row -> kernel.
+"""The one dispatcher: (target, operator, source type, destination type) -> entry -> kernel.
 
-uint8 and int8 share their kernels; a row binds the saturating narrow that tells them apart.
+uint8 and int8 share their kernels; an entry binds the saturating narrow that tells them apart.
 """
 
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NoReturn
 
+from .caching import remembered
 from .errors import BadTypeError, bad_type
 from .formats import DataType
+from .hooks import hookable
 from .kernel import Bounds, Kernel
-from .steps import remembered, step
 from .targets import TARGETS, checked_target, target_named
-from .targets.target import Row
+from .targets.target import Entry
 
-RowKey = tuple[str, DataType, DataType]  # form, source, destination
+EntryKey = tuple[str, DataType, DataType]  # mode, source, destination
 
 
 @cache
-def _table(target: str, operator: str) -> Mapping[RowKey, Row]:
-    """A later row replaces an earlier one, so a target can list another's and then its own."""
-    return {(row.form, row.source, row.out): row for row in target_named(target).rows(operator)}
+def _table(target: str, operator: str) -> Mapping[EntryKey, Entry]:
+    return {(entry.mode, entry.source, entry.out): entry for entry in target_named(target).entries(operator)}
 
 
-def rows(target: str, operator: str) -> list[Row]:
+def entries(target: str, operator: str) -> list[Entry]:
     return list(_table(target, operator).values())
 
 
-def row(target: object, operator: str, source: DataType, out: DataType, names: tuple[str, str], form: str = "") -> Row:
-    """`names` are the arguments that the two types came from, for the error if there is no such row."""
+def entry(
+    target: object, operator: str, source: DataType, out: DataType, names: tuple[str, str], mode: str = ""
+) -> Entry:
+    """`names` are the arguments that the two types came from, for the error if there is no such entry."""
     target = checked_target(target)
-    return _table(target, operator).get((form, source, out)) or _refuse(target, operator, (form, source, out), names)
+    return _table(target, operator).get((mode, source, out)) or _refuse(target, operator, (mode, source, out), names)
 
 
-def _targets_with(operator: str, fits: Callable[[RowKey], bool]) -> list[str]:
+def _targets_with(operator: str, fits: Callable[[EntryKey], bool]) -> list[str]:
     return [target for target in TARGETS if any(map(fits, _table(target, operator)))]
 
 
-def _refuse(target: str, operator: str, key: RowKey, names: tuple[str, str]) -> NoReturn:
-    form, source, out = key
-    what = f"{operator} {form}".strip()
-    pairs = [pair[1:] for pair in _table(target, operator) if pair[0] == form]
+def _refuse(target: str, operator: str, key: EntryKey, names: tuple[str, str]) -> NoReturn:
+    mode, source, out = key
+    what = f"{operator} {mode}".strip()
+    pairs = [pair[1:] for pair in _table(target, operator) if pair[0] == mode]
     others = _targets_with(operator, lambda other: other == key)
     if not others and not pairs:  # then those that have it for any type
-        others = _targets_with(operator, lambda other: other[0] == form)
+        others = _targets_with(operator, lambda other: other[0] == mode)
     if others or not pairs:
         types = f" from {source} to {out}" if source != out else f" of {source}"
         allowed = f"one of {', '.join(others)}" if others else "a target that has it, and none does"
@@ -54,13 +56,13 @@ def _refuse(target: str, operator: str, key: RowKey, names: tuple[str, str]) -> 
     raise bad_type(f"the data type of {names[0]}", source, f"one of {', '.join(sources)} for {what}")
 
 
-@step
-def build(row: Row, parameters: object) -> Kernel:
-    return row.build(parameters)
+@hookable
+def build(entry: Entry, parameters: object) -> Kernel:
+    return entry.build(parameters)
 
 
 @remembered(256)
-def kernel(row: Row, parameters: object, bounds: Bounds = None) -> Kernel:
-    """The row's kernel for a call's parameters, followed by a clamp to `bounds`."""
-    built = build(row, parameters)
+def kernel(entry: Entry, parameters: object, bounds: Bounds = None) -> Kernel:
+    """The entry's kernel for a call's parameters, followed by a clamp to `bounds`."""
+    built = build(entry, parameters)
     return built if bounds is None else built.clamped(*bounds)

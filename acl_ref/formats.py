@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import checks
 from .checks import FLOAT32_MAX, FLOAT32_MIN_NORMAL, Array, Dtype
 from .errors import bad_type, bad_value
-from .steps import step
+from .hooks import hookable
 
 
 class DataType(StrEnum):
@@ -160,7 +160,7 @@ def _channel_scales(value: ArrayLike) -> Array:
     return np.frombuffer(given.astype(np.float32).tobytes(), np.float32)
 
 
-@step
+@hookable
 def zero_point(quant: Quant) -> int:
     """The stored value that stands for real 0, as the arithmetic uses it."""
     return quant.offset

@@ -7,7 +7,7 @@ import numpy as np
 from . import checks
 from .checks import INT32, Array
 from .errors import bad_value
-from .steps import step
+from .hooks import hookable
 
 PerChannel: TypeAlias = int | Array  # one number for all channels, or an int32 vector with one for each
 
@@ -23,7 +23,7 @@ def split(real: Array) -> tuple[Array, Array]:
     return flush_to_zero(multiplier.astype(INT32), shift.astype(INT32))
 
 
-@step
+@hookable
 def flush_to_zero(multiplier: Array, shift: Array) -> tuple[Array, Array]:
     """Below 2**-32 every int32 rescales to 0, and no instruction shifts that far."""
     usable = shift <= MAX_SHIFT
@@ -37,7 +37,7 @@ def quantize_multiplier(real: float) -> tuple[int, int]:
     return int(multiplier[0]), int(shift[0])
 
 
-@step
+@hookable
 def layer_scale(input_scale: np.float32, weight_scale: Array | np.float32, output_scale: np.float32) -> Array:
     """What one unit of a layer's accumulator is worth in output steps. ACL computes this in float32."""
     return np.asarray(input_scale * weight_scale / output_scale)

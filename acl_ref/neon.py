@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from .checks import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, UINT32, Array, Dtype, Value
-from .steps import CLAMPED, WRAPPED, instruction
+from .hooks import CLAMPED, WRAPPED, instruction
 
 Shift = int | Array
 

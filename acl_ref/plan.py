@@ -12,7 +12,7 @@ from .engine.job import Job
 from .formats import DataType, QTensor, Quant, Tensor
 from .geometry import Shape, Window
 from .kernel import Bounds
-from .targets.target import Row
+from .targets.target import Entry
 
 P = TypeVar("P")
 
@@ -53,7 +53,7 @@ class Composite(NamedTuple):
 
 
 class Plan(NamedTuple, Generic[P]):
-    row: Row
+    entry: Entry
     parameters: P  # validated, in the type that the operator's file defines
     operands: Mapping[str, Operand]  # by argument; those in a list are NAME_0, NAME_1 and so on
     outputs: tuple[Output, ...]

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import neon
 from .checks import INT32, INT64, Array, Value
-from .steps import WRAPPED, alias, implementation, instruction
+from .hooks import WRAPPED, alias, implementation, instruction
 
 add = alias("add", neon.vadd, "a + b. Integers wrap.")
 subtract = alias("subtract", neon.vsub, "a - b. Integers wrap.")

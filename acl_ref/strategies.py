@@ -10,16 +10,16 @@ from random import Random
 from typing import TypeVar
 
 from . import checks, dispatch
+from .call import Call, operator_name
+from .cases.draw import Draw
+from .cases.edge_cases import draw_call, possible_pins
+from .cases.generators import Arguments, output_stage
+from .cases.pins import OneOf, checked_pins, pinned_draw
 from .checks import Array
 from .errors import bad_type, needs_extra
 from .formats import BYTE_TYPES, DataType, QTensor, Quant, data_type_named
 from .geometry import Shape
 from .operators import OPERATORS
-from .oracle.calls import Call, operator_name
-from .oracle.cases import Arguments, output_stage
-from .oracle.draw import Draw
-from .oracle.edge_cases import draw_call, possible_pins
-from .oracle.pins import OneOf, checked_pins, pinned_draw
 
 with needs_extra("hypothesis"):
     from hypothesis import strategies as st
@@ -114,7 +114,7 @@ def calls(operator: object = None, **pins: object) -> st.SearchStrategy[Call]:
     if operator is None:
         pinned = checked_pins(OPERATORS[0], {"target": pins.get("target", "neon")})["target"]
         targets = pinned.values if isinstance(pinned, OneOf) else [pinned]
-        names = [name for name in OPERATORS if all(dispatch.rows(str(target), name) for target in targets)]
+        names = [name for name in OPERATORS if all(dispatch.entries(str(target), name) for target in targets)]
         return st.one_of([calls(name, **pins) for name in names])
     name = operator_name(operator)
     checked = possible_pins(name, pins)

@@ -11,14 +11,14 @@ def support_rows(targets: tuple[str, ...] = TARGETS) -> list[dict[str, str]]:
     return [
         {
             "target": target,
-            "operator": f"{operator} {row.form}".strip(),
-            "from": row.source.value,
-            "to": row.out.value,
-            "verified against": row.verified.against,
+            "operator": f"{operator} {entry.mode}".strip(),
+            "from": entry.source.value,
+            "to": entry.out.value,
+            "verified against": entry.verified.against,
         }
         for target in targets
         for operator in OPERATORS
-        for row in dispatch.rows(target, operator)
+        for entry in dispatch.entries(target, operator)
     ]
 
 

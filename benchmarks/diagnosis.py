@@ -11,11 +11,11 @@ from itertools import islice
 import numpy as np
 
 import acl_ref as acl
-from tests.backends import c_convolution, runtimes
-from tests.backends.corruptions import CORRUPTIONS, corrupted
-from tests.backends.faulty import KERNELS, KNOWN, UNKNOWN, Faulty
-from tests.backends.h100 import recorded_cases
-from tests.backends.ordinary import ordinary_calls
+from tests.independent import c_convolution, runtimes
+from tests.independent.corruptions import CORRUPTIONS, corrupted
+from tests.independent.faulty import KERNELS, KNOWN, UNKNOWN, Faulty
+from tests.independent.h100 import recorded_cases
+from tests.independent.ordinary import ordinary_calls
 
 CASES = 20  # on which a back end is judged
 NEAR_MISSES = ("adds a quarter", "multiplier 1% low")  # on some data, the same as a listed rounding

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import acl_ref as acl
 from acl_ref import DataType, QTensor, dispatch, strategies
-from acl_ref.oracle.mismatches import exact_value
-from acl_ref.oracle.reference import reference_run
-from acl_ref.oracle.tolerance import float_bound
+from acl_ref.diagnosis.mismatches import exact_value
+from acl_ref.diagnosis.reference import reference_run
+from acl_ref.diagnosis.tolerance import float_bound
 
 targets = st.sampled_from(["neon", "opencl"])
 LAYERS = ["conv2d", "depthwise_conv2d", "deconv2d", "fully_connected", "matmul"]
@@ -113,7 +113,7 @@ def test_output_stages_are_monotonic_until_they_wrap(call):
     assert (np.diff(output.astype(int)) >= 0).all()
 
 
-@pytest.mark.parametrize("kind", sorted({row.source for row in dispatch.rows("neon", "dequantize")}))
+@pytest.mark.parametrize("kind", sorted({entry.source for entry in dispatch.entries("neon", "dequantize")}))
 @given(data=st.data(), target=targets)
 def test_quantize_undoes_dequantize(kind, data, target):
     t = data.draw(strategies.tensors(strategies.quants(kind, channels=5)))

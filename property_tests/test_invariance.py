@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import acl_ref as acl
 from acl_ref import strategies
+from acl_ref.diagnosis.tolerance import differing, float_bound
 from acl_ref.formats import with_data
 from acl_ref.operators import OPERATORS
-from acl_ref.oracle.tolerance import differing, float_bound
 
 every_operator = pytest.mark.parametrize("operator", OPERATORS)
 

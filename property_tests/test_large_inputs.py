@@ -9,7 +9,7 @@ import acl_ref as acl
 from acl_ref import Call, strategies
 from acl_ref.formats import with_data
 from acl_ref.targets import TARGETS
-from tests.engine_helpers import without_shortcuts
+from tests.engine.engine_helpers import without_shortcuts
 
 LIMITS = np.iinfo(np.int32)
 

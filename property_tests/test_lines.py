@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 from acl_ref.engine import lines
-from tests.engine_helpers import without_shortcuts
+from tests.engine.engine_helpers import without_shortcuts
 
 LIMITS = np.iinfo(np.int32)
 

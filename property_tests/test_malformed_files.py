@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from replay_model import small_input, small_model
 
 import acl_ref as acl
+from acl_ref.cases.pins import pin_names
 from acl_ref.cli.main import main
 from acl_ref.files.dumps import write_dump
 from acl_ref.operators import OPERATORS, operator_named
-from acl_ref.oracle.pins import pin_names
 
 many = settings(max_examples=settings().max_examples * 4)
 ODD_VALUES = [

@@ -10,7 +10,7 @@ from acl_ref import dispatch
 from acl_ref.engine import loop, resize, shortcuts, tables
 from acl_ref.operators import OPERATORS
 from acl_ref.targets import TARGETS
-from tests.engine_helpers import without_shortcuts
+from tests.engine.engine_helpers import without_shortcuts
 
 CASES = 12
 
@@ -33,7 +33,8 @@ def canonical(output):
 
 @pytest.mark.usefixtures("every_shortcut_pays")
 @pytest.mark.parametrize(
-    ("target", "operator"), [(target, name) for target in TARGETS for name in OPERATORS if dispatch.rows(target, name)]
+    ("target", "operator"),
+    [(target, name) for target in TARGETS for name in OPERATORS if dispatch.entries(target, name)],
 )
 def test_edge_cases(target, operator):
     for call in islice(acl.edge_cases(operator, target=target), CASES):

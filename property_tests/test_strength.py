@@ -13,8 +13,8 @@ from hypothesis import Phase, find, settings
 
 import acl_ref as acl
 from acl_ref import strategies
-from acl_ref.oracle.mistakes import MISTAKES
-from tests.backends.faulty import KERNELS, KNOWN, Faulty
+from acl_ref.diagnosis.mistakes import MISTAKES
+from tests.independent.faulty import KERNELS, KNOWN, Faulty
 
 FROM_REAL_RUNTIMES = {"other-target", "device-division", "half-precision-sum"}  # tested on their real outputs
 

@@ -11,10 +11,10 @@ from acl_ref.operators import OPERATORS, operator_named
 from acl_ref.targets import TARGETS
 
 ROWS = {
-    f"{target}-{operator}-{row.form}-{row.source}-{row.out}": (target, operator, row)
+    f"{target}-{operator}-{entry.mode}-{entry.source}-{entry.out}": (target, operator, entry)
     for target in TARGETS
     for operator in OPERATORS
-    for row in dispatch.rows(target, operator)
+    for entry in dispatch.entries(target, operator)
 }
 
 

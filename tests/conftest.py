@@ -6,6 +6,14 @@ import pytest
 from acl_ref.cli.main import main
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that asks a real runtime is a live one, so it runs only with `-m live`."""
+    for item in items:
+        if "judge_of" in item.fixturenames:
+            item.add_marker(pytest.mark.live)
+
+
 @pytest.fixture
 def data_folder():
     """Real models and accumulators, which are not part of the project."""
@@ -17,8 +25,6 @@ def data_folder():
 @pytest.fixture(scope="session")
 def judge_of():
     """`judge_of(target, processor=None).run(call)` is the real runtime's output."""
-    if "ACL_REF_LIVE" not in os.environ:
-        pytest.skip("set ACL_REF_LIVE to ask the real runtimes; see docs/development.md")
     from tests.judges.judge import judge_of
 
     return judge_of

@@ -9,8 +9,8 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import dispatch
+from acl_ref.hooks import hooked
 from acl_ref.operators import OPERATORS
-from acl_ref.steps import hooked
 from acl_ref.targets import TARGETS
 
 
@@ -34,8 +34,8 @@ def test_a_missing_row_names_the_targets_that_have_it():
 @pytest.mark.parametrize("target", TARGETS)
 def test_every_row_says_what_verified_it_and_what_its_kernel_mirrors(target):
     for operator in OPERATORS:
-        if rows := dispatch.rows(target, operator):
-            assert all(row.verified.against and row.verified.judge in (None, *TARGETS) for row in rows)
+        if entries := dispatch.entries(target, operator):
+            assert all(entry.verified.against and entry.verified.judge in (None, *TARGETS) for entry in entries)
             plan = next(acl.edge_cases(operator, target=target)).plan()
             assert ": " in plan.job_at((0,) * len(plan.output.shape))[0].kernel.source
 

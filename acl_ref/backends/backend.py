@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from ..call import Call
 from ..checks import Array
-from ..oracle.calls import Call
 from . import interpreters, runtimes
 from .one_layer import OneLayerModel, model_of
 

@@ -5,9 +5,9 @@
 
 from collections.abc import Callable
 
+from ..call import Call
 from ..checks import Array
 from ..operators import OPERATORS
-from ..oracle.calls import Call
 from . import backend
 
 

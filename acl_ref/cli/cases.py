@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ..call import Call
 from ..errors import AclRefError, BadFileError
 from ..files.read_case import case_file, read_case
-from ..oracle.calls import Call
 from ..plan import Output
 
 

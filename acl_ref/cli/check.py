@@ -1,14 +1,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..diagnosis.catalogue import checked_accept
+from ..diagnosis.diagnose import diagnose
+from ..diagnosis.joint import JointDiagnosis, judged_jointly
+from ..diagnosis.trial import Trial
 from ..errors import BadFileError
 from ..files.dumps import DUMP_FORMS
 from ..files.outputs import OutputFolder, read_outputs
 from ..files.read_case import CASE_FILE
-from ..oracle.catalogue import checked_accept
-from ..oracle.diagnosis import diagnose
-from ..oracle.joint import JointDiagnosis, judged_jointly
-from ..oracle.trial import Trial
 from ..targets import TARGETS
 from .arguments import CASE_HELP, add_choice
 from .cases import load

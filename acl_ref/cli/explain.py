@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from html import escape
 from pathlib import Path
 
+from ..call import Call
 from ..errors import bad_value
 from ..files.read_case import read_case
 from ..operators import OPERATORS
-from ..oracle.calls import Call
 from ..targets import TARGETS
 from ..teaching.explain import EVERY_TARGET, explain
 from .arguments import CASE_HELP, add_choice

@@ -12,7 +12,7 @@ from ..checks import Array
 from ..errors import BadValueError
 from ..files.atomic import require_absent, staged
 from ..files.dumps import write_dump
-from ..files.old_case import files_of_old_case
+from ..files.overwrite import files_of_old_case
 from ..files.read_case import CASE_FILE
 from ..models.graph import Layer, TensorInfo
 from ..models.model import Model, call_of, refusal_lines

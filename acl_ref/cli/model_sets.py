@@ -14,8 +14,8 @@ from ..errors import BadValueError, bad_value
 from ..files.atomic import staged
 from ..files.dumps import form_of
 from ..models import groups
+from ..models.compare_targets import TargetComparison
 from ..models.model import Model
-from ..models.parting import TargetComparison
 from ..targets import TARGETS
 from .model_files import Inputs
 from .terminal import print_json, progress

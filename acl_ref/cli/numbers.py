@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from .. import checks
+from ..call import Call
 from ..errors import BadValueError, bad_value
 from ..files.read_case import tensor_from
 from ..formats import QTensor, Quant
 from ..operators import OPERATORS, operator_named
 from ..operators.common.definition import Arguments
-from ..operators.output_stage import FIXED_POINT, STAGES
-from ..oracle.calls import Call
+from ..parameters.stage import FIXED_POINT, STAGES
 from .arguments import add_choice
 from .terminal import parse_quant, parse_value
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from .. import checks
 from ..backends.targets import DEFAULT_TFLITE_TARGET
+from ..call import Call, operator_name
+from ..cases.edge_cases import edge_cases
+from ..cases.pins import pin_names
 from ..errors import bad_value
 from ..files.atomic import require_absent
 from ..files.read_case import CASE_FILE
 from ..files.write_case import CASE_FORMS, write_case
-from ..oracle.calls import Call, operator_name
-from ..oracle.edge_cases import edge_cases
-from ..oracle.pins import pin_names
 from ..targets import TARGETS
 from .arguments import add_choice, add_force
 from .terminal import parse_quant, parse_value, progress

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..checks import FLOAT32, Array, Dtype
 from ..geometry import Axis, Shape, Window, as_nhwc
+from ..hooks import hookable
 from ..kernel import Kernel
-from ..steps import step
 from . import blocks
 from .blocks import Block
 from .convolution import Image
@@ -31,7 +31,7 @@ def _lines(pixels: Array, columns: Axis) -> Array:
     return by_tap.reshape(*by_tap.shape[:3], -1)
 
 
-@step
+@hookable
 def depthwise_sums(pixels: Factor, window: Window, weights: Factor) -> Array:
     """Each channel's windows times that channel's (height, width) weights, summed."""
     exact = largest_sum(pixels, weights, window[0].size * window[1].size) <= EXACT_IN_FLOAT32

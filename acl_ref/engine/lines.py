@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..caching import remembered
 from ..checks import FLOAT32, FLOAT64, INT32, INT32_MAX, INT32_MIN, Array, Dtype, Value
 from ..kernel import Kernel, Loop
-from ..steps import remembered
 from . import blocks
 from .blocks import Block
 
@@ -172,7 +172,7 @@ def storing(lines: Lines, bias: Array | None, width: int) -> Callable[[Array, Bl
     """
     quickest, known = lines.single or lines.double, dict[tuple[int, int, int, Dtype], _Rows]()
 
-    def rows_for(columns: slice, joined: int, sum_type: Dtype) -> _Rows:
+    def entries_for(columns: slice, joined: int, sum_type: Dtype) -> _Rows:
         def along_rows(values: Array) -> Array:
             return blocks.repeated(np.broadcast_to(values, width)[columns], joined)
 
@@ -192,7 +192,7 @@ def storing(lines: Lines, bias: Array | None, width: int) -> Callable[[Array, Bl
         if sums.dtype is FLOAT32 and lines.single is None:
             sums = sums.astype(FLOAT64)
         key = columns.start, columns.stop, joined, sums.dtype
-        rows = known.get(key) or known.setdefault(key, rows_for(columns, joined, sums.dtype))
+        rows = known.get(key) or known.setdefault(key, entries_for(columns, joined, sums.dtype))
         if rows.bias is not None:
             sums = np.add(sums, rows.bias, sums if sums.dtype.kind == "f" else None)
         doubtful = sums[..., rows.redone].astype(FLOAT64) if rows.redone.size else None

@@ -7,8 +7,8 @@ import numpy as np
 from ..checks import FLOAT32, INT32, INT64, Array, Dtype
 from ..formats import Quant
 from ..geometry import Axis, Shape, Window, as_nhwc, from_layout, in_layout
+from ..hooks import hookable
 from ..kernel import Kernel, MaxPoolKernel
-from ..steps import step
 from . import blocks
 from .blocks import Block
 from .job import Job, Operands, on_image
@@ -150,19 +150,19 @@ def pool(
     return job._replace(loaded_ranges=(sums, range(1, most_cells + 1)))
 
 
-@step
+@hookable
 def never_largest(quant: Quant | None) -> float:
     """What max pooling pads with."""
     return -np.inf if quant is None else quant.data_type.min
 
 
-@step
+@hookable
 def window_sums(sums: Array) -> Array:
     """A place for a mistake to change an average's sums."""
     return sums
 
 
-@step
+@hookable
 def window_cells(window: Window, block: Block, exclude_padding: bool) -> int | Array:
     """The divisor of each average in a block; an int if all are alike."""
     down, across = window[0].cells(block[1], exclude_padding), window[1].cells(block[2], exclude_padding)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..checks import FLOAT32, FLOAT64, INT32, INT64, Array, Dtype
 from ..formats import Quant, zero_point
-from ..steps import step
+from ..hooks import hookable
 from . import blocks
 
 Product: TypeAlias = Callable[["Factor", "Factor"], Array]
@@ -87,7 +87,7 @@ def _product(left: Array, right: Array) -> Array:
     return np.asarray(left @ right)
 
 
-@step
+@hookable
 def dot(a: Factor, b: Factor) -> Array:
     """(..., M, K) times (..., K, N). Quantized sums are exact, and wrap only where the true sum does not fit."""
     depth, total_type = a.stored.shape[-1], sum_type(a)

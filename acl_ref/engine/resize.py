@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..caching import remembered
 from ..checks import INT32, Array, Dtype
 from ..geometry import TO_NHWC, Shape, as_nhwc, from_layout, in_layout
+from ..hooks import current_hook
 from ..kernel import unchanged
 from ..sampling import ResizeKernel, Stretch, Taps
-from ..steps import current_hook, remembered
 from . import loop
 from .blocks import MAX_GATHERED, Block, extents, shape_of
 from .job import Job, Operands, on_image

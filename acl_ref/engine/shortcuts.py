@@ -7,9 +7,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .. import neon
+from ..caching import remembered
 from ..checks import FLOAT16, INT32, Array, Dtype
+from ..hooks import Function, current_hook, implementation
 from ..kernel import Kernel, Loop
-from ..steps import Function, current_hook, implementation, remembered
 from . import lines, tables
 from .blocks import Block
 from .job import Job

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..caching import remembered
 from ..checks import FLOAT16, FLOAT32, INT32, INT32_MAX, INT32_MIN, Array, Dtype, Value
+from ..hooks import MEANINGS, Function, HookArguments, current_hook, hooked
 from ..kernel import Kernel, Loop
-from ..steps import MEANINGS, Function, StepInputs, current_hook, hooked, remembered
 
 _USES = 8  # look-ups for each entry at which a long table has paid for itself
 _BYTES_PER_LOOKUP = 20  # instructions write about so many bytes in the time of one look-up
@@ -132,7 +133,7 @@ def recorded(loop: Loop, *operands: Value) -> tuple[Array, list[Taken]]:
     """A loop's result, and its steps."""
     steps = []
 
-    def record(_name: str, function: Function, arguments: StepInputs) -> object:
+    def record(_name: str, function: Function, arguments: HookArguments) -> object:
         steps.append(Taken(function, arguments[0], result := function(*arguments)))
         return result
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..checks import Array
 from ..formats import PreparedTensor, Quant
-from ..steps import current_hook
+from ..hooks import current_hook
 from . import blocks
 from .job import FloatSums, Load
 from .products import MAX_EXACT_DEPTH, Factor, float_dot, largest_sum

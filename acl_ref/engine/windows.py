@@ -8,13 +8,13 @@ from numpy.lib.stride_tricks import as_strided
 from ..checks import Array, Dtype
 from ..formats import Quant
 from ..geometry import Axis, Shape, Window, in_layout
-from ..steps import step
+from ..hooks import hookable
 from .blocks import Block
 
 _SPARSE = 4  # a stride or dilation that spans this many positions for each one read is gathered, not sliced
 
 
-@step
+@hookable
 def padding_value(quant: Quant | None) -> int:
     """Padded and inserted positions stand for real 0, which is the zero point and not raw 0."""
     return 0 if quant is None else quant.offset

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..call import Call
 from ..checks import Array
 from ..formats import QTensor, Tensor
-from ..oracle.calls import Call
 from ..plan import AnyPlan
 
 _NOT_OPTIONS = ("quant", "output_padding")  # the output's scale and offset, and the resolved padding, say them

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .. import checks
+from ..call import Call, operator_name
 from ..checks import Array
 from ..errors import AclRefError, BadFileError, BadTypeError, bad_type, bad_value
 from ..formats import DataType, QTensor, Quant, data_type_named
 from ..operators import operator_named
 from ..operators.common.definition import Operator
-from ..oracle.calls import Call, operator_name
 from .dumps import file_size, form_of, read_dump, read_npy
 
 FORMAT = 1

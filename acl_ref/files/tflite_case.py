@@ -7,8 +7,8 @@ import numpy as np
 
 from ..backends.one_layer import OneLayerModel, model_of
 from ..backends.targets import DEFAULT_TFLITE_TARGET, TFLITE_TARGETS
+from ..call import Call
 from ..errors import AclRefError, BadValueError, bad_value, needs_extra
-from ..oracle.calls import Call
 
 with needs_extra("tflite"):
     import tflite

@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from .. import checks
+from ..call import Call
 from ..checks import Array
 from ..engine.job import Job
 from ..formats import ASYMMETRIC_TYPES, PLAIN_TYPES, DataType, QTensor, Quant, Tensor
-from ..oracle.accumulators import accumulators
-from ..oracle.calls import Call
+from ..hardware.accumulators import accumulators
 from ..plan import AnyPlan
 from .atomic import staged
 from .c_header import HEADER_FILE, c_header
 from .dumps import write_dump
 from .header_values import header_values
-from .old_case import files_of_old_case
 from .outputs import output_name
+from .overwrite import files_of_old_case
 from .read_case import CASE_FILE, FORMAT
 
 CASE_FORMS = ("npy", "c", "hex", "tflite")

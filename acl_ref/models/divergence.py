@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..call import Call
 from ..checks import Array
+from ..diagnosis.joint import diagnose_all
 from ..errors import BadValueError, bad_value
-from ..oracle.calls import Call
-from ..oracle.joint import diagnose_all
 from .gaps import largest_gap, unequal
 from .graph import Layer, TensorInfo
 from .model import Model, call_of, refusal_lines

@@ -10,7 +10,7 @@ from ..geometry import Shape
 from ..targets import TARGETS, target_named
 from ..targets.model_rules import Feature
 from .graph import Arithmetic, Layer, Movement, Unknown, Unsupported, require_modest
-from .steps import ArithmeticStep
+from .planned_layer import ArithmeticLayer
 
 
 def with_true_shapes(layer: Layer) -> Layer:
@@ -44,7 +44,7 @@ def _computed_shape(layer: Layer) -> Shape:
     refusals = []
     for target in TARGETS:
         try:
-            return ArithmeticStep(layer, layer.work, target).output_shape
+            return ArithmeticLayer(layer, layer.work, target).output_shape
         except AclRefError as error:
             refusals.append(error)
     # A target that lacks the layer's types altogether has the least to say.

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .. import checks
+from ..call import Call
 from ..checks import Array
 from ..errors import BadFileError, BadTypeError, bad_value
 from ..formats import Tensor
-from ..oracle.calls import Call
 from ..targets import checked_target
 from . import groups
 from .graph import Layer, TensorInfo, Unknown
 from .inference import as_on_target
+from .planned_layer import ArithmeticLayer
 from .program import Program, Stacks
-from .steps import ArithmeticStep
 
 LayerOutput = Tensor | tuple[Tensor, ...]
 
@@ -163,7 +163,7 @@ class Model:
 
 def call_of(layer: Layer, program: Program, known: Stacks) -> Call | None:
     step = program.steps.get(layer.index)
-    if not (isinstance(step, ArithmeticStep) and program.can_run(layer, known)):
+    if not (isinstance(step, ArithmeticLayer) and program.can_run(layer, known)):
         return None
     return step.call([known[info.number][0, ...] for info in layer.inputs])
 

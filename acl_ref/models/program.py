@@ -8,9 +8,9 @@ import numpy as np
 from ..checks import Array
 from ..errors import AclRefError
 from .graph import Arithmetic, Layer, Movement, Stack, TensorInfo, Unknown
-from .steps import ArithmeticStep, MovementStep
+from .planned_layer import ArithmeticLayer, MovementLayer
 
-PlannedLayer = ArithmeticStep | MovementStep
+PlannedLayer = ArithmeticLayer | MovementLayer
 Stacks = dict[int, Stack]  # by tensor number. A constant is a stack of one, whatever the number of inputs.
 
 
@@ -25,10 +25,10 @@ class Program:
         for layer in layers:
             match layer.work:
                 case Movement() as work:
-                    self.steps[layer.index] = MovementStep(work)
+                    self.steps[layer.index] = MovementLayer(work)
                 case Arithmetic() as work:
                     try:
-                        self.steps[layer.index] = ArithmeticStep(layer, work, target)
+                        self.steps[layer.index] = ArithmeticLayer(layer, work, target)
                     except AclRefError as error:
                         self.refusals[layer.index] = f"{layer.kind} on {target}, where {error}"
                 case Unknown(reason):

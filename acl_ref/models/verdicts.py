@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..oracle.diagnosis import Diagnosis
-from ..oracle.joint import Finding, JointDiagnosis
+from ..diagnosis.diagnose import Diagnosis
+from ..diagnosis.joint import Finding, JointDiagnosis
 from .gaps import plain_number, unequal
 from .graph import Layer
 

@@ -1,17 +1,38 @@
-"""The operators. Each file here is one: its signature, checks, plan and exact value, as its `OPERATOR`."""
+"""The operators. Each has a file of its name here, which defines `OPERATOR`: its checks, plan and exact value."""
 
 from functools import cache
 from importlib import import_module
-from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .common.definition import Operator
 
-OPERATORS = tuple(module.name for module in iter_modules(__path__) if not module.ispkg)
+OPERATORS = (
+    "activation",
+    "add",
+    "concatenate",
+    "conv2d",
+    "deconv2d",
+    "depth_convert",
+    "depthwise_conv2d",
+    "dequantize",
+    "fully_connected",
+    "generate_proposals",
+    "matmul",
+    "mean",
+    "multiply",
+    "output_stage",
+    "pool2d",
+    "quantize",
+    "resize2d",
+    "softmax",
+    "subtract",
+    "upsample2d",
+)
 
 
 @cache
 def operator_named(name: str) -> "Operator":
+    """The definition of one of `OPERATORS`. Its file is imported on first use, which keeps start-up quick."""
     operator: Operator = import_module(f".{name}", __name__).OPERATOR
     return operator

@@ -1,62 +1,22 @@
 """Activation functions as layers of their own."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from .. import checks, dispatch
-from ..checks import Dtype
 from ..engine.job import as_one_row
 from ..errors import bad_value
-from ..formats import DataType, Quant, TensorLike
+from ..formats import Quant, TensorLike
 from ..geometry import Shape
+from ..parameters.activation import CLAMPS, FIXED_QUANTS, FUNCTIONS, TANH_SERIES_END, Activation
 from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized, output_quant
-from .common.bounds import ACTIVATIONS
 from .common.definition import Arguments, FloatSum, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, real_at
 
-CLAMPS = ACTIVATIONS  # those that other operators can fuse
-FUNCTIONS = ("logistic", "tanh", "hard_swish", "leaky_relu", *CLAMPS)
-
-# These two have a range that no input changes, so the runtimes fix their output's quantization to span it.
-FIXED_QUANTS = {
-    ("logistic", DataType.QASYMM8): Quant(DataType.QASYMM8, 1 / 256, 0),
-    ("logistic", DataType.QASYMM8_SIGNED): Quant(DataType.QASYMM8_SIGNED, 1 / 256, -128),
-    ("logistic", DataType.QSYMM16): Quant(DataType.QSYMM16, 2.0**-15),
-    ("tanh", DataType.QASYMM8): Quant(DataType.QASYMM8, 1 / 128, 128),
-    ("tanh", DataType.QASYMM8_SIGNED): Quant(DataType.QASYMM8_SIGNED, 1 / 128, 0),
-    ("tanh", DataType.QSYMM16): Quant(DataType.QSYMM16, 2.0**-15),
-}
-
 # Roundings of half an ulp. OpenCL allows the most: 3 ulp for exp, 2.5 for a division and 5 for tanh.
 _ROUNDINGS = {"logistic": 12, "tanh": 10, "hard_swish": 4}
-TANH_SERIES_END = np.float32(0.005)  # above it, ACL's lanes take tanh from an exponential
-
-
-class Activation(NamedTuple):
-    function: str
-    alpha: np.float32  # leaky_relu's slope below zero
-    quants: tuple[Quant, Quant] | None  # the input's and the output's
-    dtype: Dtype
-    width: int  # of the last axis
-
-    @property
-    def source(self) -> Quant:
-        assert self.quants
-        return self.quants[0]
-
-    @property
-    def out(self) -> Quant:
-        assert self.quants
-        return self.quants[1]
-
-    def require_fixed_quant(self) -> None:
-        """For a kernel that takes no other, if the function has one."""
-        fixed = FIXED_QUANTS.get((self.function, self.out.data_type), self.out)
-        if self.out != fixed:
-            raise bad_value("quant", self.out, f"None or {fixed} for {self.function} on this target")
 
 
 @returns_like_x
@@ -74,13 +34,13 @@ def activation(
     Without `quant` the output has the input's quantization, except that logistic's spans [0, 1) and tanh's [-1, 1).
     """
     source, function = float_or_quantized("x", x), checks.choice("function", function, FUNCTIONS)
-    row = dispatch.row(target, "activation", source.data_type, source.data_type, ("x", "x"), function)
+    entry = dispatch.entry(target, "activation", source.data_type, source.data_type, ("x", "x"), function)
     out = output_quant(FIXED_QUANTS.get((function, source.data_type)) if quant is None else quant, source)
     quants = (source.quant, out) if source.quant and out else None
     shape = source.data.shape
     p = Activation(function, _checked_alpha(alpha, function), quants, source.dtype, shape[-1] if shape else 1)
-    job = as_one_row(dispatch.kernel(row, p), source.dtype, source.dtype, shape, source.data)
-    return Plan(row, p, {"x": source}, one_output(job, out), job)
+    job = as_one_row(dispatch.kernel(entry, p), source.dtype, source.dtype, shape, source.data)
+    return Plan(entry, p, {"x": source}, one_output(job, out), job)
 
 
 def _checked_alpha(alpha: object, function: str) -> np.float32:
@@ -117,7 +77,7 @@ def _float_sum(plan: Plan[Activation], arguments: Arguments) -> FloatSum | None:
         return None
     (value,) = plan.run()
     magnitude = np.abs(value)
-    if p.function == "tanh" and dispatch.kernel(plan.row, p).lanes > 1:
+    if p.function == "tanh" and dispatch.kernel(plan.entry, p).lanes > 1:
         # exp(2x) - 1 keeps the error of a number near 1, and threads decide which elements the lanes get.
         magnitude = magnitude + np.float32(1 / 8) * (np.abs(plan.operands["x"].data) >= TANH_SERIES_END)
     return FloatSum(value, magnitude, _ROUNDINGS[p.function])

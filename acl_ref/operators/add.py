@@ -3,10 +3,11 @@
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
 from ..geometry import Shape
+from ..parameters.pairwise import PairQuants
 from ..plan import Plan
 from .common.definition import Operator, returns_like_a
 from .common.exact import Number, in_steps, real_at
-from .common.pairwise import PairQuants, plan_pairwise
+from .common.pairwise import plan_pairwise
 
 MAX_SCALE_RATIO = 2.0**100  # beyond it the kernels' float32 products overflow
 

@@ -15,20 +15,14 @@ from ..errors import bad_type, bad_value
 from ..formats import QTensor, Quant, TensorLike
 from ..geometry import Shape
 from ..kernel import Kernel
+from ..parameters.conversions import Part
 from ..plan import AnyPlan, Composite, Operand, Output, Plan
-from ..targets.target import Row
+from ..targets.target import Entry
 from .common.arguments import float_or_quantized, output_quant
 from .common.definition import Operator, P, returns_tensor
 from .common.exact import Number, in_steps, real_at
 from .common.scales import require_moderate_scales
 from .common.terms import Terms, row_terms
-
-
-class Part(NamedTuple):
-    """The parameters of an input whose quantization is not the output's. One that is just copied has None instead."""
-
-    source: Quant
-    out: Quant
 
 
 class Concatenation(NamedTuple):
@@ -57,18 +51,18 @@ def concatenate(
     """
     inputs = _checked_inputs(tensors)
     first = inputs[0]
-    row = dispatch.row(target, "concatenate", first.data_type, first.data_type, ("tensors[0]", "tensors[0]"))
+    entry = dispatch.entry(target, "concatenate", first.data_type, first.data_type, ("tensors[0]", "tensors[0]"))
     rank, out = first.data.ndim, output_quant(quant, first)
     axis = checks.integer("axis", axis, -rank, rank - 1, f" for inputs of {rank} dimensions") % rank
     shape = _joined_shape([given.data.shape for given in inputs], axis)
     jobs = [  # each row of each input has its own leftover
-        by_rows(_kernel(row, i, given.quant, out), given.dtype, given.dtype, given.data.shape, given.data)
+        by_rows(_kernel(entry, i, given.quant, out), given.dtype, given.dtype, given.data.shape, given.data)
         for i, given in enumerate(inputs)
     ]
     joined = Joined(jobs, axis, shape)
     operands = {f"tensors_{i}": given for i, given in enumerate(inputs)}
     work = Composite(tuple(given.data for given in inputs), joined.run, joined.job_at)
-    return Plan(row, Concatenation(axis, joined), operands, (Output(shape, first.dtype, out),), work)
+    return Plan(entry, Concatenation(axis, joined), operands, (Output(shape, first.dtype, out),), work)
 
 
 def _checked_inputs(tensors: object) -> list[Operand]:
@@ -96,11 +90,11 @@ def _joined_shape(shapes: list[Shape], axis: int) -> Shape:
     return joined
 
 
-def _kernel(row: Row, position: int, source: Quant | None, out: Quant | None) -> Kernel:
+def _kernel(entry: Entry, position: int, source: Quant | None, out: Quant | None) -> Kernel:
     if source is None or out is None or source == out:
-        return dispatch.kernel(row, None)
+        return dispatch.kernel(entry, None)
     require_moderate_scales({f"tensors[{position}].quant": source, "quant": out})
-    return dispatch.kernel(row, Part(source, out))
+    return dispatch.kernel(entry, Part(source, out))
 
 
 def _exact(plan: Plan[Concatenation], index: Shape) -> Number:

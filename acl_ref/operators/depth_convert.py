@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Concatenate, Literal, NamedTuple, Protocol, cast, overload
+from typing import Concatenate, Literal, Protocol, cast, overload
 
 from .. import checks, dispatch
-from ..checks import Array, Dtype
+from ..checks import Array
 from ..engine.job import by_rows
 from ..errors import bad_type, bad_value
 from ..formats import FIXED_POINT_TYPES, DataType, QTensor, Quant, TensorLike, data_type_named
 from ..geometry import Shape
+from ..parameters.conversions import Conversion
 from ..plan import AnyPlan, Operand, Plan, one_output
 from .common.arguments import plain, quantized
 from .common.definition import Operator, P, returns_tensor
@@ -19,13 +20,6 @@ POLICIES = ("saturate", "wrap")
 MAX_SHIFT = 7
 _FIXED_POINT_OF = {DataType.S8: DataType.QS8, DataType.S16: DataType.QS16}
 _FixedPoint = Literal["QS8", "QS16", "qs8", "qs16", DataType.QS8, DataType.QS16]
-
-
-class Conversion(NamedTuple):
-    dtype: Dtype
-    policy: str
-    shift: int
-    position: int  # the fractional bits of a fixed-point side, or 0
 
 
 class _ByDataType(Protocol[P]):
@@ -56,8 +50,8 @@ def depth_convert(
     """
     out, policy = data_type_named("data_type", data_type), checks.choice("policy", policy, POLICIES)
     source = _source(x, out, fixed_point_position)
-    row = dispatch.row(target, "depth_convert", source.data_type, out, ("x", "data_type"))
-    if row.source.is_float or out.is_float:
+    entry = dispatch.entry(target, "depth_convert", source.data_type, out, ("x", "data_type"))
+    if entry.source.is_float or out.is_float:
         shift = checks.integer("shift", shift, 0, 0, " unless both types are integers")
     else:
         shift = checks.integer("shift", shift, 0, MAX_SHIFT)
@@ -68,8 +62,8 @@ def depth_convert(
         allowed = f"None or the tensor's own, {position}" if fixed else "None without QS8 or QS16"
         raise bad_value("fixed_point_position", fixed_point_position, allowed)
     p = Conversion(out.dtype, policy, shift, position or 0)
-    job = by_rows(dispatch.kernel(row, p), out.dtype, source.dtype, source.data.shape, source.data)
-    return Plan(row, p, {"x": source}, one_output(job, quant), job)
+    job = by_rows(dispatch.kernel(entry, p), out.dtype, source.dtype, source.data.shape, source.data)
+    return Plan(entry, p, {"x": source}, one_output(job, quant), job)
 
 
 def _source(x: object, out: DataType, position: object) -> Operand:

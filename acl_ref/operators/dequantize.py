@@ -1,32 +1,23 @@
 """Dequantization."""
 
-from typing import NamedTuple
-
 from .. import dispatch
-from ..checks import Dtype
 from ..engine.job import by_rows
-from ..formats import QTensor, Quant, data_type_named
-from ..geometry import Shape
+from ..formats import QTensor, data_type_named
+from ..parameters.conversions import Dequantization
 from ..plan import Plan, one_output
 from .common.arguments import quantized
 from .common.definition import Operator, returns_array
 from .common.exact import real_at
 
 
-class Dequantization(NamedTuple):
-    source: Quant
-    shape: Shape
-    dtype: Dtype
-
-
 @returns_array
 def dequantize(t: QTensor, data_type: str = "F32", *, target: str = "neon") -> Plan[Dequantization]:
     """scale * (value - offset), computed in float32, as F32 or F16."""
     source, out = quantized("t", t), data_type_named("data_type", data_type)
-    row = dispatch.row(target, "dequantize", source.data_type, out, ("t", "data_type"))
+    entry = dispatch.entry(target, "dequantize", source.data_type, out, ("t", "data_type"))
     p = Dequantization(t.quant, t.data.shape, out.dtype)
-    job = by_rows(dispatch.kernel(row, p), out.dtype, source.dtype, p.shape, t.data)
-    return Plan(row, p, {"t": source}, one_output(job, None), job)
+    job = by_rows(dispatch.kernel(entry, p), out.dtype, source.dtype, p.shape, t.data)
+    return Plan(entry, p, {"t": source}, one_output(job, None), job)
 
 
 OPERATOR = Operator(dequantize, ("t",), lambda plan, index: real_at(plan.operands["t"], index))

@@ -1,8 +1,7 @@
 """The region-proposal layer of a detector: from a score and four deltas for each anchor to the best boxes."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -13,9 +12,10 @@ from ..checks import FLOAT32, FLOAT32_MAX, Array
 from ..engine import loop
 from ..engine.job import Job, Operands, as_one_row
 from ..errors import BadIndexError, bad_type, bad_value, message
-from ..formats import DataType, QTensor, Quant, Tensor, TensorLike
+from ..formats import QTensor, Quant, Tensor, TensorLike
 from ..geometry import Shape
 from ..kernel import Kernel
+from ..parameters.proposals import ANCHOR_QUANT, BOX_QUANT, MAX_GROWTH, ProposalKernel, ProposalOptions
 from ..plan import Composite, Operand, Output, Plan
 from .common.arguments import checked_layout, float_or_quantized
 from .common.definition import Operator, returns_several
@@ -23,40 +23,12 @@ from .common.exact import Number, in_steps
 from .dequantize import dequantize
 from .quantize import OPERATOR as QUANTIZE
 
-BOX_QUANT = Quant(DataType.QASYMM16, 1 / 8)
-ANCHOR_QUANT = Quant(DataType.QSYMM16, 1 / 8)
-MAX_GROWTH = np.float32(math.log(1000 / 16))  # the largest size delta that counts
 MAX_PIXELS = 2**20  # along a side, and in an anchor's coordinate
 
 
 class Proposals(NamedTuple):
     boxes: Tensor  # (n, 4), as x1, y1, x2, y2
     scores: Tensor  # (n,), best first
-
-
-class ProposalOptions(NamedTuple):
-    image_size: tuple[int, int]
-    stride: np.float32  # pixels from one cell of the feature map to the next
-    pre_nms: int
-    post_nms: int
-    nms_threshold: np.float32
-    min_size: np.float32
-    is_quantized: bool
-
-    @property
-    def most_boxes(self) -> int:
-        return min(self.pre_nms, self.post_nms)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ProposalKernel(Kernel):
-    """Its loop gives one edge of a box, in pixels. Along that edge's axis, it takes:
-
-    the anchor's two edges; the cell's index; the deltas of position and of size; -0.5 for the low edge or 0.5 for the
-    high one; and the image's last pixel.
-    """
-
-    select: Callable[[Array, Array], Array]  # from all boxes and scores, as floats, to the indices of the chosen ones
 
 
 @returns_several(Proposals)
@@ -85,7 +57,7 @@ def generate_proposals(
     score_type, score_quant = operands["scores"].data_type, operands["scores"].quant
     box_quant = BOX_QUANT if score_quant else None
     box_type = box_quant.data_type if box_quant else score_type
-    row = dispatch.row(target, "generate_proposals", score_type, box_type, ("scores", "the boxes' type"))
+    entry = dispatch.entry(target, "generate_proposals", score_type, box_type, ("scores", "the boxes' type"))
     layout = checked_layout(layout)
     _check_types(**operands)
     _check_shapes(layout, **operands)
@@ -99,14 +71,14 @@ def generate_proposals(
         checks.real("min_size", min_size, 0),
         box_quant is not None,
     )
-    kernel = dispatch.kernel(row, p)
+    kernel = dispatch.kernel(entry, p)
     assert isinstance(kernel, ProposalKernel)
     count = min(p.most_boxes, operands["scores"].data.size)
     outputs = (
         Output((count, 4), box_type.dtype, box_quant, "boxes", may_be_shorter=True),
         Output((count,), score_type.dtype, score_quant, "scores", may_be_shorter=True),
     )
-    return Plan(row, p, operands, outputs, _work(kernel, p, operands, layout, target))
+    return Plan(entry, p, operands, outputs, _work(kernel, p, operands, layout, target))
 
 
 def _check_types(scores: Operand, deltas: Operand, anchors: Operand) -> None:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ..engine.job import Operands
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
 from ..geometry import Shape
+from ..parameters.mean import Mean
 from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized, output_quant
 from .common.definition import Arguments, FloatSum, Operator, returns_like_x
@@ -23,16 +23,6 @@ from .common.terms import Terms, row_terms
 
 _MOST_DIMENSIONS = 16
 _MOST_RATIO_BITS = 22  # beyond it, an 8-bit input in the output's steps could leave int32
-
-
-class Mean(NamedTuple):
-    shape: Shape  # the input's
-    axes: Shape  # counted from 0, in ascending order
-    quants: tuple[Quant, Quant] | None  # of the input and the output; None for floats
-
-    @property
-    def inputs_for_each(self) -> int:
-        return math.prod(self.shape[axis] for axis in self.axes)
 
 
 @returns_like_x
@@ -46,7 +36,7 @@ def mean(
 ) -> Plan[Mean]:
     """The mean over one axis, several in any order, or all for None. The output has x's quantization by default."""
     source = float_or_quantized("x", x)
-    row = dispatch.row(target, "mean", source.data_type, source.data_type, ("x", "x"))
+    entry = dispatch.entry(target, "mean", source.data_type, source.data_type, ("x", "x"))
     shape, out = source.data.shape, output_quant(quant, source)
     p = Mean(shape, checked_axes(axis, shape), (source.quant, out) if source.quant and out else None)
     if p.quants:
@@ -55,8 +45,8 @@ def mean(
         shape = tuple(1 if i in p.axes else length for i, length in enumerate(shape))
     else:
         shape = tuple(length for i, length in enumerate(shape) if i not in p.axes)
-    job = engine.mean(dispatch.kernel(row, p), source.data, source.dtype, shape)
-    return Plan(row, p, {"x": source}, one_output(job, out), job)
+    job = engine.mean(dispatch.kernel(entry, p), source.data, source.dtype, shape)
+    return Plan(entry, p, {"x": source}, one_output(job, out), job)
 
 
 def checked_axes(axis: object, shape: Shape) -> Shape:

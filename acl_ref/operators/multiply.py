@@ -2,10 +2,11 @@
 
 from ..formats import Quant, TensorLike
 from ..geometry import Shape
+from ..parameters.pairwise import PairQuants
 from ..plan import Plan
 from .common.definition import Operator, returns_like_a
 from .common.exact import Number, in_steps, real_at
-from .common.pairwise import PairQuants, plan_pairwise
+from .common.pairwise import plan_pairwise
 from .common.scales import require_moderate_scales
 
 

@@ -1,44 +1,22 @@
 """The output stages: int32 accumulators down to 8 or 16 bits."""
 
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks, dispatch
-from ..checks import INT32, INT32_MAX, INT32_MIN, Dtype, Value
+from ..checks import INT32, INT32_MAX, INT32_MIN
 from ..engine.job import by_rows
 from ..formats import DataType, data_type_named
 from ..geometry import Shape
-from ..kernel import Bounds
 from ..multiplier import MAX_SHIFT, PerChannel
+from ..parameters.stage import FIXED_POINT, FLOAT, INTEGER, STAGES, Stage
 from ..plan import Operand, Plan, one_output
 from .common.arguments import multiplier_and_shift, per_channel
 from .common.bounds import checked_bounds
 from .common.definition import Operator, returns_array
 from .common.exact import Number, element, number
-
-STAGES = INTEGER, FIXED_POINT, FLOAT = "quantize_down", "quantize_down_fixedpoint", "quantize_down_float"
-
-
-class Stage(NamedTuple):
-    multiplier: PerChannel | np.float32  # a float for the float stage
-    shift: PerChannel
-    offset: int
-    bounds: Bounds
-    dtype: Dtype
-
-    @property
-    def constants(self) -> dict[str, Value]:
-        """For a kernel whose loops take the multiplier and the shift."""
-        return {"multiplier": self.multiplier, "shift": self.shift}
-
-    @property
-    def cannot_wrap(self) -> bool:
-        """Whether the fixed-point stage's shift and offset keep every int32 within int32."""
-        least_shift = self.shift if isinstance(self.shift, int) else self.shift.min(initial=1)
-        return bool(least_shift > 0) and abs(self.offset) < 2**30
 
 
 @returns_array
@@ -65,7 +43,7 @@ def output_stage(
     may the fixed-point stage's `multiplier` and `shift`.
     """
     stage, out = checks.choice("stage", stage, STAGES), data_type_named("data_type", data_type)
-    row = dispatch.row(target, "output_stage", DataType.S32, out, ("acc", "data_type"), stage)
+    entry = dispatch.entry(target, "output_stage", DataType.S32, out, ("acc", "data_type"), stage)
     sums = checks.integers("acc", acc, INT32)
     width = sums.shape[-1] if sums.ndim else 1
     operands = {"acc": Operand(sums, DataType.S32)}
@@ -76,8 +54,8 @@ def output_stage(
     if addend is not None:
         operands["bias"] = Operand(addend, DataType.S32)
     p = Stage(*scaling, offset, checked_bounds(out, None, None, min_bound, max_bound), out.dtype)
-    job = by_rows(dispatch.kernel(row, p), out.dtype, INT32, sums.shape, sums)._replace(bias=addend)
-    return Plan(row, p, operands, one_output(job, None), job, p.bounds, accumulator=INT32)
+    job = by_rows(dispatch.kernel(entry, p), out.dtype, INT32, sums.shape, sums)._replace(bias=addend)
+    return Plan(entry, p, operands, one_output(job, None), job, p.bounds, accumulator=INT32)
 
 
 def _checked_scaling(
@@ -94,9 +72,9 @@ def _exact(plan: Plan[Stage], index: Shape) -> Number:
     p = plan.parameters
     total = sum(number(element(operand.data, index)) for operand in plan.operands.values())
     multiplier, shift = number(element(p.multiplier, index)), int(element(p.shift, index))
-    if plan.row.form == INTEGER:
+    if plan.entry.mode == INTEGER:
         return (total + p.offset) * multiplier / Fraction(2) ** shift
-    if plan.row.form == FLOAT:
+    if plan.entry.mode == FLOAT:
         return total * multiplier + p.offset
     return total * multiplier / Fraction(2) ** (31 + shift) + p.offset
 

@@ -2,17 +2,17 @@
 
 import math
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
 from .. import checks, dispatch, geometry
-from ..checks import FLOAT32, Array, Dtype
+from ..checks import FLOAT32, Array
 from ..engine import pooling
 from ..engine.job import Operands
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
 from ..geometry import Lengths, Padding, Shape, Window
+from ..parameters.pooling import Pooling
 from ..plan import Plan, one_output
 from .common.arguments import checked_layout, float_or_quantized, four_dimensional, output_quant
 from .common.bounds import NO_CLAMP, checked_bounds
@@ -22,23 +22,6 @@ from .common.terms import INPUT, Terms, window_terms
 
 KINDS = ("max", "avg", "l2")
 MAX_CELLS = 2**23  # more 8-bit values could overflow an int32 sum
-
-
-class Pooling(NamedTuple):
-    kind: str
-    layout: str
-    window: Window
-    exclude_padding: bool
-    dtype: Dtype
-    quants: tuple[Quant, Quant] | None  # of the input and the output; None for floats
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.window[0].size, self.window[1].size
-
-    @property
-    def requantizes(self) -> bool:
-        return self.quants is not None and self.quants[0] != self.quants[1]
 
 
 @returns_like_x
@@ -64,7 +47,7 @@ def pool2d(
     """
     source, layout = float_or_quantized("x", x), checked_layout(layout)
     nhwc = four_dimensional("x", source.data, layout).shape
-    row = dispatch.row(target, "pool2d", source.data_type, source.data_type, ("x", "x"))
+    entry = dispatch.entry(target, "pool2d", source.data_type, source.data_type, ("x", "x"))
     if source.quant is None:
         kind = checks.choice("kind", kind, KINDS)
     else:
@@ -74,10 +57,10 @@ def pool2d(
     exclude_padding = checks.flag("exclude_padding", exclude_padding)
     quants = (source.quant, quant) if source.quant and quant else None
     p = Pooling(kind, layout, window, exclude_padding, source.dtype, quants)
-    bounds = checked_bounds(row.out, quant, activation, min_bound, max_bound)
-    kernel = dispatch.kernel(row, p, bounds)
+    bounds = checked_bounds(entry.out, quant, activation, min_bound, max_bound)
+    kernel = dispatch.kernel(entry, p, bounds)
     job = pooling.pool(kernel, source.data, source.dtype, source.quant, layout, window, kind, not exclude_padding)
-    return Plan(row, p, {"x": source}, one_output(job, quant), job, bounds, layout, window)
+    return Plan(entry, p, {"x": source}, one_output(job, quant), job, bounds, layout, window)
 
 
 def _checked_window(nhwc: Shape, given: object, stride: object, padding: object, ceil_mode: object) -> Window:

@@ -1,34 +1,15 @@
 """Quantization and requantization."""
 
-import math
-from typing import NamedTuple
-
 from .. import dispatch
 from ..engine.job import as_one_row, by_rows
 from ..errors import bad_type
 from ..formats import Quant, TensorLike
 from ..geometry import Shape
+from ..parameters.conversions import Quantization, Requantization
 from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized
 from .common.definition import Operator, returns_qtensor
 from .common.exact import Number, in_steps, real_at
-
-
-class Quantization(NamedTuple):
-    out: Quant
-    shape: Shape
-
-    @property
-    def planes(self) -> Shape:
-        """For a scale per channel: the shape with the axes after the channels' joined into one."""
-        after = self.out.channel_axis(self.shape) + 1
-        return (*self.shape[:after], math.prod(self.shape[after:]))
-
-
-class Requantization(NamedTuple):
-    source: Quant
-    out: Quant
-
 
 Parameters = Quantization | Requantization
 
@@ -42,16 +23,16 @@ def quantize(x: TensorLike, quant: Quant, *, target: str = "neon") -> Plan[Param
     source = float_or_quantized("x", x)
     if not isinstance(quant, Quant):
         raise bad_type("quant", quant, "a Quant")
-    row = dispatch.row(target, "quantize", source.data_type, quant.data_type, ("x", "quant.data_type"))
+    entry = dispatch.entry(target, "quantize", source.data_type, quant.data_type, ("x", "quant.data_type"))
     shape = source.data.shape
     p = Requantization(source.quant, quant) if source.quant else Quantization(quant, shape)
-    kernel = dispatch.kernel(row, p)
+    kernel = dispatch.kernel(entry, p)
     # The library joins a tensor's rows into one. If scales run along an axis, its vector kernel joins each channel's.
-    job = (by_rows if quant.per_channel else as_one_row)(kernel, row.out.dtype, source.dtype, shape, source.data)
+    job = (by_rows if quant.per_channel else as_one_row)(kernel, entry.out.dtype, source.dtype, shape, source.data)
     if isinstance(p, Quantization) and quant.per_channel and kernel.leftover:
         planes = p.planes
         job = job._replace(grid=planes, first_pass=lambda x: (x.reshape(planes),), elementwise=False)
-    return Plan(row, p, {"x": source}, one_output(job, quant), job)
+    return Plan(entry, p, {"x": source}, one_output(job, quant), job)
 
 
 def _exact(plan: Plan[Parameters], index: Shape) -> Number:

@@ -3,20 +3,20 @@
 import math
 from fractions import Fraction
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from .. import checks, dispatch, geometry
-from ..checks import Array, Dtype
+from ..checks import Array
 from ..engine import resize
 from ..engine.job import Operands
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
 from ..geometry import Lengths, Shape, as_nhwc, from_layout, in_layout
+from ..parameters.resize import Resize
 from ..plan import Plan, one_output
 from ..sampling import ResizeKernel, Stretch
-from ..targets.target import Row
+from ..targets.target import Entry
 from .common.arguments import checked_layout, float_or_quantized, four_dimensional, output_quant
 from .common.definition import Arguments, FloatSum, Operator, returns_like_x
 from .common.exact import Number, in_steps, real_at
@@ -25,36 +25,6 @@ from .common.terms import INPUT, Terms
 KINDS = ("nearest", "bilinear")
 MAX_SIDE = 2**20  # pixels; beyond it the runtimes' float32 and int32 positions fail
 _ROUNDINGS = 8  # of a term: two in its weights, two products, three sums, and one to spare for weights above 1
-
-
-class Resize(NamedTuple):
-    rows: Stretch
-    columns: Stretch
-    quants: tuple[Quant, Quant] | None  # the input's and the output's
-    dtype: Dtype
-    layout: str
-
-    @property
-    def source(self) -> Quant:
-        assert self.quants
-        return self.quants[0]
-
-    @property
-    def out(self) -> Quant:
-        assert self.quants
-        return self.quants[1]
-
-    @property
-    def requantizes(self) -> bool:
-        return self.quants is not None and self.source != self.out
-
-    def require_same_quant(self) -> None:
-        if self.requantizes:
-            raise bad_value("quant", self.out, "None or the input's, since this target's resize does not requantize")
-
-    def require_one_alignment(self) -> None:
-        if self.rows.align_corners and self.rows.half_pixel:
-            raise bad_value("half_pixel", True, "False with align_corners=True; pass half_pixel=False")
 
 
 @returns_like_x
@@ -76,7 +46,7 @@ def resize2d(
     """
     source, layout = float_or_quantized("x", x), checked_layout(layout)
     kind = checks.choice("kind", kind, KINDS)
-    row = dispatch.row(target, "resize2d", source.data_type, source.data_type, ("x", "x"), kind)
+    entry = dispatch.entry(target, "resize2d", source.data_type, source.data_type, ("x", "x"), kind)
     image, sides = four_dimensional("x", source.data, layout).shape[1:3], geometry.pair("size", size)
     if min(image) < 1 or max(image) > MAX_SIDE:
         raise bad_value("x.shape", source.data.shape, f"that of images from 1 to {MAX_SIDE:,} pixels high and wide")
@@ -86,12 +56,12 @@ def resize2d(
     rows, columns = (Stretch(length, outputs, *alignment) for length, outputs in zip(image, sides, strict=True))
     out = output_quant(quant, source)
     p = Resize(rows, columns, (source.quant, out) if source.quant and out else None, source.dtype, layout)
-    job = resize.resize(_kernel(row, p), source.data, source.dtype, (rows, columns), layout)
-    return Plan(row, p, {"x": source}, one_output(job, out), job, layout=layout)
+    job = resize.resize(_kernel(entry, p), source.data, source.dtype, (rows, columns), layout)
+    return Plan(entry, p, {"x": source}, one_output(job, out), job, layout=layout)
 
 
-def _kernel(row: Row, p: Resize) -> ResizeKernel:
-    kernel = dispatch.kernel(row, p)
+def _kernel(entry: Entry, p: Resize) -> ResizeKernel:
+    kernel = dispatch.kernel(entry, p)
     assert isinstance(kernel, ResizeKernel)
     return kernel
 
@@ -108,7 +78,7 @@ def _exact_weights(kind: str, axis: Stretch, output: int) -> list[tuple[int, Fra
 
 
 def _exact(plan: Plan[Resize], index: Shape) -> Number:
-    p, kind = plan.parameters, plan.row.form
+    p, kind = plan.parameters, plan.entry.mode
     image, row, column, channel = from_layout(index, p.layout)
     total: Number = Fraction(0)
     for (y, down), (x, across) in product(_exact_weights(kind, p.rows, row), _exact_weights(kind, p.columns, column)):
@@ -117,7 +87,7 @@ def _exact(plan: Plan[Resize], index: Shape) -> Number:
 
 
 def _float_sum(plan: Plan[Resize], arguments: Arguments) -> FloatSum | None:
-    if plan.parameters.quants or plan.row.form == "nearest":
+    if plan.parameters.quants or plan.entry.mode == "nearest":
         return None
     (value,), (magnitude,) = plan.run(), plan.run(np.abs(plan.operands["x"].data))
     return FloatSum(value, magnitude, _ROUNDINGS)
@@ -125,7 +95,7 @@ def _float_sum(plan: Plan[Resize], arguments: Arguments) -> FloatSum | None:
 
 def _pixels_read(plan: Plan[Resize], index: Shape) -> tuple[Array, Array]:
     """The rows and the columns of the input that the kernel reads for an output."""
-    p, kernel = plan.parameters, _kernel(plan.row, plan.parameters)
+    p, kernel = plan.parameters, _kernel(plan.entry, plan.parameters)
     _, row, column, _ = from_layout(index, p.layout)
     rows, columns = (
         np.concatenate(resize.taps_of(kernel, axis, slice(at, at + 1)).indices)
@@ -143,7 +113,7 @@ def _terms(plan: Plan[Resize], index: Shape) -> Terms:
 
 def _describe(plan: Plan[Resize], index: Shape, loaded: Operands) -> list[str]:
     rows, columns = _pixels_read(plan, index)
-    if plan.row.form == "nearest":
+    if plan.entry.mode == "nearest":
         return [f"the nearest pixel is in row {rows[0]}, column {columns[0]}"]
     *_, dy, dx = loaded
     return [

@@ -1,54 +1,38 @@
 """Softmax along the last axis."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .. import checks, dispatch
-from ..checks import FLOAT32, Dtype
+from ..checks import FLOAT32
 from ..engine import softmax as engine
 from ..engine.job import Operands
 from ..errors import bad_value
-from ..formats import BYTE_TYPES, DataType, Quant, TensorLike
+from ..formats import TensorLike
 from ..geometry import Shape
 from ..kernel import SoftmaxKernel
+from ..parameters.softmax import OUTPUT_QUANTS, Softmax
 from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized
 from .common.definition import Arguments, FloatSum, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, scale_at
 
-OUTPUT_QUANTS = {data_type: Quant(data_type, 1 / 256, data_type.min) for data_type in BYTE_TYPES}
-OUTPUT_QUANTS[DataType.QSYMM16] = Quant(DataType.QSYMM16, 2.0**-15)
 MAX_EXPONENT_STEP = 2.0**16
-
-
-class Softmax(NamedTuple):
-    source: Quant | None
-    dtype: Dtype
-    beta: np.float32
-    width: int
-
-    @property
-    def quant(self) -> Quant:
-        """The input's, for a kernel that takes quantized input."""
-        assert self.source is not None
-        return self.source
 
 
 @returns_like_x
 def softmax(x: TensorLike, *, beta: float = 1.0, target: str = "neon") -> Plan[Softmax]:
     """exp(beta * x) / its sum, along the last axis. 8-bit output has scale 1/256 and the lowest zero point."""
     source = float_or_quantized("x", x)
-    row = dispatch.row(target, "softmax", source.data_type, source.data_type, ("x", "x"))
+    entry = dispatch.entry(target, "softmax", source.data_type, source.data_type, ("x", "x"))
     if source.data.ndim == 0:
         raise bad_value("x.shape", (), "at least one-dimensional")
     p = Softmax(source.quant, source.dtype, checks.real("beta", beta, 0), source.data.shape[-1])
     if p.source and p.beta * p.source.scale > MAX_EXPONENT_STEP:
         raise bad_value("beta * x.quant.scale", p.beta * p.source.scale, "at most 65536")
-    kernel = dispatch.kernel(row, p)
+    kernel = dispatch.kernel(entry, p)
     assert isinstance(kernel, SoftmaxKernel)
     job = engine.softmax(kernel, source.data, source.dtype, source.dtype)
-    return Plan(row, p, {"x": source}, one_output(job, OUTPUT_QUANTS.get(row.out)), job)
+    return Plan(entry, p, {"x": source}, one_output(job, OUTPUT_QUANTS.get(entry.out)), job)
 
 
 def _exact(plan: Plan[Softmax], index: Shape) -> Number:

@@ -18,11 +18,11 @@ def upsample2d(
 ) -> Plan[None]:
     """Spread the pixels `stride` apart and pad them. New positions hold real 0, which is the zero point."""
     source, layout = float_or_quantized("x", x), checked_layout(layout)
-    row = dispatch.row(target, "upsample2d", source.data_type, source.data_type, ("x", "x"))
+    entry = dispatch.entry(target, "upsample2d", source.data_type, source.data_type, ("x", "x"))
     window = geometry.upsampled(four_dimensional("x", source.data, layout).shape[1:3], stride, padding)
     fill = padding_value(source.quant)
-    job = upsample.upsample(dispatch.kernel(row, None), source.data, source.dtype, window, layout, fill)
-    return Plan(row, None, {"x": source}, one_output(job, source.quant), job, None, layout, window, transposed=True)
+    job = upsample.upsample(dispatch.kernel(entry, None), source.data, source.dtype, window, layout, fill)
+    return Plan(entry, None, {"x": source}, one_output(job, source.quant), job, None, layout, window, transposed=True)
 
 
 def _exact(plan: Plan[None], index: Shape) -> Number:

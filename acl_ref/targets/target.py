@@ -1,72 +1,104 @@
-"""What a target is: rows that build kernels, and the defects of its runtime."""
+"""What a target is: a table from each operator to the entries that build its kernels."""
 
-import pkgutil
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from importlib import import_module
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 from ..formats import DataType
 from ..kernel import Kernel
 from .case_rules import CaseRules
 from .model_rules import ModelRules
 
-if TYPE_CHECKING:
-    from ..oracle.variants import Cause
-
-KernelBuilder: TypeAlias = Callable[..., Kernel]  # from the parameters that the operator's file defines
+KernelBuilder: TypeAlias = Callable[..., Kernel]  # takes the operator's type from `acl_ref.parameters`
 Keywords: TypeAlias = dict[str, object]
+ModelArguments: TypeAlias = Callable[[str, Keywords], Keywords]
 
 
 class Verified(NamedTuple):
-    """What a row's results were compared with."""
+    """What an entry's results were compared with."""
 
     against: str  # as the support table says it
-    judge: str | None  # the target whose runtime the recordings and the live test ask; None if none can run the row
+    judge: str | None  # the target whose real runtime the tests ask; None if no runtime can run the entry
 
 
-class Row(NamedTuple):
-    """An operator's kernel for one pair of types. `build` may refuse parameters that its runtime does not take."""
+class Entry(NamedTuple):
+    """How a target builds an operator's kernel for one pair of data types.
+
+    `build` may refuse parameters that the real runtime does not take.
+    """
 
     source: DataType
     out: DataType
     build: KernelBuilder
     verified: Verified
-    form: str = ""  # for an operator that has several: a stage, or an activation's function
+    mode: str = ""  # for an operator that has several: the name of a stage, or an activation's function
+
+
+Entries: TypeAlias = Callable[[], Iterable[Entry]]  # lists one operator's entries
+
+
+def no_entries() -> Iterable[Entry]:
+    """For an operator that a derived target lacks, though its parent has it."""
+    return ()
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """A runtime whose arithmetic acl_ref reproduces."""
+
     name: str
     runtime: str  # what it stands for, in a few words
-    rows: Callable[[str], Iterable[Row]]  # of an operator; none if the target lacks it
-    defects: Callable[[], Iterable["Cause"]] = tuple
-    # From an operator's arguments as a model's file gives them, to those that the runtime acts on.
-    as_in_model: Callable[[str, Keywords], Keywords] = lambda operator, arguments: arguments
+    operators: Mapping[str, Entries]
+    # Takes an operator's name and its arguments as a model's file gives them. Returns those that the runtime acts on.
+    as_in_model: ModelArguments = lambda operator, arguments: arguments
     exact_division: bool = True  # False where a device may divide inexactly, and fuse a multiply with an add
     case_rules: CaseRules = field(default_factory=CaseRules)
     model_rules: ModelRules = field(default_factory=ModelRules)
+    parent: "Target | None" = None  # the target that this one was derived from
 
+    def entries(self, operator: str) -> list[Entry]:
+        """The operator's entries, or none if the target lacks it. Of two for the same types, the later one counts."""
+        listed = self.operators.get(operator, no_entries)()
+        return list({(entry.mode, entry.source, entry.out): entry for entry in listed}.values())
 
-def rows_by_file(
-    package: str, otherwise: Callable[[str], Iterable[Row]] = lambda _: ()
-) -> Callable[[str], Iterable[Row]]:
-    """An operator's rows come from `rows()` in the package's file of its name or, without such a file, `otherwise`."""
+    def descends_from(self, name: str) -> bool:
+        """Whether this is the named target, or was derived from it, directly or through others."""
+        return self.name == name or (self.parent is not None and self.parent.descends_from(name))
 
-    def rows(operator: str) -> Iterable[Row]:
-        module = f"{package}.{operator}"
-        return import_module(module).rows() if find_spec(module) else otherwise(operator)
+    def derive(
+        self,
+        name: str,
+        runtime: str,
+        *,
+        verified: Verified,
+        replaced: Mapping[str, Entries],
+        inherits: Callable[[Entry], bool] = lambda entry: True,
+        as_in_model: ModelArguments | None = None,
+        case_rules: CaseRules | None = None,
+        model_rules: ModelRules | None = None,
+    ) -> "Target":
+        """Make a target that is this one, except for the operators in `replaced` and the rules that are given.
 
-    return rows
+        Each entry for which `inherits` holds is marked as `verified`, whether this target or a replacement lists it.
+        The others are left out, unless they already name the new target as their judge.
+        """
 
+        def adopted(entries: Entries) -> Iterator[Entry]:
+            for entry in entries():
+                if inherits(entry):
+                    yield entry._replace(verified=verified)
+                elif entry.verified.judge == name:
+                    yield entry
 
-def defects_by_file(package: str) -> Callable[[], Iterator["Cause"]]:
-    """Those that each file of the package's folder `defects` lists in its `DEFECTS`."""
-
-    def defects() -> Iterator["Cause"]:
-        folder = import_module(f"{package}.defects")
-        for module in pkgutil.iter_modules(folder.__path__):
-            yield from getattr(import_module(f"{folder.__name__}.{module.name}"), "DEFECTS", ())
-
-    return defects
+        operators = {**self.operators, **replaced}
+        return replace(
+            self,
+            name=name,
+            runtime=runtime,
+            operators={operator: partial(adopted, entries) for operator, entries in operators.items()},
+            as_in_model=as_in_model or self.as_in_model,
+            case_rules=case_rules or self.case_rules,
+            model_rules=model_rules or self.model_rules,
+            parent=self,
+        )

@@ -5,14 +5,14 @@ from typing import Literal, overload
 
 import numpy as np
 
+from ..call import Call, as_call
+from ..diagnosis.mismatches import exact_value
 from ..engine.blocks import shape_of
 from ..engine.job import Operands
 from ..errors import AclRefError, BadIndexError, bad_type, message
 from ..geometry import Shape
 from ..operators.common.exact import Number, number
 from ..operators.common.terms import Terms
-from ..oracle.calls import Call, as_call
-from ..oracle.mismatches import exact_value
 from ..plan import AnyPlan
 from ..targets import TARGETS
 from . import views

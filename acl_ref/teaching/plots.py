@@ -3,14 +3,14 @@
 import numpy as np
 
 from .. import checks
+from ..call import Call
 from ..checks import Array
+from ..diagnosis import roundings
+from ..diagnosis.diagnose import Diagnosis
+from ..diagnosis.variants import Variant
 from ..errors import bad_type, bad_value, needs_extra
 from ..formats import Quant
 from ..operators.quantize import quantize
-from ..oracle import roundings
-from ..oracle.calls import Call
-from ..oracle.diagnosis import Diagnosis
-from ..oracle.variants import Variant
 
 with needs_extra("plot"):
     from matplotlib.colors import BoundaryNorm, ListedColormap

@@ -12,8 +12,8 @@ from ..engine.blocks import Block
 from ..engine.job import Job, Operands
 from ..engine.loop import run_block
 from ..geometry import Shape
+from ..hooks import CLAMPED, MEANINGS, ROUNDED, SATURATED, Function, HookArguments, Meaning, hooked
 from ..operators.common.exact import Number
-from ..steps import CLAMPED, MEANINGS, ROUNDED, SATURATED, Function, Meaning, StepInputs, hooked
 
 TracedValue: TypeAlias = Any  # a NumPy scalar, so it knows its width
 
@@ -86,7 +86,7 @@ def record(job: Job, position: Position, operands: Operands) -> tuple[list[Step]
     def in_lanes(value: Value, like: Dtype) -> Array:
         return np.broadcast_to(value if hasattr(value, "dtype") else np.array(value).astype(like), shape).ravel()
 
-    def watch(name: str, function: Function, arguments: StepInputs) -> object:
+    def watch(name: str, function: Function, arguments: HookArguments) -> object:
         result = function(*arguments)
         if meaning := MEANINGS.get(function):
             like = np.asarray(arguments[0]).dtype  # Python numbers are shown in the width of the first operand

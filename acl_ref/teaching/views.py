@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..diagnosis.mismatches import inputs_at
+from ..hooks import CLAMPED, ROUNDED, SATURATED, WRAPPED
 from ..operators.common.terms import BEYOND, INPUT, INSERTED, PADDED, Terms
-from ..oracle.mismatches import inputs_at
-from ..steps import CLAMPED, ROUNDED, SATURATED, WRAPPED
 from .trace import Step, TracedValue
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import numpy as np
 
 import acl_ref as acl
 
+from .entries import runtime_for
 from .judge import judge_of
 from .operators import special
-from .rows import runtime_for
 
 
 class Answer(NamedTuple):

@@ -13,7 +13,7 @@ import acl_ref as acl
 from tests.real_acl.runner import Crashed
 
 from .compare import ask
-from .rows import judged_pairs, runtime_for
+from .entries import judged_pairs, runtime_for
 
 _DRAWS_FOR_EACH_ANSWER = 50
 

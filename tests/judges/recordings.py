@@ -19,8 +19,8 @@ import acl_ref as acl
 
 from . import stored
 from .compare import arrays, ask
+from .entries import claim_of, claims, judged_pairs, runtime_for
 from .operators import special
-from .rows import claim_of, claims, judged_pairs, runtime_for
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 SUFFIX = ".jsonl.xz"

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...call import Call
 from ...checks import Array
-from ...oracle.calls import Call
 from . import conversions, elementwise, images, layers
 from .builder import Builder, GraphTensor
 

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...call import Call
 from ...checks import FLOAT32, Array, Dtype
 from ...formats import QTensor, Quant
 from ...geometry import Borders, Shape, as_nhwc
-from ...oracle.calls import Call
 from ..tflite_writer import ACTIVATIONS, Graph
 
 Element: TypeAlias = Quant | Dtype

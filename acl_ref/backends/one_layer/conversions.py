@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ...call import Call
 from ...checks import FLOAT32, Array, Dtype
 from ...formats import PLAIN_TYPES, DataType, QTensor, Quant
-from ...operators.output_stage import FIXED_POINT
-from ...oracle.calls import Call
+from ...parameters.stage import FIXED_POINT
 from .builder import Builder, GraphTensor, real_valued
 from .scales import ratio_of_scales
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from ...call import Call
 from ...formats import DataType, Quant
-from ...oracle.calls import Call
 from .builder import Builder, Element, GraphTensor, fused_activation, output_element, real_valued
 
 _MOST_BROADCAST_AXES = 8

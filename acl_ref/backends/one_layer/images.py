@@ -3,7 +3,7 @@
 import numpy as np
 
 from ... import geometry
-from ...oracle.calls import Call
+from ...call import Call
 from ..tflite_writer import SAME, VALID
 from .builder import Builder, GraphTensor, fused_activation, output_element
 from .windows import borders_read, named_padding, output_shape, strides

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import geometry
+from ...call import Call
 from ...checks import FLOAT32, INT32, Array
 from ...formats import DataType, QTensor, Quant
-from ...oracle.calls import Call
 from ..tflite_writer import SAME, VALID
 from .builder import Builder, Element, GraphTensor, fused_activation, real_valued, require_elements
 from .scales import layer_scales

@@ -10,7 +10,7 @@ from ...backends.tflite_schema import SAME, VALID
 from ...checks import Array
 from ...formats import DataType, QTensor, Quant
 from ...geometry import split_evenly
-from ...operators.output_stage import FIXED_POINT
+from ...parameters.stage import FIXED_POINT
 from ...targets.litert.rescale import quantize_multiplier
 from ...targets.model_rules import Feature
 from .. import movements

@@ -18,10 +18,11 @@ from ...engine.windows import padding_value
 from ...errors import bad_type, bad_value
 from ...formats import DataType, PreparedTensor, Quant
 from ...geometry import Shape, Window
-from ...kernel import Bounds, Kernel
+from ...kernel import Kernel
 from ...multiplier import PerChannel
+from ...parameters.layers import FloatLayer, QuantizedLayer
 from ...plan import AnyPlan, Operand, Plan, one_output
-from ...targets.target import Row
+from ...targets.target import Entry
 from .arguments import float_or_quantized, four_dimensional, multiplier_and_shift, output_quant, per_channel
 from .bounds import NO_CLAMP, checked_bounds
 from .definition import Arguments, FloatSum, Operator
@@ -33,28 +34,10 @@ _INT8_WEIGHTS = (DataType.QASYMM8_SIGNED, DataType.QSYMM8, DataType.QSYMM8_PER_C
 _WEIGHT_AXES = {"NHWC": "OHWI", "NCHW": "OIHW"}
 
 
-class QuantizedLayer(NamedTuple):
-    """What a row needs to turn a layer's sums into outputs."""
-
-    x: Quant
-    weights: Quant
-    out: Quant
-    bounds: Bounds
-    rescale: tuple[PerChannel, PerChannel] | None  # a multiplier and shift in the place of those from the scales
-    accumulator: Dtype  # int32, or int64 for 16-bit input unless its bias is int32
-    groups: int
-
-
-class FloatLayer(NamedTuple):
-    dtype: Dtype
-    bounds: Bounds
-    groups: int
-
-
 class LayerInputs(NamedTuple):
     """A layer's input and weights, of types that go together."""
 
-    row: Row
+    entry: Entry
     x: Operand
     weights: Operand
     quant: Quant | None  # of the output
@@ -93,15 +76,17 @@ class StageArguments(NamedTuple):
 
 def checked_inputs(operator: str, x: object, weights: object, quant: object, target: object) -> LayerInputs:
     source, filters = float_or_quantized("x", x), float_or_quantized("weights", weights)
-    row = dispatch.row(target, operator, source.data_type, source.data_type, ("x", "x"))
-    if row.source.is_float:
-        allowed: tuple[DataType, ...] = (row.source,)
+    entry = dispatch.entry(target, operator, source.data_type, source.data_type, ("x", "x"))
+    if entry.source.is_float:
+        allowed: tuple[DataType, ...] = (entry.source,)
     else:
-        allowed = (DataType.QASYMM8, *_INT8_WEIGHTS) if row.source is DataType.QASYMM8 else _INT8_WEIGHTS
+        allowed = (DataType.QASYMM8, *_INT8_WEIGHTS) if entry.source is DataType.QASYMM8 else _INT8_WEIGHTS
     if filters.data_type not in allowed:
-        raise bad_type("the data type of weights", filters.data_type, f"{' or '.join(allowed)} for {row.source} input")
+        raise bad_type(
+            "the data type of weights", filters.data_type, f"{' or '.join(allowed)} for {entry.source} input"
+        )
     prepared = weights if isinstance(weights, PreparedTensor) else None
-    return LayerInputs(row, source, filters, output_quant(quant, source), prepared)
+    return LayerInputs(entry, source, filters, output_quant(quant, source), prepared)
 
 
 def plan_layer(
@@ -114,27 +99,27 @@ def plan_layer(
     groups: int = 1,
 ) -> AnyPlan:
     """`channel_axis` is where the weights, as given, have their output channels."""
-    row, x, weights, quant, _ = inputs
+    entry, x, weights, quant, _ = inputs
     channels = weights.data.shape[channel_axis]
-    bounds = checked_bounds(row.out, quant, given.activation, given.min_bound, given.max_bound)
-    rescale = _checked_rescale(given, channels, row.source)
-    bias = _checked_bias(given.bias, row.source, channels)
+    bounds = checked_bounds(entry.out, quant, given.activation, given.min_bound, given.max_bound)
+    rescale = _checked_rescale(given, channels, entry.source)
+    bias = _checked_bias(given.bias, entry.source, channels)
     parameters: QuantizedLayer | FloatLayer
     if x.quant and weights.quant and quant:
         _check_channel_scales(weights.quant, channel_axis, weights.data.shape)
-        usual_accumulator = INT64 if row.source is DataType.QSYMM16 else INT32
+        usual_accumulator = INT64 if entry.source is DataType.QSYMM16 else INT32
         accumulator = bias.dtype if bias else usual_accumulator
         parameters = QuantizedLayer(x.quant, weights.quant, quant, bounds, rescale, accumulator, groups)
     else:
-        accumulator, parameters = FLOAT32, FloatLayer(row.out.dtype, bounds, groups)
-    job = job_for(dispatch.kernel(row, parameters), row.out.dtype)
+        accumulator, parameters = FLOAT32, FloatLayer(entry.out.dtype, bounds, groups)
+    job = job_for(dispatch.kernel(entry, parameters), entry.out.dtype)
     if accumulator == INT32 and x.dtype.itemsize > 1:
         job = _summing_in_int32(job)
     operands = {"x": x, "weights": weights} | ({"bias": bias} if bias else {})
     addend = bias and bias.data.astype(bias.dtype, copy=False).astype(accumulator, copy=False)
     job = job._replace(bias=addend, loaded_types=(accumulator,))
     outputs = one_output(job, quant)
-    return Plan(row, parameters, operands, outputs, job, bounds, layout, window, accumulator=accumulator)
+    return Plan(entry, parameters, operands, outputs, job, bounds, layout, window, accumulator=accumulator)
 
 
 def _summing_in_int32(job: Job) -> Job:

@@ -1,25 +1,13 @@
 """What the element-wise operators of two tensors share."""
 
-from typing import NamedTuple
-
 from ... import dispatch
 from ...engine.job import as_one_row, by_rows
 from ...errors import bad_type
-from ...formats import Quant
 from ...geometry import Shape
+from ...parameters.pairwise import PairQuants
 from ...plan import Plan, one_output
 from .arguments import broadcast_shape, float_or_quantized, output_quant
 from .bounds import checked_bounds
-
-
-class PairQuants(NamedTuple):
-    """The parameters of quantized inputs. Floats have None instead."""
-
-    a: Quant
-    b: Quant
-    out: Quant
-    repeated: str | None  # "a" or "b", if that input has one column, which serves the whole row
-    broadcast: bool  # whether the shapes differ at all
 
 
 def plan_pairwise(
@@ -27,7 +15,7 @@ def plan_pairwise(
 ) -> Plan[PairQuants | None]:
     """`clamp` is (activation, min_bound, max_bound)."""
     left, right = float_or_quantized("a", a), float_or_quantized("b", b)
-    row = dispatch.row(target, operator, left.data_type, left.data_type, ("a", "a"))
+    entry = dispatch.entry(target, operator, left.data_type, left.data_type, ("a", "a"))
     if right.data_type is not left.data_type:
         raise bad_type("the data type of b", right.data_type, f"{left.data_type}, like a's")
     out = output_quant(quant, left)
@@ -35,10 +23,10 @@ def plan_pairwise(
     a_shape, b_shape = ((1,) * (len(shape) - given.data.ndim) + given.data.shape for given in (left, right))
     broadcast, repeated = a_shape != b_shape, _repeated_input(a_shape, b_shape)
     p = PairQuants(left.quant, right.quant, out, repeated, broadcast) if left.quant and right.quant and out else None
-    bounds = checked_bounds(row.out, out, *clamp)
+    bounds = checked_bounds(entry.out, out, *clamp)
     job_for = by_rows if broadcast else as_one_row  # the library joins the rows of tensors of one shape
-    job = job_for(dispatch.kernel(row, p, bounds), left.dtype, left.dtype, shape, left.data, right.data)
-    return Plan(row, p, {"a": left, "b": right}, one_output(job, out), job, bounds)
+    job = job_for(dispatch.kernel(entry, p, bounds), left.dtype, left.dtype, shape, left.data, right.data)
+    return Plan(entry, p, {"a": left, "b": right}, one_output(job, out), job, bounds)
 
 
 def _repeated_input(a_shape: Shape, b_shape: Shape) -> str | None:

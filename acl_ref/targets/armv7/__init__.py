@@ -3,31 +3,27 @@
 Armv7's vector unit converts floats to integers only by truncating, and this build never fuses a product with a sum.
 """
 
-from collections.abc import Iterable
+from .. import neon
+from ..common.verified import ARMV7, NEON
+from . import activation, add, architecture, multiply, pool2d, quantize, resize2d, softmax, subtract
 
-from ..common.builds import as_on_neon
-from ..common.verified import ARMV7
-from ..target import Row, Target, defects_by_file, rows_by_file
-
-_AS_ON_AARCH64 = (
-    "conv2d",
-    "deconv2d",
-    "depth_convert",
-    "depthwise_conv2d",
-    "fully_connected",
-    "matmul",
-    "output_stage",
-    "upsample2d",
-)
-
-
-def _as_on_aarch64(operator: str) -> Iterable[Row]:
-    return as_on_neon(operator, ARMV7) if operator in _AS_ON_AARCH64 else ()
-
-
-TARGET = Target(
+TARGET = neon.TARGET.derive(
     "armv7",
     "Arm Compute Library 24.11 on 32-bit Neon",
-    rows_by_file(__name__, _as_on_aarch64),
-    defects_by_file(__name__),
+    verified=ARMV7,
+    inherits=lambda entry: entry.verified == NEON,  # which leaves out F16, and types that have no Neon kernel
+    replaced={
+        "activation": activation.entries,
+        "add": add.entries,
+        "concatenate": architecture.concatenate_entries,
+        "dequantize": quantize.dequantize_entries,
+        "generate_proposals": architecture.proposals_entries,
+        "mean": architecture.mean_entries,
+        "multiply": multiply.entries,
+        "pool2d": pool2d.entries,
+        "quantize": quantize.entries,
+        "resize2d": resize2d.entries,
+        "softmax": softmax.entries,
+        "subtract": subtract.entries,
+    },
 )

@@ -11,15 +11,15 @@ from ...checks import Array
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...kernel import Kernel, Loop
 from ...neon import vadd, vcvt, vcvt_float, vmul, vsub
-from ...operators.activation import CLAMPS, FUNCTIONS, Activation
-from ..common.activations import Builders, rows_of, through_floats
+from ...parameters.activation import CLAMPS, FUNCTIONS, Activation
+from ..common.activations import Builders, entries_of, through_floats
 from ..common.exponentials import vexp_unfused
 from ..common.reciprocals import vinv_unfused
 from ..common.sequences import ONE, vround_then_offset, vtimes_reciprocal
 from ..common.tanh import vtanh_unfused
 from ..common.verified import ARMV7
 from ..neon import activation as neon
-from ..target import Row
+from ..target import Entry
 
 
 def vector_function(p: Activation) -> Loop:
@@ -47,7 +47,7 @@ def in_floats(p: Activation) -> Kernel:
     return Kernel(p.function, source, body, leftover, lanes=16 // p.dtype.itemsize)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     clamp = partial(neon.clamp_then_requantize, vcvt, scalar.multiply_add)
     of_bytes: Builders = {**dict.fromkeys(FUNCTIONS, in_floats), **dict.fromkeys(CLAMPS, clamp)}
     builders: dict[DataType, Builders] = {
@@ -55,4 +55,4 @@ def rows() -> Iterator[Row]:
         DataType.QSYMM16: dict.fromkeys(neon.QSYMM16_FUNCTIONS, in_floats),
         DataType.F32: dict.fromkeys(FUNCTIONS, of_floats),
     }
-    return rows_of(builders, ARMV7)
+    return entries_of(builders, ARMV7)

@@ -9,16 +9,16 @@ import numpy as np
 from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, DataType
+from ...hooks import standing_for
 from ...kernel import Kernel
 from ...neon import vcvt, vcvt_float, vmla
-from ...operators.common.pairwise import PairQuants
-from ...steps import standing_for
+from ...parameters.pairwise import PairQuants
 from ..common.exponentials import unfused
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import ARMV7
 from ..neon import add as neon
 from ..neon.add import Folded
-from ..target import Row
+from ..target import Entry
 
 
 def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
@@ -64,7 +64,7 @@ def floating_point(narrow: Narrow, p: Folded) -> Kernel:
     return Kernel("floating-point add", "add/generic/neon/impl.cpp: add_sub_qasymm8_neon", body, leftover)
 
 
-def rows(sign: int = 1) -> Iterator[Row]:
+def entries(sign: int = 1) -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, sign, narrow_to(data_type)), ARMV7)
-    yield Row(DataType.F32, DataType.F32, partial(neon.of_floats, sign), ARMV7)
+        yield Entry(data_type, data_type, partial(quantized, sign, narrow_to(data_type)), ARMV7)
+    yield Entry(DataType.F32, DataType.F32, partial(neon.of_floats, sign), ARMV7)

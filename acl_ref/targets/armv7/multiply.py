@@ -9,10 +9,10 @@ from ... import scalar
 from ...checks import Array
 from ...formats import zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import PairQuants
+from ...parameters.pairwise import PairQuants
 from ..neon import multiply as neon
-from ..target import Row
-from .architecture import AARCH32, on_armv7
+from ..target import Entry
+from .architecture import AARCH32
 
 
 def fixed_point(p: PairQuants) -> Kernel:
@@ -32,5 +32,5 @@ def of_bytes(p: PairQuants) -> Kernel:
     return fixed_point(p) if neon.fits_fixed_point(p) else neon.floating_point(AARCH32, p)
 
 
-def rows() -> Iterator[Row]:
-    return on_armv7(neon.rows(AARCH32, of_bytes))
+def entries() -> Iterator[Entry]:
+    return neon.entries(AARCH32, of_bytes)

@@ -8,15 +8,14 @@ import numpy as np
 from ... import scalar
 from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES
+from ...hooks import standing_for
 from ...kernel import Kernel
 from ...neon import vcvt, vmovn
-from ...operators.pool2d import Pooling
-from ...steps import standing_for
-from ..common.builds import as_on_neon
+from ...parameters.pooling import Pooling
 from ..common.sequences import Narrow, narrow_to, times_reciprocal
 from ..common.verified import ARMV7
 from ..neon import pool2d as neon
-from ..target import Row
+from ..target import Entry
 
 
 def quantized(narrow: Narrow, p: Pooling) -> Kernel:
@@ -46,7 +45,7 @@ def nhwc_plain(p: Pooling) -> Kernel:
     return Kernel("NHWC general", "pool2d/neon/quantized.h: poolingMxN_q8_neon_nhwc", body, leftover)
 
 
-def rows() -> Iterator[Row]:
-    yield from as_on_neon("pool2d", ARMV7)
+def entries() -> Iterator[Entry]:
+    yield from neon.entries()
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, narrow_to(data_type)), ARMV7)
+        yield Entry(data_type, data_type, partial(quantized, narrow_to(data_type)), ARMV7)

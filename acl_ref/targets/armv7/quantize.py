@@ -8,18 +8,19 @@ import numpy as np
 
 from ... import scalar
 from ...formats import ASYMMETRIC_TYPES, BYTE_TYPES, SYMMETRIC_TYPES, DataType, zero_point
+from ...hooks import standing_for
 from ...kernel import Kernel
 from ...neon import vcvt
-from ...operators.quantize import Quantization, Requantization
-from ...steps import standing_for
+from ...parameters.conversions import Quantization, Requantization
 from ..common.sequences import (
     Narrow,
     narrow_to,
     scale_pair,
 )
 from ..common.verified import ARMV7, ARMV7_SCALAR_FUNCTION
+from ..neon import dequantize
 from ..neon import quantize as neon
-from ..target import Row
+from ..target import Entry
 
 TRUNCATING = neon.Roundings(vcvt, scalar.truncate)
 
@@ -46,10 +47,16 @@ def requantize_to_16(p: Requantization) -> Kernel:
     return neon.with_integer_offset("requantize to 16 bits", *folded_to_integer(p), p.out.data_type.dtype, TRUNCATING)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for out in ASYMMETRIC_TYPES:
-        yield Row(DataType.F32, out, to_asymmetric, ARMV7)
+        yield Entry(DataType.F32, out, to_asymmetric, ARMV7)
     for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):
-        yield Row(source, out, partial(requantize, narrow_to(out)) if out in BYTE_TYPES else requantize_to_16, ARMV7)
+        yield Entry(source, out, partial(requantize, narrow_to(out)) if out in BYTE_TYPES else requantize_to_16, ARMV7)
     for out in SYMMETRIC_TYPES:
-        yield Row(DataType.F32, out, neon.to_symmetric, ARMV7_SCALAR_FUNCTION)
+        yield Entry(DataType.F32, out, neon.to_symmetric, ARMV7_SCALAR_FUNCTION)
+
+
+def dequantize_entries() -> Iterator[Entry]:
+    """Dequantization is as on AArch64. For QASYMM16 the library has only a scalar function."""
+    yield from dequantize.entries()
+    yield Entry(DataType.QASYMM16, DataType.F32, dequantize.dequantize, ARMV7_SCALAR_FUNCTION)

@@ -7,8 +7,8 @@ from ...checks import Array
 from ...neon import vcvt
 from ..common.exponentials import unfused
 from ..common.verified import ARMV7
-from ..neon.resize2d import Build, corner_weights, rows_for
-from ..target import Row
+from ..neon.resize2d import Build, corner_weights, entries_for
+from ..target import Entry
 
 
 def blend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
@@ -19,5 +19,5 @@ def blend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
     return total
 
 
-def rows() -> Iterator[Row]:
-    return rows_for(Build(unfused, blend, vcvt, scalar.truncate), ARMV7)
+def entries() -> Iterator[Entry]:
+    return entries_for(Build(unfused, blend, vcvt, scalar.truncate), ARMV7)

@@ -11,13 +11,12 @@ from ...checks import Array
 from ...formats import BYTE_TYPES
 from ...kernel import SoftmaxKernel
 from ...neon import vadd, vcvt, vmul
-from ...operators.softmax import Softmax
-from ..common.builds import as_on_neon
+from ...parameters.softmax import Softmax
 from ..common.exponentials import vexp_unfused
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import ARMV7
 from ..neon import softmax as neon
-from ..target import Row
+from ..target import Entry
 
 
 def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
@@ -35,7 +34,7 @@ def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
     return replace(on_aarch64, body=body, leftover=leftover, exponential=neon.exponential(p, vexp_unfused))
 
 
-def rows() -> Iterator[Row]:
-    yield from as_on_neon("softmax", ARMV7)
+def entries() -> Iterator[Entry]:
+    yield from neon.entries()
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, narrow_to(data_type)), ARMV7)
+        yield Entry(data_type, data_type, partial(quantized, narrow_to(data_type)), ARMV7)

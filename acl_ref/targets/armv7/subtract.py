@@ -7,12 +7,12 @@ from ...checks import Array
 from ...formats import DataType
 from ...kernel import Kernel
 from ...neon import vcvt, vsub
-from ...operators.common.pairwise import PairQuants
+from ...parameters.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import ARMV7
 from ..neon.real_values import quantize, vdequantize, vquantize
 from ..neon.subtract import SOURCE_16
-from ..target import Row
+from ..target import Entry
 from . import add
 
 
@@ -26,6 +26,6 @@ def of_16_bits(p: PairQuants) -> Kernel:
     return Kernel("16-bit subtract", SOURCE_16, body, leftover, lanes=8)
 
 
-def rows() -> Iterator[Row]:
-    yield from add.rows(sign=-1)
-    yield Row(DataType.QSYMM16, DataType.QSYMM16, of_16_bits, ARMV7)
+def entries() -> Iterator[Entry]:
+    yield from add.entries(sign=-1)
+    yield Entry(DataType.QSYMM16, DataType.QSYMM16, of_16_bits, ARMV7)

@@ -8,11 +8,11 @@ import numpy as np
 from ... import scalar
 from ...checks import Array, Value
 from ...formats import DataType, Quant, zero_point
+from ...hooks import CLAMPED, alias, hookable, instruction
 from ...kernel import Kernel, Loop
-from ...operators.activation import Activation
-from ...operators.common.bounds import activation_bounds
-from ...steps import CLAMPED, alias, instruction, step
-from ..target import Row, Verified
+from ...parameters.activation import Activation
+from ...parameters.clamps import activation_bounds
+from ..target import Entry, Verified
 from .sequences import ONE, real_value, round_then_offset
 
 Builders: TypeAlias = Mapping[str, Callable[[Activation], Kernel]]  # by function
@@ -40,7 +40,7 @@ def clamp_dropping_nan(s: Array, low: float, high: float) -> Array:
     return with_zero_above_minus_zero(np.fmin(np.fmax(s, np.float32(low)), np.float32(high)), low)
 
 
-@step
+@hookable
 def stored_bounds(clamp: str, quant: Quant) -> tuple[float, float]:
     """A clamp's ends, as stored values."""
     return activation_bounds(clamp, quant)
@@ -65,7 +65,7 @@ def through_floats(function: Loop, p: Activation) -> Loop:
     return element
 
 
-def rows_of(builders: Mapping[DataType, Builders], verified: Verified) -> Iterator[Row]:
+def entries_of(builders: Mapping[DataType, Builders], verified: Verified) -> Iterator[Entry]:
     for data_type, by_function in builders.items():
         for function, build in by_function.items():
-            yield Row(data_type, data_type, build, verified, function)
+            yield Entry(data_type, data_type, build, verified, function)

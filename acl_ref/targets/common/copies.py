@@ -2,7 +2,7 @@
 
 from ...errors import bad_value
 from ...kernel import Kernel, unchanged
-from ...operators.concatenate import Part
+from ...parameters.conversions import Part
 
 
 def copy(citation: str) -> Kernel:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ... import scalar
 from ...checks import FLOAT32, FLOAT64, INT32, Array, Value
-from ...steps import implementation, instruction
+from ...hooks import implementation, instruction
 
 MultiplyAdd: TypeAlias = Callable[[Value, Array, Value], Array]  # total + a * b
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from ... import scalar
 from ...checks import FLOAT32, Array, Dtype
+from ...hooks import hookable
 from ...kernel import Kernel, SoftmaxKernel
-from ...operators.common.layers import FloatLayer
-from ...operators.pool2d import Pooling
-from ...operators.softmax import Softmax
-from ...steps import step
+from ...parameters.layers import FloatLayer
+from ...parameters.pooling import Pooling
+from ...parameters.softmax import Softmax
 
 
 def _stored(s: Array, dtype: Dtype) -> Array:
@@ -32,7 +32,7 @@ def pooling(citation: str, p: Pooling) -> Kernel:
     return Kernel("float pooling", citation, element, lanes=1)
 
 
-@step
+@hookable
 def numpy_exp(x: Array) -> Array:
     return np.asarray(np.exp(x))
 

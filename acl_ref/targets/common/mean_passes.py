@@ -8,9 +8,9 @@ from ...checks import Dtype
 from ...engine.mean import MeanKernel
 from ...errors import bad_value
 from ...geometry import Shape
+from ...hooks import hookable
 from ...kernel import Kernel
-from ...operators.mean import Mean
-from ...steps import step
+from ...parameters.mean import Mean
 
 _LONGEST_AXIS = 2**23  # more 8-bit values could overflow an int32 sum
 
@@ -23,7 +23,7 @@ class Pass(NamedTuple):
     is_last: bool
 
 
-@step
+@hookable
 def innermost_first(axes: Shape) -> Shape:
     """The library takes the axes as its caller lists them. This is the order of its own numbers for them."""
     return axes[::-1]

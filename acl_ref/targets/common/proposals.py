@@ -11,9 +11,9 @@ from ... import scalar
 from ...checks import FLOAT32, FLOAT64, Array, Value
 from ...engine.suppression import greedy
 from ...formats import DataType
-from ...operators.generate_proposals import ANCHOR_QUANT, BOX_QUANT, MAX_GROWTH, ProposalKernel, ProposalOptions
-from ...steps import CLAMPED, implementation, instruction, step
-from ..target import Row, Verified
+from ...hooks import CLAMPED, hookable, implementation, instruction
+from ...parameters.proposals import ANCHOR_QUANT, BOX_QUANT, MAX_GROWTH, ProposalKernel, ProposalOptions
+from ..target import Entry, Verified
 from . import std_sort
 from .exponentials import MultiplyAdd
 from .sequences import ONE
@@ -61,12 +61,12 @@ def box_transform(arithmetic: BoxArithmetic, p: ProposalOptions) -> ProposalKern
     return ProposalKernel("box transform", arithmetic.source, edge, lanes=1, select=partial(select, p))
 
 
-@step
+@hookable
 def anchor_size(low: Array, high: Array) -> Array:
     return scalar.add(scalar.subtract(high, low), ONE)
 
 
-@step
+@hookable
 def edge_of(centre: Array, size: Array, side: Array) -> Array:
     return scalar.multiply_add(centre, size, side)
 
@@ -88,19 +88,19 @@ def select(p: ProposalOptions, boxes: Array, scores: Array) -> Array:
     return greedy(candidates, lambda kept, later: tolerates(boxes[kept], boxes[later], p), p.most_boxes)
 
 
-@step
+@hookable
 def ranked(scores: Array, p: ProposalOptions) -> Iterable[Array]:
     """The indices of the positive scores, best first."""
     return std_sort.descending(np.flatnonzero(scores > 0), scores)
 
 
-@step
+@hookable
 def length(low: Array, high: Array) -> Array:
     """Both end pixels count."""
     return np.asarray(high - low + 1)
 
 
-@step
+@hookable
 def is_large_enough(boxes: Array, p: ProposalOptions) -> Array:
     sides = np.maximum(length(boxes[:, :2], boxes[:, 2:]), 0)
     return np.asarray((sides >= p.min_size).all(axis=1))
@@ -119,13 +119,13 @@ def _area(boxes: Array) -> Array:
     return np.asarray(sides[..., 0] * sides[..., 1], FLOAT32)
 
 
-@step
+@hookable
 def tolerates(kept: Array, later: Array, p: ProposalOptions) -> Array:
     intersection = shared_length(kept, later, 0) * shared_length(kept, later, 1)
     union = _area(kept) + _area(later) - intersection
     return np.asarray(intersection / union <= p.nms_threshold)
 
 
-def proposal_rows(arithmetic: BoxArithmetic, verified: Verified) -> Iterator[Row]:
-    yield Row(DataType.F32, DataType.F32, partial(box_transform, arithmetic), verified)
-    yield Row(DataType.QASYMM8, BOX_QUANT.data_type, partial(box_transform, arithmetic), verified)
+def proposal_entries(arithmetic: BoxArithmetic, verified: Verified) -> Iterator[Entry]:
+    yield Entry(DataType.F32, DataType.F32, partial(box_transform, arithmetic), verified)
+    yield Entry(DataType.QASYMM8, BOX_QUANT.data_type, partial(box_transform, arithmetic), verified)

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from ...checks import FLOAT32, INT32, Array
-from ...steps import instruction
+from ...hooks import instruction
 from .exponentials import MultiplyAdd, fused, unfused
 
 

@@ -7,15 +7,15 @@ import numpy as np
 from ... import scalar
 from ...checks import FLOAT32, INT32, Array
 from ...formats import DataType
+from ...hooks import hookable, implementation
 from ...kernel import Kernel, unchanged
-from ...operators.resize2d import Resize
+from ...parameters.resize import Resize
 from ...sampling import ResizeKernel, Stretch, Taps
-from ...steps import implementation, step
-from ..target import Row, Verified
+from ..target import Entry, Verified
 from .exponentials import MultiplyAdd
 
 
-@step
+@hookable
 def nearest_taps(axis: Stretch, outputs: Array) -> Taps:
     """Every runtime finds the nearest pixel alike, in float32."""
     centre = (outputs.astype(FLOAT32) + axis.centre) * axis.ratio
@@ -31,7 +31,7 @@ def position(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> Array:
     return multiply_add(-axis.centre, outputs.astype(FLOAT32) + axis.centre, axis.ratio)
 
 
-@step
+@hookable
 def taps_around(position: Array) -> Taps:
     """The pixels before and after each position."""
     before = np.floor(position)
@@ -42,7 +42,7 @@ def bilinear_taps(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> T
     return taps_around(position(multiply_add, axis, outputs))
 
 
-def resize_rows(
+def resize_entries(
     kind: str, build: Callable[[Resize], Kernel], data_types: Iterable[DataType], verified: Verified
-) -> Iterator[Row]:
-    return (Row(data_type, data_type, build, verified, kind) for data_type in data_types)
+) -> Iterator[Entry]:
+    return (Entry(data_type, data_type, build, verified, kind) for data_type in data_types)

@@ -8,7 +8,7 @@ import numpy as np
 from ... import neon, scalar
 from ...checks import FLOAT32, Array, Dtype, Value
 from ...formats import DataType, Quant
-from ...steps import standing_for, step
+from ...hooks import hookable, standing_for
 
 Narrow: TypeAlias = Callable[[Array, Dtype], Array]
 Rounding: TypeAlias = Callable[[Array], Array]
@@ -30,7 +30,7 @@ def as_float(s: Array) -> Array:
     return s if s.dtype is FLOAT32 else scalar.to_float(s)
 
 
-@step
+@hookable
 def vtimes_reciprocal(v: Array, divisor: Value) -> Array:
     """How vector lanes divide."""
     return neon.vmul(v, ONE / divisor)
@@ -41,7 +41,7 @@ def times_reciprocal(s: Array, divisor: Value) -> Array:
     return scalar.multiply(s, ONE / divisor)
 
 
-@step
+@hookable
 def vround_then_offset(v: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
     """The offset is added to the rounded integer, so it cannot move a tie. The sum saturates to `dtype`."""
     return neon.vqadd_narrow(rounding(v), offset, dtype)

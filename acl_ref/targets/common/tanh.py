@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ...checks import FLOAT32, FLOAT64, INT32, Array
-from ...operators.activation import TANH_SERIES_END
-from ...steps import instruction
+from ...hooks import instruction
+from ...parameters.activation import TANH_SERIES_END
 from .exponentials import LOG2_E, MultiplyAdd, acl_exp, floats, fused, sleef_exp, unfused
 from .reciprocals import acl_reciprocal
 

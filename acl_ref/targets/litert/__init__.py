@@ -1,7 +1,25 @@
 """LiteRT's reference kernels, which its op resolver BUILTIN_REF selects. They are scalar C++, with no lanes."""
 
 from ..case_rules import UNPINNED, CaseRules
-from ..target import Target, defects_by_file, rows_by_file
+from ..target import Target
+from . import (
+    activation,
+    add,
+    concatenate,
+    depth_convert,
+    dequantize,
+    fully_connected,
+    layers,
+    matmul,
+    mean,
+    multiply,
+    output_stage,
+    pool2d,
+    quantize,
+    resize2d,
+    softmax,
+    upsample2d,
+)
 from .in_models import as_in_model
 
 # Generated cases obey TFLite's quantization rules, and nearly all can be written as a model.
@@ -19,8 +37,27 @@ _CASE_RULES = CaseRules(
 TARGET = Target(
     "litert",
     "LiteRT's reference kernels",
-    rows_by_file(__name__),
-    defects_by_file(__name__),
+    {
+        "activation": activation.entries,
+        "add": add.entries,
+        "concatenate": concatenate.entries,
+        "conv2d": layers.conv2d_entries,
+        "deconv2d": layers.deconv2d_entries,
+        "depth_convert": depth_convert.entries,
+        "depthwise_conv2d": layers.depthwise_entries,
+        "dequantize": dequantize.entries,
+        "fully_connected": fully_connected.entries,
+        "matmul": matmul.entries,
+        "mean": mean.entries,
+        "multiply": multiply.entries,
+        "output_stage": output_stage.entries,
+        "pool2d": pool2d.entries,
+        "quantize": quantize.entries,
+        "resize2d": resize2d.entries,
+        "softmax": softmax.entries,
+        "subtract": add.subtract_entries,
+        "upsample2d": upsample2d.entries,
+    },
     as_in_model=as_in_model,
     case_rules=_CASE_RULES,
 )

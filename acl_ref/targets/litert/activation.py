@@ -9,14 +9,14 @@ from ... import scalar
 from ...checks import INT32, Array
 from ...errors import bad_value
 from ...formats import BYTE_TYPES, DataType, zero_point
+from ...hooks import hookable
 from ...kernel import Kernel, Loop
-from ...operators.activation import CLAMPS, FUNCTIONS, Activation
-from ...steps import step
-from ..common.activations import THREE, Builders, leaky_relu, logistic, rows_of, select_by_sign, stored_bounds
+from ...parameters.activation import CLAMPS, FUNCTIONS, Activation
+from ..common.activations import THREE, Builders, entries_of, leaky_relu, logistic, select_by_sign, stored_bounds
 from ..common.exponentials import expf
 from ..common.sequences import ONE, real_value, round_then_offset, times_reciprocal
 from ..common.tanh import fdlibm_tanhf
-from ..target import Row
+from ..target import Entry
 from . import sigmoid_table
 from .common import LITERT
 from .hard_swish import hard_swish
@@ -71,7 +71,7 @@ def tanh_table(p: Activation) -> Kernel:
     return by_table(fdlibm_tanhf, p)
 
 
-@step
+@hookable
 def rescale_by(factor: float) -> tuple[int, int]:
     """The multiplier and shift of a factor. A larger one than is needed to saturate every result could overflow."""
     return quantize_multiplier(min(factor, _SATURATING_FACTOR))
@@ -119,10 +119,10 @@ OF_QSYMM16: Builders = {
 }
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     builders: dict[DataType, Builders] = {
         **dict.fromkeys(BYTE_TYPES, OF_BYTES),
         DataType.QSYMM16: OF_QSYMM16,
         DataType.F32: dict.fromkeys(FUNCTIONS, of_floats),
     }
-    return rows_of(builders, LITERT)
+    return entries_of(builders, LITERT)

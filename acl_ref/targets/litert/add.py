@@ -8,8 +8,8 @@ from ...checks import INT32, Array
 from ...errors import bad_value
 from ...formats import DataType, Quant, zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import PairQuants
-from ..target import Row
+from ...parameters.pairwise import PairQuants
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES, finite
 from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
 
@@ -49,7 +49,15 @@ def of_floats(sign: int, _: None) -> Kernel:
     return Kernel("float add", "reference/add.h: Add", lambda a, b: finite(scalar.add(a, b)), lanes=1)
 
 
-def rows(sign: int = 1) -> Iterator[Row]:
+def entries(sign: int = 1) -> Iterator[Entry]:
     for data_type in QUANTIZED_TYPES:
-        yield Row(data_type, data_type, partial(quantized, sign), LITERT)
-    yield Row(DataType.F32, DataType.F32, partial(of_floats, sign), LITERT)
+        yield Entry(data_type, data_type, partial(quantized, sign), LITERT)
+    yield Entry(DataType.F32, DataType.F32, partial(of_floats, sign), LITERT)
+
+
+def subtract_entries() -> Iterator[Entry]:
+    """SUB is ADD with the rescaled b subtracted, and has ADD's limit on the output scale.
+
+    LiteRT does run a SUB beyond that limit, but it then shifts by a negative count, which C does not define.
+    """
+    return entries(sign=-1)

@@ -9,10 +9,10 @@ from ... import scalar
 from ...checks import Array
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
-from ...operators.concatenate import Part
+from ...parameters.conversions import Part
 from ..common.copies import copy, copy_only
 from ..common.sequences import ONE, round_then_offset
-from ..target import Row
+from ..target import Entry
 from .common import LITERT
 
 _COPY_CITATION = "reference/concatenation.h: Concatenation"
@@ -32,7 +32,7 @@ def with_scaling(p: Part | None) -> Kernel:
     return Kernel("requantizing copy", citation, element, lanes=1)
 
 
-def rows() -> Iterator[Row]:
-    yield Row(DataType.QASYMM8, DataType.QASYMM8, with_scaling, LITERT)
+def entries() -> Iterator[Entry]:
+    yield Entry(DataType.QASYMM8, DataType.QASYMM8, with_scaling, LITERT)
     for data_type in (DataType.QASYMM8_SIGNED, DataType.QSYMM16, DataType.F32):
-        yield Row(data_type, data_type, partial(copy_only, _COPY_CITATION), LITERT)
+        yield Entry(data_type, data_type, partial(copy_only, _COPY_CITATION), LITERT)

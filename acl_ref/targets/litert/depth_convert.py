@@ -11,9 +11,9 @@ from ...checks import Array
 from ...errors import bad_value
 from ...formats import DataType
 from ...kernel import Kernel
-from ...operators.depth_convert import Conversion
+from ...parameters.conversions import Conversion
 from ..common.sequences import as_float
-from ..target import KernelBuilder, Row
+from ..target import Entry, KernelBuilder
 from .common import LITERT
 
 _CITATION = "cast.cc: copyCast"
@@ -47,6 +47,6 @@ def builder(source: DataType, out: DataType, nan_as: float) -> KernelBuilder:
     return partial(from_float, nan_as) if source.is_float else between_integers
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for source, out in permutations(_TYPES, 2):
-        yield Row(source, out, builder(source, out, nan_as=np.inf), LITERT)  # its clamp takes NaN to the top
+        yield Entry(source, out, builder(source, out, nan_as=np.inf), LITERT)  # its clamp takes NaN to the top

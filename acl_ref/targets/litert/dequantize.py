@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ...checks import Array, Value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
-from ...operators.dequantize import Dequantization
+from ...parameters.conversions import Dequantization
 from ..common.sequences import real_value
-from ..target import Row
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES
 
 
@@ -19,6 +19,6 @@ def dequantize(p: Dequantization) -> Kernel:
     return Kernel("dequantize", citation, element, lanes=1, constants={"scale": p.source.scale_for(p.shape)})
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for source in (*QUANTIZED_TYPES, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL):
-        yield Row(source, DataType.F32, dequantize, LITERT)
+        yield Entry(source, DataType.F32, dequantize, LITERT)

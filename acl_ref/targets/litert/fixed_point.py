@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import scalar
 from ...checks import INT32_MAX, INT32_MIN, Array
-from ...steps import implementation, instruction, step
+from ...hooks import hookable, implementation, instruction
 
 # Inside a function, these are not steps of their own.
 high_multiply = implementation(scalar.doubling_high_multiply)  # SaturatingRoundingDoublingHighMul
@@ -38,7 +38,7 @@ def _exp_of_last_quarter(a: Array) -> Array:
     return result
 
 
-@step
+@hookable
 def exp_on_negative_values(a: Array, integer_bits: int) -> Array:
     """exp(a) for a <= 0 with up to 5 integer bits. The result has none."""
     quarter = constant(1 / 4, integer_bits)

@@ -7,12 +7,12 @@ import numpy as np
 from ... import scalar
 from ...checks import FLOAT64, Array, Value
 from ...formats import zero_point
+from ...hooks import implementation, instruction
 from ...kernel import Kernel
-from ...operators.common.layers import QuantizedLayer
-from ...steps import implementation, instruction
+from ...parameters.layers import QuantizedLayer
 from ..common.sequences import round_then_offset
-from ..target import Row
-from .layers import effective_scale, layer_rows
+from ..target import Entry
+from .layers import effective_scale, layer_entries
 
 
 @instruction(lambda s: s)
@@ -41,5 +41,5 @@ def in_float64(p: QuantizedLayer) -> Kernel:
     return Kernel("float64 stage", citation, element, lanes=1, constants={"scale": scale_of(p)}, monotonic=True)
 
 
-def rows() -> Iterator[Row]:
-    return layer_rows(in_float64, "reference/fully_connected.h: FullyConnected")
+def entries() -> Iterator[Entry]:
+    return layer_entries(in_float64, "reference/fully_connected.h: FullyConnected")

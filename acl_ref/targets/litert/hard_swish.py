@@ -6,9 +6,9 @@ from ... import scalar
 from ...checks import INT32, INT64, Array
 from ...errors import bad_value
 from ...formats import zero_point
+from ...hooks import instruction
 from ...kernel import Kernel
-from ...operators.activation import Activation
-from ...steps import instruction
+from ...parameters.activation import Activation
 from .rescale import quantize_multiplier, shorten_multiplier
 
 INT16 = np.dtype(np.int16)

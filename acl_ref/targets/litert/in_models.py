@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...formats import DataType, QTensor, Quant
-from ...operators.softmax import OUTPUT_QUANTS
+from ...parameters.softmax import OUTPUT_QUANTS
 from ..target import Keywords
 
 Change = Callable[[Keywords], Keywords]

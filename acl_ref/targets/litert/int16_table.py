@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...checks import Array
-from ...steps import instruction, step
+from ...hooks import hookable, instruction
 
 _SEGMENTS = 512
 _LOWEST, _HIGHEST = -(2**15), 2**15 - 1
@@ -45,7 +45,7 @@ def along_segment(start: Array, end: Array, place: Array) -> Array:
     return np.asarray(start + (((end - start) * place + 64) >> 7), np.int16)
 
 
-@step
+@hookable
 def interpolate(x: Array, table: Array) -> Array:
     """The function at int16 x: its upper 9 bits choose a segment, and its lower 7 a place on that."""
     segment, place = _SEGMENTS // 2 + (x >> 7), (x & 127).astype(np.int32)

@@ -9,12 +9,12 @@ from ... import scalar
 from ...checks import FLOAT64, INT32, INT64, Array
 from ...errors import bad_type, bad_value
 from ...formats import DataType, zero_point
+from ...hooks import standing_for
 from ...kernel import Kernel
 from ...multiplier import layer_multiplier, layer_scale
-from ...operators.common.layers import FloatLayer, QuantizedLayer
-from ...operators.output_stage import Stage
-from ...steps import standing_for
-from ..target import Row
+from ...parameters.layers import FloatLayer, QuantizedLayer
+from ...parameters.stage import Stage
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES, finite
 from .output_stage import fixed_point
 from .rescale import LEAST_INT64_SHIFT, multiply_int64_by_quantized_multiplier
@@ -63,7 +63,23 @@ def _with_weights_of_the_same_sign(build: LayerBuilder, p: QuantizedLayer) -> Ke
     return build(p)
 
 
-def layer_rows(build: LayerBuilder, float_citation: str) -> Iterator[Row]:
+def layer_entries(build: LayerBuilder, float_citation: str) -> Iterator[Entry]:
     for data_type in QUANTIZED_TYPES:
-        yield Row(data_type, data_type, partial(_with_weights_of_the_same_sign, build), LITERT)
-    yield Row(DataType.F32, DataType.F32, partial(of_floats, float_citation), LITERT)
+        yield Entry(data_type, data_type, partial(_with_weights_of_the_same_sign, build), LITERT)
+    yield Entry(DataType.F32, DataType.F32, partial(of_floats, float_citation), LITERT)
+
+
+def conv2d_entries() -> Iterator[Entry]:
+    build = partial(convolution, "reference/integer_ops/conv.h: ConvPerChannel")
+    return layer_entries(build, "reference/conv.h: Conv")
+
+
+def deconv2d_entries(checked_build: Callable[[str, QuantizedLayer], Kernel] = convolution) -> Iterator[Entry]:
+    build = partial(checked_build, "reference/integer_ops/transpose_conv.h: TransposeConv")
+    return layer_entries(build, "reference/transpose_conv.h: TransposeConv")
+
+
+def depthwise_entries() -> Iterator[Entry]:
+    citation = "reference/integer_ops/depthwise_conv.h: DepthwiseConvPerChannel"
+    build = partial(convolution_without_int32_sums_of_int16, citation)
+    return layer_entries(build, "reference/depthwiseconv_float.h: DepthwiseConv")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ...errors import bad_type
 from ...formats import DataType
 from ...kernel import Kernel, unchanged
-from ...operators.matmul import FactorQuants
-from ..target import Row
+from ...parameters.layers import FactorQuants
+from ..target import Entry
 from .common import LITERT
 
 
@@ -16,5 +16,5 @@ def store(quants: FactorQuants) -> Kernel:
     return Kernel("matmul", "reference/batch_matmul.h: BatchMatMul", unchanged, lanes=1)
 
 
-def rows() -> Iterator[Row]:
-    yield Row(DataType.QASYMM8_SIGNED, DataType.S32, store, LITERT)
+def entries() -> Iterator[Entry]:
+    yield Entry(DataType.QASYMM8_SIGNED, DataType.S32, store, LITERT)

@@ -9,17 +9,17 @@ from ...checks import INT32, INT32_MAX, INT64, Array
 from ...engine.mean import MeanKernel
 from ...formats import DataType, Quant, zero_point
 from ...geometry import Shape
+from ...hooks import hookable, instruction
 from ...kernel import Kernel
-from ...operators.mean import Mean
-from ...steps import instruction, step
-from ..target import Row
+from ...parameters.mean import Mean
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES
 from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
 
 _CITATION = "reference/reduce.h: QuantizedMeanOrSum"
 
 
-@step
+@hookable
 def divided_by(count: int, multiplier: int, shift: int) -> tuple[int, int]:
     """A multiplier and shift that also divide by `count`. The new multiplier is rounded down."""
     more_shift = min(count.bit_length() - 1, 31 - shift)
@@ -60,7 +60,7 @@ def in_64_bits(source: Quant, out: Quant, count: int, axes: Shape) -> Kernel:
     return MeanKernel("fixed-point mean of a long sum", _CITATION, element, lanes=1, axes=axes, sum_type=INT64)
 
 
-@step
+@hookable
 def sum_can_overflow(source: Quant, count: int) -> bool:
     return count * max(source.offset - source.data_type.min, source.data_type.max - source.offset) > INT32_MAX
 
@@ -78,7 +78,7 @@ def of_floats(p: Mean) -> Kernel:
     return MeanKernel("float mean", "reference/reduce.h: Mean", element, lanes=1, axes=p.axes)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in QUANTIZED_TYPES:
-        yield Row(data_type, data_type, quantized, LITERT)
-    yield Row(DataType.F32, DataType.F32, of_floats, LITERT)
+        yield Entry(data_type, data_type, quantized, LITERT)
+    yield Entry(DataType.F32, DataType.F32, of_floats, LITERT)

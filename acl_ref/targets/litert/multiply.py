@@ -7,8 +7,8 @@ from ...checks import INT32, Array
 from ...errors import bad_value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import PairQuants
-from ..target import Row
+from ...parameters.pairwise import PairQuants
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES, finite
 from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
 
@@ -33,7 +33,7 @@ def of_floats(_: None) -> Kernel:
     return Kernel("float multiply", "reference/mul.h: Mul", lambda a, b: finite(scalar.multiply(a, b)), lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in QUANTIZED_TYPES:
-        yield Row(data_type, data_type, quantized, LITERT)
-    yield Row(DataType.F32, DataType.F32, of_floats, LITERT)
+        yield Entry(data_type, data_type, quantized, LITERT)
+    yield Entry(DataType.F32, DataType.F32, of_floats, LITERT)

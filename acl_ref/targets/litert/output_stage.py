@@ -8,8 +8,8 @@ from ...checks import Array
 from ...formats import DataType
 from ...kernel import Kernel
 from ...multiplier import PerChannel
-from ...operators.output_stage import FIXED_POINT, Stage
-from ..target import Row
+from ...parameters.stage import FIXED_POINT, Stage
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES
 from .rescale import multiply_by_quantized_multiplier
 
@@ -25,6 +25,6 @@ def fixed_point(citation: str, p: Stage, rescale: Rescale = multiply_by_quantize
     return Kernel("fixed-point stage", citation, element, lanes=1, constants=p.constants, monotonic=p.cannot_wrap)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for out in QUANTIZED_TYPES:
-        yield Row(DataType.S32, out, partial(fixed_point, "reference/requantize.h: Requantize"), LITERT, FIXED_POINT)
+        yield Entry(DataType.S32, out, partial(fixed_point, "reference/requantize.h: Requantize"), LITERT, FIXED_POINT)

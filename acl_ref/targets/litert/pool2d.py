@@ -8,12 +8,12 @@ from ... import scalar
 from ...checks import FLOAT32_MAX, INT32, INT64, Array
 from ...errors import bad_value
 from ...formats import DataType
+from ...hooks import instruction, standing_for
 from ...kernel import Kernel, MaxPoolKernel
-from ...operators.pool2d import Pooling
-from ...steps import instruction, standing_for
+from ...parameters.pooling import Pooling
 from ..common import floats
 from ..neon.pool2d import Cells, average
-from ..target import Row
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES, finite
 
 
@@ -52,7 +52,7 @@ def of_floats(p: Pooling) -> Kernel:
     return kernel.clamped(-FLOAT32_MAX, FLOAT32_MAX)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in QUANTIZED_TYPES:
-        yield Row(data_type, data_type, quantized, LITERT)
-    yield Row(DataType.F32, DataType.F32, of_floats, LITERT)
+        yield Entry(data_type, data_type, quantized, LITERT)
+    yield Entry(DataType.F32, DataType.F32, of_floats, LITERT)

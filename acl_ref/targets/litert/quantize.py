@@ -8,9 +8,9 @@ from ...checks import INT32, Array, Value
 from ...errors import bad_value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
-from ...operators.quantize import Quantization, Requantization
+from ...parameters.conversions import Quantization, Requantization
 from ..common.sequences import round_then_offset
-from ..target import Row
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES
 from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
 
@@ -37,9 +37,9 @@ def requantize(p: Requantization) -> Kernel:
     return Kernel("requantize", "reference/requantize.h: Requantize", element, lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for out in (*QUANTIZED_TYPES, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL):
-        yield Row(DataType.F32, out, from_float, LITERT)
+        yield Entry(DataType.F32, out, from_float, LITERT)
     for source, out in product(QUANTIZED_TYPES, repeat=2):
         if (source, out) != (DataType.QSYMM16, DataType.QASYMM8):
-            yield Row(source, out, requantize, LITERT)
+            yield Entry(source, out, requantize, LITERT)

@@ -4,8 +4,8 @@ import numpy as np
 
 from ... import scalar
 from ...checks import INT32, INT64, Array
+from ...hooks import hookable, standing_for
 from ...multiplier import PerChannel, split
-from ...steps import standing_for, step
 from ..neon.output_stage import rescale, scalar_rescale
 
 # common.cc: MultiplyByQuantizedMultiplier for int32 is gemmlowp's, as ACL 24.11's is. It shifts left, wrapping; takes
@@ -21,7 +21,7 @@ def quantize_multiplier(real: float) -> tuple[int, int]:
     return int(multiplier[0]), int(shift[0])
 
 
-@step
+@hookable
 def shorten_multiplier(multiplier: PerChannel) -> Array:
     """A 31-bit multiplier rounded to 15 bits, so that its product with a 48-bit sum fits int64."""
     return np.asarray(np.minimum((np.asarray(multiplier, INT64) + 2**15) >> 16, 2**15 - 1))

@@ -8,20 +8,20 @@ import numpy as np
 from ... import scalar
 from ...checks import FLOAT32, INT32, INT64, Array
 from ...formats import BYTE_TYPES, DataType
-from ...operators.resize2d import Resize
+from ...hooks import hookable, instruction
+from ...parameters.resize import Resize
 from ...sampling import ResizeKernel, Stretch, Taps
-from ...steps import instruction, step
 from ..common.exponentials import unfused
-from ..common.resizes import copy_nearest, position, resize_rows
+from ..common.resizes import copy_nearest, position, resize_entries
 from ..common.sequences import ONE, as_float
-from ..target import Row
+from ..target import Entry
 from .common import LITERT
 
 _FRACTION_BITS = 10  # of an integer position
 _PIXEL = 1 << _FRACTION_BITS
 
 
-@step
+@hookable
 def float_taps(axis: Stretch, outputs: Array) -> Taps:
     """Before the first pixel's centre, both taps are that pixel and the fraction is negative."""
     at = position(unfused, axis, outputs)
@@ -29,7 +29,7 @@ def float_taps(axis: Stretch, outputs: Array) -> Taps:
     return Taps((before.astype(INT32), np.ceil(at).astype(INT32)), at - before)
 
 
-@step
+@hookable
 def integer_taps(axis: Stretch, outputs: Array) -> Taps:
     """The ratio is rounded to 1024ths before it is multiplied, so positions drift along the image."""
     inputs, span = axis.spans
@@ -87,7 +87,7 @@ def nearest(p: Resize) -> ResizeKernel:
     return copy_nearest("reference/resize_nearest_neighbor.h: ResizeNearestNeighbor")
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     data_types = (*BYTE_TYPES, DataType.QSYMM16, DataType.F32)
-    yield from resize_rows("nearest", nearest, data_types, LITERT)
-    yield from resize_rows("bilinear", bilinear, data_types, LITERT)
+    yield from resize_entries("nearest", nearest, data_types, LITERT)
+    yield from resize_entries("bilinear", bilinear, data_types, LITERT)

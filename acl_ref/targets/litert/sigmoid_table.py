@@ -7,9 +7,9 @@ import numpy as np
 from ... import scalar
 from ...checks import INT32, Array
 from ...errors import bad_value
+from ...hooks import instruction
 from ...kernel import Kernel
-from ...operators.activation import Activation
-from ...steps import instruction
+from ...parameters.activation import Activation
 from ..common.activations import select_by_sign
 
 # Entry i is about 65536 / (1 + exp(-i / 24)). No formula gives them all: they were tuned to suit the interpolation.

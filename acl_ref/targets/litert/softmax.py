@@ -9,11 +9,11 @@ from ... import scalar
 from ...checks import FLOAT64, INT32, INT32_MAX, INT64, Array, Dtype
 from ...errors import bad_value
 from ...formats import BYTE_TYPES, DataType
+from ...hooks import hookable
 from ...kernel import Kernel, Loop, SoftmaxKernel
-from ...operators.softmax import Softmax
-from ...steps import step
+from ...parameters.softmax import Softmax
 from ..common import floats
-from ..target import Row
+from ..target import Entry
 from .common import LITERT
 from .fixed_point import exp_on_negative_values, one_over_one_plus_x, rounding_shift
 from .int16_table import interpolate, populate
@@ -38,7 +38,7 @@ def _kernel(citation: str, p: Softmax, exponential: Loop, term: Loop, element: L
     )
 
 
-@step
+@hookable
 def sum_as_int32(total: Array) -> Array:
     """Beyond int32, every share of a row's sum rounds to 0."""
     return np.asarray(np.minimum(total, INT32_MAX), INT32)
@@ -85,7 +85,7 @@ def _int16_tables(float_type: Dtype) -> tuple[Array, Array]:
     return table(exp, -_LOWEST_EXPONENT, 32767), table(lambda x: 1 / (1 + x), 1, -32768)
 
 
-@step
+@hookable
 def short_of_overflow(distance: Array, shift: int) -> Array:
     """A distance that survives the left shift. Any that would not is far past the table's end."""
     return np.asarray(np.minimum(distance, INT32_MAX >> max(-shift, 0)))
@@ -112,8 +112,8 @@ def of_int16(float_type: Dtype, p: Softmax) -> Kernel:
     return _kernel("reference/softmax.h: SoftmaxInt16", p, exponential, lambda s: s.astype(INT64), element)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, of_bytes, LITERT)
-    yield Row(DataType.QSYMM16, DataType.QSYMM16, partial(of_int16, FLOAT64), LITERT)
-    yield Row(DataType.F32, DataType.F32, partial(floats.softmax, "reference/softmax.h: Softmax"), LITERT)
+        yield Entry(data_type, data_type, of_bytes, LITERT)
+    yield Entry(DataType.QSYMM16, DataType.QSYMM16, partial(of_int16, FLOAT64), LITERT)
+    yield Entry(DataType.F32, DataType.F32, partial(floats.softmax, "reference/softmax.h: Softmax"), LITERT)

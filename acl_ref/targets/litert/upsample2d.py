@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from ...formats import DataType
 from ...kernel import Kernel, unchanged
-from ..target import Row
+from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES
 
 COPY = Kernel("upsample", "dilate.cc: Dilate", unchanged, lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in (*QUANTIZED_TYPES, DataType.F32):
-        yield Row(data_type, data_type, lambda _: COPY, LITERT)
+        yield Entry(data_type, data_type, lambda _: COPY, LITERT)

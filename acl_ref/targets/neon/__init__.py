@@ -1,5 +1,49 @@
 """Arm Compute Library 24.11 on AArch64 Neon."""
 
-from ..target import Target, defects_by_file, rows_by_file
+from ..target import Target
+from . import (
+    activation,
+    add,
+    concatenate,
+    depth_convert,
+    dequantize,
+    generate_proposals,
+    layers,
+    matmul,
+    mean,
+    multiply,
+    output_stage,
+    pool2d,
+    quantize,
+    resize2d,
+    softmax,
+    subtract,
+    upsample2d,
+)
 
-TARGET = Target("neon", "Arm Compute Library 24.11 on AArch64 Neon", rows_by_file(__name__), defects_by_file(__name__))
+TARGET = Target(
+    "neon",
+    "Arm Compute Library 24.11 on AArch64 Neon",
+    {
+        "activation": activation.entries,
+        "add": add.entries,
+        "concatenate": concatenate.entries,
+        "conv2d": layers.entries,
+        "deconv2d": layers.entries,
+        "depth_convert": depth_convert.entries,
+        "depthwise_conv2d": layers.entries,
+        "dequantize": dequantize.entries,
+        "fully_connected": layers.entries,
+        "generate_proposals": generate_proposals.entries,
+        "matmul": matmul.entries,
+        "mean": mean.entries,
+        "multiply": multiply.entries,
+        "output_stage": output_stage.entries,
+        "pool2d": pool2d.entries,
+        "quantize": quantize.entries,
+        "resize2d": resize2d.entries,
+        "softmax": softmax.entries,
+        "subtract": subtract.entries,
+        "upsample2d": upsample2d.entries,
+    },
+)

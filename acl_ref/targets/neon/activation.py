@@ -8,17 +8,17 @@ import numpy as np
 from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, DataType, zero_point
+from ...hooks import alias, hookable, implementation
 from ...kernel import Kernel, Loop
 from ...neon import vadd, vclamp, vcvt_float, vcvta, vcvtn, vmla, vmul, vqmovn
-from ...operators.activation import CLAMPS, FUNCTIONS, Activation
-from ...steps import alias, implementation, step
+from ...parameters.activation import CLAMPS, FUNCTIONS, Activation
 from ..common.activations import (
     THREE,
     Builders,
     clamp_dropping_nan,
+    entries_of,
     leaky_relu,
     logistic,
-    rows_of,
     stored_bounds,
     through_floats,
     vselect_by_sign,
@@ -29,7 +29,7 @@ from ..common.reciprocals import vinv
 from ..common.sequences import ONE, Rounding, narrow_to, round_then_offset, scale_pair, vtimes_reciprocal
 from ..common.tanh import tanhf, vtanh
 from ..common.verified import NEON
-from ..target import Row
+from ..target import Entry
 
 _SIXTH = np.float32(1 / 6)
 QSYMM16_FUNCTIONS = ("logistic", "tanh", "relu_n1_to_1")
@@ -83,7 +83,7 @@ def by_table(p: Activation) -> Kernel:
     return Kernel(f"{p.function} table", citation, through_floats(scalar_function(p), p), lanes=1)
 
 
-@step
+@hookable
 def limited_scales(p: Activation) -> tuple[np.float32, np.float32]:
     return scale_pair(p.source, p.out)
 
@@ -140,5 +140,5 @@ BUILDERS: dict[DataType, Builders] = {
 }
 
 
-def rows() -> Iterator[Row]:
-    return rows_of(BUILDERS, NEON)
+def entries() -> Iterator[Entry]:
+    return entries_of(BUILDERS, NEON)

@@ -9,14 +9,14 @@ import numpy as np
 from ... import scalar
 from ...checks import INT32, Array, Dtype
 from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
+from ...hooks import hookable, implementation, standing_for
 from ...kernel import Kernel
 from ...neon import vadd, vcvt_float, vcvtn, vmla, vmovl, vqrshrn, vsub
-from ...operators.common.pairwise import PairQuants
-from ...steps import implementation, standing_for, step
+from ...parameters.pairwise import PairQuants
 from ..common.exponentials import MultiplyAdd, fused
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, unless_half
-from ..target import Row
+from ..target import Entry
 
 FRACTION_BITS = 11
 _FIXED_POINT_ONE = np.float32(2**FRACTION_BITS)
@@ -56,7 +56,7 @@ def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
     return with_repeated_input_second(kernel, p)
 
 
-@step
+@hookable
 def drop_fraction(total: Array, dtype: Dtype) -> Array:
     """From 11 fractional bits to none, rounding twice: 3 bits on the way to 16-bit lanes, then 8."""
     return vqrshrn(vqrshrn(total, 3, np.dtype(f"{dtype.kind}2")), FRACTION_BITS - 3, dtype)
@@ -88,7 +88,7 @@ def fixed_point(p: Folded) -> Kernel:
     return Kernel("fixed-point add", "add/generic/neon/impl.cpp: add_sub_q8_neon_fixedpoint", body, leftover)
 
 
-@step
+@hookable
 def repeated_term(offset: np.float32, b: Array, b_scale: np.float32) -> Array:
     """The repeated input's share of a row, which all its lanes start from."""
     return scalar.fma(offset, b, b_scale)
@@ -120,8 +120,8 @@ def of_floats(sign: int, _: None) -> Kernel:
     return Kernel("float add", "add/generic/neon/impl.h: add_same_neon", vadd, scalar.add)
 
 
-def rows(sign: int = 1) -> Iterator[Row]:
+def entries(sign: int = 1) -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, sign, narrow_to(data_type)), NEON)
+        yield Entry(data_type, data_type, partial(quantized, sign, narrow_to(data_type)), NEON)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, partial(of_floats, sign), unless_half(NEON, data_type))
+        yield Entry(data_type, data_type, partial(of_floats, sign), unless_half(NEON, data_type))

@@ -6,11 +6,11 @@ from functools import partial
 from ...checks import Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
 from ...kernel import Kernel
-from ...operators.concatenate import Part
+from ...parameters.conversions import Part
 from ..common.copies import copy, copy_only
 from ..common.sequences import real_value
 from ..common.verified import NEON, unless_half
-from ..target import Row
+from ..target import Entry
 from .real_values import AARCH64, Architecture, quantize, vdequantize, vquantize
 
 _CITATION = "CpuConcatenateWidthKernel.cpp: run_op"
@@ -29,8 +29,8 @@ def of_bytes(cpu: Architecture, p: Part | None) -> Kernel:
     return Kernel("requantizing copy", _CITATION, body, leftover)
 
 
-def rows(cpu: Architecture = AARCH64) -> Iterator[Row]:
+def entries(cpu: Architecture = AARCH64) -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(of_bytes, cpu), NEON)
+        yield Entry(data_type, data_type, partial(of_bytes, cpu), NEON)
     for data_type in (DataType.QSYMM16, *FLOAT_TYPES):
-        yield Row(data_type, data_type, partial(copy_only, _CITATION), unless_half(NEON, data_type))
+        yield Entry(data_type, data_type, partial(copy_only, _CITATION), unless_half(NEON, data_type))

@@ -11,10 +11,10 @@ from ...checks import Array
 from ...formats import FIXED_POINT_TYPES, PLAIN_TYPES, DataType
 from ...kernel import Kernel
 from ...neon import vcvt, vcvt_float, vmovl, vmovn, vqmovn, vshl, vshr
-from ...operators.depth_convert import Conversion
+from ...parameters.conversions import Conversion
 from ..common.sequences import Narrow, as_float, narrow_to, vas_float
 from ..common.verified import DEFINITION, NEON, OPENCL, unless_half
-from ..target import KernelBuilder, Row
+from ..target import Entry, KernelBuilder
 
 _CITATION = "CpuCastKernel.cpp: run_op"
 # The library has these on Neon. It has the other pairs on OpenCL, and Neon shares their definition.
@@ -104,10 +104,10 @@ def _builder(source: DataType, out: DataType) -> KernelBuilder:
     return partial(widening, narrow if source.min < out.min else None)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for source, out in permutations(PLAIN_TYPES.values(), 2):
         verified = NEON if out in _ON_NEON.get(source, "").split() else OPENCL
-        yield Row(source, out, _builder(source, out), unless_half(verified, source, out))
+        yield Entry(source, out, _builder(source, out), unless_half(verified, source, out))
     for fixed in FIXED_POINT_TYPES:
-        yield Row(DataType.F32, fixed, to_fixed_point, DEFINITION)
-        yield Row(fixed, DataType.F32, from_fixed_point, DEFINITION)
+        yield Entry(DataType.F32, fixed, to_fixed_point, DEFINITION)
+        yield Entry(fixed, DataType.F32, from_fixed_point, DEFINITION)

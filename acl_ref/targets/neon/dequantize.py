@@ -10,9 +10,9 @@ from ...checks import FLOAT32, Array, Value
 from ...formats import ASYMMETRIC_TYPES, FLOAT_TYPES, SYMMETRIC_TYPES, DataType, zero_point
 from ...kernel import LANES, Kernel
 from ...neon import vcvt_float, vmul, vsub
-from ...operators.dequantize import Dequantization
+from ...parameters.conversions import Dequantization
 from ..common.verified import DEFINITION, NEON, SCALAR_FUNCTION, unless_half
-from ..target import Row
+from ..target import Entry
 
 
 def dequantize(p: Dequantization) -> Kernel:
@@ -33,9 +33,9 @@ def dequantize(p: Dequantization) -> Kernel:
     return Kernel("dequantize", citation, body, leftover, lanes, constants={"scale": p.source.scale_for(p.shape)})
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for source, out in product(ASYMMETRIC_TYPES + SYMMETRIC_TYPES, FLOAT_TYPES):
         if source is DataType.QASYMM16:  # which the library has only as a scalar function, to float32
-            yield Row(source, out, dequantize, SCALAR_FUNCTION if out is DataType.F32 else DEFINITION)
+            yield Entry(source, out, dequantize, SCALAR_FUNCTION if out is DataType.F32 else DEFINITION)
         else:
-            yield Row(source, out, dequantize, unless_half(NEON, out))
+            yield Entry(source, out, dequantize, unless_half(NEON, out))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ... import scalar
 from ..common.exponentials import expf
-from ..common.proposals import BoxArithmetic, as_instruction, proposal_rows
+from ..common.proposals import BoxArithmetic, as_instruction, proposal_entries
 from ..common.verified import NEON
-from ..target import Row
+from ..target import Entry
 
 ARITHMETIC = BoxArithmetic(
     "boundingboxtransform/generic/neon/impl.h: bounding_box_transform",
@@ -17,5 +17,5 @@ ARITHMETIC = BoxArithmetic(
 )
 
 
-def rows() -> Iterator[Row]:
-    return proposal_rows(ARITHMETIC, NEON)
+def entries() -> Iterator[Entry]:
+    return proposal_entries(ARITHMETIC, NEON)

@@ -7,12 +7,12 @@ from functools import partial
 from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
 from ...kernel import Kernel
 from ...multiplier import layer_multiplier, layer_scale
-from ...operators.common.layers import QuantizedLayer
-from ...operators.output_stage import Stage
+from ...parameters.layers import QuantizedLayer
+from ...parameters.stage import Stage
 from ..common import floats
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, unless_half
-from ..target import Row
+from ..target import Entry
 from .output_stage import fixed_point
 
 
@@ -26,8 +26,8 @@ def requantize(narrow: Narrow, p: QuantizedLayer) -> Kernel:
     return replace(fixed_point(narrow, stage_of(p)), source="quantized.cpp: requantize_block_32", leftover=None)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(requantize, narrow_to(data_type)), NEON)
+        yield Entry(data_type, data_type, partial(requantize, narrow_to(data_type)), NEON)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, partial(floats.layer, "CpuGemm.cpp: run"), unless_half(NEON, data_type))
+        yield Entry(data_type, data_type, partial(floats.layer, "CpuGemm.cpp: run"), unless_half(NEON, data_type))

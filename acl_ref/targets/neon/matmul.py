@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from ...formats import BYTE_TYPES, DataType
 from ...kernel import Kernel, unchanged
 from ..common.verified import NEON
-from ..target import Row
+from ..target import Entry
 
 STORE = Kernel("matmul", "CpuGemmLowpMatrixMultiplyCore.cpp: run", unchanged)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for source in BYTE_TYPES:
-        yield Row(source, DataType.S32, lambda _: STORE, NEON)
+        yield Entry(source, DataType.S32, lambda _: STORE, NEON)

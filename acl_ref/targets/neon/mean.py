@@ -9,21 +9,21 @@ from ... import scalar
 from ...checks import FLOAT32, INT32, Array, Dtype
 from ...engine.mean import FLOAT_LANES, MeanKernel
 from ...formats import BYTE_TYPES, DataType, Quant, zero_point
+from ...hooks import hookable, implementation
 from ...kernel import Kernel
 from ...neon import vadd, vcvt_float, vmla, vmul
-from ...operators.mean import Mean
-from ...steps import implementation, step
+from ...parameters.mean import Mean
 from ..common.mean_passes import Pass, chained
 from ..common.reciprocals import acl_reciprocal
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON
-from ..target import Row
+from ..target import Entry
 from .real_values import AARCH64, Architecture
 
 _FILE = "reduction_layer/generic/neon/impl.h"
 
 
-@step
+@hookable
 def handed_on(means: Array, dtype: Dtype) -> Array:
     """One pass's means, for the next. The library saturates them to `dtype`, which is a defect."""
     return means
@@ -80,7 +80,7 @@ def of_floats(cpu: Architecture, p: Mean) -> Kernel:
     return chained(p, partial(float_pass, cpu), FLOAT32)
 
 
-def rows(cpu: Architecture = AARCH64) -> Iterator[Row]:
+def entries(cpu: Architecture = AARCH64) -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, cpu), NEON)
-    yield Row(DataType.F32, DataType.F32, partial(of_floats, cpu), NEON)
+        yield Entry(data_type, data_type, partial(quantized, cpu), NEON)
+    yield Entry(DataType.F32, DataType.F32, partial(of_floats, cpu), NEON)

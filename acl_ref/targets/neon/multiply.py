@@ -9,13 +9,13 @@ from ... import scalar
 from ...checks import INT32, INT32_MIN, Array
 from ...errors import bad_value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
+from ...hooks import hookable, standing_for
 from ...kernel import Kernel
 from ...neon import vmla, vmovl, vmul, vqrshrn, vshr, vsub
-from ...operators.common.pairwise import PairQuants
-from ...steps import standing_for, step
+from ...parameters.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import NEON, unless_half
-from ..target import Row
+from ..target import Entry
 from .real_values import AARCH64, Architecture, quantize, vdequantize, vquantize
 
 FRACTION_BITS = 18
@@ -30,20 +30,20 @@ def fits_fixed_point(p: PairQuants) -> bool:
     return bool(real_multiplier(p) * np.float32(2**16) + np.float32(p.out.offset) <= 8191)
 
 
-@step
+@hookable
 def to_fixed_point(real: np.float32) -> int:
     """Truncated, so a small multiplier loses much of its precision."""
     return int(real * 2**FRACTION_BITS)
 
 
-@step
+@hookable
 def kept_in_range(product: Array, multiplier: np.int32, offset: np.int32) -> Array:
     """The library never checks that the lowest result fits too. Any product below this saturates all the same."""
     lowest = -((int(offset) - INT32_MIN) // max(int(multiplier), 1))
     return np.maximum(product, max(lowest, INT32_MIN))
 
 
-@step
+@hookable
 def drop_fraction(total: Array, out: DataType) -> Array:
     """From 18 fractional bits to none: 8 are cut off, 8 rounded on the way to 16-bit lanes, and the last 2 rounded."""
     quarters = vqrshrn(vshr(total, 8), 8, np.dtype(f"{out.dtype.kind}2"))
@@ -103,9 +103,9 @@ def of_floats(_: None) -> Kernel:
     return Kernel("float multiply", "mul/generic/neon/fp32.cpp: mul_F32_F32_F32", vmul, scalar.multiply, lanes=4)
 
 
-def rows(cpu: Architecture = AARCH64, byte_kernel: Callable[[PairQuants], Kernel] = of_bytes) -> Iterator[Row]:
+def entries(cpu: Architecture = AARCH64, byte_kernel: Callable[[PairQuants], Kernel] = of_bytes) -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, byte_kernel, NEON)
-    yield Row(DataType.QSYMM16, DataType.QSYMM16, partial(of_16_bits, cpu), NEON)
+        yield Entry(data_type, data_type, byte_kernel, NEON)
+    yield Entry(DataType.QSYMM16, DataType.QSYMM16, partial(of_16_bits, cpu), NEON)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, of_floats, unless_half(NEON, data_type))
+        yield Entry(data_type, data_type, of_floats, unless_half(NEON, data_type))

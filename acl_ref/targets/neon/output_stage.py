@@ -9,14 +9,14 @@ import numpy as np
 from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, DataType
+from ...hooks import hookable, standing_for
 from ...kernel import Kernel
 from ...multiplier import PerChannel, left_and_right
 from ...neon import vadd, vclamp, vmul, vqmovn, vqrdmulh, vrshr_away, vshl, vshr
-from ...operators.output_stage import FIXED_POINT, FLOAT, INTEGER, Stage
-from ...steps import standing_for, step
+from ...parameters.stage import FIXED_POINT, FLOAT, INTEGER, Stage
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, OPENCL
-from ..target import Row
+from ..target import Entry
 
 
 def without_equal_bounds(p: Stage) -> Stage:
@@ -41,7 +41,7 @@ def integer_scale(narrow: Narrow, p: Stage) -> Kernel:
     return Kernel("integer-scale stage", citation, body, leftover, constants=p.constants)
 
 
-@step
+@hookable
 def rescale(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
     """v * multiplier / 2**31 / 2**shift, rounded twice."""
     left, right = left_and_right(shift)
@@ -100,9 +100,9 @@ def float_scale(p: Stage) -> Kernel:
     return Kernel("float stage", citation, work_item, lanes=1, constants={"multiplier": p.multiplier}, monotonic=True)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for out in BYTE_TYPES:
-        yield Row(DataType.S32, out, partial(integer_scale, narrow_to(out)), NEON, INTEGER)
-        yield Row(DataType.S32, out, partial(fixed_point, narrow_to(out)), NEON, FIXED_POINT)
-        yield Row(DataType.S32, out, float_scale, OPENCL, FLOAT)
-    yield Row(DataType.S32, DataType.QSYMM16, fixed_point_16, NEON, FIXED_POINT)
+        yield Entry(DataType.S32, out, partial(integer_scale, narrow_to(out)), NEON, INTEGER)
+        yield Entry(DataType.S32, out, partial(fixed_point, narrow_to(out)), NEON, FIXED_POINT)
+        yield Entry(DataType.S32, out, float_scale, OPENCL, FLOAT)
+    yield Entry(DataType.S32, DataType.QSYMM16, fixed_point_16, NEON, FIXED_POINT)

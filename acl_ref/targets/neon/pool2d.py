@@ -11,10 +11,10 @@ import numpy as np
 from ... import scalar
 from ...checks import FLOAT32, INT64, Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES, Quant, zero_point
+from ...hooks import hookable, standing_for
 from ...kernel import Kernel
 from ...neon import vadd, vcvt, vcvt_float, vcvtn, vmovn, vqdmulh, vrshr
-from ...operators.pool2d import Pooling
-from ...steps import standing_for, step
+from ...parameters.pooling import Pooling
 from ..common import floats
 from ..common.sequences import (
     ONE,
@@ -29,7 +29,7 @@ from ..common.sequences import (
     vtimes_reciprocal,
 )
 from ..common.verified import NEON, unless_half
-from ..target import Row
+from ..target import Entry
 from .real_values import quantize
 
 Cells = int | Array
@@ -59,7 +59,7 @@ def reciprocal(cells: Cells) -> tuple[Array, Array]:
     return multiplier, np.maximum(-exponent, 0)
 
 
-@step
+@hookable
 def average(total: Array, cells: Cells) -> Array:
     """A window's mean, as an int32 in the input's quantization."""
     multiplier, shift = reciprocal(cells)
@@ -74,7 +74,7 @@ def nhwc_assembly(narrow: Narrow, p: Pooling) -> Kernel:
     return Kernel("NHWC assembly", f"{function}/generic.cpp: {function}_impl", body)
 
 
-@step
+@hookable
 def folded(source: Quant, out: Quant) -> tuple[np.float32, int]:
     """Both quantizations as one scale and one offset. Truncating the offset costs up to a step."""
     source_scale, out_scale = scale_pair(source, out)
@@ -142,9 +142,9 @@ def nchw_general(p: Pooling, source: Quant, out: Quant) -> Kernel:
     return Kernel("NCHW general", "pool2d/neon/quantized.h: poolingMxN_quantized_neon_nchw", element, lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON)
+        yield Entry(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON)
     for data_type in FLOAT_TYPES:
         build = partial(floats.pooling, "CpuPool2d.cpp: run")
-        yield Row(data_type, data_type, build, unless_half(NEON, data_type))
+        yield Entry(data_type, data_type, build, unless_half(NEON, data_type))

@@ -10,10 +10,10 @@ import numpy as np
 from ... import scalar
 from ...checks import INT32, Array, Dtype, Value
 from ...formats import ASYMMETRIC_TYPES, BYTE_TYPES, FLOAT_TYPES, SYMMETRIC_TYPES, DataType, zero_point
+from ...hooks import hookable
 from ...kernel import Kernel
 from ...neon import vadd, vcvt_float, vcvtn, vmovl, vqadd_narrow
-from ...operators.quantize import Quantization, Requantization
-from ...steps import step
+from ...parameters.conversions import Quantization, Requantization
 from ..common.sequences import (
     Narrow,
     Rounding,
@@ -26,7 +26,7 @@ from ..common.sequences import (
     vtimes_reciprocal,
 )
 from ..common.verified import DEFINITION, NEON, SCALAR_FUNCTION, unless_half
-from ..target import Row
+from ..target import Entry
 
 
 class Roundings(NamedTuple):
@@ -73,14 +73,14 @@ def scale_and_input_share(p: Requantization) -> tuple[np.float32, np.float32]:
     return out_scale / source_scale, np.float32(zero_point(p.source)) * source_scale / out_scale
 
 
-@step
+@hookable
 def folded(p: Requantization) -> tuple[np.float32, np.float32]:
     """Both quantizations as one: result = value / scale + offset."""
     scale, input_share = scale_and_input_share(p)
     return scale, np.float32(zero_point(p.out)) - input_share
 
 
-@step
+@hookable
 def folded_to_integer(p: Requantization) -> tuple[np.float32, int]:
     """As `folded`, with the input's share of the offset rounded to even."""
     scale, input_share = scale_and_input_share(p)
@@ -123,16 +123,16 @@ def requantize_to_16(p: Requantization) -> Kernel:
     return with_integer_offset("requantize to 16 bits", *folded_to_integer(p), p.out.data_type.dtype)
 
 
-def symmetric_rows() -> Iterator[Row]:
+def symmetric_rows() -> Iterator[Entry]:
     """The library has these only as scalar functions of float32."""
     for out in SYMMETRIC_TYPES:
-        yield Row(DataType.F32, out, to_symmetric, SCALAR_FUNCTION)
-        yield Row(DataType.F16, out, to_symmetric, DEFINITION)
+        yield Entry(DataType.F32, out, to_symmetric, SCALAR_FUNCTION)
+        yield Entry(DataType.F16, out, to_symmetric, DEFINITION)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for source, out in product(FLOAT_TYPES, ASYMMETRIC_TYPES):
-        yield Row(source, out, to_asymmetric, unless_half(NEON, source))
+        yield Entry(source, out, to_asymmetric, unless_half(NEON, source))
     for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):
-        yield Row(source, out, partial(requantize, narrow_to(out)) if out in BYTE_TYPES else requantize_to_16, NEON)
+        yield Entry(source, out, partial(requantize, narrow_to(out)) if out in BYTE_TYPES else requantize_to_16, NEON)
     yield from symmetric_rows()

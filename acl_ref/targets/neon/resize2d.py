@@ -12,14 +12,14 @@ from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...kernel import Loop
 from ...neon import vcvt_float, vcvta, vmla, vmul
-from ...operators.quantize import Requantization
-from ...operators.resize2d import Resize
+from ...parameters.conversions import Requantization
+from ...parameters.resize import Resize
 from ...sampling import ResizeKernel, Stretch, Taps
 from ..common.exponentials import MultiplyAdd, fused
-from ..common.resizes import bilinear_taps, copy_nearest, resize_rows, taps_around
+from ..common.resizes import bilinear_taps, copy_nearest, resize_entries, taps_around
 from ..common.sequences import ONE, Rounding, narrow_to, real_value
 from ..common.verified import NEON
-from ..target import Row, Verified
+from ..target import Entry, Verified
 from .quantize import requantize
 from .real_values import quantize, vdequantize
 
@@ -152,11 +152,11 @@ def nearest(p: Resize) -> ResizeKernel:
     return replace(copy, name="requantizing nearest", body=requantization.all_scalar().body)
 
 
-def rows_for(cpu: Build, verified: Verified) -> Iterator[Row]:
+def entries_for(cpu: Build, verified: Verified) -> Iterator[Entry]:
     data_types = (*BYTE_TYPES, DataType.F32)
-    yield from resize_rows("nearest", nearest, data_types, verified)
-    yield from resize_rows("bilinear", partial(bilinear, cpu), data_types, verified)
+    yield from resize_entries("nearest", nearest, data_types, verified)
+    yield from resize_entries("bilinear", partial(bilinear, cpu), data_types, verified)
 
 
-def rows() -> Iterator[Row]:
-    return rows_for(AARCH64, NEON)
+def entries() -> Iterator[Entry]:
+    return entries_for(AARCH64, NEON)

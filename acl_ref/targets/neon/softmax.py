@@ -8,21 +8,21 @@ import numpy as np
 from ... import scalar
 from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES
+from ...hooks import hookable
 from ...kernel import LANES, Kernel, Loop, SoftmaxKernel
 from ...neon import vcvtn, vfma, vmul
-from ...operators.softmax import Softmax
-from ...steps import step
+from ...parameters.softmax import Softmax
 from ..common import floats
 from ..common.exponentials import expf, vexp
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, unless_half
-from ..target import Row
+from ..target import Entry
 
 _CITATION = "softmax/generic/neon/impl.cpp: neon_softmax_x_quantized"
 STEPS = np.float32(256)  # the output's scale is 1/256
 
 
-@step
+@hookable
 def lane_distance(distance: Array) -> Array:
     """How far a value is below its row's maximum, as a float. That can be 255 even for int8."""
     return distance.astype(FLOAT32)
@@ -73,9 +73,9 @@ def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
     )
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON)
+        yield Entry(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON)
     for data_type in FLOAT_TYPES:
         build = partial(floats.softmax, "softmax/generic/neon/impl.h: neon_softmax_x_float")
-        yield Row(data_type, data_type, build, unless_half(NEON, data_type))
+        yield Entry(data_type, data_type, build, unless_half(NEON, data_type))

@@ -1,18 +1,24 @@
-"""Arm Compute Library 53.2 on AArch64 Neon, without SVE. The files here hold what has changed since 24.11."""
+"""Arm Compute Library 53.2 on AArch64 Neon, without SVE. The files here hold what has changed since 24.11.
 
-from collections.abc import Iterable
+Its layers round once at the end, except that a depthwise convolution still rounds twice.
+"""
 
-from ..common.builds import as_on_neon
-from ..common.verified import NEON_53
-from ..target import Row, Target, defects_by_file, rows_by_file
+from .. import neon
+from ..common.verified import HALF_ON_53, NEON, NEON_53
+from . import generate_proposals, layers, output_stage, pool2d, quantize
 
-_UNCHANGED = ("add", "depth_convert", "depthwise_conv2d", "dequantize", "matmul", "softmax", "upsample2d")
-
-
-def _unchanged(operator: str) -> Iterable[Row]:
-    return as_on_neon(operator, NEON_53) if operator in _UNCHANGED else ()
-
-
-TARGET = Target(
-    "neon-53", "Arm Compute Library 53.2 on AArch64 Neon", rows_by_file(__name__, _unchanged), defects_by_file(__name__)
+TARGET = neon.TARGET.derive(
+    "neon-53",
+    "Arm Compute Library 53.2 on AArch64 Neon",
+    verified=NEON_53,
+    inherits=lambda entry: entry.verified in (NEON, HALF_ON_53),  # those that the library has a Neon kernel for
+    replaced={
+        "conv2d": layers.entries,
+        "deconv2d": layers.entries,
+        "fully_connected": layers.entries,
+        "generate_proposals": generate_proposals.entries,
+        "output_stage": output_stage.entries,
+        "pool2d": pool2d.entries,
+        "quantize": quantize.entries,
+    },
 )

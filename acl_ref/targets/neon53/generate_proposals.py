@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from ... import scalar
-from ..common.proposals import proposal_rows
+from ..common.proposals import proposal_entries
 from ..common.verified import NEON_53
 from ..neon.generate_proposals import ARITHMETIC
-from ..target import Row
+from ..target import Entry
 
 
-def rows() -> Iterator[Row]:
-    for_floats, _ = proposal_rows(ARITHMETIC, NEON_53)
-    _, for_quantized = proposal_rows(ARITHMETIC._replace(place_anchor=scalar.multiply_add), NEON_53)
+def entries() -> Iterator[Entry]:
+    for_floats, _ = proposal_entries(ARITHMETIC, NEON_53)
+    _, for_quantized = proposal_entries(ARITHMETIC._replace(place_anchor=scalar.multiply_add), NEON_53)
     yield from (for_floats, for_quantized)

@@ -6,12 +6,12 @@ from functools import partial
 
 from ...formats import BYTE_TYPES
 from ...kernel import Kernel
-from ...operators.common.layers import QuantizedLayer
-from ..common.builds import as_on_neon
+from ...parameters.layers import QuantizedLayer
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON_53
+from ..neon import layers as neon
 from ..neon.layers import stage_of
-from ..target import Row
+from ..target import Entry
 from .output_stage import fixed_point
 
 
@@ -21,7 +21,7 @@ def requantize(narrow: Narrow, p: QuantizedLayer) -> Kernel:
     return replace(fixed_point(narrow, stage), source=source, leftover=None, monotonic=stage.cannot_wrap)
 
 
-def rows() -> Iterator[Row]:
-    yield from as_on_neon("conv2d", NEON_53)
+def entries() -> Iterator[Entry]:
+    yield from neon.entries()
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(requantize, narrow_to(data_type)), NEON_53)
+        yield Entry(data_type, data_type, partial(requantize, narrow_to(data_type)), NEON_53)

@@ -8,16 +8,16 @@ import numpy as np
 from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, DataType
+from ...hooks import alias, standing_for
 from ...kernel import Kernel
 from ...multiplier import PerChannel, left_and_right
 from ...neon import vadd, vclamp, vqdmulh, vqmovn, vqrdmulh, vrshr, vshl
-from ...operators.output_stage import FIXED_POINT, Stage
-from ...steps import alias, standing_for
-from ..common.builds import as_on_neon
+from ...parameters.stage import FIXED_POINT, Stage
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON_53
+from ..neon import output_stage as neon
 from ..neon.output_stage import rescale
-from ..target import Row
+from ..target import Entry
 
 high_multiply_down = alias("high_multiply_down", vqdmulh, "int32 a * b / 2**31, rounded down, saturated.")
 
@@ -92,8 +92,8 @@ def fixed_point_16(p: Stage) -> Kernel:
     return Kernel("fixed-point stage", citation, body, leftover, lanes=8, constants=p.constants)
 
 
-def rows() -> Iterator[Row]:
-    yield from as_on_neon("output_stage", NEON_53)
+def entries() -> Iterator[Entry]:
+    yield from neon.entries()
     for out in BYTE_TYPES:
-        yield Row(DataType.S32, out, partial(fixed_point, narrow_to(out)), NEON_53, FIXED_POINT)
-    yield Row(DataType.S32, DataType.QSYMM16, fixed_point_16, NEON_53, FIXED_POINT)
+        yield Entry(DataType.S32, out, partial(fixed_point, narrow_to(out)), NEON_53, FIXED_POINT)
+    yield Entry(DataType.S32, DataType.QSYMM16, fixed_point_16, NEON_53, FIXED_POINT)

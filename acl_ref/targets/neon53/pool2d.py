@@ -8,12 +8,11 @@ from ...formats import BYTE_TYPES, Quant, zero_point
 from ...kernel import Kernel
 from ...multiplier import quantize_multiplier
 from ...neon import vadd, vmovl, vsub
-from ...operators.pool2d import Pooling
-from ..common.builds import as_on_neon
+from ...parameters.pooling import Pooling
 from ..common.sequences import Narrow, narrow_to, scale_pair
 from ..common.verified import NEON_53
 from ..neon import pool2d as neon
-from ..target import Row
+from ..target import Entry
 from .output_stage import rescale_ties_up
 
 
@@ -35,7 +34,7 @@ def nhwc_requantizing_max(narrow: Narrow, p: Pooling, source: Quant, out: Quant)
     return Kernel("NHWC requantizing assembly", f"{function}/generic.cpp: {function}_impl", body)
 
 
-def rows() -> Iterator[Row]:
-    yield from as_on_neon("pool2d", NEON_53)
+def entries() -> Iterator[Entry]:
+    yield from neon.entries()
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON_53)
+        yield Entry(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON_53)

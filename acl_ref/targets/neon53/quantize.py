@@ -9,12 +9,12 @@ from ...checks import Array, Value
 from ...formats import DataType
 from ...kernel import Kernel
 from ...neon import vcvta
-from ...operators.quantize import Quantization
-from ..common.builds import as_on_neon
+from ...parameters.conversions import Quantization
 from ..common.sequences import round_then_offset, vround_then_offset, vtimes_reciprocal
 from ..common.verified import NEON_53
+from ..neon import quantize as neon
 from ..neon.quantize import to_symmetric
-from ..target import Row
+from ..target import Entry
 
 
 def per_channel(p: Quantization) -> Kernel:
@@ -32,7 +32,7 @@ def per_channel(p: Quantization) -> Kernel:
     return Kernel("per-channel quantize", source, body, leftover, constants={"scale": scales})
 
 
-def rows() -> Iterator[Row]:
-    yield from as_on_neon("quantize", NEON_53)
-    yield Row(DataType.F32, DataType.QSYMM8, to_symmetric, NEON_53)
-    yield Row(DataType.F32, DataType.QSYMM8_PER_CHANNEL, per_channel, NEON_53)
+def entries() -> Iterator[Entry]:
+    yield from neon.entries()
+    yield Entry(DataType.F32, DataType.QSYMM8, to_symmetric, NEON_53)
+    yield Entry(DataType.F32, DataType.QSYMM8_PER_CHANNEL, per_channel, NEON_53)

@@ -9,14 +9,14 @@ from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...kernel import Kernel, Loop
-from ...operators.activation import CLAMPS, FUNCTIONS, Activation
-from ..common.activations import Builders, clamp_dropping_nan, logistic, rows_of, stored_bounds, through_floats
+from ...parameters.activation import CLAMPS, FUNCTIONS, Activation
+from ..common.activations import Builders, clamp_dropping_nan, entries_of, logistic, stored_bounds, through_floats
 from ..common.exponentials import exp, scalar_exp
 from ..common.sequences import scale_pair
 from ..common.tanh import scalar_tanh, tanh
 from ..common.verified import OPENCL
 from ..neon.activation import scalar_function
-from ..target import Row
+from ..target import Entry
 
 _NARROWEST_VECTOR = 3  # PoCL takes a shorter row's exponentials one by one
 
@@ -63,10 +63,10 @@ def clamp_then_requantize(p: Activation) -> Kernel:
     return Kernel(p.function, "activation_layer_quant.cl: activation_layer_quant", work_item, lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     quantized: Builders = {**dict.fromkeys(FUNCTIONS, in_floats), **dict.fromkeys(CLAMPS, clamp_then_requantize)}
     builders: dict[DataType, Builders] = {
         **dict.fromkeys((*BYTE_TYPES, DataType.QSYMM16), quantized),
         DataType.F32: dict.fromkeys(FUNCTIONS, of_floats),
     }
-    return rows_of(builders, OPENCL)
+    return entries_of(builders, OPENCL)

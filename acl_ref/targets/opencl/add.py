@@ -5,12 +5,12 @@ from functools import partial
 
 from ... import scalar
 from ...checks import Array
-from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
+from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import PairQuants
+from ...parameters.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import OPENCL, unless_half
-from ..target import Row
+from ..target import Entry
 from .real_values import quantize
 
 # By sign. The macro OP_FUN_NAME makes the library's function names.
@@ -36,8 +36,14 @@ def of_floats(sign: int, _: None) -> Kernel:
     return Kernel(f"float {name}", f"elementwise_operation.cl: {function}", work_item, lanes=1)
 
 
-def rows(sign: int = 1) -> Iterator[Row]:
+def entries(sign: int = 1) -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, partial(quantized, sign), OPENCL)
+        yield Entry(data_type, data_type, partial(quantized, sign), OPENCL)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, partial(of_floats, sign), unless_half(OPENCL, data_type))
+        yield Entry(data_type, data_type, partial(of_floats, sign), unless_half(OPENCL, data_type))
+
+
+def subtract_entries() -> Iterator[Entry]:
+    """Subtraction is addition's kernel with another operation. It also takes 16-bit input."""
+    yield from entries(sign=-1)
+    yield Entry(DataType.QSYMM16, DataType.QSYMM16, partial(quantized, -1), OPENCL)

@@ -6,11 +6,11 @@ from functools import partial
 from ...checks import Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
 from ...kernel import Kernel
-from ...operators.concatenate import Part
+from ...parameters.conversions import Part
 from ..common.copies import copy, copy_only
 from ..common.sequences import real_value
 from ..common.verified import OPENCL, unless_half
-from ..target import Row
+from ..target import Entry
 from .real_values import quantize
 
 _COPY_CITATION = "concatenate.cl: concatenate_width"
@@ -26,8 +26,8 @@ def of_bytes(p: Part | None) -> Kernel:
     return Kernel("requantizing copy", "concatenate.cl: requantize", work_item, lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, of_bytes, OPENCL)
+        yield Entry(data_type, data_type, of_bytes, OPENCL)
     for data_type in (DataType.QSYMM16, *FLOAT_TYPES):
-        yield Row(data_type, data_type, partial(copy_only, _COPY_CITATION), unless_half(OPENCL, data_type))
+        yield Entry(data_type, data_type, partial(copy_only, _COPY_CITATION), unless_half(OPENCL, data_type))

@@ -5,20 +5,20 @@ from dataclasses import replace
 from functools import partial
 
 from ...kernel import Kernel
-from ...operators.depth_convert import Conversion
+from ...parameters.conversions import Conversion
 from ..common.verified import on_opencl
 from ..neon import depth_convert as neon
-from ..target import Row
+from ..target import Entry
 
 
-def cast(row: Row, p: Conversion) -> Kernel:
-    direction = "up" if row.source.dtype.itemsize < row.out.dtype.itemsize else "down"
-    return replace(row.build(p).all_scalar(), source=f"cast.cl: cast_{direction}")
+def cast(entry: Entry, p: Conversion) -> Kernel:
+    direction = "up" if entry.source.dtype.itemsize < entry.out.dtype.itemsize else "down"
+    return replace(entry.build(p).all_scalar(), source=f"cast.cl: cast_{direction}")
 
 
-def rows() -> Iterator[Row]:
-    for row in neon.rows():
-        if row.source.is_quantized or row.out.is_quantized:
-            yield row
+def entries() -> Iterator[Entry]:
+    for entry in neon.entries():
+        if entry.source.is_quantized or entry.out.is_quantized:
+            yield entry
         else:
-            yield Row(row.source, row.out, partial(cast, row), on_opencl(row.verified))
+            yield Entry(entry.source, entry.out, partial(cast, entry), on_opencl(entry.verified))

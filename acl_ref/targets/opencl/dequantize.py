@@ -6,11 +6,11 @@ from ... import scalar
 from ...checks import FLOAT32, Array, Value
 from ...formats import zero_point
 from ...kernel import Kernel
-from ...operators.dequantize import Dequantization
+from ...parameters.conversions import Dequantization
 from ..common.sequences import real_value
 from ..common.verified import on_opencl
 from ..neon import dequantize as neon
-from ..target import Row
+from ..target import Entry
 
 
 def dequantize(p: Dequantization) -> Kernel:
@@ -22,6 +22,6 @@ def dequantize(p: Dequantization) -> Kernel:
     return Kernel("dequantize", citation, work_item, lanes=1, constants={"scale": p.source.scale_for(p.shape)})
 
 
-def rows() -> Iterator[Row]:
-    for row in neon.rows():
-        yield Row(row.source, row.out, dequantize, on_opencl(row.verified))
+def entries() -> Iterator[Entry]:
+    for entry in neon.entries():
+        yield Entry(entry.source, entry.out, dequantize, on_opencl(entry.verified))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ... import scalar
 from ..common.exponentials import scalar_exp
-from ..common.proposals import BoxArithmetic, as_instruction, proposal_rows
+from ..common.proposals import BoxArithmetic, as_instruction, proposal_entries
 from ..common.verified import OPENCL
-from ..target import Row
+from ..target import Entry
 
 ARITHMETIC = BoxArithmetic(
     "bounding_box_transform.cl: bounding_box_transform",
@@ -17,5 +17,5 @@ ARITHMETIC = BoxArithmetic(
 )
 
 
-def rows() -> Iterator[Row]:
-    return proposal_rows(ARITHMETIC, OPENCL)
+def entries() -> Iterator[Entry]:
+    return proposal_entries(ARITHMETIC, OPENCL)

@@ -5,11 +5,11 @@ from functools import partial
 
 from ...formats import BYTE_TYPES, FLOAT_TYPES
 from ...kernel import Kernel
-from ...operators.common.layers import QuantizedLayer
+from ...parameters.layers import QuantizedLayer
 from ..common import floats
 from ..common.verified import OPENCL, unless_half
 from ..neon.layers import stage_of
-from ..target import Row
+from ..target import Entry
 from .output_stage import fixed_point
 
 
@@ -17,8 +17,8 @@ def requantize(p: QuantizedLayer) -> Kernel:
     return fixed_point("gemmlowp.cl: gemmlowp_offset_contribution_quantize_down_fixedpoint", stage_of(p))
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, requantize, OPENCL)
+        yield Entry(data_type, data_type, requantize, OPENCL)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, partial(floats.layer, "ClGemm.cpp: run"), unless_half(OPENCL, data_type))
+        yield Entry(data_type, data_type, partial(floats.layer, "ClGemm.cpp: run"), unless_half(OPENCL, data_type))

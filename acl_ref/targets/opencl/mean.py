@@ -9,13 +9,13 @@ from ... import scalar
 from ...checks import FLOAT32, INT32, Array, Dtype
 from ...engine.mean import MeanKernel
 from ...formats import BYTE_TYPES, DataType, Quant, zero_point
+from ...hooks import instruction
 from ...kernel import Kernel
-from ...operators.mean import Mean
-from ...steps import instruction
+from ...parameters.mean import Mean
 from ..common.mean_passes import Pass, chained
 from ..common.sequences import real_value, round_then_offset
 from ..common.verified import OPENCL
-from ..target import Row
+from ..target import Entry
 
 
 def _citation(this: Pass) -> str:
@@ -64,7 +64,7 @@ def of_floats(p: Mean) -> Kernel:
     return chained(p, partial(float_pass, None), FLOAT32)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, quantized, OPENCL)
-    yield Row(DataType.F32, DataType.F32, of_floats, OPENCL)
+        yield Entry(data_type, data_type, quantized, OPENCL)
+    yield Entry(DataType.F32, DataType.F32, of_floats, OPENCL)

@@ -6,10 +6,10 @@ from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
 from ...kernel import Kernel
-from ...operators.common.pairwise import PairQuants
+from ...parameters.pairwise import PairQuants
 from ..common.sequences import real_value
 from ..common.verified import OPENCL, unless_half
-from ..target import Row
+from ..target import Entry
 from .real_values import quantize
 
 
@@ -25,8 +25,8 @@ def of_floats(_: None) -> Kernel:
     return Kernel("float multiply", "pixelwise_mul_float.cl: pixelwise_mul_float", scalar.multiply, lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in (*BYTE_TYPES, DataType.QSYMM16):
-        yield Row(data_type, data_type, quantized, OPENCL)
+        yield Entry(data_type, data_type, quantized, OPENCL)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, of_floats, unless_half(OPENCL, data_type))
+        yield Entry(data_type, data_type, of_floats, unless_half(OPENCL, data_type))

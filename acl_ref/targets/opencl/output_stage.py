@@ -7,10 +7,10 @@ from ...checks import Array
 from ...formats import BYTE_TYPES, DataType
 from ...kernel import Kernel
 from ...multiplier import PerChannel
-from ...operators.output_stage import FIXED_POINT, FLOAT, INTEGER, Stage
+from ...parameters.stage import FIXED_POINT, FLOAT, INTEGER, Stage
 from ..common.verified import OPENCL
 from ..neon.output_stage import float_scale, scalar_rescale, without_equal_bounds
-from ..target import Row
+from ..target import Entry
 
 
 def integer_scale(p: Stage) -> Kernel:
@@ -39,9 +39,9 @@ def fixed_point_alone(p: Stage) -> Kernel:
     return fixed_point("gemmlowp.cl: gemmlowp_output_stage_quantize_down_fixedpoint", without_equal_bounds(p))
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for out in BYTE_TYPES:
-        yield Row(DataType.S32, out, integer_scale, OPENCL, INTEGER)
-        yield Row(DataType.S32, out, fixed_point_alone, OPENCL, FIXED_POINT)
-        yield Row(DataType.S32, out, float_scale, OPENCL, FLOAT)
-    yield Row(DataType.S32, DataType.QSYMM16, fixed_point_alone, OPENCL, FIXED_POINT)
+        yield Entry(DataType.S32, out, integer_scale, OPENCL, INTEGER)
+        yield Entry(DataType.S32, out, fixed_point_alone, OPENCL, FIXED_POINT)
+        yield Entry(DataType.S32, out, float_scale, OPENCL, FLOAT)
+    yield Entry(DataType.S32, DataType.QSYMM16, fixed_point_alone, OPENCL, FIXED_POINT)

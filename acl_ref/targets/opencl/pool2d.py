@@ -7,14 +7,14 @@ import numpy as np
 from ... import scalar
 from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
+from ...hooks import standing_for
 from ...kernel import Kernel
-from ...operators.pool2d import Pooling
-from ...steps import standing_for
+from ...parameters.pooling import Pooling
 from ..common import floats
 from ..common.sequences import real_value, times_reciprocal
 from ..common.verified import OPENCL, unless_half
 from ..neon.pool2d import Cells, average
-from ..target import Row
+from ..target import Entry
 from .real_values import quantize
 
 
@@ -49,8 +49,8 @@ def of_floats(p: Pooling) -> Kernel:
     return floats.pooling(f"{layout}/pooling_layer.cl: pooling_layer_MxN_{layout}", p)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, quantized, OPENCL)
+        yield Entry(data_type, data_type, quantized, OPENCL)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, of_floats, unless_half(OPENCL, data_type))
+        yield Entry(data_type, data_type, of_floats, unless_half(OPENCL, data_type))

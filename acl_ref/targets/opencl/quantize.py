@@ -9,11 +9,11 @@ from ... import scalar
 from ...checks import FLOAT16, Array
 from ...formats import ASYMMETRIC_TYPES, BYTE_TYPES, DataType, zero_point
 from ...kernel import Kernel
-from ...operators.quantize import Quantization, Requantization
+from ...parameters.conversions import Quantization, Requantization
 from ..common.sequences import as_float, round_then_offset
 from ..common.verified import HALF_SOURCE, OPENCL
 from ..neon.quantize import folded, symmetric_rows
-from ..target import Row
+from ..target import Entry
 
 _CITATION = "quantization_layer.cl: quantization_layer"
 
@@ -51,10 +51,10 @@ def requantize(p: Requantization) -> Kernel:
     return Kernel("requantize", _CITATION, work_item, lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for out in ASYMMETRIC_TYPES:
-        yield Row(DataType.F32, out, from_float, OPENCL)
-        yield Row(DataType.F16, out, from_half, HALF_SOURCE)
+        yield Entry(DataType.F32, out, from_float, OPENCL)
+        yield Entry(DataType.F16, out, from_half, HALF_SOURCE)
     for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):
-        yield Row(source, out, requantize, OPENCL)
+        yield Entry(source, out, requantize, OPENCL)
     yield from symmetric_rows()

@@ -8,15 +8,15 @@ import numpy as np
 from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, DataType, zero_point
-from ...operators.resize2d import Resize
+from ...hooks import hookable, implementation, instruction
+from ...parameters.resize import Resize
 from ...sampling import ResizeKernel
-from ...steps import implementation, instruction, step
 from ..common.exponentials import fused
-from ..common.resizes import bilinear_taps, copy_nearest, resize_rows
+from ..common.resizes import bilinear_taps, copy_nearest, resize_entries
 from ..common.sequences import ONE, as_float, real_value, round_then_offset
 from ..common.verified import OPENCL
 from ..neon.resize2d import fused_sum
-from ..target import Row
+from ..target import Entry
 
 _TAPS = partial(bilinear_taps, fused)
 
@@ -27,7 +27,7 @@ def round_up(s: Array) -> Array:
     return implementation(scalar.truncate)(np.ceil(s))
 
 
-@step
+@hookable
 def printed_scale(scale: np.float32) -> np.float32:
     """The kernel's source gets the scale with six decimals. It cancels, so 1 can stand in where that leaves 0."""
     return np.float32(f"{scale:.6f}") or ONE
@@ -75,7 +75,7 @@ def nearest(p: Resize) -> ResizeKernel:
     return copy_nearest(f"{layout}/scale.cl: scale_nearest_neighbour_{layout}")
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     data_types = (*BYTE_TYPES, DataType.F32)
-    yield from resize_rows("nearest", nearest, data_types, OPENCL)
-    yield from resize_rows("bilinear", bilinear, data_types, OPENCL)
+    yield from resize_entries("nearest", nearest, data_types, OPENCL)
+    yield from resize_entries("bilinear", bilinear, data_types, OPENCL)

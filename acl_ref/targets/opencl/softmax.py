@@ -9,13 +9,13 @@ from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES
 from ...kernel import LANES, Kernel, SoftmaxKernel
-from ...operators.softmax import Softmax
+from ...parameters.softmax import Softmax
 from ..common import floats
 from ..common.exponentials import exp, scalar_exp
 from ..common.sequences import real_value
 from ..common.verified import OPENCL, unless_half
 from ..neon.softmax import STEPS
-from ..target import Row
+from ..target import Entry
 
 _CITATION = "softmax_layer.cl: softmax_x"
 
@@ -62,8 +62,8 @@ def quantized(p: Softmax) -> Kernel:
     )
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
-        yield Row(data_type, data_type, quantized, OPENCL)
+        yield Entry(data_type, data_type, quantized, OPENCL)
     for data_type in FLOAT_TYPES:
-        yield Row(data_type, data_type, partial(floats.softmax, _CITATION), unless_half(OPENCL, data_type))
+        yield Entry(data_type, data_type, partial(floats.softmax, _CITATION), unless_half(OPENCL, data_type))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from ...formats import BYTE_TYPES, FLOAT_TYPES
 from ...kernel import Kernel, unchanged
 from ..common.verified import OPENCL, unless_half
-from ..target import Row
+from ..target import Entry
 
 COPY = Kernel("upsample", "deconvolution_layer.cl: deconvolution_upsample", unchanged, lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     for data_type in (*BYTE_TYPES, *FLOAT_TYPES):
-        yield Row(data_type, data_type, lambda _: COPY, unless_half(OPENCL, data_type))
+        yield Entry(data_type, data_type, lambda _: COPY, unless_half(OPENCL, data_type))

@@ -1,17 +1,36 @@
 """TFLite Micro's reference kernels, which CMSIS-NN is tested against. Most are LiteRT's, without uint8."""
 
+from ...formats import DataType
 from .. import litert
-from ..target import Target, rows_by_file
+from ..model_rules import Feature, ModelRules
+from ..target import no_entries
+from . import activation, entries
 from .in_models import as_in_model
-from .inherited import inherited
-from .model_rules import MODEL_RULES
 
-TARGET = Target(
+# TFLite Micro never works out a shape, and its STRIDED_SLICE takes element i of each operand to be for axis i.
+_MODEL_RULES = ModelRules(
+    misreads=frozenset({Feature.STALE_SHAPE, Feature.STALE_DEPTH_MULTIPLIER, Feature.IRREGULAR_SLICE}),
+    casts_nan_to_zero=True,
+    leading_nan_is_largest=True,
+)
+
+TARGET = litert.TARGET.derive(
     "tflite-micro",
     "TFLite Micro's reference kernels",
-    rows_by_file(__name__, inherited),
-    litert.TARGET.defects,
+    verified=entries.MICRO,
+    inherits=lambda entry: entry.source is not DataType.QASYMM8,
+    replaced={
+        "activation": activation.entries,
+        "deconv2d": entries.for_deconv2d,
+        "depth_convert": entries.for_depth_convert,
+        "dequantize": entries.for_dequantize,
+        "fully_connected": entries.for_fully_connected,
+        "matmul": no_entries,  # its BATCH_MATMUL gives no int32
+        "quantize": entries.for_quantize,
+        "resize2d": entries.for_resize2d,
+        "softmax": entries.for_softmax,
+        "upsample2d": no_entries,  # it has no DILATE
+    },
     as_in_model=as_in_model,
-    case_rules=litert.TARGET.case_rules,
-    model_rules=MODEL_RULES,
+    model_rules=_MODEL_RULES,
 )

@@ -10,10 +10,10 @@ from ... import scalar
 from ...checks import INT32, Array
 from ...errors import bad_value
 from ...formats import DataType, zero_point
+from ...hooks import instruction
 from ...kernel import Kernel
-from ...operators.activation import FUNCTIONS, Activation
-from ...steps import instruction
-from ..common.activations import Builders, rows_of, stored_bounds
+from ...parameters.activation import FUNCTIONS, Activation
+from ..common.activations import Builders, entries_of, stored_bounds
 from ..litert import activation as litert
 from ..litert.fixed_point import (
     constant,
@@ -24,8 +24,8 @@ from ..litert.fixed_point import (
 )
 from ..litert.hard_swish import hard_swish
 from ..litert.rescale import multiply_by_quantized_multiplier, quantize_multiplier
-from ..target import Row
-from .inherited import MICRO
+from ..target import Entry
+from .entries import MICRO
 
 _INTEGER_BITS = 4  # of the rescaled input
 _COARSEST_SCALE = 4.0  # from here on every input but real 0 saturates
@@ -69,7 +69,7 @@ def relu6(p: Activation) -> Kernel:
     return Kernel("relu6", "micro/kernels/activations.h: Relu6Quantized", lambda s: scalar.clamp(s, *bounds), lanes=1)
 
 
-def rows() -> Iterator[Row]:
+def entries() -> Iterator[Entry]:
     builders: dict[DataType, Builders] = {
         DataType.QASYMM8_SIGNED: {
             **litert.OF_BYTES,
@@ -81,4 +81,4 @@ def rows() -> Iterator[Row]:
         DataType.QSYMM16: {**litert.OF_QSYMM16, "relu6": relu6},
         DataType.F32: dict.fromkeys(FUNCTIONS, litert.of_floats),
     }
-    return (row for row in rows_of(builders, MICRO) if row.form != "relu_n1_to_1")
+    return (entry for entry in entries_of(builders, MICRO) if entry.mode != "relu_n1_to_1")

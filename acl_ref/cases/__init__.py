@@ -1,0 +1,1 @@
+"""Generating calls that reach the edges of an operator's arithmetic."""

@@ -1,0 +1,37 @@
+"""Edge cases of multiplication."""
+
+import math
+
+import numpy as np
+
+from ...formats import DataType
+from ..draw import Draw
+from . import Arguments, Cases
+from .common import draw_bounds, draw_type
+from .pairs import PINS, aimed_at_ties, draw_shapes, float_arguments, near_zero
+
+
+def _products_in_a_step(draw: Draw, data_type: DataType) -> float:
+    """The inverse of the multiplier. Near 8, Neon changes from its fixed-point kernel to its float one."""
+    if data_type is DataType.QSYMM16:
+        return draw.choice((2, 1024, 2**15, 2**15, 2**16)) if draw.one_in(2) else draw.scale(10, 15)
+    return draw.choice((2, 4, 6, 7.9, 8, 8, 8.2, 10, 64, 128, 255, 256, 0.5)) if draw.one_in(2) else draw.scale(1, 8)
+
+
+def arguments(draw: Draw) -> Arguments:
+    data_type, shapes = draw_type(draw, "multiply"), draw_shapes(draw)
+    if data_type.is_float:
+        return float_arguments(draw, data_type, shapes)
+    first, second = draw.source_quant(data_type), draw.other_quant(data_type)
+    product_scale = float(first.scale) * float(second.scale)
+    quant = draw.output_quant(data_type, scale=product_scale * _products_in_a_step(draw, data_type))
+    if draw.one_in(4):
+        a, b = draw.tensor(first, shapes[0]), draw.tensor(second, shapes[1])
+    else:  # most products stay in range
+        steps = math.ceil(math.sqrt(float((quant or first).scale) / product_scale * (data_type.max - data_type.min)))
+        a, b = near_zero(draw, first, shapes[0], steps), near_zero(draw, second, shapes[1], steps)
+    a = aimed_at_ties(draw, np.multiply, a, b, quant or first)
+    return {"a": a, "b": b, "quant": quant} | draw_bounds(draw, data_type)
+
+
+CASES = Cases(arguments, PINS)

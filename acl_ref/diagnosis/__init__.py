@@ -1,0 +1,1 @@
+"""Judging another back end's output, and finding why it differs from the reference."""

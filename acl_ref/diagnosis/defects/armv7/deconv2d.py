@@ -1,0 +1,27 @@
+"""A defect that 32-bit addresses give a second form."""
+
+import numpy as np
+
+from ....call import Call
+from ...variants import Variant
+from ..defect_list import DefectList
+from ..neon import layers
+from ..neon.common import undefined_lines, window_of
+
+DEFECTS = DefectList("ACL 24.11")
+
+
+@DEFECTS.share(layers.deconv_large_padding, "deconv2d")
+def large_padding(call: Call) -> list[Variant] | Variant | None:
+    """With a stride, the upsampling that crashes on AArch64 may get away with it, since its addresses wrap around.
+
+    The inputs that the padding should cut from one edge then land at the opposite edge of a neighbouring row or image.
+    """
+    window = window_of(call)
+    if all(axis.stride == 1 for axis in window):
+        return layers.deconv_large_padding.variants(call)
+    rows, columns = (
+        (np.arange(axis.outputs) <= axis.after - axis.size) | (np.arange(axis.outputs)[::-1] <= axis.before - axis.size)
+        for axis in window
+    )
+    return undefined_lines(call, rows, columns)

@@ -1,0 +1,24 @@
+"""Defects of AArch64 that take another form with Armv7's instructions."""
+
+from .... import neon
+from ....call import Call
+from ....targets.neon.add import repeated_term
+from ...mistakes.integers import as_on_arm, overflowing_quantize
+from ...variants import Variant
+from ..defect_list import DefectList
+from ..neon import elementwise as on_aarch64
+
+DEFECTS = DefectList("ACL 24.11")
+
+
+@DEFECTS.share(on_aarch64.quantize_overflow, "quantize")
+def quantize_overflow(call: Call) -> Variant:
+    return overflowing_quantize(as_on_arm, as_on_arm)
+
+
+@DEFECTS.share(on_aarch64.broadcast_scale, "add")
+def broadcast_scale(call: Call) -> Variant | None:
+    p = call.plan().parameters
+    if p is None or p.repeated != "a":
+        return None
+    return Variant({repeated_term: lambda offset, a, scale: neon.vmla(offset, a, p.b.scale / p.out.scale)})

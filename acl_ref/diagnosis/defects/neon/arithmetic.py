@@ -1,0 +1,92 @@
+"""Defects of multiplication, subtraction, concatenation and the mean."""
+
+import numpy as np
+
+from .... import neon, scalar
+from ....call import Call
+from ....checks import Array
+from ....hooks import implementation
+from ....kernel import LANES
+from ....targets.neon import add, mean, multiply
+from ...mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
+from ...variants import Variant, is_quantized
+from ..defect_list import DefectList
+from . import elementwise
+
+DEFECTS = DefectList("ACL 24.11")
+
+_BATCH_AXIS = -4
+
+
+@DEFECTS.share(elementwise.quantize_overflow, "multiply subtract concatenate")
+def quantize_overflow(call: Call) -> Variant | None:
+    return overflowing_quantize(as_on_arm, by_way_of_int64) if is_quantized(call) else None
+
+
+@DEFECTS.share(elementwise.quantize_overflow, "add subtract")
+def leftover_overflow(call: Call) -> Variant | None:
+    """The leftover loop of the 8-bit float kernel cuts lround's result to 32 bits."""
+
+    def lround(s: Array) -> Array:
+        return np.where(np.abs(s) < 2.0**30, implementation(scalar.round_away)(s), by_way_of_int64(s))
+
+    return Variant({scalar.round_away: lround}) if call["a"].dtype.itemsize == 1 else None
+
+
+@DEFECTS.share(elementwise.broadcast_scale, "subtract")
+def broadcast_scale(call: Call) -> Variant | None:
+    p = call.plan().parameters
+    if not p or p.repeated != "a":
+        return None
+    other_scale = -p.b.scale / p.out.scale
+    return Variant({add.repeated_term: lambda offset, a, scale: neon.vfma(offset, a, other_scale)})
+
+
+@DEFECTS.add(
+    "acl-defect-33-mean-saturates",
+    "mean",
+    "a mean over several axes on Neon saturates to the output's range after each axis.",
+    "Reshape the input so that the axes are one, or keep the input's quantization and requantize the result.",
+)
+def mean_saturates(call: Call) -> Variant | None:
+    p = call.plan().parameters
+    if not p.quants or len(p.axes) < 2:
+        return None
+    return Variant({mean.handed_on: lambda means, dtype: neon.vqmovn(means, dtype)})
+
+
+@DEFECTS.add(
+    "acl-defect-34-concatenate-batch-lanes",
+    "concatenate",
+    "an input that Neon requantizes along the fourth axis from the end gets only the first vector of each row.",
+    "Quantize the inputs to the output's quantization first, or reshape them to three dimensions.",
+)
+def concatenate_batch_lanes(call: Call) -> Variant | None:
+    plan = call.plan()
+    shape, joined = plan.output.shape, plan.parameters.joined
+    unwritten = slice(LANES, shape[-1] - shape[-1] % LANES)
+    if joined.axis - len(shape) != _BATCH_AXIS or unwritten.stop <= unwritten.start:
+        return None
+
+    def edit(output: Array, actual: Array) -> Array:
+        if actual.shape != output.shape:
+            return output
+        edited = output.copy()
+        for number, given in enumerate(plan.operands.values()):
+            if given.quant != plan.output.quant:
+                place = joined.place_of(number)
+                edited[place][..., unwritten] = actual[place][..., unwritten]
+        return edited
+
+    return Variant(edits=(edit,))
+
+
+@DEFECTS.add(
+    "acl-defect-35-multiply-wraps",
+    "multiply",
+    "Neon's fixed-point int8 multiplication wraps from a result below -8192 to the highest value.",
+    "Use QASYMM8 for this layer: add 128 to the values and the zero points.",
+)
+def multiply_wraps(call: Call) -> Variant | None:
+    unchecked = Variant({multiply.kept_in_range: lambda product, multiplier, offset: product})
+    return unchecked if call["a"].dtype == np.int8 else None

@@ -1,0 +1,132 @@
+"""Defects of pooling."""
+
+import numpy as np
+
+from ....call import Call
+from ....checks import Array
+from ....formats import Quant
+from ....geometry import TO_NHWC
+from ....targets.neon.pool2d import folded
+from ...mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
+from ...mistakes.structure import RAW_ZERO_PADDING
+from ...variants import Variant, changing, is_quantized
+from ..defect_list import DefectList
+from .common import WITH_A_SECOND_IMAGE, window_of, within
+
+DEFECTS = DefectList("ACL 24.11")
+
+
+@DEFECTS.add(
+    "acl-defect-3-average-padding",
+    "pool2d",
+    "a quantized average with exclude_padding=False counts padding as raw 0.",
+    "Pad the input with its zero point yourself, and pool without padding.",
+)
+def average_padding(call: Call) -> Variant | None:
+    if call["kind"] != "avg" or call["exclude_padding"] or not is_quantized(call):
+        return None
+    return RAW_ZERO_PADDING
+
+
+@DEFECTS.add(
+    "acl-defect-4-nchw-pool-stride",
+    "pool2d",
+    "a quantized 2x2 or 3x3 pool on Neon NCHW with a horizontal stride of 3 or more leaves most columns unwritten.",
+    "Use NHWC for this layer.",
+)
+def nchw_stride(call: Call) -> Variant | None:
+    rows, columns = window_of(call)
+
+    def edit(output: Array, actual: Array) -> Array:
+        column = np.arange(output.shape[3])
+        written = np.where(column == 0, output, within(actual, output.shape))  # later ones from the wrong inputs
+        unwritten = np.clip(0, *call.plan().result_range)
+        return np.where(column % (17 - columns.size) == 0, written, unwritten).astype(output.dtype)
+
+    small = rows.size == columns.size and columns.size in (2, 3) and columns.stride >= 3
+    return Variant(edits=(edit,)) if small and call["layout"] == "NCHW" and is_quantized(call) else None
+
+
+def _has_assembly_kernel(call: Call) -> bool:
+    is_padded = any(axis.before or axis.after for axis in window_of(call))
+    pads_uint8 = call["x"].dtype == np.uint8 and is_padded and not call["exclude_padding"]
+    return call["layout"] == "NHWC" and not (call["kind"] == "l2" or call.plan().parameters.requantizes or pads_uint8)
+
+
+@DEFECTS.add(
+    "acl-defect-24-pool-single-row",
+    "pool2d",
+    "on Neon, pooling an input of shape (1, 1, 1, n) reads before it for every output row but the first, or in NHWC "
+    "for every column but the first.",
+    WITH_A_SECOND_IMAGE,
+)
+def single_row(call: Call) -> Variant | None:
+    return None if _has_assembly_kernel(call) else read_before_the_row(call)
+
+
+def read_before_the_row(call: Call) -> Variant | None:
+    def edit(output: Array, actual: Array) -> Array:
+        return np.concatenate([output[:, :, :1], within(actual, output.shape)[:, :, 1:]], 2)
+
+    applies = call["x"].shape[:3] == (1, 1, 1) and call.plan().output.shape[2] > 1
+    return Variant(edits=(edit,)) if applies else None
+
+
+def nan_ignored(call: Call) -> Variant | None:
+    if is_quantized(call) or call["kind"] != "max" or not np.isnan(call["x"]).any():
+        return None
+    return changing(x=np.where(np.isnan(call["x"]), -np.inf, call["x"]))
+
+
+@DEFECTS.add(
+    "acl-defect-25-max-pool-nan",
+    "pool2d",
+    "float max pooling passes over NaN: on OpenCL, and on Neon NCHW unless the window is 2x2, 3x3 or 7x7.",
+    "Also max-pool a tensor that is 1 at each NaN and 0 elsewhere, and put NaN wherever that gives 1.",
+)
+def max_pool_nan(call: Call) -> Variant | None:
+    has_own_kernel = call.plan().parameters.size in ((2, 2), (3, 3), (7, 7))
+    return nan_ignored(call) if call["layout"] == "NCHW" and not has_own_kernel else None
+
+
+def has_huge_scale_ratio(call: Call) -> bool:
+    """Whether 256 steps of the input are beyond int32 in steps of the output."""
+    quants = call.plan().parameters.quants
+    return quants is not None and float(quants[0].scale) / float(quants[1].scale) >= 2**23
+
+
+@DEFECTS.add(
+    "acl-defect-43-pool-scale-overflow",
+    "pool2d",
+    "a pool's results, and its folded zero point, wrap around from an input scale of 2**23 times the output's.",
+    "Use an output scale of 2**-16 times the input's. That gives the same output, since all but real 0 saturates.",
+)
+def scale_overflow(call: Call) -> Variant | None:
+    def folded_in_int32(source: Quant, out: Quant) -> tuple[np.float32, int]:
+        scale = out.scale / source.scale
+        offset = np.int32(out.offset) - as_on_arm(np.array([source.offset], np.float32) / scale)
+        return scale, int(offset[0])
+
+    wrapping = overflowing_quantize(as_on_arm, by_way_of_int64) & Variant({folded: folded_in_int32})
+    return wrapping if has_huge_scale_ratio(call) else None
+
+
+@DEFECTS.add(
+    "acl-defect-5-ceil-mode-window",
+    "pool2d",
+    "ceil_mode adds a last window that lies wholly in the padding.",
+    "Drop the last row or column, or use less padding.",
+)
+def ceil_window(call: Call) -> Variant | None:
+    window = window_of(call)
+    extra = [(a.outputs - 1) * a.stride + a.size < a.before + a.length + a.after for a in window]
+
+    def edit(output: Array, actual: Array) -> Array:
+        shape = list(output.shape)
+        for axis, more in zip(TO_NHWC[call["layout"]][1:3], extra, strict=True):
+            shape[axis] += more
+        grown = actual.astype(output.dtype) if actual.shape == tuple(shape) else np.zeros(shape, output.dtype)
+        within(grown, output.shape)[...] = output
+        return grown
+
+    return Variant(edits=(edit,)) if call["ceil_mode"] and any(extra) else None

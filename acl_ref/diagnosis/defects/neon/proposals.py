@@ -1,0 +1,42 @@
+"""Defects of generate_proposals. They are in its suppression, which every build shares."""
+
+import numpy as np
+
+from ....call import Call
+from ....checks import INT32_MAX, Array
+from ....hooks import Function, implementation
+from ....parameters.proposals import ProposalOptions
+from ....targets.common import proposals
+from ...variants import Variant, changing
+from ..defect_list import DefectList
+
+DEFECTS = DefectList("ACL 24.11")
+
+
+def _tolerates_if_intersection_is_large(kept: Array, later: Array, p: ProposalOptions) -> Array:
+    width, height = (proposals.shared_length(kept, later, axis) for axis in (0, 1))
+    return np.asarray(implementation(proposals.tolerates)(kept, later, p) & (np.minimum(width, height) >= p.min_size))
+
+
+@DEFECTS.add(
+    "acl-defect-41-proposal-min-size",
+    "generate_proposals",
+    "`min_size` is tested on a box's intersection with each better box, and never on the box itself.",
+    "Set the scores of small boxes to 0 beforehand, and pass min_size=0.",
+)
+def min_size_of_intersection(call: Call) -> Variant | None:
+    swaps: dict[Function, Function] = {
+        proposals.is_large_enough: lambda boxes, p: np.ones(len(boxes), bool),
+        proposals.tolerates: _tolerates_if_intersection_is_large,
+    }
+    return Variant(swaps) if call["min_size"] > 0 else None
+
+
+@DEFECTS.add(
+    "acl-defect-42-proposal-overrun",
+    "generate_proposals",
+    "if more boxes survive than `pre_nms` or `post_nms`, all are counted, and written past the end of the outputs.",
+    "Set both limits to the number of scores, and keep the first boxes.",
+)
+def overrun(call: Call) -> Variant:
+    return changing(pre_nms=INT32_MAX, post_nms=INT32_MAX)

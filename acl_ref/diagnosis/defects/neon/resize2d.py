@@ -1,0 +1,17 @@
+"""The defect of resizing."""
+
+from ....call import Call
+from ...variants import Variant, changing
+from ..defect_list import DefectList
+
+DEFECTS = DefectList("ACL 24.11")
+
+
+@DEFECTS.add(
+    "acl-defect-37-nearest-ignores-quant",
+    "resize2d",
+    "a nearest resize on Neon copies stored values, whatever the output's quantization.",
+    "Resize to the input's quantization, and then requantize with `quantize`.",
+)
+def nearest_ignores_quant(call: Call) -> Variant | None:
+    return changing(quant=None) if call["kind"] == "nearest" and call.plan().parameters.requantizes else None

@@ -1,0 +1,59 @@
+"""Defects of the F16 kernels, which Debian's 24.11 is built without."""
+
+import numpy as np
+
+from ....call import Call
+from ....checks import FLOAT16, Array
+from ...variants import Variant
+from ..defect_list import DefectList
+from ..neon.common import window_of, within
+
+DEFECTS = DefectList("ACL 53.2")
+
+_HALF_LANES = 8
+
+
+def _pools_nhwc_halves(call: Call, kind: str) -> bool:
+    return (call["kind"], call["layout"], call.plan().output.dtype) == (kind, "NHWC", FLOAT16)
+
+
+@DEFECTS.add(
+    "acl-defect-31-f16-max-padding",
+    "pool2d",
+    "an F16 2x2 max pool with stride 1 on NHWC counts padding as 0.",
+    "Use NCHW for this layer, or pad the input with -inf yourself.",
+)
+def max_padding(call: Call) -> Variant | None:
+    rows, columns = window = window_of(call)
+
+    def edit(output: Array, actual: Array) -> Array:
+        row_is_cut, column_is_cut = (
+            axis.cells(slice(0, axis.outputs), True) < np.full(axis.outputs, 2) for axis in window
+        )
+        with_zero = np.maximum(output, 0).clip(*call.plan().result_range)
+        return np.where((row_is_cut[:, None] | column_is_cut)[..., None], with_zero, output)
+
+    has_own_kernel = (rows.size, columns.size, rows.stride, columns.stride) == (2, 2, 1, 1)
+    return Variant(edits=(edit,)) if has_own_kernel and _pools_nhwc_halves(call, "max") else None
+
+
+@DEFECTS.add(
+    "acl-defect-32-f16-l2-nan",
+    "pool2d",
+    "an F16 L2 pool on NHWC gives NaN in vector lanes where the mean of the squares is 0 in half precision.",
+    "Use NCHW for this layer.",
+)
+def l2_nan(call: Call) -> Variant | None:
+    """It multiplies the mean by its reciprocal root. Its other outputs are half-precision sums, in any order."""
+    rows, columns = window_of(call)
+    roundings = rows.size * columns.size + 8
+    least_root = float(np.sqrt(np.finfo(FLOAT16).smallest_subnormal, dtype=float))  # of a square that is not 0
+
+    def edit(output: Array, actual: Array) -> Array:
+        theirs, channels = within(actual, output.shape), output.shape[3]
+        in_lanes = np.arange(channels) < channels - channels % _HALF_LANES
+        is_nan = in_lanes & (output < 2 * least_root) & (np.isnan(theirs) | (output == 0))
+        is_near = np.abs(theirs.astype(float) - output) <= roundings * 2.0**-11 * output + least_root
+        return np.where(is_nan, np.nan, np.where(is_near & is_nan.any(), theirs, output)).astype(FLOAT16)
+
+    return Variant(edits=(edit,)) if _pools_nhwc_halves(call, "l2") else None

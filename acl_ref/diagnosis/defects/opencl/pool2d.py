@@ -1,0 +1,101 @@
+"""Defects of pooling."""
+
+import numpy as np
+
+from .... import scalar
+from ....call import Call
+from ....checks import Array
+from ....engine import pooling
+from ....engine.blocks import Block
+from ....geometry import Window
+from ....hooks import implementation
+from ...mistakes.integers import as_on_x86
+from ...mistakes.structure import RAW_ZERO_PADDING
+from ...variants import Variant, is_quantized
+from ..defect_list import DefectList
+from ..neon import pool2d
+from ..neon.common import window_of, within
+
+DEFECTS = DefectList("ACL 24.11")
+
+
+def _opencl_divisor(call: Call) -> Variant:
+    def cells(window: Window, block: Block, exclude_padding: bool) -> int | Array:
+        after = [axis.before if call["layout"] == "NCHW" else axis.size for axis in window]
+        rows, columns = (axis._replace(after=more) for axis, more in zip(window, after, strict=True))
+        return implementation(pooling.window_cells)((rows, columns), block, exclude_padding)
+
+    return Variant({pooling.window_cells: cells})
+
+
+@DEFECTS.share(pool2d.average_padding, "pool2d")
+def average_padding(call: Call) -> Variant | None:
+    return RAW_ZERO_PADDING & _opencl_divisor(call) if pool2d.average_padding.variants(call) else None
+
+
+@DEFECTS.add(
+    "acl-defect-14-opencl-pool-divisor",
+    "pool2d",
+    "with exclude_padding=False, OpenCL's float pooling miscounts a window at the bottom or right edge.",
+    "Pad the input with zeros yourself, and pool with exclude_padding=True.",
+)
+def float_divisor(call: Call) -> Variant | None:
+    applies = not (call["kind"] == "max" or call["exclude_padding"] or is_quantized(call))
+    return _opencl_divisor(call) if applies else None
+
+
+@DEFECTS.add(
+    "acl-defect-15-opencl-wide-max",
+    "pool2d",
+    "on OpenCL NCHW, a max window of 8 or more columns that starts in the left padding reads past its right edge.",
+    "Use NHWC for this layer.",
+)
+def wide_max(call: Call) -> Variant | None:
+    columns = window_of(call)[1]
+
+    def edit(output: Array, actual: Array) -> Array:
+        starts_in_padding = np.arange(output.shape[3]) * columns.stride < columns.before
+        return np.where(starts_in_padding, np.maximum(output, within(actual, output.shape)), output)
+
+    applies = (call["layout"], call["kind"]) == ("NCHW", "max")
+    return Variant(edits=(edit,)) if applies and columns.size >= 8 and columns.before else None
+
+
+@DEFECTS.add(
+    "acl-defect-17-opencl-image-sized-window",
+    "pool2d",
+    "on OpenCL NHWC, a float window as large as the image ignores bottom and right padding, and reads past the input.",
+    "Pad the input yourself, or use NCHW for this layer.",
+)
+def image_sized_window(call: Call) -> Variant | None:
+    window = window_of(call)
+
+    def edit(output: Array, actual: Array) -> Array:
+        undefined = within(actual, output.shape).astype(output.dtype)
+        undefined[:, 0, 0] = output[:, 0, 0]
+        return undefined
+
+    image_sized = all(axis.size == axis.length and axis.before == 0 for axis in window)
+    general_kernel = not (is_quantized(call) or window[0].size == 2 == window[1].size)
+    return Variant(edits=(edit,)) if image_sized and general_kernel and call["layout"] == "NHWC" else None
+
+
+@DEFECTS.share(pool2d.max_pool_nan, "pool2d")
+def max_pool_nan(call: Call) -> list[Variant]:
+    def nothing_but_nan(output: Array, actual: Array) -> Array:
+        """The kernel for 2x2 in NHWC starts from an input, and the others from minus infinity."""
+        return np.where(np.isneginf(output) & np.isnan(within(actual, output.shape)), np.nan, output)
+
+    ignored = pool2d.nan_ignored(call)
+    return [ignored, ignored & Variant(edits=(nothing_but_nan,))] if ignored else []
+
+
+@DEFECTS.share(pool2d.scale_overflow, "pool2d")
+def scale_overflow(call: Call) -> Variant | None:
+    def round_even(s: Array) -> Array:
+        return np.where(np.abs(s) < 2.0**30, implementation(scalar.round_even)(s), as_on_x86(s))
+
+    return Variant({scalar.round_even: round_even}) if pool2d.has_huge_scale_ratio(call) else None
+
+
+DEFECTS.append(pool2d.ceil_window)  # last, since it changes the shape that the others compare

@@ -1,0 +1,21 @@
+"""The defect of resizing."""
+
+import numpy as np
+
+from ....call import Call
+from ....targets.opencl.resize2d import printed_scale
+from ...variants import Variant, is_quantized
+from ..defect_list import DefectList
+
+DEFECTS = DefectList("ACL 24.11")
+
+
+@DEFECTS.add(
+    "acl-defect-39-opencl-resize-tiny-scale",
+    "resize2d",
+    "an NCHW bilinear resize on OpenCL takes a scale below 0.0000005 as 0, and divides by it.",
+    "Give the tensor a scale of 1 for the resize; the result does not depend on it.",
+)
+def tiny_scale(call: Call) -> Variant | None:
+    applies = is_quantized(call) and (call["kind"], call["layout"]) == ("bilinear", "NCHW")
+    return Variant({printed_scale: lambda scale: np.float32(f"{scale:.6f}")}) if applies else None

@@ -1,0 +1,199 @@
+"""How two outputs differ: how often, by how much and where."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..call import Call
+from ..checks import Array
+from ..engine.job import Job
+from ..engine.workers import MAX_BLOCK, current_tuning, for_each
+from ..geometry import Shape, as_nhwc
+from ..kernel import LANES
+from ..operators.common.exact import Number, element
+from ..operators.common.terms import INPUT, PADDED, reads
+from ..plan import AnyPlan
+
+_FIRST_FEW = 5
+_TIE_SAMPLE = 24
+_LAST_BIN = 4  # the histogram has a bin for each difference up to this, and one for all beyond
+
+
+class WrongElement(NamedTuple):
+    at: Shape
+    actual: float
+    expected: float
+    exact: Number
+    inputs: Mapping[str, object]
+
+
+class Place(NamedTuple):
+    name: str
+    mismatches: int
+    out_of: int  # the mismatches that were looked at: all of them, or a sample
+    share_of_output: float | None
+
+
+@dataclass(frozen=True)
+class Mismatches:
+    count: int
+    histogram: dict[int, int]  # actual - expected, in steps (ulps for floats); -5 and 5 hold all beyond 4
+    largest: float
+    first: list[WrongElement]
+    places: list[Place]
+
+
+def _ordinal(floats: Array) -> Array:
+    """A float's bits count its steps from 0."""
+    bits = floats.view(f"i{floats.itemsize}")
+    sign = bits >> (8 * floats.itemsize - 1)
+    steps: Array = ((bits & np.iinfo(bits.dtype).max) ^ sign) - sign
+    return steps
+
+
+def steps_apart(actual: Array, expected: Array) -> Array:
+    """actual - expected, in ulps for floats."""
+    if expected.dtype.kind == "f":
+        # A value that the output's type cannot hold counts as at least a step off.
+        with np.errstate(over="ignore"):
+            nearest = actual.astype(expected.dtype)
+        between = (nearest == expected) * ((actual > expected).astype(np.int8) - (actual < expected))
+        return np.asarray(steps_apart(_ordinal(nearest), _ordinal(expected)) + between)
+    wide = f"i{min(2 * max(actual.itemsize, expected.itemsize), 8)}"
+    return np.asarray(np.subtract(actual, expected, dtype=wide, casting="unsafe"))
+
+
+class _Tally(NamedTuple):
+    histogram: Counter[int]
+    largest: float
+    saturated: int  # mismatches whose right value is at a limit
+    at_limits: int  # all elements whose right value is
+
+
+def _tally_piece(actual: Array, expected: Array, mask: Array, limits: tuple[float, float]) -> _Tally:
+    floats, count = expected.dtype.kind == "f", np.count_nonzero(mask)
+    at_limit = mask[:0] if floats else (expected == limits[0]) | (expected == limits[1])
+    at_limits = int(np.count_nonzero(at_limit))
+    if not count:
+        return _Tally(Counter(), 0, 0, at_limits)
+    saturated = int(np.count_nonzero(at_limit & mask)) if at_limits else 0
+    if count < mask.size // 8:
+        places = np.flatnonzero(mask)
+        actual, expected, mask = actual[places], expected[places], mask[places]
+    steps = steps_apart(actual, expected)
+    gaps, edge = actual - expected if floats else steps, steps.dtype.type(_LAST_BIN + 1)
+    binned = steps.clip(-edge, edge).astype(np.int8) * mask.view(np.int8)
+    counts = {d: int(np.count_nonzero(binned == d)) for d in range(int(binned.min()), int(binned.max()) + 1) if d}
+    # A NaN in the place of a number, or the reverse, is as far off as can be.
+    largest = np.abs(np.where(np.isnan(gaps), np.inf, gaps)[mask] if floats else gaps[mask]).max().item()
+    return _Tally(Counter(counts), largest, saturated, at_limits)
+
+
+def _tally(actual: Array, expected: Array, mask: Array, limits: tuple[float, float]) -> _Tally:
+    """In pieces that fit the cache."""
+    flat, parts = [array.reshape(-1) for array in (actual, expected, mask)], list[_Tally]()
+
+    def count(start: int) -> None:
+        theirs, ours, differs = (array[start : start + MAX_BLOCK] for array in flat)
+        parts.append(_tally_piece(theirs, ours, differs, limits))
+
+    for_each(count, list(range(0, mask.size, MAX_BLOCK)), current_tuning().threads)
+    histograms, largest, saturated, at_limits = zip(*parts, strict=True)
+    return _Tally(sum(histograms, Counter()), max(largest), sum(saturated), sum(at_limits))
+
+
+def _first_indices(flat: Array, most: int) -> list[int]:
+    found: list[int] = []
+    start = 0
+    while len(found) < most and start < flat.size and flat[start := start + int(flat[start:].argmax())]:
+        found.append(start)
+        start += 1
+    return found
+
+
+def index_of(flat_index: int, shape: Shape) -> Shape:
+    return tuple(map(int, np.unravel_index(flat_index, shape)))
+
+
+@np.errstate(all="ignore")
+def exact_value(call: Call, index: Shape, plan: AnyPlan | None = None) -> Number:
+    return call.definition.exact(plan or call.plan(), index)
+
+
+def inputs_at(call: Call, plan: AnyPlan, index: Shape) -> Mapping[str, object]:
+    if call.definition.terms is None:
+        return {name: element(operand.data, index).item() for name, operand in plan.operands.items()}
+    terms = call.definition.terms(plan, index)
+    if terms.weights is not None:
+        return {"sum": terms.weighted_sum()} | ({} if terms.bias is None else {"bias": terms.bias.item()})
+    inside = terms.values[terms.origins == INPUT].ravel()
+    return {terms.title: inside.tolist()} if inside.size <= 16 else {f"{terms.title} sum": inside.sum().item()}
+
+
+def _leftover(plan: AnyPlan, mask: Array) -> Array:
+    """The kernel's own leftover, or else the one that a 16-lane loop along the rows would have."""
+    job = plan.work
+    if not isinstance(job, Job) or job.kernel.leftover is None:
+        rows = np.atleast_1d(mask)
+        return rows[..., rows.shape[-1] // LANES * LANES :]
+    return job.on_grid(mask)[..., job.kernel.spans(job.grid[-1])[0].end :]
+
+
+def _border(plan: AnyPlan, image: Array) -> list[Array]:
+    """The rows whose windows reach into the padding, and of the other rows the columns whose windows do."""
+    origins = [reads(axis, plan.transposed, np.arange(axis.outputs)[:, None])[1] for axis in plan.window or ()]
+    rows, columns = (np.flatnonzero(taps.max(1) >= PADDED) for taps in origins)
+    return [image[:, rows], np.delete(image[:, :, columns], rows, 1)]
+
+
+def _places(plan: AnyPlan, mask: Array, count: int, first: Shape) -> list[Place]:
+    def place(name: str, *parts: Array) -> Place:
+        return Place(name, int(sum(map(np.count_nonzero, parts))), count, sum(part.size for part in parts) / mask.size)
+
+    places = [place("leftover columns", _leftover(plan, mask))]
+    if plan.window and plan.layout:
+        places.append(place("borders", *_border(plan, as_nhwc(mask, plan.layout))))
+    axis = 1 if plan.layout == "NCHW" else mask.ndim - 1
+    if mask.ndim > 1 and mask.shape[axis] > 1 and 1 < count <= mask.size // mask.shape[axis]:
+        channel = place(f"channel {first[axis]}", mask[(slice(None),) * axis + (first[axis],)])
+        places += [channel] * (channel.mismatches == count)
+    return places
+
+
+def _ties(call: Call, plan: AnyPlan, mask: Array, count: int) -> Place:
+    flat = mask.reshape(-1)
+    if count <= _TIE_SAMPLE:
+        sample = _first_indices(flat, count)
+    else:
+        stretch = -(-flat.size // _TIE_SAMPLE)
+        sample = [at + i for at in range(0, flat.size, stretch) for i in _first_indices(flat[at : at + stretch], 1)]
+    exacts = [exact_value(call, index_of(i, mask.shape), plan) for i in sample]
+    near = sum(math.isfinite(exact) and abs(exact % 1 - 0.5) <= 0.01 for exact in exacts)
+    return Place("ties (exact value within 0.01 of a half)", near, len(sample), None)
+
+
+@np.errstate(all="ignore")
+def describe(call: Call, actual: Array, expected: Array, mask: Array) -> Mismatches:
+    """`mask` marks at least one mismatch."""
+    plan = call.plan()
+    count, tally = int(np.count_nonzero(mask)), _tally(actual, expected, mask, plan.result_range)
+    first = [
+        WrongElement(at, actual[at].item(), expected[at].item(), exact_value(call, at, plan), inputs_at(call, plan, at))
+        for at in (index_of(i, mask.shape) for i in _first_indices(mask.reshape(-1), _FIRST_FEW))
+    ]
+    places = _places(plan, mask, count, first[0].at)
+    places.append(Place("saturated values", tally.saturated, count, tally.at_limits / mask.size))
+    if expected.dtype.kind != "f":
+        places.append(_ties(call, plan, mask, count))
+    histogram = dict(sorted(tally.histogram.items()))
+    return Mismatches(
+        count,
+        histogram,
+        tally.largest,
+        first,
+        [place for place in places if place.mismatches and place.share_of_output != 1],
+    )

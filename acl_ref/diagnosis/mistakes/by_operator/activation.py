@@ -1,0 +1,71 @@
+"""The mistakes that are particular to activation."""
+
+import math
+
+import numpy as np
+
+from .... import dispatch
+from ....call import Call
+from ....formats import with_data
+from ....kernel import Kernel
+from ....parameters.activation import CLAMPS, Activation
+from ....targets.common.activations import through_floats
+from ....targets.neon.activation import scalar_function
+from ....targets.target import Entry
+from ...variants import Catalogue, Variant, changing, is_quantized, swap
+from .. import rounding
+
+MISTAKES = Catalogue()
+
+
+@MISTAKES.extend(rounding.float32_rescale)
+def in_floats(call: Call) -> list[Variant]:
+    def kernel(entry: Entry, p: Activation) -> Kernel:
+        return Kernel("activation in floats", "", through_floats(scalar_function(p), p), lanes=1)
+
+    return swap(dispatch.build, kernel) if is_quantized(call) else []
+
+
+@MISTAKES.add(
+    "wrong-function",
+    "The output is another activation function's.",
+    "Check how the function's code is mapped to a kernel, and a clamp's bounds.",
+)
+def wrong_function(call: Call) -> list[Variant]:
+    if call["function"] not in (*CLAMPS, "hard_swish", "leaky_relu"):
+        return []
+    source = call.plan().entry.source
+    clamps = [
+        entry.mode
+        for entry in dispatch.entries(call["target"], "activation")
+        if entry.source is source and entry.mode in CLAMPS
+    ]
+    return [changing(function=clamp, alpha=None).named(clamp) for clamp in clamps if clamp != call["function"]]
+
+
+@MISTAKES.add(
+    "default-slope",
+    "leaky_relu has a framework's default slope, 0.01, 0.2 or 0.3, in the place of alpha.",
+    "Pass alpha on to the kernel.",
+)
+def default_slope(call: Call) -> list[Variant]:
+    if call["function"] != "leaky_relu":
+        return []
+    return [
+        changing(alpha=slope).named(f"slope {slope}")
+        for slope in (0.01, 0.2, 0.3)
+        if not math.isclose(slope, call["alpha"], rel_tol=1e-6)
+    ]
+
+
+@MISTAKES.add(
+    "table-index-sign",
+    "A table of the 256 results is filled from -128 up, but indexed by the input's bits, or the other way round.",
+    "Index the table as it was filled: by x + 128, or by x cast to uint8.",
+)
+def table_index_sign(call: Call) -> list[Variant]:
+    def with_top_bit_flipped(given: Call) -> Call:
+        data = given["x"].data
+        return given.replace(x=with_data(given["x"], (data.view(np.uint8) ^ 128).view(data.dtype)))
+
+    return [Variant(rewrite=with_top_bit_flipped)] if is_quantized(call) and call["x"].dtype.itemsize == 1 else []

@@ -1,0 +1,38 @@
+"""The mistakes that are particular to multiply."""
+
+from .... import dispatch, neon
+from ....call import Call
+from ....checks import Array
+from ....formats import DataType
+from ....targets.litert import multiply as litert
+from ....targets.neon.multiply import FRACTION_BITS, drop_fraction, to_fixed_point
+from ....targets.opencl import multiply as opencl
+from ...roundings import UP, float_to_integer, quotient
+from ...variants import Catalogue, Variant, is_quantized, swap
+from .. import rounding
+from .common import extend_tie_rules
+
+MISTAKES = Catalogue()
+
+
+def _rounding_once(rule: str) -> Variant:
+    def drop(total: Array, out: DataType) -> Array:
+        return neon.vqmovn(quotient(rule, total, 2**FRACTION_BITS), out.dtype)
+
+    return Variant({drop_fraction: drop})
+
+
+MISTAKES.extend(rounding.single_rounding)(lambda call: [_rounding_once(UP)])
+extend_tie_rules(MISTAKES, lambda rule: [] if rule == UP else [float_to_integer(rule) & _rounding_once(rule)])
+
+
+@MISTAKES.extend(rounding.float32_rescale)
+def multiplied_as_floats(call: Call) -> list[Variant]:
+    return swap(dispatch.build, lambda row, p: opencl.quantized(p)) if is_quantized(call) else []
+
+
+@MISTAKES.extend(rounding.multiplier_precision)
+def finer_multiplier(call: Call) -> list[Variant]:
+    """Neon's 18 bits rounded instead of truncated, or all 31."""
+    rounded = swap(to_fixed_point, lambda real: round(real * 2**FRACTION_BITS))
+    return rounded + swap(dispatch.build, lambda row, p: litert.quantized(p)) if is_quantized(call) else []

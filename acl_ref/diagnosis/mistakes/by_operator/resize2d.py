@@ -1,0 +1,91 @@
+"""The mistakes that are particular to resize2d."""
+
+import numpy as np
+
+from .... import dispatch
+from ....call import Call
+from ....cases.generators.resize2d import _ALIGNMENTS
+from ....checks import FLOAT32, INT32, Array
+from ....kernel import Kernel
+from ....parameters.resize import Resize
+from ....sampling import Stretch, Taps
+from ....targets.common.resizes import nearest_taps
+from ....targets.litert import resize2d as litert
+from ....targets.neon import resize2d as neon
+from ....targets.target import Entry
+from ...variants import Catalogue, Variant, changing, is_quantized, swap
+from .. import rounding
+
+MISTAKES = Catalogue()
+
+
+@MISTAKES.add(
+    "pixel-alignment",
+    "The output samples other positions: those of another setting of align_corners or half_pixel.",
+    "With half_pixel, output i lies at (i + 0.5) * in / out - 0.5; with align_corners, at i * (in - 1) / (out - 1); "
+    "with neither, at i * in / out.",
+)
+def pixel_alignment(call: Call) -> list[Variant]:
+    return [
+        changing(align_corners=corners, half_pixel=half).named(f"align_corners={corners}, half_pixel={half}")
+        for corners, half in _ALIGNMENTS
+        if (corners, half) != (call["align_corners"], call["half_pixel"])
+    ]
+
+
+@MISTAKES.add(
+    "nearest-rounding",
+    "The nearest pixel is found by another rounding of the position, as ONNX's nearest_mode allows.",
+    "Take floor((i + 0.5) * ratio) with half_pixel, i * ratio rounded with ties up with align_corners, and otherwise "
+    "floor(i * ratio), all in float32.",
+)
+def nearest_rounding(call: Call) -> list[Variant]:
+    def rounding_by(rule: np.ufunc, nudge: float) -> Variant:
+        def taps(axis: Stretch, outputs: Array) -> Taps:
+            position = (outputs.astype(FLOAT32) + axis.centre) * axis.ratio - axis.centre
+            return Taps((rule(position + np.float32(nudge)).astype(INT32),))
+
+        return Variant({nearest_taps: taps})
+
+    rules: dict[str, tuple[np.ufunc, float]] = {
+        "ties down": (np.ceil, -0.5),
+        "ties up": (np.floor, 0.5),
+        "ties to even": (np.rint, 0),
+        "down": (np.floor, 0),
+        "up": (np.ceil, 0),
+    }
+    return [rounding_by(*rule).named(name) for name, rule in rules.items()] if call["kind"] == "nearest" else []
+
+
+@MISTAKES.add(
+    "wrong-interpolation",
+    "The output is that of the other kind of resize: nearest for bilinear, or the reverse.",
+    "Check how the kind is mapped to a kernel.",
+)
+def wrong_interpolation(call: Call) -> list[Variant]:
+    entry = call.plan().entry
+    kinds = [other.mode for other in dispatch.entries(call["target"], "resize2d") if other.source is entry.source]
+    both_alignments = call["align_corners"] and call["half_pixel"]
+    return [changing(kind=kind).named(kind) for kind in kinds if kind != entry.mode and not both_alignments]
+
+
+def _is_quantized_bilinear(call: Call) -> bool:
+    return is_quantized(call) and call["kind"] == "bilinear"
+
+
+@MISTAKES.extend(rounding.float32_rescale)
+def in_floats(call: Call) -> list[Variant]:
+    def kernel(entry: Entry, p: Resize) -> Kernel:
+        return neon.of_planes(neon.AARCH64, p)
+
+    return swap(dispatch.build, kernel) if _is_quantized_bilinear(call) else []
+
+
+@MISTAKES.add(
+    "fixed-point-position",
+    "Positions and weights are in 1024ths of a pixel, from a ratio that is rounded first, as in TFLite's int8 kernel.",
+    "Compute each position in float32.",
+)
+def fixed_point_position(call: Call) -> list[Variant]:
+    applies = _is_quantized_bilinear(call) and not call.plan().parameters.requantizes
+    return swap(dispatch.build, lambda row, p: litert.in_integers(p)) if applies else []

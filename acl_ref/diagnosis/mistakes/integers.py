@@ -1,0 +1,126 @@
+"""Mistakes of range and sign."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ... import neon, scalar
+from ...call import Call
+from ...checks import INT32, INT32_MIN, Array, Dtype
+from ...hooks import Function, implementation
+from ...targets.common.sequences import Rounding, round_then_offset, vround_then_offset
+from .. import roundings
+from ..variants import Catalogue, Swaps, Variant, swap
+
+MISTAKES = Catalogue()
+
+
+@MISTAKES.add(
+    "wrap-instead-of-saturate",
+    "Results outside the output type keep their low bits.",
+    "Clamp to the type's range before narrowing.",
+)
+def wrap_instead_of_saturate(call: Call) -> list[Variant]:
+    def narrow(v: Array, dtype: Dtype) -> Array:
+        return v.astype(dtype)
+
+    swaps: dict[Function, Function] = {
+        neon.vqmovn: narrow,
+        neon.vqmovun: narrow,
+        neon.vqadd_narrow: lambda v, offset, dtype: narrow(v + offset, dtype),
+        neon.vqrshrn: lambda v, shift, dtype: narrow(implementation(neon.vrshr)(v, shift), dtype),
+        neon.vcvt: lambda v, dtype=INT32: narrow(as_on_arm(v), dtype),
+    }
+
+    def cast_after_the_offset(convert: Callable[[Array], Array]) -> Variant:
+        """What a cast gives for a float beyond int32 depends on the processor."""
+
+        def replacement(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
+            return narrow(np.where(np.abs(steps) < 2.0**30, rounding(steps) + offset, convert(steps + offset)), dtype)
+
+        return Variant({vround_then_offset: replacement})
+
+    return [Variant(swaps), *map(cast_after_the_offset, (as_on_x86, as_on_arm, by_way_of_int64))]
+
+
+def overflowing_quantize(lanes: Callable[[Array], Array], leftover: Callable[[Array], Array]) -> Variant:
+    """Quantization whose conversion to int32 and addition of the offset do not saturate."""
+
+    def converting_by(convert: Callable[[Array], Array]) -> Function:
+        def replacement(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
+            whole = np.where(np.abs(steps) < 2.0**30, rounding(steps), convert(steps))
+            return scalar.saturate(whole + np.int32(offset), dtype)
+
+        return replacement
+
+    return Variant({vround_then_offset: converting_by(lanes), round_then_offset: converting_by(leftover)})
+
+
+def as_on_arm(v: Array) -> Array:
+    return implementation(neon.vcvt)(v)
+
+
+def as_on_x86(v: Array) -> Array:
+    return np.where(np.abs(v) < 2.0**31, as_on_arm(v), np.int32(INT32_MIN))
+
+
+def by_way_of_int64(v: Array) -> Array:
+    """Saturated to 64 bits, of which the low 32 are kept."""
+    low_bits = np.fmod(np.where(np.abs(v) < 2.0**63, v, 0).astype(np.float64), 2.0**32).astype(np.int64)
+    return np.where(v >= 2.0**63, -1, low_bits).astype(np.int32)
+
+
+@MISTAKES.add(
+    "int32-overflow",
+    "An intermediate value leaves int32 before it is saturated.",
+    "Clamp floats before converting them to integers, and keep the fixed-point product in 64 bits.",
+)
+def int32_overflow(call: Call) -> list[Variant]:
+    return [
+        *(overflowing_quantize(convert, convert) for convert in (as_on_x86, as_on_arm, by_way_of_int64)),
+        *swap(neon.vqrdmulh, lambda a, b: (a * np.asarray(b, np.int32) + (1 << 30)) >> 31),
+        *swap(neon.vcvt, lambda v, dtype=INT32: as_on_x86(v).astype(dtype)),
+    ]
+
+
+@MISTAKES.add(
+    "shift-sign",
+    "The shift goes the wrong way: a positive one is to the right in ACL and to the left in TFLite.",
+    "Negate the shift when you move it between the two.",
+)
+def shift_sign(call: Call) -> list[Variant]:
+    opposite: dict[Function, Function] = {neon.vshr: implementation(neon.vshl), neon.vshl: implementation(neon.vshr)}
+    return [roundings.rescale_shifting_the_other_way(), *[Variant(opposite)] * bool(np.any(call.get("shift")))]
+
+
+def _unsigned_shift(v: Array, shift: neon.Shift) -> Array:
+    unsigned = np.dtype(f"u{v.itemsize}")
+    return np.asarray(v.view(unsigned) >> np.asarray(shift).astype(unsigned)).view(v.dtype)
+
+
+@MISTAKES.add(
+    "logical-shift",
+    "A negative value is shifted right as if it were unsigned, which makes it large and positive.",
+    "Shift a signed type: in Verilog, >>> on a signed operand.",
+)
+def logical_shift(call: Call) -> list[Variant]:
+    def half_added_first(v: Array, shift: neon.Shift) -> Array:
+        return _unsigned_shift(v + ((np.int64(1) << shift) >> 1).astype(v.dtype), shift)
+
+    def rounded_after(step: Function) -> Function:
+        return lambda v, shift: _unsigned_shift(v, shift) + (implementation(step)(v, shift) - (v >> shift))
+
+    def without_later_overflow(shift_by: Function) -> Function:
+        """So large a result can wrap when the offset is added, unless that is done in 64 bits."""
+        return lambda v, shift: np.where(
+            v < 0, np.minimum(shifted := shift_by(v, shift), np.iinfo(v.dtype).max // 2), shifted
+        )
+
+    rounding_shifts = neon.vrshr, neon.vrshr_away
+    forms: list[Swaps] = [
+        {neon.vshr: _unsigned_shift} | {step: rounded_after(step) for step in rounding_shifts},
+        dict.fromkeys(rounding_shifts, half_added_first),
+        dict.fromkeys(rounding_shifts, _unsigned_shift),
+    ]
+    forms += [{step: without_later_overflow(shift_by) for step, shift_by in swaps.items()} for swaps in forms]
+    return list(map(Variant, forms))

@@ -1,0 +1,167 @@
+"""Mistakes in how inputs and their zero points are read."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from ...call import Call
+from ...checks import INT32_MIN, Array
+from ...formats import BYTE_TYPES, QTensor, Quant, Tensor, offset_of, with_data, zero_point
+from ..variants import Catalogue, Variant, changing
+
+MISTAKES = Catalogue()
+
+_OUTPUT = "the output"
+_CHANNEL_GROUPS = (4, 8, 16)
+
+
+def changing_tensors(names: tuple[str, ...], change: Callable[[Tensor], Tensor]) -> Variant:
+    """The output keeps its quantization, even where that is by default the input's."""
+
+    @cache  # pairs of causes ask again
+    def changed(tensor_of: Call) -> Call:
+        quant = {"quant": tensor_of.plan().output.quant} if "quant" in tensor_of else {}
+        return tensor_of.with_tensors({name: change(tensor_of.tensors[name]) for name in names}).replace(**quant)
+
+    return Variant(rewrite=changed, changes=len(names))
+
+
+def _groups(names: list[str], has_effect: Callable[[str], bool]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each alone, all the inputs, and everything: a title, and those of the group that make a difference."""
+    inputs = [name for name in names if name != _OUTPUT]
+    for group in dict.fromkeys([*((name,) for name in names), tuple(inputs), tuple(names)]):
+        if effective := tuple(filter(has_effect, group)):
+            yield " and ".join(group), effective
+
+
+def _with_offset(quant: Quant, offset: int) -> Quant:
+    return Quant(quant.data_type, quant.scale, offset)
+
+
+def _quants_of(call: Call) -> dict[str, Quant]:
+    quants = {name: tensor.quant for name, tensor in call.tensors.items() if isinstance(tensor, QTensor)}
+    output = call.plan().output.quant if "quant" in call else None
+    return quants | {_OUTPUT: output} if output else quants
+
+
+def _misreading(call: Call, names: tuple[str, ...], change: Callable[[int], int]) -> Variant:
+    """Tensors may share a Quant, so each of `names` gets a copy of its own, by which the swapped step knows it."""
+    copies = {name: _with_offset(quant, quant.offset) for name, quant in _quants_of(call).items() if name in names}
+
+    def with_the_copies(given: Call) -> Call:
+        # Where the other cause of a pair has changed a Quant, that one stays.
+        quants = {name: copies[name] if copies.get(name) == q else q for name, q in _quants_of(given).items()}
+        output = {"quant": quants.pop(_OUTPUT)} if _OUTPUT in quants else {}
+        tensors = {name: QTensor(np.asarray(given.tensors[name]), quant) for name, quant in quants.items()}
+        return given.with_tensors(tensors).replace(**output)
+
+    def misread(quant: Quant) -> int:
+        return change(quant.offset) if any(quant is copy for copy in copies.values()) else quant.offset
+
+    return Variant({zero_point: misread}, cache(with_the_copies), changes=len(names))
+
+
+def _groups_with_zero_points(call: Call) -> Iterator[tuple[str, tuple[str, ...]]]:
+    quants = _quants_of(call)
+    return _groups(list(quants), lambda name: quants[name].offset != 0)
+
+
+def _with_zero_points(call: Call, change: Callable[[int], int]) -> list[Variant]:
+    if "offset" in call:
+        return [changing(offset=change(call["offset"]))] if call["offset"] not in (0, INT32_MIN) else []
+    return [
+        _misreading(call, names, change).named(f"that of {title}") for title, names in _groups_with_zero_points(call)
+    ]
+
+
+@MISTAKES.add(
+    "offset-sign",
+    "A zero point is added where it should be subtracted, or the reverse.",
+    "Subtract input zero points and add the output's. ACL's GEMMLowp adds all offsets, so negate zero points for it.",
+)
+def offset_sign(call: Call) -> list[Variant]:
+    return _with_zero_points(call, lambda offset: -offset)
+
+
+@MISTAKES.add(
+    "zero-point-ignored",
+    "A zero point is taken to be 0.",
+    "Subtract each input's zero point before you multiply or rescale, and add the output's at the end.",
+)
+def zero_point_ignored(call: Call) -> list[Variant]:
+    def without_zero_point(tensor: Tensor) -> Tensor:
+        assert isinstance(tensor, QTensor)
+        return QTensor(tensor.data, _with_offset(tensor.quant, 0))
+
+    # Padding holds the true zero point, as after im2col; or it adds nothing, as when a loop skips it.
+    skipping = [
+        changing_tensors(names, without_zero_point).named(f"that of {title}, and padding is left out")
+        for title, names in (_groups_with_zero_points(call) if call.plan().window else ())
+        if _OUTPUT not in title
+    ]
+    return _with_zero_points(call, lambda offset: 0) + skipping
+
+
+def _as_difference(narrow: Callable[[Array], Array], lowest: int) -> Callable[[Tensor], Tensor]:
+    """A tensor of the same type whose value - zero point is the narrowed difference, of `lowest` to `lowest` + 255."""
+
+    def change(tensor: Tensor) -> Tensor:
+        assert isinstance(tensor, QTensor)
+        offset = tensor.quant.data_type.min - lowest
+        data = narrow(tensor.data.astype(np.int16) - tensor.quant.offset).astype(np.int16) + offset
+        return QTensor(data.astype(tensor.dtype), _with_offset(tensor.quant, offset))
+
+    return change
+
+
+@MISTAKES.add(
+    "narrow-difference",
+    "value - zero point is kept in 8 bits, but it needs 9.",
+    "Widen to 16 bits before you subtract the zero point.",
+)
+def narrow_difference(call: Call) -> list[Variant]:
+    tensors = {name: tensor for name, tensor in call.tensors.items() if isinstance(tensor, QTensor)}
+
+    def has_effect(name: str) -> bool:
+        return tensors[name].quant.data_type in BYTE_TYPES and (
+            tensors[name].quant.offset != 0 or tensors[name].dtype == np.uint8
+        )
+
+    narrowings = {
+        "wraps in int8": _as_difference(lambda d: d.astype(np.int8), -128),
+        "wraps in uint8": _as_difference(lambda d: d.astype(np.uint8), 0),
+        "saturates in int8": _as_difference(lambda d: d.clip(-128, 127), -128),
+    }
+    return [
+        changing_tensors(names, change).named(f"it {how}, for {title}")
+        for how, change in narrowings.items()
+        for title, names in _groups(list(tensors), has_effect)
+    ]
+
+
+@MISTAKES.add(
+    "channel-tail-dropped",
+    "The input channels after the last whole vector are left out of the sum.",
+    "Add a loop for the remaining channels, or pad the input and the weights with their zero points.",
+)
+def channel_tail_dropped(call: Call) -> list[Variant]:
+    plan = call.plan()
+    factors = [name for name in plan.operands if name != "bias"]
+    if plan.accumulator is None or len(factors) != 2:
+        return []
+    # The axis of the second factor that is summed over: of weights their channels, and of a matrix its rows.
+    axis = -3 if plan.layout == "NCHW" else -1 if factors[1] == "weights" else -2
+    channels = plan.operands[factors[1]].data.shape[axis]
+
+    def dropping(group: int) -> Variant:
+        def change(tensor: Tensor) -> Tensor:
+            data = np.array(tensor)
+            np.moveaxis(data, axis, 0)[channels - channels % group :] = offset_of(tensor)
+            return with_data(tensor, data)
+
+        # With no whole vector the sum is 0, as it is after many other faults.
+        return replace(changing_tensors((factors[1],), change), telling=channels > group)
+
+    return [dropping(group).named(f"the last channels % {group}") for group in _CHANNEL_GROUPS if channels % group]

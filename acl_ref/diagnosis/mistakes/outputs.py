@@ -1,0 +1,130 @@
+"""Mistakes in what becomes of right values on their way to memory."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ... import neon
+from ...call import Call
+from ...checks import Array
+from ...formats import Tensor, with_data
+from ...kernel import LANES
+from ..variants import Catalogue, Variant, swap
+from .operands import changing_tensors
+
+MISTAKES = Catalogue()
+
+_FAR = 16  # steps by which a fill value is off, as a rule
+_NOISE = 8  # elements, fewer than which cannot be told from wrong arithmetic
+
+
+@MISTAKES.add(
+    "bounds-ignored",
+    "The bounds, or the fused activation, are not applied.",
+    "Clamp to them after adding the output's zero point.",
+)
+def bounds_ignored(call: Call) -> list[Variant]:
+    return swap(neon.vclamp, lambda v, low, high: v) if call.plan().bounds else []
+
+
+@MISTAKES.add(
+    "wrong-bounds",
+    "The output is clamped to other bounds than the call's.",
+    "Clamp to the activation's bounds or else to the type's whole range, in which int8 starts at -128.",
+)
+def wrong_bounds(call: Call) -> list[Variant]:
+    low, high = call.plan().result_range
+    unbounded = bounds_ignored.variants(call)
+
+    def clamp(output: Array, actual: Array) -> Array:
+        if not actual.size or output.shape != actual.shape:
+            return output
+        return np.asarray(output.clip(*np.array([actual.min(), actual.max()]).astype(output.dtype)))
+
+    def bounds_found(expected: Array, actual: Array) -> str:
+        free = unbounded[0].output(call) if unbounded else expected
+        found = [f"lower bound {actual.min():g}, not {low:g}"] * bool(free.min() < actual.min() != low)
+        found += [f"upper bound {actual.max():g}, not {high:g}"] * bool(free.max() > actual.max() != high)
+        return f"Bounds found: {'; '.join(found)}."
+
+    swaps = unbounded[0].swaps if unbounded else {}
+    return [Variant(swaps, edits=(clamp,), fitted=True, finding=bounds_found)]
+
+
+def _looks_unwritten(theirs: Array, right: Array) -> bool:
+    """Whether a tail holds one fill value, or noise. Either way, it has no trace of the right values."""
+    gaps = np.abs(theirs.astype(np.float64) - right)
+    if (theirs == theirs.flat[0]).all():
+        hides_several = np.unique(right[gaps != 0]).size >= 3
+        return bool(theirs.flat[0] == 0 or hides_several or (theirs.size >= 3 and not (gaps <= _FAR).any()))
+    if theirs.size < _NOISE or (gaps <= (right.dtype.kind != "f")).mean() > 0.15:
+        return False
+    # An error that repeats down a column is arithmetic, and so is an output that follows the right one.
+    errors = (theirs.astype(np.float64) - right).reshape(-1, right.shape[-1])
+    repeats = len(errors) > 1 and (np.abs(np.diff(errors, axis=0)) <= 1).mean() > 0.15
+    return not repeats and not abs(np.corrcoef(theirs.ravel(), right.ravel())[0, 1]) > 0.5
+
+
+@MISTAKES.add(
+    "leftover-skipped",
+    "The last width % 16 outputs are never written.",
+    "Add a scalar loop, or a partial vector, for what is left after the whole vectors.",
+)
+def leftover_skipped(call: Call) -> list[Variant]:
+    def unwritten(rows: Callable[[Array], Array]) -> Variant:
+        def edit(output: Array, actual: Array) -> Array:
+            right, theirs = rows(output), rows(actual)
+            end = right.shape[-1] // LANES * LANES
+            if output.shape != actual.shape or not right[..., end:].size:
+                return output
+            if not _looks_unwritten(theirs[..., end:], right[..., end:]):
+                return output
+            return np.concatenate([right[..., :end], theirs[..., end:]], -1).reshape(output.shape)
+
+        # A row without a whole vector is all leftover, and then any dead kernel fits.
+        width = rows(np.broadcast_to(0, call.plan().output.shape)).shape[-1]
+        return Variant(edits=(edit,), combines=False, fitted=True, telling=width > LANES)
+
+    return [unwritten(np.atleast_1d).named("in each row"), unwritten(np.ravel).named("at the end of the tensor")]
+
+
+def _moves(rank: int, layout: str | None) -> dict[str, tuple[int, int]]:
+    """How the axes of a tensor are mixed up: from where to where one of them moves."""
+    if rank < 3:
+        return {"transposed": (-1, -2)} if rank == 2 else {}
+    if layout:
+        return {"in the other layout": (-1, -3) if layout == "NHWC" else (-3, -1)}
+    return {"with channels first for last": (-1, -3), "with channels last for first": (-3, -1)}
+
+
+@MISTAKES.add(
+    "layout-transposed",
+    "The values are right, but a tensor's axes are in another order: NCHW for NHWC, or the reverse.",
+    "Transpose that tensor, or pass the layout that it has. Weights are OHWI with NHWC, and OIHW with NCHW.",
+)
+def layout_transposed(call: Call) -> list[Variant]:
+    def written(move: tuple[int, int]) -> Variant:
+        def edit(output: Array, actual: Array) -> Array:
+            moved = np.moveaxis(output, *move)
+            return moved if moved.shape == actual.shape else moved.reshape(output.shape)
+
+        return Variant(edits=(edit,))
+
+    def read(name: str, move: tuple[int, int]) -> Variant:
+        def change(tensor: Tensor) -> Tensor:
+            data = np.asarray(tensor)
+            return with_data(tensor, np.moveaxis(data.reshape(np.moveaxis(data, *move).shape), *move[::-1]))
+
+        return Variant(rewrite=changing_tensors((name,), change).rewrite, combines=False, changes=2)
+
+    plan = call.plan()
+    variants = [
+        written(move).named(f"the output is written {how}")
+        for how, move in _moves(len(plan.output.shape), plan.layout).items()
+    ]
+    for name, tensor in call.tensors.items() if plan.layout or call.definition.terms else ():
+        variants += [
+            read(name, move).named(f"{name} is read {how}")
+            for how, move in _moves(len(tensor.shape), plan.layout).items()
+        ]
+    return variants

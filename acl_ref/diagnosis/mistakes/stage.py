@@ -1,0 +1,236 @@
+"""Mistakes in an output stage's parameters: its bias, multiplier and shift."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ... import dispatch, scalar
+from ...call import Call
+from ...checks import FLOAT32, INT32_MAX, INT32_MIN, Array, Value
+from ...engine.job import Job
+from ...formats import QTensor, Quant, Tensor, zero_point
+from ...kernel import Kernel
+from ...multiplier import layer_scale
+from ...parameters.conversions import Requantization
+from ...parameters.layers import QuantizedLayer
+from ...parameters.stage import FIXED_POINT, Stage
+from ...plan import AnyPlan
+from ...targets.common.sequences import ONE
+from ..variants import Catalogue, Variant, changing, with_kernel
+from . import rounding
+from .operands import changing_tensors
+from .sums import saturating_at, wrapping_at
+
+MISTAKES = Catalogue()
+
+FLOAT_RUNTIMES = ("XNNPACK", "ONNX Runtime", "PyTorch")
+
+
+def _with_constants(names: tuple[str, ...], change: Callable[[Array], Array]) -> Variant:
+    def changed(value: Value) -> Value:
+        result = change(np.asarray(value)).astype(np.asarray(value).dtype)
+        return result if isinstance(value, np.ndarray) else int(result)
+
+    def rebuilt(kernel: Kernel) -> Kernel:
+        return replace(kernel, constants={n: changed(v) if n in names else v for n, v in kernel.constants.items()})
+
+    return with_kernel(rebuilt)
+
+
+def _fixed_point_constants(plan: AnyPlan) -> dict[str, Value]:
+    fixed_point = isinstance(plan.parameters, QuantizedLayer) or plan.entry.mode == FIXED_POINT
+    return dict(plan.work.kernel.constants) if fixed_point and isinstance(plan.work, Job) else {}
+
+
+def real_multiplier(p: QuantizedLayer) -> Array:
+    """In float64; one for all channels, or one for each."""
+    if p.rescale:
+        return np.asarray(np.ldexp(np.asarray(p.rescale[0], np.float64), -31 - p.rescale[1]))
+    return np.asarray(np.float64(p.x.scale) * p.weights.scale / p.out.scale)
+
+
+def _ending(call: Call, name: str, loop: Callable[..., Array], constants: dict[str, Value]) -> Kernel:
+    """A kernel of one loop, and then the call's bounds."""
+    kernel, bounds = Kernel(name, "", loop, lanes=1, constants=constants), call.plan().bounds
+    return kernel.clamped(*bounds) if bounds else kernel
+
+
+@MISTAKES.add("bias-dropped", "The bias is not added.", "Add it to the int32 sum, before rescaling.")
+def bias_dropped(call: Call) -> list[Variant]:
+    return [] if call.get("bias") is None else [changing(bias=None)]
+
+
+@MISTAKES.add("narrow-bias", "The bias is kept in too few bits.", "Keep it as wide as the sum.")
+def narrow_bias(call: Call) -> list[Variant]:
+    def narrowing(narrow: Callable[[Array], Array]) -> Variant:
+        return Variant(rework=lambda job: job if job.bias is None else job._replace(bias=narrow(job.bias)))
+
+    accumulator = call.plan().accumulator
+    if call.get("bias") is None or accumulator is None or accumulator.kind == "f":
+        return []
+    narrowings = {"it wraps at 16 bits": wrapping_at(16), "it saturates at 16 bits": saturating_at(16)}
+    narrowings |= {"it wraps at 32 bits": wrapping_at(32)} if accumulator.itemsize > 4 else {}
+    return [narrowing(narrow).named(how) for how, narrow in narrowings.items()]
+
+
+def _requantize_with_8_fractional_bits(p: Requantization) -> Kernel:
+    multiplier, offsets = round(256 * float(p.source.scale / p.out.scale)), (zero_point(p.source), zero_point(p.out))
+
+    def element(s: Array) -> Array:
+        steps = ((s.astype(np.int64) - offsets[0]) * min(multiplier, 2**31) + 128) >> 8
+        return scalar.saturate(steps + offsets[1], p.out.data_type.dtype)
+
+    return Kernel("requantize", "", element, lanes=1)
+
+
+@MISTAKES.add(
+    "short-multiplier",
+    "The multiplier is kept in 16 bits.",
+    "Keep all 31 bits of it, and form the product in 64.",
+)
+def short_multiplier(call: Call) -> list[Variant]:
+    def cut(bits: int, half: int) -> Variant:
+        def change(multiplier: Array) -> Array:
+            return np.asarray(np.minimum(multiplier.astype(np.int64) + half, 2**31 - 1) >> bits << bits)
+
+        return _with_constants(("multiplier",), change)
+
+    plan = call.plan()
+    if isinstance(plan.parameters, Requantization):
+        short = Variant({dispatch.build: lambda row, p: _requantize_with_8_fractional_bits(p)})
+        return [short.named("it has 8 fractional bits", "XNNPACK")]
+    if "multiplier" not in _fixed_point_constants(plan):
+        return []
+    return [
+        cut(16, 0).named("it is cut to int16"),
+        cut(16, 2**15).named("it is rounded to int16"),
+        cut(15, 0).named("it is cut to uint16"),
+        cut(15, 2**14).named("it is rounded to uint16"),
+    ]
+
+
+@MISTAKES.add(
+    "wrong-channel-parameters",
+    "Other channels use channel 0's multiplier or shift.",
+    "Load each channel's own multiplier and shift, in the leftover loop too.",
+)
+def wrong_channel_parameters(call: Call) -> list[Variant]:
+    plan = call.plan()
+    constants = _fixed_point_constants(plan)
+
+    def in_some_channels(everywhere: Variant) -> Variant:
+        def edit(output: Array, actual: Array) -> Array:
+            if output.shape != actual.shape:
+                return output
+            axis = plan.layout.index("C") if plan.layout else output.ndim - 1
+            right = (output == actual).all(tuple(n for n in range(output.ndim) if n != axis), keepdims=True)
+            return np.where(right, output, everywhere.output(call)) if right.flat[0] and not right.all() else output
+
+        return Variant(edits=(edit,), combines=False, fitted=True, finding=channels_found)
+
+    def channels_found(expected: Array, actual: Array) -> str:
+        wrong = np.nonzero(expected != actual)[plan.layout.index("C") if plan.layout else -1]
+        channels = np.unique(wrong).tolist()
+        return f"Channels found: {', '.join(map(str, channels[:16]))}{', ...' * (len(channels) > 16)}."
+
+    variants = []
+    for names in (("shift",), ("multiplier",), ("multiplier", "shift")):
+        if any(np.size(constants.get(name, 0)) > 1 for name in names):
+            first = _with_constants(names, lambda values: np.full_like(values, values.flat[0]))
+            title = " and ".join(names)
+            variants.append(replace(first, changes=len(names)).named(f"all use its {title}"))
+            variants.append(replace(in_some_channels(first), changes=len(names)).named(f"some use its {title}"))
+    return variants
+
+
+def _with_scale(scale: np.float32) -> Callable[[Tensor], Tensor]:
+    def change(tensor: Tensor) -> Tensor:
+        assert isinstance(tensor, QTensor)
+        return QTensor(tensor.data, Quant(tensor.quant.data_type, scale, tensor.quant.offset))
+
+    return change
+
+
+@MISTAKES.add(
+    "rescale-missing",
+    "Values are not rescaled to the output's scale: the sum, or the input, is only narrowed.",
+    "Apply the multiplier and the shift, or the ratio of the scales, before you narrow.",
+)
+def rescale_missing(call: Call) -> list[Variant]:
+    plan = call.plan()
+    p, quant = plan.parameters, plan.output.quant
+
+    def narrowing(narrow: Callable[..., Array], offset: int) -> Variant:
+        kernel = _ending(call, "narrow", lambda sums: narrow(scalar.add(sums, offset), plan.output.dtype), {})
+        return with_kernel(lambda _: kernel)
+
+    if isinstance(p, Stage | QuantizedLayer):
+        offset = p.offset if isinstance(p, Stage) else p.out.offset
+        return [
+            replace(narrowing(narrow, added), changes=1 + (added != offset) + (how == "wraps")).named(
+                f"the sum{plus} {how}"
+            )
+            for how, narrow in (("saturates", scalar.saturate), ("wraps", scalar.wrap))
+            for plus, added in ((" plus the offset", offset), ("", 0))
+        ]
+    inputs = tuple(name for name, t in call.tensors.items() if isinstance(t, QTensor) and not t.quant.per_channel)
+    if not (inputs and quant and "quant" in call) or quant.per_channel:
+        return []
+    return [changing_tensors(inputs, _with_scale(quant.scale))]
+
+
+@MISTAKES.extend(rounding.float32_rescale)
+def layer_in_float32(call: Call) -> list[Variant]:
+    """The runtimes that rescale so take their multiplier from the scales, whatever the target does."""
+    p = call.plan().parameters
+    if not isinstance(p, QuantizedLayer) or p.rescale is not None:
+        return []
+    unit = np.asarray(p.x.scale * p.weights.scale, FLOAT32)
+
+    def adding_bias(add: Callable[[Array, Array, Array], Array] | None) -> Variant:
+        def loop(sums: Array, multiplier: Array, *bias_and_unit: Array) -> Array:
+            total = scalar.to_float(sums)
+            total = add(total, *bias_and_unit) if add and bias_and_unit else total
+            return scalar.add_saturate(scalar.round_even(total * multiplier), zero_point(p.out), p.out.data_type.dtype)
+
+        def rework(job: Job) -> Job:
+            constants: dict[str, Value] = {"scale": np.atleast_1d(layer_scale(p.x.scale, p.weights.scale, p.out.scale))}
+            if add and job.bias is not None:
+                constants |= {"bias": job.bias.astype(FLOAT32) * unit, "unit": np.atleast_1d(unit)}
+                job = job._replace(bias=None)
+            return job._replace(kernel=_ending(call, "float32 rescale", loop, constants))
+
+        return Variant(rework=rework)
+
+    real_biases = {
+        "divided by its unit": lambda total, bias, unit: total + bias / unit,
+        "multiplied by 1 / its unit": lambda total, bias, unit: total + bias * (ONE / unit),
+        "fused into the sum": lambda total, bias, unit: scalar.fma(total, bias, ONE / unit),
+    }
+    return [
+        adding_bias(None).named("the multiplier is input scale * weight scale / output scale", *FLOAT_RUNTIMES),
+        *(adding_bias(add).named(f"the bias is a real number, {how}", "PyTorch") for how, add in real_biases.items()),
+    ]
+
+
+@MISTAKES.extend(rounding.single_rounding)
+def layer_in_float64(call: Call) -> list[Variant]:
+    p = call.plan().parameters
+    if not isinstance(p, QuantizedLayer):
+        return []
+
+    def rounding_by(nearest: Callable[[Array], Array]) -> Variant:
+        def loop(sums: Array, multiplier: Array) -> Array:
+            steps = nearest(sums * multiplier).clip(INT32_MIN, INT32_MAX).astype(np.int64)
+            return scalar.saturate(steps + zero_point(p.out), p.out.data_type.dtype)
+
+        kernel = _ending(call, "float64 rescale", loop, {"scale": np.atleast_1d(real_multiplier(p))})
+        return replace(with_kernel(lambda _: kernel), changes=2)
+
+    return [
+        rounding_by(lambda v: np.trunc(v + np.copysign(0.5, v))).named(
+            "in float64, with ties away from zero", "LiteRT"
+        ),
+        rounding_by(np.rint).named("in float64, with ties to even"),
+    ]

@@ -1,0 +1,62 @@
+"""Mistakes in where windows lie, and in which arithmetic is meant."""
+
+from collections.abc import Callable
+
+from ...call import Call
+from ...engine import pooling, windows
+from ...targets import TARGETS
+from ..variants import Catalogue, Variant, changing, swap
+
+MISTAKES = Catalogue()
+RAW_ZERO_PADDING = Variant({windows.padding_value: lambda quant: 0})
+
+_SIDES: dict[str, Callable[[int, int], tuple[int, int]]] = {
+    "before and after are exchanged": lambda before, after: (after, before),
+    "all of it comes after": lambda before, after: (0, before + after),
+    "all of it comes before": lambda before, after: (before + after, 0),
+}
+
+
+@MISTAKES.add(
+    "padding-not-zero-point",
+    "Padded or inserted positions hold raw 0, which is not real 0.",
+    "Fill them with the input's zero point; for max pooling, leave them out.",
+)
+def padding_not_zero_point(call: Call) -> list[Variant]:
+    return [RAW_ZERO_PADDING, *swap(pooling.never_largest, lambda quant: 0)]
+
+
+@MISTAKES.add(
+    "padding-side",
+    "Padding is on the wrong side, so every window is shifted.",
+    'Pad as (top, bottom, left, right). With "same", an odd row or column goes at the bottom or right.',
+)
+def padding_side(call: Call) -> list[Variant]:
+    plan = call.plan()
+    if plan.window is None or "padding" not in call:
+        return []
+    # A transposed window holds what is cut from the output, less what is added to it.
+    sides, grows = [(axis.before, axis.after) for axis in plan.window], plan.transposed and "weights" not in call
+
+    def arguments(moved: list[int]) -> dict[str, object]:
+        if "output_padding" in call:
+            return {"padding": tuple(max(n, 0) for n in moved), "output_padding": tuple(max(-n, 0) for n in moved)}
+        return {"padding": tuple(-n if grows else n for n in moved)}
+
+    return [
+        changing(**arguments([n for pair in sides for n in move(*pair)])).named(how)
+        for how, move in _SIDES.items()
+        if any(move(*pair) != pair for pair in sides)
+    ]
+
+
+@MISTAKES.add(
+    "other-target",
+    "The output is what another target gives.",
+    "Pass that target, if it is the one you mean to match.",
+)
+def other_target(call: Call) -> list[Variant]:
+    def on(target: str) -> Variant:
+        return Variant(rewrite=lambda given: given.replace(target=target), form=target)
+
+    return [on(target) for target in TARGETS if target != call["target"]]

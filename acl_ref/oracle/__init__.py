@@ -1,1 +1,0 @@
-"""Checking other back ends: calls, edge cases, diagnosis and case files. Built on the public operators."""

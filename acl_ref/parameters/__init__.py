@@ -1,0 +1,1 @@
+"""What an operator hands to a kernel: its arguments, validated and resolved."""

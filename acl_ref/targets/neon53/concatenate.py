@@ -1,8 +1,0 @@
-"""Concatenation is as in 24.11."""
-
-from functools import partial
-
-from ..common.builds import as_on_neon
-from ..common.verified import NEON_53
-
-rows = partial(as_on_neon, "concatenate", NEON_53)

@@ -1,8 +1,0 @@
-"""The mean is as in 24.11."""
-
-from functools import partial
-
-from ..common.builds import as_on_neon
-from ..common.verified import NEON_53
-
-rows = partial(as_on_neon, "mean", NEON_53)

@@ -1,0 +1,50 @@
+"""The examples that the docs do not print in full. test_docs.py runs the others."""
+
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from shutil import which
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
+    return done.returncode, done.stdout or done.stderr
+
+
+@pytest.mark.skipif(not which("cc"), reason="needs a C compiler")
+def test_the_c_kernel_s_bug_is_named_and_its_fix_passes():
+    status, printed = run(EXAMPLES / "c_kernel" / "run.sh")
+    assert status == 1 and "cases differ.\nCause:\n  single-rounding\n" in printed
+    assert "no known cause" not in printed
+    assert run(EXAMPLES / "c_kernel" / "run.sh", "-DFIXED") == (0, "All 12 cases match.\n")
+
+
+@pytest.mark.skipif(not which("iverilog"), reason="needs Icarus Verilog")
+def test_hex_vectors_load_in_a_simulator():
+    assert run(EXAMPLES / "verilog" / "run.sh") == (0, "All 5 cases match.\n")
+
+
+def test_pictures(tmp_path):
+    assert run(sys.executable, EXAMPLES / "pictures.py", tmp_path)[0] == 0
+    assert [path.read_bytes()[1:4] for path in tmp_path.iterdir()] == [b"PNG"] * 3
+
+
+@pytest.mark.parametrize("lesson", sorted(EXAMPLES.glob("lessons/[0-9]*.py")), ids=lambda path: path.stem)
+def test_each_exercise_refuses_its_starting_point_and_accepts_the_solution(lesson, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(lesson.parent)
+    import exercise
+    import solutions
+
+    runpy.run_path(lesson)
+    assert "but should give" in capsys.readouterr().out
+    check = exercise.check
+    monkeypatch.setattr(exercise, "check", lambda attempt, *rest: check(getattr(solutions, attempt.__name__), *rest))
+    runpy.run_path(lesson)
+    assert "Exercise: solved" in capsys.readouterr().out

@@ -1,0 +1,23 @@
+"""Ways to watch the engine at work on a call."""
+
+import tracemalloc
+
+import acl_ref as acl
+from acl_ref.engine.workers import MAX_THREADS
+from acl_ref.hooks import hooked
+
+
+def without_shortcuts():
+    """A context in which the instructions really run, as they do under any hook."""
+    return hooked(lambda name, function, arguments: function(*arguments))
+
+
+def working_memory(call):
+    """The peak in bytes, beyond the output, on as many threads as one operator can have."""
+    tracemalloc.start()
+    try:
+        with acl.tuning(threads=MAX_THREADS):
+            size = call.output().nbytes
+        return tracemalloc.get_traced_memory()[1] - size
+    finally:
+        tracemalloc.stop()
