@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -59,6 +59,13 @@ class DataType(StrEnum):
     QS8 = "QS8", "i1"
     QS16 = "QS16", "i2"
 
+
+PlainTypeName: TypeAlias = Literal["U8", "S8", "U16", "S16", "U32", "S32", "F16", "F32"]
+QuantizedTypeName: TypeAlias = Literal[
+    "QASYMM8", "QASYMM8_SIGNED", "QASYMM16", "QSYMM8", "QSYMM8_PER_CHANNEL", "QSYMM16", "QS8", "QS16"
+]
+NumPyTypeName: TypeAlias = Literal["uint8", "int8", "int16"]  # as TFLite and ONNX name their quantized types
+DataTypeLike: TypeAlias = DataType | PlainTypeName | QuantizedTypeName | NumPyTypeName
 
 _BY_NAME = {member.value: member for member in DataType}
 PLAIN_TYPES = {member.dtype: member for member in DataType if not member.is_quantized and member != "S64"}

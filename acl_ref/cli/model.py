@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..backends.runtimes import RUNTIMES
+from ..choices import TargetName
 from ..errors import BadValueError, bad_value
 from ..models.model import Model
 from ..models.sample import random_inputs
@@ -63,7 +64,7 @@ def run(options: Namespace) -> int:
     return task(model, arrays, targets[0], [note for source in inputs for note in source.notes], options)
 
 
-def _check_combination(options: Namespace, targets: list[str]) -> None:
+def _check_combination(options: Namespace, targets: list[TargetName]) -> None:
     """An option that would have no effect is an error, since its user expects one."""
     judges, exports = options.dumps is not None or options.against is not None, options.export is not None
     if len(targets) > 2 or len(set(targets)) < len(targets):

@@ -10,6 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..checks import Array
+from ..choices import TargetName
 from ..errors import BadValueError, bad_value
 from ..files.atomic import staged
 from ..files.dumps import form_of
@@ -24,7 +25,7 @@ _NAMES_FILE = "inputs.txt"
 _OUTPUT_FILE = re.compile(rf"output_\d+(\.({'|'.join(TARGETS)}))?\.npy")
 
 
-def run(model: Model, inputs: list[Inputs], targets: list[str], options: Namespace) -> int:
+def run(model: Model, inputs: list[Inputs], targets: list[TargetName], options: Namespace) -> int:
     if len(counts := {source.count for source in inputs}) != 1:
         raise BadValueError(f"the model's inputs were given {sorted(counts)} values, but need the same number each")
     count, names = inputs[0].count, inputs[0].names
@@ -68,7 +69,9 @@ def _top_lines(names: Sequence[str], top_indices: list[list[int]]) -> Iterator[s
 
 
 @contextmanager
-def _output_files(model: Model, targets: list[str], inputs: Inputs, options: Namespace) -> Iterator[list[BinaryIO]]:
+def _output_files(
+    model: Model, targets: list[TargetName], inputs: Inputs, options: Namespace
+) -> Iterator[list[BinaryIO]]:
     """With --out, an .npy file for each target and output, open after its header."""
     if options.out is None:
         yield []

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..call import Call
 from ..checks import FLOAT32_MAX, FLOAT32_MIN_NORMAL, FLOAT64, Array
-from ..operators.common.definition import FloatSum
+from ..operators.common.float_sum import FloatSum
 from ..plan import AnyPlan
 
 FLOAT32_ROUNDOFF = 2.0**-24  # the largest relative error of one rounding

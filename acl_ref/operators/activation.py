@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .. import checks, dispatch
+from ..choices import TargetName
 from ..engine.job import as_one_row
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
@@ -12,8 +13,9 @@ from ..geometry import Shape
 from ..parameters.activation import CLAMPS, FIXED_QUANTS, FUNCTIONS, TANH_SERIES_END, Activation
 from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized, output_quant
-from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, real_at
+from .common.float_sum import FloatSum
 
 # Roundings of half an ulp. OpenCL allows the most: 3 ulp for exp, 2.5 for a division and 5 for tanh.
 _ROUNDINGS = {"logistic": 12, "tanh": 10, "hard_swish": 4}
@@ -21,7 +23,7 @@ _ROUNDINGS = {"logistic": 12, "tanh": 10, "hard_swish": 4}
 
 @returns_like_x
 def activation(
-    x: TensorLike, function: str, *, quant: Quant | None = None, alpha: float | None = None, target: str = "neon"
+    x: TensorLike, function: str, *, quant: Quant | None = None, alpha: float | None = None, target: TargetName = "neon"
 ) -> Plan[Activation]:
     """A function of each element's real value.
 

@@ -1,5 +1,6 @@
 """Addition of two tensors."""
 
+from ..choices import FusedActivation, TargetName
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
 from ..geometry import Shape
@@ -18,10 +19,10 @@ def add(
     b: TensorLike,
     *,
     quant: Quant | None = None,
-    activation: str | None = None,
+    activation: FusedActivation | None = None,
     min_bound: float | None = None,
     max_bound: float | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> Plan[PairQuants | None]:
     """a + b with NumPy's broadcasting, saturated. The output has a's quantization unless `quant` is given."""
     return with_checked_ratios(plan_pairwise("add", a, b, quant, (activation, min_bound, max_bound), target))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import checks, dispatch
 from ..checks import MAX_ELEMENTS, Array
+from ..choices import TargetName
 from ..engine.concatenate import Joined
 from ..engine.job import Operands, by_rows
 from ..errors import bad_type, bad_value
@@ -43,7 +44,7 @@ def _returns_like_tensors(planner: Callable[Concatenate[Sequence[TensorLike], P]
 
 @_returns_like_tensors
 def concatenate(
-    tensors: Sequence[TensorLike], axis: int, *, quant: Quant | None = None, target: str = "neon"
+    tensors: Sequence[TensorLike], axis: int, *, quant: Quant | None = None, target: TargetName = "neon"
 ) -> Plan[Concatenation]:
     """The tensors side by side along `axis`. The output has the first one's quantization unless `quant` is given.
 

@@ -5,6 +5,7 @@ from functools import partial
 from numpy.typing import ArrayLike
 
 from .. import geometry
+from ..choices import FusedActivation, Layout, TargetName
 from ..engine import deconvolution
 from ..formats import Quant, TensorLike
 from ..geometry import Lengths, Shape, as_nhwc
@@ -25,13 +26,13 @@ def deconv2d(
     stride: Lengths = 1,
     padding: Lengths = 0,
     output_padding: Lengths = 0,
-    activation: str | None = None,
-    layout: str = "NHWC",
+    activation: FusedActivation | None = None,
+    layout: Layout = "NHWC",
     multiplier: ArrayLike | None = None,
     shift: ArrayLike | None = None,
     min_bound: float | None = None,
     max_bound: float | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> AnyPlan:
     """Transposed convolution with OHWI weights (OIHW for NCHW): input i adds to the outputs i * stride + tap.
 

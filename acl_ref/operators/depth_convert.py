@@ -6,6 +6,7 @@ from typing import Concatenate, Literal, Protocol, cast, overload
 
 from .. import checks, dispatch
 from ..checks import Array
+from ..choices import TargetName
 from ..engine.job import by_rows
 from ..errors import bad_type, bad_value
 from ..formats import FIXED_POINT_TYPES, DataType, QTensor, Quant, TensorLike, data_type_named
@@ -41,7 +42,7 @@ def depth_convert(
     policy: str = "saturate",
     shift: int = 0,
     fixed_point_position: int | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> Plan[Conversion]:
     """Convert to another type. Narrowing shifts right first; widening shifts left afterwards.
 

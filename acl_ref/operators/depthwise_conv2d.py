@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from .. import geometry
 from ..checks import Array
+from ..choices import FusedActivation, Layout, TargetName
 from ..engine import depthwise
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
@@ -27,13 +28,13 @@ def depthwise_conv2d(
     stride: Lengths = 1,
     padding: Padding = 0,
     dilation: Lengths = 1,
-    activation: str | None = None,
-    layout: str = "NHWC",
+    activation: FusedActivation | None = None,
+    layout: Layout = "NHWC",
     multiplier: ArrayLike | None = None,
     shift: ArrayLike | None = None,
     min_bound: float | None = None,
     max_bound: float | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> AnyPlan:
     """Convolution of each channel alone, with HWC weights (CHW for NCHW).
 

@@ -1,8 +1,9 @@
 """Dequantization."""
 
 from .. import dispatch
+from ..choices import TargetName
 from ..engine.job import by_rows
-from ..formats import QTensor, data_type_named
+from ..formats import DataTypeLike, QTensor, data_type_named
 from ..parameters.conversions import Dequantization
 from ..plan import Plan, one_output
 from .common.arguments import quantized
@@ -11,7 +12,7 @@ from .common.exact import real_at
 
 
 @returns_array
-def dequantize(t: QTensor, data_type: str = "F32", *, target: str = "neon") -> Plan[Dequantization]:
+def dequantize(t: QTensor, data_type: DataTypeLike = "F32", *, target: TargetName = "neon") -> Plan[Dequantization]:
     """scale * (value - offset), computed in float32, as F32 or F16."""
     source, out = quantized("t", t), data_type_named("data_type", data_type)
     entry = dispatch.entry(target, "dequantize", source.data_type, out, ("t", "data_type"))

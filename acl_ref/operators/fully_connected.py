@@ -5,6 +5,7 @@ from functools import partial
 
 from numpy.typing import ArrayLike
 
+from ..choices import FusedActivation, TargetName
 from ..engine import matrices
 from ..engine.products import Factor
 from ..errors import bad_value
@@ -23,12 +24,12 @@ def fully_connected(
     bias: ArrayLike | None = None,
     *,
     quant: Quant | None = None,
-    activation: str | None = None,
+    activation: FusedActivation | None = None,
     multiplier: ArrayLike | None = None,
     shift: ArrayLike | None = None,
     min_bound: float | None = None,
     max_bound: float | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> AnyPlan:
     """x @ weights.T + bias, with weights of shape (outputs, inputs).
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import checks, dispatch
 from ..checks import FLOAT32, FLOAT32_MAX, Array
+from ..choices import Layout, TargetName
 from ..engine import loop
 from ..engine.job import Job, Operands, as_one_row
 from ..errors import BadIndexError, bad_type, bad_value, message
@@ -43,8 +44,8 @@ def generate_proposals(
     post_nms: int = 300,
     nms_threshold: float = 0.7,
     min_size: float = 16,
-    layout: str = "NHWC",
-    target: str = "neon",
+    layout: Layout = "NHWC",
+    target: TargetName = "neon",
 ) -> Plan[ProposalOptions]:
     """Move each anchor by its deltas, clip it to the image, and keep the best boxes that do not overlap.
 
@@ -124,7 +125,7 @@ def _checked_image_size(value: object) -> tuple[int, int]:
     return height, width
 
 
-def _edges_job(kernel: Kernel, p: ProposalOptions, deltas: Array, anchors: Array, target: str) -> Job:
+def _edges_job(kernel: Kernel, p: ProposalOptions, deltas: Array, anchors: Array, target: TargetName) -> Job:
     """Every box's edges, as (height, width, anchor, low or high, x or y). `deltas` has its channels last."""
     height, width, _ = deltas.shape
     shape = (height, width, len(anchors), 2, 2)
@@ -139,7 +140,7 @@ def _edges_job(kernel: Kernel, p: ProposalOptions, deltas: Array, anchors: Array
     return as_one_row(kernel, dtype, FLOAT32, shape, *inputs)
 
 
-def _then_quantized(kernel: Kernel, shape: Shape, target: str) -> Kernel:
+def _then_quantized(kernel: Kernel, shape: Shape, target: TargetName) -> Kernel:
     """The target's own quantize kernel, with its lanes and its leftover, fed by `kernel`."""
     edges = np.broadcast_to(np.float32(0), shape)
     job = QUANTIZE.plan({"x": edges, "quant": BOX_QUANT, "target": target}).work
@@ -149,7 +150,7 @@ def _then_quantized(kernel: Kernel, shape: Shape, target: str) -> Kernel:
 
 
 def _work(
-    kernel: ProposalKernel, p: ProposalOptions, operands: dict[str, Operand], layout: str, target: str
+    kernel: ProposalKernel, p: ProposalOptions, operands: dict[str, Operand], layout: str, target: TargetName
 ) -> Composite:
     def as_floats(data: Array, quant: Quant | None) -> Array:
         return dequantize(QTensor(data, quant), target=target) if quant else data.astype(FLOAT32, copy=False)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import dispatch
 from ..checks import INT32
+from ..choices import TargetName
 from ..engine import matrices
 from ..engine.products import Factor
 from ..errors import bad_type, bad_value
@@ -21,7 +22,7 @@ _RIGHT_TYPES = (*BYTE_TYPES, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL)
 
 
 @returns_array
-def matmul(a: QTensor, b: QTensor, *, target: str = "neon") -> Plan[FactorQuants]:
+def matmul(a: QTensor, b: QTensor, *, target: TargetName = "neon") -> Plan[FactorQuants]:
     """(a - its zero point) @ (b - its zero point), as int32. Leading axes are batches, and broadcast."""
     operands = {"a": quantized("a", a), "b": quantized("b", b)}
     entry = dispatch.entry(target, "matmul", a.quant.data_type, DataType.S32, ("a", "a"))

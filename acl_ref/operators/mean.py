@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import checks, dispatch
 from ..checks import FLOAT32, FLOAT64, INT64, Array
+from ..choices import TargetName
 from ..engine import mean as engine
 from ..engine.job import Operands
 from ..errors import bad_value
@@ -16,8 +17,9 @@ from ..geometry import Shape
 from ..parameters.mean import Mean
 from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized, output_quant
-from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, scale_at
+from .common.float_sum import FloatSum
 from .common.scales import require_moderate_scales
 from .common.terms import Terms, row_terms
 
@@ -32,7 +34,7 @@ def mean(
     *,
     keepdims: bool = False,
     quant: Quant | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> Plan[Mean]:
     """The mean over one axis, several in any order, or all for None. The output has x's quantization by default."""
     source = float_or_quantized("x", x)

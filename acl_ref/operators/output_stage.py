@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from .. import checks, dispatch
 from ..checks import INT32, INT32_MAX, INT32_MIN
+from ..choices import TargetName
 from ..engine.job import by_rows
-from ..formats import DataType, data_type_named
+from ..formats import DataType, DataTypeLike, data_type_named
 from ..geometry import Shape
 from ..multiplier import MAX_SHIFT, PerChannel
 from ..parameters.stage import FIXED_POINT, FLOAT, INTEGER, STAGES, Stage
@@ -22,7 +23,7 @@ from .common.exact import Number, element, number
 @returns_array
 def output_stage(
     acc: ArrayLike,
-    data_type: str,
+    data_type: DataTypeLike,
     *,
     stage: str,
     multiplier: ArrayLike,
@@ -31,7 +32,7 @@ def output_stage(
     bias: ArrayLike | None = None,
     min_bound: int | None = None,
     max_bound: int | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> Plan[Stage]:
     """Scale int32 accumulators down to `data_type`. With x = acc + bias, `stage` computes:
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import checks, dispatch, geometry
 from ..checks import FLOAT32, Array
+from ..choices import FusedActivation, Layout, TargetName
 from ..engine import pooling
 from ..engine.job import Operands
 from ..errors import bad_value
@@ -16,8 +17,9 @@ from ..parameters.pooling import Pooling
 from ..plan import Plan, one_output
 from .common.arguments import checked_layout, float_or_quantized, four_dimensional, output_quant
 from .common.bounds import NO_CLAMP, checked_bounds
-from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, scale_at
+from .common.float_sum import FloatSum
 from .common.terms import INPUT, Terms, window_terms
 
 KINDS = ("max", "avg", "l2")
@@ -34,12 +36,12 @@ def pool2d(
     padding: Padding = 0,
     exclude_padding: bool = True,
     ceil_mode: bool = False,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     quant: Quant | None = None,
-    activation: str | None = None,
+    activation: FusedActivation | None = None,
     min_bound: float | None = None,
     max_bound: float | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> Plan[Pooling]:
     """The "max", "avg" or (floats only) "l2" of each window. `size=None` pools each whole image.
 

@@ -1,6 +1,7 @@
 """Quantization and requantization."""
 
 from .. import dispatch
+from ..choices import TargetName
 from ..engine.job import as_one_row, by_rows
 from ..errors import bad_type
 from ..formats import Quant, TensorLike
@@ -15,7 +16,7 @@ Parameters = Quantization | Requantization
 
 
 @returns_qtensor
-def quantize(x: TensorLike, quant: Quant, *, target: str = "neon") -> Plan[Parameters]:
+def quantize(x: TensorLike, quant: Quant, *, target: TargetName = "neon") -> Plan[Parameters]:
     """round(x / scale) + offset, saturated. `x` is a float array, or a QTensor to requantize.
 
     Infinities saturate and NaN gives the zero point.

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import checks, dispatch, geometry
 from ..checks import Array
+from ..choices import Layout, TargetName
 from ..engine import resize
 from ..engine.job import Operands
 from ..errors import bad_value
@@ -18,8 +19,9 @@ from ..plan import Plan, one_output
 from ..sampling import ResizeKernel, Stretch
 from ..targets.target import Entry
 from .common.arguments import checked_layout, float_or_quantized, four_dimensional, output_quant
-from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, real_at
+from .common.float_sum import FloatSum
 from .common.terms import INPUT, Terms
 
 KINDS = ("nearest", "bilinear")
@@ -35,9 +37,9 @@ def resize2d(
     *,
     align_corners: bool = False,
     half_pixel: bool = True,
-    layout: str = "NHWC",
+    layout: Layout = "NHWC",
     quant: Quant | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> Plan[Resize]:
     """Resize images to `size`, an int or (height, width). `kind` is "nearest" or "bilinear".
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from .. import checks, dispatch
 from ..checks import FLOAT32
+from ..choices import TargetName
 from ..engine import softmax as engine
 from ..engine.job import Operands
 from ..errors import bad_value
@@ -13,14 +14,15 @@ from ..kernel import SoftmaxKernel
 from ..parameters.softmax import OUTPUT_QUANTS, Softmax
 from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized
-from .common.definition import Arguments, FloatSum, Operator, returns_like_x
+from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, scale_at
+from .common.float_sum import FloatSum
 
 MAX_EXPONENT_STEP = 2.0**16
 
 
 @returns_like_x
-def softmax(x: TensorLike, *, beta: float = 1.0, target: str = "neon") -> Plan[Softmax]:
+def softmax(x: TensorLike, *, beta: float = 1.0, target: TargetName = "neon") -> Plan[Softmax]:
     """exp(beta * x) / its sum, along the last axis. 8-bit output has scale 1/256 and the lowest zero point."""
     source = float_or_quantized("x", x)
     entry = dispatch.entry(target, "softmax", source.data_type, source.data_type, ("x", "x"))

@@ -1,5 +1,6 @@
 """Subtraction of two tensors."""
 
+from ..choices import FusedActivation, TargetName
 from ..formats import Quant, TensorLike
 from ..geometry import Shape
 from ..parameters.pairwise import PairQuants
@@ -16,10 +17,10 @@ def subtract(
     b: TensorLike,
     *,
     quant: Quant | None = None,
-    activation: str | None = None,
+    activation: FusedActivation | None = None,
     min_bound: float | None = None,
     max_bound: float | None = None,
-    target: str = "neon",
+    target: TargetName = "neon",
 ) -> Plan[PairQuants | None]:
     """a - b with NumPy's broadcasting, saturated. The output has a's quantization unless `quant` is given."""
     return with_checked_ratios(plan_pairwise("subtract", a, b, quant, (activation, min_bound, max_bound), target))

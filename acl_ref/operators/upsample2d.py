@@ -1,6 +1,7 @@
 """Upsampling by inserting zeros, the first half of a deconvolution."""
 
 from .. import dispatch, geometry
+from ..choices import Layout, TargetName
 from ..engine import upsample
 from ..engine.windows import padding_value
 from ..formats import TensorLike
@@ -14,7 +15,7 @@ from .common.terms import window_terms
 
 @returns_like_x
 def upsample2d(
-    x: TensorLike, stride: Lengths, *, padding: Lengths = 0, layout: str = "NHWC", target: str = "neon"
+    x: TensorLike, stride: Lengths, *, padding: Lengths = 0, layout: Layout = "NHWC", target: TargetName = "neon"
 ) -> Plan[None]:
     """Spread the pixels `stride` apart and pad them. New positions hold real 0, which is the zero point."""
     source, layout = float_or_quantized("x", x), checked_layout(layout)

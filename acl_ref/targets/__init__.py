@@ -4,9 +4,10 @@ from functools import cache
 from importlib import import_module
 
 from .. import checks
+from ..choices import TargetName
 from .target import Target
 
-_MODULES = {
+_MODULES: dict[TargetName, str] = {
     "neon": "neon",
     "opencl": "opencl",
     "neon-53": "neon53",
@@ -17,11 +18,11 @@ _MODULES = {
 TARGETS = tuple(_MODULES)
 
 
-def checked_target(target: object) -> str:
+def checked_target(target: object) -> TargetName:
     return checks.choice("target", target, TARGETS)
 
 
 @cache
 def target_named(name: str) -> Target:
-    target: Target = import_module(f".{_MODULES[name]}", __name__).TARGET
+    target: Target = import_module(f".{_MODULES[checked_target(name)]}", __name__).TARGET
     return target

@@ -5,6 +5,7 @@ import numpy as np
 from .. import checks
 from ..call import Call
 from ..checks import Array
+from ..choices import TargetName
 from ..diagnosis import roundings
 from ..diagnosis.diagnose import Diagnosis
 from ..diagnosis.variants import Variant
@@ -21,7 +22,9 @@ _BLUE, _ORANGE = "#0072b2", "#d55e00"
 _MOST_CELLS = 200  # along each side of a mismatch map
 
 
-def staircase(quant: Quant, low: float | None = None, high: float | None = None, *, target: str = "neon") -> Figure:
+def staircase(
+    quant: Quant, low: float | None = None, high: float | None = None, *, target: TargetName = "neon"
+) -> Figure:
     """The stored value for each real from `low` to `high` (by default a little past the range), and its error."""
     if not isinstance(quant, Quant) or quant.per_channel:
         raise bad_type("quant", quant, "a Quant with one scale")

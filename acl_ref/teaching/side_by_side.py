@@ -6,6 +6,7 @@ from html import escape
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from ..choices import TargetName
 from . import views
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SideBySide:
-    traces: dict[str, "Explanation"]  # by target
+    traces: dict[TargetName, "Explanation"]  # by target
     refusals: dict[str, str]  # why each other target does not take the call
 
     def registers(self) -> str:

@@ -1,12 +1,15 @@
 """Checks that several operators share."""
 
+from typing import get_args
+
 import numpy as np
 
 from ... import checks
 from ...checks import INT32, INT32_MAX, INT32_MIN, Array
+from ...choices import Layout
 from ...errors import bad_type, bad_value
 from ...formats import PLAIN_TYPES, DataType, QTensor, Quant
-from ...geometry import TO_NHWC, Shape, as_nhwc
+from ...geometry import Shape, as_nhwc
 from ...multiplier import MAX_SHIFT, PerChannel
 from ...plan import Operand
 
@@ -52,8 +55,9 @@ def four_dimensional(name: str, array: Array, layout: str, axes: str = "") -> Ar
     return as_nhwc(array, layout)
 
 
-def checked_layout(layout: object) -> str:
-    return checks.choice("layout", layout, TO_NHWC)
+def checked_layout(layout: object) -> Layout:
+    layouts: tuple[Layout, ...] = get_args(Layout)
+    return checks.choice("layout", layout, layouts)
 
 
 def output_quant(quant: object, source: Operand) -> Quant | None:

@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,19 +19,12 @@ from ...formats import QTensor, Tensor, TensorLike
 from ...geometry import Shape
 from ...plan import AnyPlan, Output
 from .exact import Number
+from .float_sum import FloatSum
 from .terms import Terms
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Arguments: TypeAlias = Mapping[str, Any]  # of one call, by name
-
-
-class FloatSum(NamedTuple):
-    """What bounds the rounding error of each float output, whatever the order of its sum."""
-
-    value: Array  # in float32, before any clamp
-    magnitude: Array  # the sum of its terms' absolute values
-    roundings: Array | int  # the most that any one term goes through
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +46,8 @@ class Operator:
 
     @cached_property
     def signature(self) -> inspect.Signature:
-        return inspect.signature(self.function)
+        """With the annotations, which the public function leaves out."""
+        return inspect.signature(inspect.unwrap(self.function))
 
     @np.errstate(all="ignore")
     def plan(self, arguments: Arguments) -> AnyPlan:
@@ -68,7 +62,9 @@ def _public(planner: Callable[P, AnyPlan], collect: Callable[..., object], retur
         plan = planner(*args, **kwargs)
         return collect(*map(Output.holding, plan.outputs, plan.compute()))
 
-    vars(run)["__signature__"] = inspect.signature(planner).replace(return_annotation=returns)
+    # Written out, the annotations would fill a screen of help(). The docstring says what each argument takes.
+    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(planner).parameters.values()]
+    vars(run)["__signature__"] = inspect.Signature(parameters, return_annotation=returns)
     return run
 
 

@@ -25,8 +25,9 @@ from ...plan import AnyPlan, Operand, Plan, one_output
 from ...targets.target import Entry
 from .arguments import float_or_quantized, four_dimensional, multiplier_and_shift, output_quant, per_channel
 from .bounds import NO_CLAMP, checked_bounds
-from .definition import Arguments, FloatSum, Operator
+from .definition import Arguments, Operator
 from .exact import Number, element, in_steps, number
+from .float_sum import FloatSum
 from .terms import Terms, channel_of
 
 TENSORS = ("x", "weights", "bias")
