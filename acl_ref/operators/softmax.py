@@ -8,7 +8,7 @@ from ..choices import TargetName
 from ..engine import softmax as engine
 from ..engine.job import Operands
 from ..errors import bad_value
-from ..formats import TensorLike
+from ..formats import Quant, TensorLike
 from ..geometry import Shape
 from ..kernel import SoftmaxKernel
 from ..parameters.softmax import OUTPUT_QUANTS, Softmax
@@ -17,24 +17,45 @@ from .common.arguments import float_or_quantized
 from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, scale_at
 from .common.float_sum import FloatSum
+from .common.scales import output_quant_of_any_type
 
 MAX_EXPONENT_STEP = 2.0**16
 
 
 @returns_like_x
-def softmax(x: TensorLike, *, beta: float = 1.0, target: TargetName = "neon") -> Plan[Softmax]:
-    """exp(beta * x) / its sum, along the last axis. 8-bit output has scale 1/256 and the lowest zero point."""
+def softmax(
+    x: TensorLike, *, beta: float = 1.0, quant: Quant | None = None, target: TargetName = "neon"
+) -> Plan[Softmax]:
+    """Turn each row into probabilities: exp(beta * x), divided by its sum along the last axis.
+
+    Args:
+        x: A QTensor or an array of floats, with at least one dimension.
+        beta: A factor on the input, from 0 up.
+        quant: The output's quantization. By default it has x's type and spans 0 to 1: for 8 bits, scale 1/256 with
+            the lowest value as the zero point, and for QSYMM16, scale 2**-15. Most targets take no other. The TFLite
+            targets also take int8 to Quant("QASYMM16_SIGNED", 2**-16, -32768).
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for a QTensor, and otherwise floats, in x's shape.
+
+    Raises:
+        TypeError: The target has no softmax for these types.
+        ValueError: An argument is out of range, or the target cannot give `quant`.
+    """
     source = float_or_quantized("x", x)
-    entry = dispatch.entry(target, "softmax", source.data_type, source.data_type, ("x", "x"))
+    out = output_quant_of_any_type(quant, source) if quant is not None else OUTPUT_QUANTS.get(source.data_type)
+    out_type = out.data_type if out else source.data_type
+    entry = dispatch.entry(target, "softmax", source.data_type, out_type, ("x", "quant.data_type"))
     if source.data.ndim == 0:
         raise bad_value("x.shape", (), "at least one-dimensional")
-    p = Softmax(source.quant, source.dtype, checks.real("beta", beta, 0), source.data.shape[-1])
+    p = Softmax(source.quant, out, out_type.dtype, checks.real("beta", beta, 0), source.data.shape[-1])
     if p.source and p.beta * p.source.scale > MAX_EXPONENT_STEP:
         raise bad_value("beta * x.quant.scale", p.beta * p.source.scale, "at most 65536")
     kernel = dispatch.kernel(entry, p)
     assert isinstance(kernel, SoftmaxKernel)
-    job = engine.softmax(kernel, source.data, source.dtype, source.dtype)
-    return Plan(entry, p, {"x": source}, one_output(job, OUTPUT_QUANTS.get(entry.out)), job)
+    job = engine.softmax(kernel, source.data, source.dtype, p.dtype)
+    return Plan(entry, p, {"x": source}, one_output(job, out), job)
 
 
 def _exact(plan: Plan[Softmax], index: Shape) -> Number:

@@ -40,7 +40,7 @@ def _from_minus_1_to_1(x: GraphTensor) -> Element:
 
 def softmax(builder: Builder, call: Call) -> GraphTensor:
     x = builder.input(real_valued(call["x"]))
-    return builder.operator("SOFTMAX", [x], x.shape, _from_0_to_1(x), Beta=call["beta"])
+    return builder.operator("SOFTMAX", [x], x.shape, call["quant"] or _from_0_to_1(x), Beta=call["beta"])
 
 
 def activation(builder: Builder, call: Call) -> GraphTensor:

@@ -49,6 +49,7 @@ def _bit_length(s: Array) -> Array:
 
 
 def of_bytes(p: Softmax) -> Kernel:
+    p.require_usual_output()
     one = 2 ** (31 - _EXPONENT_INTEGER_BITS)
     if (per_step := float(p.beta) * float(p.quant.scale)) * one <= 1:  # the runtimes abort
         raise bad_value("beta * x.quant.scale", per_step, "more than 2**-26 for 8-bit input in TFLite")
@@ -93,6 +94,7 @@ def short_of_overflow(distance: Array, shift: int) -> Array:
 
 def of_int16(float_type: Dtype, p: Softmax) -> Kernel:
     """`float_type` is what the runtime fills its tables in."""
+    p.require_usual_output()
     exp_table, reciprocal_table = _int16_tables(float_type)
     multiplier, shift = quantize_multiplier(float(p.beta) * float(p.quant.scale) / (-_LOWEST_EXPONENT / _INT16_RANGE))
 
