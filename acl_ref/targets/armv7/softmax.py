@@ -20,6 +20,7 @@ from ..target import Entry
 
 
 def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
+    p.require_usual_output()
     lowest = np.float32(p.quant.data_type.min)
 
     def body(exponential: Array, total: Array) -> Array:

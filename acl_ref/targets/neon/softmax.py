@@ -48,6 +48,7 @@ def add_lanes(sums: Array) -> Array:
 
 
 def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
+    p.require_usual_output()
     lowest = np.float32(p.quant.data_type.min)
 
     def body(exponential: Array, total: Array) -> Array:

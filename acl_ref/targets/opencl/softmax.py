@@ -44,6 +44,8 @@ def exponential(p: Softmax, lanes: int) -> Kernel:
 
 
 def quantized(p: Softmax) -> Kernel:
+    p.require_usual_output()
+
     def work_item(exponential: Array, total: Array) -> Array:
         steps = scalar.round_even(scalar.divide(exponential, total / STEPS))
         return scalar.add_saturate(steps, p.quant.data_type.min, p.dtype)
