@@ -1,18 +1,21 @@
 """Data types, quantizations and quantized tensors."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Never, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import checks
 from .checks import FLOAT32_MAX, FLOAT32_MIN_NORMAL, Array, Dtype
-from .errors import bad_type, bad_value
+from .errors import AclRefError, BadTypeError, bad_type, bad_value
 from .hooks import hookable
 
 
@@ -25,7 +28,7 @@ class DataType(StrEnum):
     is_float: bool
     is_quantized: bool
 
-    def __new__(cls, name: str, storage: str = "") -> "DataType":
+    def __new__(cls, name: str, storage: str = "") -> DataType:
         member = str.__new__(cls, name)
         member._value_ = name
         member.dtype = np.dtype(storage)
@@ -38,7 +41,7 @@ class DataType(StrEnum):
         return repr(self.value)
 
     @classmethod
-    def _missing_(cls, value: object) -> "DataType":
+    def _missing_(cls, value: object) -> DataType:
         return data_type_named("data_type", value)
 
     U8 = "U8", "u1"
@@ -58,11 +61,28 @@ class DataType(StrEnum):
     QSYMM16 = "QSYMM16", "i2"
     QS8 = "QS8", "i1"
     QS16 = "QS16", "i2"
+    # TFLite's int16 and int32 with a zero point, which ACL lacks.
+    QASYMM16_SIGNED = "QASYMM16_SIGNED", "i2"
+    QASYMM32_SIGNED = "QASYMM32_SIGNED", "i4"
+    # ONNX's types with a scale and a zero point for each channel. ACL and TFLite have neither.
+    QASYMM8_PER_CHANNEL = "QASYMM8_PER_CHANNEL", "u1"
+    QASYMM8_SIGNED_PER_CHANNEL = "QASYMM8_SIGNED_PER_CHANNEL", "i1"
 
 
 PlainTypeName: TypeAlias = Literal["U8", "S8", "U16", "S16", "U32", "S32", "F16", "F32"]
 QuantizedTypeName: TypeAlias = Literal[
-    "QASYMM8", "QASYMM8_SIGNED", "QASYMM16", "QSYMM8", "QSYMM8_PER_CHANNEL", "QSYMM16", "QS8", "QS16"
+    "QASYMM8",
+    "QASYMM8_SIGNED",
+    "QASYMM16",
+    "QSYMM8",
+    "QSYMM8_PER_CHANNEL",
+    "QSYMM16",
+    "QS8",
+    "QS16",
+    "QASYMM16_SIGNED",
+    "QASYMM32_SIGNED",
+    "QASYMM8_PER_CHANNEL",
+    "QASYMM8_SIGNED_PER_CHANNEL",
 ]
 NumPyTypeName: TypeAlias = Literal["uint8", "int8", "int16"]  # as TFLite and ONNX name their quantized types
 DataTypeLike: TypeAlias = DataType | PlainTypeName | QuantizedTypeName | NumPyTypeName
@@ -71,53 +91,153 @@ _BY_NAME = {member.value: member for member in DataType}
 PLAIN_TYPES = {member.dtype: member for member in DataType if not member.is_quantized and member != "S64"}
 FLOAT_TYPES = (DataType.F32, DataType.F16)
 BYTE_TYPES = (DataType.QASYMM8, DataType.QASYMM8_SIGNED)
-ASYMMETRIC_TYPES = (*BYTE_TYPES, DataType.QASYMM16)
+ASYMMETRIC_TYPES = (*BYTE_TYPES, DataType.QASYMM16)  # those of ACL
 SYMMETRIC_TYPES = (DataType.QSYMM8, DataType.QSYMM16, DataType.QSYMM8_PER_CHANNEL)
 FIXED_POINT_TYPES = (DataType.QS8, DataType.QS16)
+ASYMMETRIC_PER_CHANNEL_TYPES = (DataType.QASYMM8_PER_CHANNEL, DataType.QASYMM8_SIGNED_PER_CHANNEL)
+# For each per-channel type, the type of one of its channels.
+_TYPE_OF_A_CHANNEL = {
+    DataType.QSYMM8_PER_CHANNEL: DataType.QSYMM8,
+    DataType.QASYMM8_PER_CHANNEL: DataType.QASYMM8,
+    DataType.QASYMM8_SIGNED_PER_CHANNEL: DataType.QASYMM8_SIGNED,
+}
+_PER_CHANNEL_TYPE_OF = {channel: whole for whole, channel in _TYPE_OF_A_CHANNEL.items()}
+TYPES_WITH_ZERO_POINTS = (
+    *ASYMMETRIC_TYPES,
+    DataType.QASYMM16_SIGNED,
+    DataType.QASYMM32_SIGNED,
+    *ASYMMETRIC_PER_CHANNEL_TYPES,
+)
 
 
-def data_type_named(name: str, value: object) -> DataType:
-    known = _BY_NAME.get(value) if isinstance(value, str) else None
-    return known or checks.choice(name, value, _BY_NAME.values())
+_PLAIN_BY_NUMPY_NAME = {dtype.name: member for dtype, member in PLAIN_TYPES.items()}
+_QUANTIZED_BY_NUMPY_NAME = {member.dtype.name: member for member in (*ASYMMETRIC_TYPES, DataType.QSYMM16)}
+
+
+def data_type_named(name: str, value: object, plain: bool = False) -> DataType:
+    """The data type that the argument `name` stands for: by ACL's name, or by NumPy's name or type.
+
+    NumPy's "int8" means QASYMM8_SIGNED, as it does in TFLite and ONNX, or with `plain` the plain integer type S8.
+    """
+    if isinstance(value, str) and value in _BY_NAME:
+        return _BY_NAME[value]
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number)):
+        value = np.dtype(value).name
+    by_numpy_name = _PLAIN_BY_NUMPY_NAME if plain else _PLAIN_BY_NUMPY_NAME | _QUANTIZED_BY_NUMPY_NAME
+    return by_numpy_name.get(str(value).lower()) or checks.choice(name, value, _BY_NAME.values())
+
+
+def quantized_type_named(name: str, value: object) -> DataType:
+    """Like `data_type_named`, for an argument that must be a quantized type."""
+    with suppress(AclRefError):
+        if (data_type := data_type_named(name, value)).is_quantized:
+            return data_type
+    names = [*(member for member in DataType if member.is_quantized), *_QUANTIZED_BY_NUMPY_NAME]
+    error = bad_value if isinstance(value, str) else bad_type
+    raise error(name, value, "one of " + ", ".join(names))
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Quant:
     """How stored integers stand for real numbers: real = scale * (value - offset).
 
-    The scale is rounded to float32, as in ACL. QSYMM8_PER_CHANNEL takes one scale for each index of `axis`. Without
-    `axis`, that is the output-channel axis of weights, and otherwise the only axis of the right length.
+    Args:
+        data_type: A quantized type. "uint8", "int8" and "int16" mean QASYMM8, QASYMM8_SIGNED and QSYMM16.
+        scale: The real size of one step, which is rounded to float32. The 8-bit types also take one for each channel,
+            and then become QSYMM8_PER_CHANNEL, QASYMM8_PER_CHANNEL or QASYMM8_SIGNED_PER_CHANNEL.
+        offset: The zero point: the stored value that stands for real 0. It is 0 for the symmetric types. With a scale
+            for each channel, the asymmetric types take one for all channels or one for each.
+        axis: The axis that the channels' scales run along. By default that is the output-channel axis of weights, and
+            otherwise the only axis of the right length.
+
+    Raises:
+        BadValueError: The type is not a quantized one, the scale is not positive, or the type cannot hold the offset.
+        BadTypeError: An argument has the wrong type.
     """
 
     data_type: DataType
     scale: Any  # a float32, or a read-only vector of them
-    offset: int
+    offset: Any  # an int, or for the asymmetric per-channel types a read-only int32 vector
     axis: int | None
     _key: bytes = field(init=False)  # all of the above; bytes remember their hash
 
-    def __init__(self, data_type: str, scale: ArrayLike, offset: int = 0, *, axis: int | None = None) -> None:
-        data_type = data_type_named("data_type", data_type)
-        if not data_type.is_quantized:
-            raise bad_value("data_type", data_type, "one of " + ", ".join(t for t in DataType if t.is_quantized))
-        low, high = (data_type.min, data_type.max) if data_type in ASYMMETRIC_TYPES else (0, 0)
-        offset = checks.integer("offset", offset, low, high, f" as the zero point of {data_type}")
+    def __init__(
+        self,
+        data_type: DataTypeLike,
+        scale: ArrayLike,
+        offset: ArrayLike = 0,
+        *,
+        axis: int | None = None,
+        **unknown: Never,
+    ) -> None:
+        for name in unknown:
+            raise BadTypeError(f"Quant has no argument {name}; it takes scale, axis and, for the zero point, offset")
+        data_type = quantized_type_named("data_type", data_type)
+        if _is_vector(scale):
+            data_type = _PER_CHANNEL_TYPE_OF.get(data_type, data_type)
         scales: Array | np.float32
-        if data_type is DataType.QSYMM8_PER_CHANNEL:
+        if data_type in _TYPE_OF_A_CHANNEL:
             scales = _channel_scales(scale)
             axis = None if axis is None else checks.integer("axis", axis, -64, 63)
         elif axis is not None:
-            raise bad_value("axis", axis, f"None for {data_type}; only QSYMM8_PER_CHANNEL has a channel axis")
+            raise bad_value("axis", axis, f"None for {data_type} with one scale, which has no channel axis")
+        elif _is_vector(scale):
+            raise bad_type("scale", scale, f"one number for {data_type}; only 8-bit types take one for each channel")
         else:
             scales = checks.real("scale", scale, FLOAT32_MIN_NORMAL)
         bits = 8 * data_type.dtype.itemsize
         if data_type in FIXED_POINT_TYPES and scales not in [2.0**-p for p in range(bits)]:
             raise bad_value("scale", scales, f"2**-p with p from 0 to {bits - 1} for {data_type}")
-        key = f"{data_type} {offset} {axis} ".encode() + scales.tobytes()
+        if data_type in ASYMMETRIC_PER_CHANNEL_TYPES:
+            offset = _channel_offsets(offset, data_type, scales.size)
+            key = f"{data_type} {axis} ".encode() + scales.tobytes() + offset.tobytes()
+        else:
+            low, high = (data_type.min, data_type.max) if data_type in TYPES_WITH_ZERO_POINTS else (0, 0)
+            offset = checks.integer("offset", offset, low, high, f" as the zero point of {data_type}")
+            key = f"{data_type} {offset} {axis} ".encode() + scales.tobytes()
         vars(self).update(data_type=data_type, scale=scales, offset=offset, axis=axis, _key=key)
+
+    @staticmethod
+    def from_range(low: ArrayLike, high: ArrayLike, data_type: DataTypeLike, *, axis: int | None = None) -> Quant:
+        """The finest quantization that covers the reals from `low` to `high`, and stores real 0 exactly.
+
+        The range is first widened to hold 0. A symmetric type leaves its lowest integer, such as -128, unused. A range
+        that is only 0 gets scale 1.
+
+        Args:
+            low: The lowest real value, or one for each channel.
+            high: The highest real value, or one for each channel.
+            data_type: The quantized type to store the values in.
+            axis: For a range for each channel, the axis that the channels run along.
+
+        Returns:
+            The quantization.
+
+        Raises:
+            BadValueError: An end is not finite, or `low` is above `high`.
+        """
+        data_type = quantized_type_named("data_type", data_type)
+        lowest, highest = _checked_range(low, high)
+        lowest, highest = np.minimum(lowest, 0), np.maximum(highest, 0)
+        if data_type in TYPES_WITH_ZERO_POINTS:
+            scale = (highest - lowest) / (data_type.max - data_type.min)
+        else:
+            scale = np.maximum(-lowest, highest) / data_type.max
+        scale = np.where(scale == 0, 1, np.maximum(scale, FLOAT32_MIN_NORMAL))
+        if data_type in FIXED_POINT_TYPES:
+            scale = np.maximum(2 ** np.ceil(np.log2(scale)), 1 / (data_type.max + 1))
+        offset = np.where(lowest == highest, 0, np.rint(data_type.min - lowest / scale)).astype(int)
+        return Quant(data_type, scale, offset.tolist() if data_type in TYPES_WITH_ZERO_POINTS else 0, axis=axis)
 
     @property
     def per_channel(self) -> bool:
-        return self.data_type is DataType.QSYMM8_PER_CHANNEL
+        """Whether each channel has a scale of its own."""
+        return self.data_type in _TYPE_OF_A_CHANNEL
+
+    @property
+    def has_channel_offsets(self) -> bool:
+        """Whether each channel also has a zero point of its own, so that `offset` is a vector."""
+        return self.data_type in ASYMMETRIC_PER_CHANNEL_TYPES
 
     @property
     def fixed_point_position(self) -> int | None:
@@ -139,9 +259,28 @@ class Quant:
     def scale_for(self, shape: tuple[int, ...]) -> Array | np.float32:
         """The scale, shaped to broadcast against an array of `shape`."""
         scale: Array | np.float32 = self.scale
-        return scale.reshape(-1, *[1] * (len(shape) - 1 - self.channel_axis(shape))) if self.per_channel else scale
+        return self.along_channels(self.scale, shape) if self.per_channel else scale
 
-    def __reduce__(self) -> tuple[Callable[[], "Quant"], tuple[()]]:
+    def offset_for(self, shape: tuple[int, ...]) -> Array | int:
+        """The zero point, shaped to broadcast against an array of `shape`."""
+        offset: Array | int = self.offset
+        return self.along_channels(self.offset, shape) if self.has_channel_offsets else offset
+
+    def along_channels(self, values: Array, shape: tuple[int, ...]) -> Array:
+        """A vector with a value for each channel, shaped to broadcast against an array of `shape`."""
+        return values.reshape(-1, *[1] * (len(shape) - 1 - self.channel_axis(shape)))
+
+    def of_channel(self, channel: int) -> Quant:
+        """One channel of a per-channel quantization, as a quantization for a whole tensor."""
+        offset = self.offset[channel] if self.has_channel_offsets else 0
+        return Quant(_TYPE_OF_A_CHANNEL[self.data_type], self.scale[channel], offset)
+
+    def of_channels(self, channels: Array, axis: int) -> Quant:
+        """The listed channels of a per-channel quantization, for a tensor that has them along `axis`."""
+        offset = self.offset[channels] if self.has_channel_offsets else 0
+        return Quant(self.data_type, self.scale[channels], offset, axis=axis)
+
+    def __reduce__(self) -> tuple[Callable[[], Quant], tuple[()]]:
         # A copy goes through the constructor, so that its scales are read-only and agree with its key.
         return partial(Quant, self.data_type, self.scale, self.offset, axis=self.axis), ()
 
@@ -153,12 +292,38 @@ class Quant:
 
     def __repr__(self) -> str:
         scale = "[" + ", ".join(map(str, self.scale)) + "]" if self.per_channel else str(self.scale)
-        offset = f", offset={self.offset}" if self.data_type in ASYMMETRIC_TYPES else ""
+        offset = f", offset={np.asarray(self.offset).tolist()}" if self.data_type in TYPES_WITH_ZERO_POINTS else ""
         axis = "" if self.axis is None else f", axis={self.axis}"
         return f"Quant({self.data_type!r}, scale={scale}{offset}{axis})"
 
 
+def _checked_range(low: ArrayLike, high: ArrayLike) -> tuple[Array, Array]:
+    """Both ends as float64 arrays of one shape."""
+    lowest, highest = (checks.numbers(name, end).astype(np.float64) for name, end in (("low", low), ("high", high)))
+    if highest.shape != lowest.shape:
+        raise bad_value("high.shape", highest.shape, f"that of low, {lowest.shape}")
+    for name, end in (("low", lowest), ("high", highest)):
+        if not (np.abs(end) <= FLOAT32_MAX).all():
+            raise bad_value(name, end, "finite as a float32")
+    if (lowest > highest).any():
+        raise bad_value("low", low, f"at most high, {highest}")
+    return lowest, highest
+
+
+def _is_vector(value: object) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _channel_offsets(value: ArrayLike, data_type: DataType, channels: int) -> Array:
+    """The checked zero points as a read-only vector. One number serves every channel."""
+    given = checks.integers("offset", value, data_type.dtype)
+    if given.shape not in ((), (channels,)):
+        raise bad_value("offset.shape", given.shape, f"({channels},), one zero point for each scale")
+    return np.frombuffer(np.broadcast_to(given, channels).astype(np.int32).tobytes(), np.int32)
+
+
 def _channel_scales(value: ArrayLike) -> Array:
+    """The checked scales as a read-only vector."""
     given = np.atleast_1d(checks.numbers("scale", value)).astype(np.float64)
     if given.ndim != 1:
         raise bad_value("scale.shape", given.shape, "(channels,)")
@@ -169,13 +334,27 @@ def _channel_scales(value: ArrayLike) -> Array:
 
 @hookable
 def zero_point(quant: Quant) -> int:
-    """The stored value that stands for real 0, as the arithmetic uses it."""
-    return quant.offset
+    """The stored value that stands for real 0, as the arithmetic uses it.
+
+    It is a vector for a quantization that has one for each channel. Only layers' weights, `quantize` and `dequantize`
+    take those.
+    """
+    offset: int = quant.offset
+    return offset
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class QTensor:
-    """Stored integers with their quantization. `np.asarray(t)` is the data."""
+    """Stored integers with their quantization. It is indexed like an array, and `np.asarray(t)` is its data.
+
+    Args:
+        data: The stored integers. They are not copied if they already have the quantized type's dtype.
+        quant: How they stand for real numbers.
+
+    Raises:
+        BadTypeError: `data` holds floats; `acl.quantize` makes a QTensor of those.
+        BadValueError: A value does not fit the type, or no axis has as many channels as `quant` has scales.
+    """
 
     data: Array
     quant: Quant
@@ -198,11 +377,62 @@ class QTensor:
     def dtype(self) -> Dtype:
         return self.data.dtype
 
-    def prepared(self) -> "PreparedTensor":
+    @property
+    def ndim(self) -> int:
+        return self.data.ndim
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __bool__(self) -> bool:
+        return True  # so that `if tensor` asks whether there is one, whatever its length
+
+    def __iter__(self) -> Iterator[QTensor]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, index: Any) -> QTensor:
+        """The elements that NumPy would select, with their quantization. Scales follow their channels."""
+        return self._moved("index", index, lambda array: array[index])
+
+    def reshape(self, *shape: int | tuple[int, ...] | list[int]) -> QTensor:
+        """The same elements in another shape.
+
+        Args:
+            shape: The new lengths, one by one or as a tuple. One of them may be -1, as in NumPy.
+
+        Returns:
+            A QTensor that shares this one's data where NumPy's `reshape` would.
+
+        Raises:
+            BadValueError: The shape has another size, or would mix channels that have different scales.
+        """
+        lengths: Any = shape[0] if len(shape) == 1 else shape
+        try:
+            self.data.reshape(lengths)
+        except (ValueError, TypeError):
+            raise bad_value("shape", lengths, f"a shape of {self.data.size} elements") from None
+        return self._moved("shape", lengths, lambda array: array.reshape(lengths))
+
+    def _moved(self, name: str, argument: object, move: Callable[[Array], Any]) -> QTensor:
+        """Select or rearrange the elements with `move`, and find the axis that the channels end up on."""
+        data = np.asarray(move(self.data))
+        if not self.quant.per_channel:
+            return QTensor(data, self.quant)
+        channel_axis = self.quant.channel_axis(self.shape)
+        channels = np.asarray(move(np.broadcast_to(np.indices(self.shape, sparse=True)[channel_axis], self.shape)))
+        axes = [axis for axis in range(data.ndim) if np.diff(channels, axis=axis).any()]
+        if len(axes) > 1:
+            raise bad_value(name, argument, "one that leaves the channels, which have their own scales, on one axis")
+        if not axes:
+            return QTensor(data, self.quant.of_channel(int(channels.flat[0]) if data.size else 0))
+        kept = np.moveaxis(channels, axes[0], 0).reshape(data.shape[axes[0]], -1)[:, 0]
+        return QTensor(data, self.quant.of_channels(kept, axes[0]))
+
+    def prepared(self) -> PreparedTensor:
         """An unchangeable copy. Used as weights, it is laid out for the kernel once instead of on every call."""
         return PreparedTensor(self.data, self.quant)
 
-    def __reduce__(self) -> tuple[type["QTensor"], tuple[Array, Quant]]:
+    def __reduce__(self) -> tuple[type[QTensor], tuple[Array, Quant]]:
         return QTensor, (self.data, self.quant)  # a copy can change, so it is never a prepared one
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
@@ -230,9 +460,9 @@ Tensor: TypeAlias = QTensor | Array  # what operators return
 TensorLike: TypeAlias = QTensor | ArrayLike  # and what they take
 
 
-def offset_of(tensor: Tensor) -> int:
-    """The stored value that stands for real 0."""
-    return tensor.quant.offset if isinstance(tensor, QTensor) else 0
+def offset_of(tensor: Tensor) -> Any:
+    """The stored value that stands for real 0: an int, or an array that broadcasts if each channel has its own."""
+    return tensor.quant.offset_for(tensor.shape) if isinstance(tensor, QTensor) else 0
 
 
 def with_data(tensor: Tensor, data: Array) -> Tensor:

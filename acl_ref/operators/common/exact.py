@@ -19,7 +19,7 @@ Number: TypeAlias = Fraction | float
 
 
 def number(value: Value) -> Number:
-    """A stored value as the kernels read it: float64 input is first rounded to float32."""
+    """A stored value as an exact number. A float64 is first rounded to float32, as the kernels read it."""
     if isinstance(value, int | np.integer):
         return Fraction(int(value))
     rounded = float(np.asarray(value, np.float32))
@@ -34,16 +34,23 @@ def element(operand: Value, index: Shape) -> Scalar:
     return value
 
 
+def offset_at(quant: Quant | None, shape: Shape, index: Shape) -> int:
+    """The zero point of one element of a tensor of `shape`. It is 0 for floats."""
+    return 0 if quant is None else int(element(quant.offset_for(shape), index))
+
+
 def scale_at(quant: Quant | None, shape: Shape, index: Shape) -> Number:
+    """The scale of one element of a tensor of `shape`. It is 1 for floats."""
     return Fraction(1) if quant is None else number(element(quant.scale_for(shape), index))
 
 
 def real_at(operand: Operand, index: Shape) -> Number:
     """The real number that an input stands for, at an output index."""
-    return (number(element(operand.data, index)) - operand.offset) * scale_at(operand.quant, operand.data.shape, index)
+    quant, shape = operand.quant, operand.data.shape
+    return (number(element(operand.data, index)) - offset_at(quant, shape, index)) * scale_at(quant, shape, index)
 
 
 def in_steps(plan: AnyPlan, real: Number, index: Shape) -> Number:
     """A real result in the output's stored units."""
     shape, _, quant, *_ = plan.output
-    return real if quant is None else real / scale_at(quant, shape, index) + quant.offset
+    return real if quant is None else real / scale_at(quant, shape, index) + offset_at(quant, shape, index)

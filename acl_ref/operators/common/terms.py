@@ -10,15 +10,20 @@ from ...checks import Array, Scalar
 from ...geometry import Axis, Shape, as_nhwc, from_layout
 from ...plan import AnyPlan
 
-INPUT, INSERTED, PADDED, BEYOND = range(4)  # where a value comes from. Only ceil_mode reaches BEYOND the padding.
+# Where a value in a window comes from: the input, the zeros that a deconvolution inserts between inputs, the padding, or
+# beyond the padding, which only a pool with ceil_mode reaches.
+INPUT, INSERTED, PADDED, BEYOND = range(4)
 
 
 class Terms(NamedTuple):
-    """One output's window as (height, width, channels), or its row as (1, depth, 1). Values are as stored."""
+    """The stored input values behind one output element.
+
+    A window has the shape (height, width, channels), and a row of a matrix the shape (1, depth, 1).
+    """
 
     title: str
     values: Array
-    origins: Array  # (height, width)
+    origins: Array  # (height, width): INPUT, INSERTED, PADDED or BEYOND
     counted: Array  # (height, width): the positions that take part
     weights: Array | None = None  # like `values`
     offsets: tuple[int, int] = (0, 0)  # the zero points of the values and of the weights
@@ -35,7 +40,10 @@ class Terms(NamedTuple):
 
 
 def reads(axis: Axis, transposed: bool, output: int | Array) -> tuple[Array, Array]:
-    """The input position that each tap of an output reads (or of a column of outputs), and its origin."""
+    """For each tap of an output's window along one axis: the input position that it reads, and that value's origin.
+
+    `output` is one output position, or a column vector of them.
+    """
     tap = np.arange(axis.size)
     if transposed:
         spread = output + axis.before - tap[::-1]
@@ -52,6 +60,7 @@ _reads_of_one = lru_cache(maxsize=2)(reads)  # a report asks about each element 
 
 
 def channel_of(plan: AnyPlan, index: Shape) -> int:
+    """The output channel that an output index lies in."""
     return from_layout(index, plan.layout)[3] if plan.layout else index[-1]
 
 
@@ -68,4 +77,5 @@ def window_terms(plan: AnyPlan, index: Shape, channels: slice | None = None) -> 
 
 
 def row_terms(row: Array) -> Terms:
+    """The terms of an output that depends on all of `row`, with no padding."""
     return Terms("row", row.reshape(1, -1, 1), np.full((1, row.size), INPUT), np.ones((1, row.size), bool))
