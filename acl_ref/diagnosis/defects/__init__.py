@@ -1,22 +1,26 @@
 """What each target's real runtime gets wrong."""
 
-import pkgutil
-from collections.abc import Iterator
 from dataclasses import replace
-from importlib import import_module
 
+from ...targets import target_named
 from ..variants import Cause
+from . import armv7, litert, neon, neon53, opencl
+from .declaring import Defects
 
-_FOLDERS = {"neon-53": "neon53", "tflite-micro": "litert"}
+# A derived target that is not listed has the defects of its parent.
+_BY_TARGET: dict[str, Defects] = {
+    "neon": neon.DEFECTS,
+    "opencl": opencl.DEFECTS,
+    "neon-53": neon53.DEFECTS,
+    "armv7": armv7.DEFECTS,
+    "litert": litert.DEFECTS,
+}
 
 
-def listed_defects(target: str) -> Iterator[Cause]:
-    folder = import_module(f"{__name__}.{_FOLDERS.get(target, target)}")
-    for module in pkgutil.iter_modules(folder.__path__):
-        yield from getattr(import_module(f"{folder.__name__}.{module.name}"), "DEFECTS", ())
-
-
-def defects_as_on_neon(runtime: str, *titles: str) -> list[Cause]:
-    """Those of Neon's that `runtime` has too. A title is a name without its number: "average-padding"."""
-    by_title = {defect.name.split("-", 3)[3]: defect for defect in listed_defects("neon")}
-    return [replace(by_title[title], what=by_title[title].what.replace("ACL 24.11", runtime)) for title in titles]
+def listed_defects(target: str) -> list[Cause]:
+    """The defects of a target's runtime, each described as that runtime's."""
+    if target not in _BY_TARGET:
+        parent = target_named(target).parent
+        return listed_defects(parent.name) if parent else []
+    runtime, causes = _BY_TARGET[target]
+    return [replace(cause, what=f"A defect of {runtime}: {cause.what}") for cause in causes]

@@ -5,19 +5,16 @@ from ....call import Call
 from ....targets.neon.add import repeated_term
 from ...mistakes.integers import as_on_arm, overflowing_quantize
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
+from ..declaring import another_model_of
 from ..neon import arithmetic as on_aarch64
 
-DEFECTS = DefectList("ACL 24.11")
-DEFECTS += [on_aarch64.mean_saturates, on_aarch64.concatenate_batch_lanes, on_aarch64.multiply_wraps]
 
-
-@DEFECTS.share(on_aarch64.quantize_overflow, "multiply subtract concatenate")
+@another_model_of(on_aarch64.quantize_overflow, "multiply subtract concatenate")
 def quantize_overflow(call: Call) -> Variant | None:
     return overflowing_quantize(as_on_arm, as_on_arm) if is_quantized(call) else None
 
 
-@DEFECTS.share(on_aarch64.broadcast_scale, "subtract")
+@another_model_of(on_aarch64.broadcast_scale, "subtract")
 def broadcast_scale(call: Call) -> Variant | None:
     p = call.plan().parameters
     if not p or p.repeated != "a":

@@ -4,14 +4,12 @@ import numpy as np
 
 from ....call import Call
 from ...variants import Variant
-from ..defect_list import DefectList
+from ..declaring import another_model_of
 from ..neon import layers
 from ..neon.common import undefined_lines, window_of
 
-DEFECTS = DefectList("ACL 24.11")
 
-
-@DEFECTS.share(layers.deconv_large_padding, "deconv2d")
+@another_model_of(layers.deconv_large_padding, "deconv2d")
 def large_padding(call: Call) -> list[Variant] | Variant | None:
     """With a stride, the upsampling that crashes on AArch64 may get away with it, since its addresses wrap around.
 

@@ -5,18 +5,16 @@ from ....call import Call
 from ....targets.neon.add import repeated_term
 from ...mistakes.integers import as_on_arm, overflowing_quantize
 from ...variants import Variant
-from ..defect_list import DefectList
+from ..declaring import another_model_of
 from ..neon import elementwise as on_aarch64
 
-DEFECTS = DefectList("ACL 24.11")
 
-
-@DEFECTS.share(on_aarch64.quantize_overflow, "quantize")
+@another_model_of(on_aarch64.quantize_overflow, "quantize")
 def quantize_overflow(call: Call) -> Variant:
     return overflowing_quantize(as_on_arm, as_on_arm)
 
 
-@DEFECTS.share(on_aarch64.broadcast_scale, "add")
+@another_model_of(on_aarch64.broadcast_scale, "add")
 def broadcast_scale(call: Call) -> Variant | None:
     p = call.plan().parameters
     if p is None or p.repeated != "a":

@@ -6,9 +6,7 @@ from ....call import Call
 from ....checks import FLOAT32, FLOAT32_MIN_NORMAL, Array, Value
 from ....targets.common.sequences import ONE, vtimes_reciprocal
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
-
-DEFECTS = DefectList("ACL 24.11")
+from ..declaring import defect
 
 
 def flushed(values: Value) -> Array:
@@ -16,7 +14,7 @@ def flushed(values: Value) -> Array:
     return np.where(np.abs(v) < FLOAT32_MIN_NORMAL, v * 0, v)
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-40-armv7-subnormals",
     "activation add subtract multiply mean pool2d quantize",
     "on Armv7, vector lanes take floats below 2**-126 as 0. That includes the reciprocal of a scale above 2**126.",

@@ -11,13 +11,10 @@ from ....targets.litert.activation import rescale_by
 from ....targets.litert.rescale import quantize_multiplier
 from ...mistakes.integers import as_on_x86
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
-
-DEFECTS = DefectList("LiteRT and TFLite Micro")
-_MICRO_DEFECTS = DefectList("TFLite Micro")
+from ..declaring import defect
 
 
-@DEFECTS.add(
+@defect(
     "tflite-defect-activation-overflow",
     "activation",
     "a clamp or leaky_relu wraps around where a rescaled input, or a bound over the output scale, leaves int32.",
@@ -46,7 +43,7 @@ def activation_overflow(call: Call) -> Variant | None:
     return Variant({rescale_by: unlimited, stored_bounds: wrapping_bounds} if has_bounds else {rescale_by: unlimited})
 
 
-@_MICRO_DEFECTS.add(
+@defect(
     "tflite-defect-sigmoid-radius",
     "activation",
     "int8 logistic and tanh give only -128 and 127, even for real 0, at an input scale from 8 up or below 2**-28.",
@@ -66,6 +63,3 @@ def sigmoid_radius(call: Call) -> Variant | None:
         return np.where(call["x"].data > last_low, np.int8(127), np.int8(-128))
 
     return None if 2**-28 <= quant.scale < 8 else Variant(edits=(saturated,))
-
-
-DEFECTS += _MICRO_DEFECTS

@@ -4,18 +4,16 @@ from ....call import Call
 from ....targets.litert.mean import sum_can_overflow
 from ...mistakes.integers import as_on_x86, overflowing_quantize
 from ...variants import Variant
-from ..defect_list import DefectList
+from ..declaring import another_model_of, defect
 from . import overflows
 
-DEFECTS = DefectList("LiteRT and TFLite Micro")
 
-
-@DEFECTS.share(overflows.conversion_overflow, "concatenate")
+@another_model_of(overflows.conversion_overflow, "concatenate")
 def conversion_overflow(call: Call) -> Variant:
     return overflowing_quantize(as_on_x86, as_on_x86)
 
 
-@DEFECTS.add(
+@defect(
     "tflite-defect-mean-overflow",
     "mean",
     "the sum of a mean wraps around, from 65,536 int16 values or 8 million 8-bit ones.",

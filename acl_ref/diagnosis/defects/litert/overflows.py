@@ -12,12 +12,10 @@ from ....targets.litert import pool2d, softmax
 from ....targets.neon.pool2d import Cells
 from ...mistakes.integers import as_on_x86, overflowing_quantize
 from ...variants import Variant, changing
-from ..defect_list import DefectList
-
-DEFECTS = DefectList("LiteRT and TFLite Micro")
+from ..declaring import defect
 
 
-@DEFECTS.add(
+@defect(
     "tflite-defect-conversion-overflow",
     "quantize fully_connected",
     "infinity, NaN and a rounded float beyond int32 go to the wrong end of the output's range.",
@@ -27,7 +25,7 @@ def conversion_overflow(call: Call) -> Variant:
     return overflowing_quantize(as_on_x86, as_on_x86)
 
 
-@DEFECTS.add(
+@defect(
     "tflite-defect-fused-bound-overflow",
     "conv2d depthwise_conv2d deconv2d fully_connected pool2d add subtract multiply",
     "a fused activation's bound wraps around if, in steps of the output scale, it leaves int32.",
@@ -55,7 +53,7 @@ def fused_bound_overflow(call: Call) -> list[Variant]:
     return [wrapped, clamped(0, 0)] if call.operator == "pool2d" else [wrapped]
 
 
-@DEFECTS.add(
+@defect(
     "tflite-defect-average-overflow",
     "pool2d",
     "the sum of an int16 average wraps around in a window of 65,536 positions or more.",
@@ -69,7 +67,7 @@ def average_overflow(call: Call) -> Variant | None:
     return Variant({pool2d.rounding_divide: in_int32}) if call.plan().entry.source is DataType.QSYMM16 else None
 
 
-@DEFECTS.add(
+@defect(
     "tflite-defect-softmax-sum",
     "softmax",
     "the sum of a long, flat row's exponentials wraps around. With 8-bit input, the runtime aborts from a sum of 512.",
@@ -82,7 +80,7 @@ def softmax_sum(call: Call) -> Variant:
     return Variant({softmax.sum_as_int32: low_bits})
 
 
-@DEFECTS.add(
+@defect(
     "tflite-defect-softmax-distance",
     "softmax",
     "with int16 input and a large beta * scale, a value far below its row's maximum wraps around to a high share.",

@@ -8,9 +8,7 @@ from ....geometry import in_layout
 from ....sampling import Stretch
 from ....targets.litert.resize2d import integer_taps
 from ...variants import Variant
-from ..defect_list import DefectList
-
-DEFECTS = DefectList("LiteRT and TFLite Micro")
+from ..declaring import defect
 
 
 def _past_the_edge(axis: Stretch) -> Array:
@@ -18,7 +16,7 @@ def _past_the_edge(axis: Stretch) -> Array:
     return np.asarray(integer_taps(axis, np.arange(axis.outputs, dtype=INT32)).indices[0] >= axis.length)
 
 
-@DEFECTS.add(
+@defect(
     "tflite-defect-resize-overrun",
     "resize2d",
     "an int8 or int16 bilinear resize reads past the image's last row or column, if its rounded ratio drifts that far.",

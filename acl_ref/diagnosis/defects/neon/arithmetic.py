@@ -10,20 +10,18 @@ from ....kernel import LANES
 from ....targets.neon import add, mean, multiply
 from ...mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
+from ..declaring import another_model_of, defect
 from . import elementwise
-
-DEFECTS = DefectList("ACL 24.11")
 
 _BATCH_AXIS = -4
 
 
-@DEFECTS.share(elementwise.quantize_overflow, "multiply subtract concatenate")
+@another_model_of(elementwise.quantize_overflow, "multiply subtract concatenate")
 def quantize_overflow(call: Call) -> Variant | None:
     return overflowing_quantize(as_on_arm, by_way_of_int64) if is_quantized(call) else None
 
 
-@DEFECTS.share(elementwise.quantize_overflow, "add subtract")
+@another_model_of(elementwise.quantize_overflow, "add subtract")
 def leftover_overflow(call: Call) -> Variant | None:
     """The leftover loop of the 8-bit float kernel cuts lround's result to 32 bits."""
 
@@ -33,7 +31,7 @@ def leftover_overflow(call: Call) -> Variant | None:
     return Variant({scalar.round_away: lround}) if call["a"].dtype.itemsize == 1 else None
 
 
-@DEFECTS.share(elementwise.broadcast_scale, "subtract")
+@another_model_of(elementwise.broadcast_scale, "subtract")
 def broadcast_scale(call: Call) -> Variant | None:
     p = call.plan().parameters
     if not p or p.repeated != "a":
@@ -42,7 +40,7 @@ def broadcast_scale(call: Call) -> Variant | None:
     return Variant({add.repeated_term: lambda offset, a, scale: neon.vfma(offset, a, other_scale)})
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-33-mean-saturates",
     "mean",
     "a mean over several axes on Neon saturates to the output's range after each axis.",
@@ -55,7 +53,7 @@ def mean_saturates(call: Call) -> Variant | None:
     return Variant({mean.handed_on: lambda means, dtype: neon.vqmovn(means, dtype)})
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-34-concatenate-batch-lanes",
     "concatenate",
     "an input that Neon requantizes along the fourth axis from the end gets only the first vector of each row.",
@@ -81,7 +79,7 @@ def concatenate_batch_lanes(call: Call) -> Variant | None:
     return Variant(edits=(edit,))
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-35-multiply-wraps",
     "multiply",
     "Neon's fixed-point int8 multiplication wraps from a result below -8192 to the highest value.",

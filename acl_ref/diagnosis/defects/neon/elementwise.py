@@ -9,13 +9,11 @@ from ....formats import DataType
 from ....targets.neon import add, softmax
 from ...mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
+from ..declaring import defect
 from .common import by_loop
 
-DEFECTS = DefectList("ACL 24.11")
 
-
-@DEFECTS.add(
+@defect(
     "acl-defect-1-quantize-overflow",
     "quantize",
     "infinity, NaN and values whose x / scale leaves int32 wrap around.",
@@ -25,7 +23,7 @@ def quantize_overflow(call: Call) -> Variant:
     return overflowing_quantize(as_on_arm, by_way_of_int64)
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-2-qsymm8-lanes",
     "quantize",
     "quantizing to QSYMM8 on Neon gives 0 in every vector lane.",
@@ -38,7 +36,7 @@ def qsymm8_lanes(call: Call) -> Variant | None:
     return Variant(edits=(edit,)) if call["quant"].data_type is DataType.QSYMM8 else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-10-softmax-distance",
     "softmax",
     "int8 softmax on Neon caps a value's distance from its row's maximum at 127 in vector lanes.",
@@ -49,7 +47,7 @@ def softmax_distance(call: Call) -> Variant | None:
     return capped if call["x"].dtype == np.int8 else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-11-add-broadcast-scale",
     "add",
     "if the first input has one column and a scale ratio is above 15, Neon's lanes read it with the second's scale.",

@@ -9,16 +9,14 @@ from ....geometry import as_nhwc
 from ....parameters.clamps import ACTIVATIONS, activation_bounds
 from ...mistakes.integers import as_on_arm, as_on_x86, by_way_of_int64
 from ...variants import Variant, changing, is_quantized
-from ..defect_list import DefectList
+from ..declaring import defect
 from . import sums
 from .common import WITH_A_SECOND_IMAGE, as_another_call, from_nhwc, undefined_lines, window_of
-
-DEFECTS = DefectList("ACL 24.11")
 
 _DEPTHWISE_VECTOR_BYTES = 8
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-13-depthwise-single-row",
     "depthwise_conv2d",
     "on Neon, an input of one image and one row is read as copies of its first pixel: in NCHW if it has one channel, "
@@ -45,7 +43,7 @@ def first_pixel_copied(call: Call) -> Variant | None:
     return as_another_call(call, x=with_data(call["x"], from_nhwc(copies, call["layout"])))
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-20-deconv-large-padding",
     "deconv2d",
     "on Neon, a deconvolution with padding as large as its kernel sees none of its input, or crashes.",
@@ -77,7 +75,7 @@ def _overflowed_bounds(activation: str, quant: Quant) -> set[tuple[int, ...]]:
     return found - {tuple(right.tolist())}
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-21-activation-bound-overflow",
     "conv2d depthwise_conv2d fully_connected",
     "a fused activation's bound wraps around if, in steps of the output scale, it leaves int32.",

@@ -10,13 +10,11 @@ from ....targets.neon.pool2d import folded
 from ...mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
 from ...mistakes.structure import RAW_ZERO_PADDING
 from ...variants import Variant, changing, is_quantized
-from ..defect_list import DefectList
+from ..declaring import defect
 from .common import WITH_A_SECOND_IMAGE, window_of, within
 
-DEFECTS = DefectList("ACL 24.11")
 
-
-@DEFECTS.add(
+@defect(
     "acl-defect-3-average-padding",
     "pool2d",
     "a quantized average with exclude_padding=False counts padding as raw 0.",
@@ -28,7 +26,7 @@ def average_padding(call: Call) -> Variant | None:
     return RAW_ZERO_PADDING
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-4-nchw-pool-stride",
     "pool2d",
     "a quantized 2x2 or 3x3 pool on Neon NCHW with a horizontal stride of 3 or more leaves most columns unwritten.",
@@ -53,7 +51,7 @@ def _has_assembly_kernel(call: Call) -> bool:
     return call["layout"] == "NHWC" and not (call["kind"] == "l2" or call.plan().parameters.requantizes or pads_uint8)
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-24-pool-single-row",
     "pool2d",
     "on Neon, pooling an input of shape (1, 1, 1, n) reads before it for every output row but the first, or in NHWC "
@@ -78,7 +76,7 @@ def nan_ignored(call: Call) -> Variant | None:
     return changing(x=np.where(np.isnan(call["x"]), -np.inf, call["x"]))
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-25-max-pool-nan",
     "pool2d",
     "float max pooling passes over NaN: on OpenCL, and on Neon NCHW unless the window is 2x2, 3x3 or 7x7.",
@@ -95,7 +93,7 @@ def has_huge_scale_ratio(call: Call) -> bool:
     return quants is not None and float(quants[0].scale) / float(quants[1].scale) >= 2**23
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-43-pool-scale-overflow",
     "pool2d",
     "a pool's results, and its folded zero point, wrap around from an input scale of 2**23 times the output's.",
@@ -111,7 +109,7 @@ def scale_overflow(call: Call) -> Variant | None:
     return wrapping if has_huge_scale_ratio(call) else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-5-ceil-mode-window",
     "pool2d",
     "ceil_mode adds a last window that lies wholly in the padding.",

@@ -8,9 +8,7 @@ from ....hooks import Function, implementation
 from ....parameters.proposals import ProposalOptions
 from ....targets.common import proposals
 from ...variants import Variant, changing
-from ..defect_list import DefectList
-
-DEFECTS = DefectList("ACL 24.11")
+from ..declaring import defect
 
 
 def _tolerates_if_intersection_is_large(kept: Array, later: Array, p: ProposalOptions) -> Array:
@@ -18,7 +16,7 @@ def _tolerates_if_intersection_is_large(kept: Array, later: Array, p: ProposalOp
     return np.asarray(implementation(proposals.tolerates)(kept, later, p) & (np.minimum(width, height) >= p.min_size))
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-41-proposal-min-size",
     "generate_proposals",
     "`min_size` is tested on a box's intersection with each better box, and never on the box itself.",
@@ -32,7 +30,7 @@ def min_size_of_intersection(call: Call) -> Variant | None:
     return Variant(swaps) if call["min_size"] > 0 else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-42-proposal-overrun",
     "generate_proposals",
     "if more boxes survive than `pre_nms` or `post_nms`, all are counted, and written past the end of the outputs.",

@@ -2,12 +2,10 @@
 
 from ....call import Call
 from ...variants import Variant, changing
-from ..defect_list import DefectList
-
-DEFECTS = DefectList("ACL 24.11")
+from ..declaring import defect
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-37-nearest-ignores-quant",
     "resize2d",
     "a nearest resize on Neon copies stored values, whatever the output's quantization.",

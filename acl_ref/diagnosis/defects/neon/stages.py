@@ -7,13 +7,11 @@ from ....call import Call
 from ....checks import Array
 from ....formats import DataType
 from ...variants import Variant, changing
-from ..defect_list import DefectList
+from ..declaring import defect
 from .common import by_loop
 
-DEFECTS = DefectList("ACL 24.11")
 
-
-@DEFECTS.add(
+@defect(
     "acl-defect-6-float-stage-bound",
     "output_stage",
     "the float stage ignores a min_bound of 0 or less.",
@@ -24,7 +22,7 @@ def float_stage_bound(call: Call) -> Variant | None:
     return changing(min_bound=None) if ignored else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-7-widening-wraps",
     "depth_convert",
     'on OpenCL, a signed value widens to an unsigned type by wrapping, even with policy="saturate".',
@@ -35,7 +33,7 @@ def widening_wraps(call: Call) -> Variant | None:
     return changing(policy="wrap") if (source.kind, out.kind) == ("i", "u") and source.itemsize < out.itemsize else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-8-bound-wraps",
     "output_stage",
     "the fixed-point stage on Neon wraps a bound that is outside the output type: 300 becomes 44.",
@@ -60,7 +58,7 @@ def bound_wraps(call: Call) -> Variant | None:
     return changing(min_bound=None, max_bound=None) & Variant(edits=(edit,))
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-9-shift-range",
     "output_stage",
     "the integer stage gives three different answers for a shift outside 0 to 31.",

@@ -16,10 +16,8 @@ from ....hooks import implementation
 from ....kernel import LANES
 from ....operators.common.terms import INPUT, reads
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
+from ..declaring import defect
 from .common import filters_of, from_nhwc, window_of
-
-DEFECTS = DefectList("ACL 24.11")
 
 # From positions in a filter, counted as HWC, to the stored inputs that meet them: (..., positions) for all outputs.
 InputChange = Callable[[Array], Array]
@@ -75,7 +73,7 @@ def _reads_taps_in_place(call: Call) -> bool:
     )
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-12-mixed-sign-matmul",
     "matmul",
     "on a processor without the i8mm extension, uint8 times int8 reads the int8 values as uint8 in the products.",
@@ -104,7 +102,7 @@ def _positions_by_lane(taps: int, depth: int) -> list[Array]:
     return [np.flatnonzero(lane == n) for n in np.unique(lane)]
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-18-row-sum-overflow",
     "conv2d deconv2d",
     "on Neon NHWC, a deep layer whose weights have a zero point sums its inputs in 16 bits, which overflow.",
@@ -156,7 +154,7 @@ def _wrapped_pairs(inputs: InputChange, filters: Array, order: Array) -> Array:
     return -(2**16) * pairs.astype(INT64)
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-19-int8-pair-overflow",
     "conv2d deconv2d fully_connected matmul",
     "on a processor without dot-product instructions, two products of -128 * -128 are added in int16, and overflow.",

@@ -13,9 +13,7 @@ from ....targets.common.activations import stored_bounds
 from ....targets.neon.activation import limited_scales
 from ...mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
-
-DEFECTS = DefectList("ACL 24.11")
+from ..declaring import defect
 
 ToInt32 = Callable[[Array], Array]  # of a float that int32 may not hold
 
@@ -36,7 +34,7 @@ def wrapping_bounds(convert: ToInt32) -> Variant:
 UNLIMITED_RATIO = Variant({limited_scales: lambda p: (p.source.scale, p.out.scale)})
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-38-tiny-scale-overflow",
     "activation resize2d",
     "a result, or a clamp's bound, wraps around if it leaves int32 in steps of a tiny scale.",

@@ -8,10 +8,8 @@ from ....geometry import Axis, as_nhwc
 from ....operators.common.terms import INPUT, reads
 from ....operators.conv2d import conv2d
 from ...variants import Edit, Variant
-from ..defect_list import DefectList
+from ..declaring import defect
 from .common import filters_of, from_nhwc, undefined_lines, window_of
-
-DEFECTS = DefectList("ACL 24.11")
 
 # By kernel size, the outputs in a tile. A 3x3 kernel has (2, 2) unless the image is larger than (4, 4).
 _TILES = {(3, 3): (4, 4), (5, 5): (2, 2), (1, 3): (1, 6), (1, 5): (1, 4), (1, 7): (1, 2)}
@@ -63,7 +61,7 @@ def allowing_transform_error(call: Call, margin: int | None) -> Edit:
     return edit
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-22-winograd-error",
     "conv2d deconv2d",
     "an F32 convolution by Winograd's transform mixes the inputs of a whole tile, so an output carries the rounding "
@@ -74,7 +72,7 @@ def winograd_error(call: Call) -> Variant | None:
     return Variant(edits=(allowing_transform_error(call, TILE_MARGIN),)) if may_use_winograd(call) else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-23-winograd-far-padding",
     "conv2d",
     "on Neon, a tile of an F32 Winograd convolution that starts beyond the input reads past it, instead of padding.",

@@ -5,10 +5,8 @@ import numpy as np
 from ....call import Call
 from ....checks import FLOAT16, Array
 from ...variants import Variant
-from ..defect_list import DefectList
+from ..declaring import defect
 from ..neon.common import window_of, within
-
-DEFECTS = DefectList("ACL 53.2")
 
 _HALF_LANES = 8
 
@@ -17,7 +15,7 @@ def _pools_nhwc_halves(call: Call, kind: str) -> bool:
     return (call["kind"], call["layout"], call.plan().output.dtype) == (kind, "NHWC", FLOAT16)
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-31-f16-max-padding",
     "pool2d",
     "an F16 2x2 max pool with stride 1 on NHWC counts padding as 0.",
@@ -37,7 +35,7 @@ def max_padding(call: Call) -> Variant | None:
     return Variant(edits=(edit,)) if has_own_kernel and _pools_nhwc_halves(call, "max") else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-32-f16-l2-nan",
     "pool2d",
     "an F16 L2 pool on NHWC gives NaN in vector lanes where the mean of the squares is 0 in half precision.",

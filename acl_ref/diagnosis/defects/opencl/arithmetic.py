@@ -14,21 +14,19 @@ from ....targets.common.sequences import real_value
 from ....targets.target import Entry
 from ...mistakes.integers import as_on_x86
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
+from ..declaring import another_model_of, defect
 from ..neon import elementwise
-
-DEFECTS = DefectList("ACL 24.11")
 
 _HEIGHT_AXIS = -2
 
 
-@DEFECTS.share(elementwise.quantize_overflow, "add subtract multiply concatenate")
+@another_model_of(elementwise.quantize_overflow, "add subtract multiply concatenate")
 def quantize_overflow(call: Call) -> Variant | None:
     """convert_int_rte does not saturate. This is what PoCL on x86-64 makes of it."""
     return Variant({scalar.round_even: lambda s: as_on_x86(np.rint(s))}) if is_quantized(call) else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-36-opencl-concatenate-sign",
     "concatenate",
     "an int8 input that OpenCL requantizes along the last axis but one is read, and saturated, as uint8.",

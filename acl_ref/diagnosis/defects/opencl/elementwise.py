@@ -3,19 +3,16 @@
 from ....call import Call
 from ...mistakes.integers import as_on_arm, as_on_x86, overflowing_quantize
 from ...variants import Variant, changing
-from ..defect_list import DefectList
+from ..declaring import another_model_of
 from ..neon import elementwise, stages
 
-DEFECTS = DefectList("ACL 24.11")
-DEFECTS += [stages.float_stage_bound, stages.widening_wraps]
 
-
-@DEFECTS.share(elementwise.quantize_overflow, "quantize")
+@another_model_of(elementwise.quantize_overflow, "quantize")
 def quantize_overflow(call: Call) -> list[Variant]:
     """OpenCL leaves the conversion to the device. An x86 gives the lowest int32, and an NVIDIA H100 saturates."""
     return [overflowing_quantize(convert, convert) for convert in (as_on_x86, as_on_arm)]
 
 
-@DEFECTS.share(stages.shift_range, "output_stage")
+@another_model_of(stages.shift_range, "output_stage")
 def shift_range(call: Call) -> Variant | None:
     return changing(shift=abs(call["shift"]) % 32) if stages.shift_range.variants(call) else None

@@ -5,11 +5,9 @@ import numpy as np
 from ....call import Call
 from ....checks import FLOAT32, Array
 from ...variants import Variant
-from ..defect_list import DefectList
+from ..declaring import defect
 from ..neon.common import filters_of, window_of
 from ..neon.winograd import allowing_transform_error
-
-DEFECTS = DefectList("ACL 24.11")
 
 _USE_NHWC = "Use NHWC for this layer."
 
@@ -28,7 +26,7 @@ def _uses_fft(call: Call) -> bool:
     return is_planar_f32 and height == width > 5 and depth > _filters_in_a_group(call) and keeps_size
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-26-opencl-fft-error",
     "conv2d",
     "on OpenCL NCHW, an F32 convolution by the Fourier transform gives each output the rounding errors of the whole "
@@ -39,7 +37,7 @@ def fft_error(call: Call) -> Variant | None:
     return Variant(edits=(allowing_transform_error(call, None),)) if _uses_fft(call) else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-27-opencl-fft-one-filter",
     "conv2d",
     "on OpenCL NCHW, an F32 convolution of one image with one large filter repeats a row from above the output.",
@@ -57,7 +55,7 @@ def fft_one_filter(call: Call) -> Variant | None:
     return Variant(edits=(edit, allowing_transform_error(call, None)))
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-28-opencl-fft-batch",
     "conv2d",
     "on OpenCL NCHW, an F32 convolution with large filters mixes up a batch. One filter without a bias gives the first "

@@ -7,17 +7,14 @@ from ....checks import Array
 from ....geometry import Axis
 from ....multiplier import flush_to_zero
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
+from ..declaring import another_model_of, defect
 from ..neon import layers, winograd
 from ..neon.common import filters_of, undefined_lines, window_of
-
-DEFECTS = DefectList("ACL 24.11")
-DEFECTS.append(layers.activation_bound_overflow)
 
 _MOST_FILTERS_FOR_DIRECT_F32 = 16
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-16-opencl-tiny-multiplier",
     "conv2d depthwise_conv2d deconv2d fully_connected",
     "on OpenCL, a layer whose multiplier is below 2**-32 takes its shift modulo 32.",
@@ -29,13 +26,13 @@ def tiny_multiplier(call: Call) -> Variant | None:
     return Variant({flush_to_zero: lambda multiplier, shift: (multiplier, np.fmod(shift, 32))})
 
 
-@DEFECTS.share(winograd.winograd_error, "conv2d deconv2d")
+@another_model_of(winograd.winograd_error, "conv2d deconv2d")
 def winograd_error(call: Call) -> Variant | None:
     applies = winograd.may_use_winograd(call, least_depth=8 if call["layout"] == "NHWC" else 16)
     return Variant(edits=(winograd.allowing_transform_error(call, winograd.TILE_MARGIN),)) if applies else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-29-opencl-depthwise-padding",
     "depthwise_conv2d",
     "on OpenCL, a 1x1 depthwise convolution that is padded only at the bottom or right reads past the input.",
@@ -55,7 +52,7 @@ def _upsamples_first(call: Call) -> bool:
     return any(axis.size != axis.stride for axis in window_of(call)) and (call["layout"] == "NCHW" or has_many_filters)
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-30-opencl-deconv-large-padding",
     "deconv2d",
     "on OpenCL, a deconvolution with padding as large as its kernel crashes, or writes the inputs that it should drop "

@@ -12,11 +12,9 @@ from ....hooks import implementation
 from ...mistakes.integers import as_on_x86
 from ...mistakes.structure import RAW_ZERO_PADDING
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
+from ..declaring import another_model_of, defect
 from ..neon import pool2d
 from ..neon.common import window_of, within
-
-DEFECTS = DefectList("ACL 24.11")
 
 
 def _opencl_divisor(call: Call) -> Variant:
@@ -28,12 +26,12 @@ def _opencl_divisor(call: Call) -> Variant:
     return Variant({pooling.window_cells: cells})
 
 
-@DEFECTS.share(pool2d.average_padding, "pool2d")
+@another_model_of(pool2d.average_padding, "pool2d")
 def average_padding(call: Call) -> Variant | None:
     return RAW_ZERO_PADDING & _opencl_divisor(call) if pool2d.average_padding.variants(call) else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-14-opencl-pool-divisor",
     "pool2d",
     "with exclude_padding=False, OpenCL's float pooling miscounts a window at the bottom or right edge.",
@@ -44,7 +42,7 @@ def float_divisor(call: Call) -> Variant | None:
     return _opencl_divisor(call) if applies else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-15-opencl-wide-max",
     "pool2d",
     "on OpenCL NCHW, a max window of 8 or more columns that starts in the left padding reads past its right edge.",
@@ -61,7 +59,7 @@ def wide_max(call: Call) -> Variant | None:
     return Variant(edits=(edit,)) if applies and columns.size >= 8 and columns.before else None
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-17-opencl-image-sized-window",
     "pool2d",
     "on OpenCL NHWC, a float window as large as the image ignores bottom and right padding, and reads past the input.",
@@ -80,7 +78,7 @@ def image_sized_window(call: Call) -> Variant | None:
     return Variant(edits=(edit,)) if image_sized and general_kernel and call["layout"] == "NHWC" else None
 
 
-@DEFECTS.share(pool2d.max_pool_nan, "pool2d")
+@another_model_of(pool2d.max_pool_nan, "pool2d")
 def max_pool_nan(call: Call) -> list[Variant]:
     def nothing_but_nan(output: Array, actual: Array) -> Array:
         """The kernel for 2x2 in NHWC starts from an input, and the others from minus infinity."""
@@ -90,12 +88,9 @@ def max_pool_nan(call: Call) -> list[Variant]:
     return [ignored, ignored & Variant(edits=(nothing_but_nan,))] if ignored else []
 
 
-@DEFECTS.share(pool2d.scale_overflow, "pool2d")
+@another_model_of(pool2d.scale_overflow, "pool2d")
 def scale_overflow(call: Call) -> Variant | None:
     def round_even(s: Array) -> Array:
         return np.where(np.abs(s) < 2.0**30, implementation(scalar.round_even)(s), as_on_x86(s))
 
     return Variant({scalar.round_even: round_even}) if pool2d.has_huge_scale_ratio(call) else None
-
-
-DEFECTS.append(pool2d.ceil_window)  # last, since it changes the shape that the others compare

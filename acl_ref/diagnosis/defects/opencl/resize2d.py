@@ -5,12 +5,10 @@ import numpy as np
 from ....call import Call
 from ....targets.opencl.resize2d import printed_scale
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
-
-DEFECTS = DefectList("ACL 24.11")
+from ..declaring import defect
 
 
-@DEFECTS.add(
+@defect(
     "acl-defect-39-opencl-resize-tiny-scale",
     "resize2d",
     "an NCHW bilinear resize on OpenCL takes a scale below 0.0000005 as 0, and divides by it.",

@@ -3,13 +3,11 @@
 from ....call import Call
 from ...mistakes.integers import as_on_x86, by_way_of_int64
 from ...variants import Variant, is_quantized
-from ..defect_list import DefectList
+from ..declaring import another_model_of
 from ..neon import tiny_scales
 
-DEFECTS = DefectList("ACL 24.11")
 
-
-@DEFECTS.share(tiny_scales.tiny_scale_overflow, "activation")
+@another_model_of(tiny_scales.tiny_scale_overflow, "activation")
 def tiny_scale_overflow(call: Call) -> Variant | None:
     if not is_quantized(call):
         return None
