@@ -62,7 +62,8 @@ def in_64_bits(source: Quant, out: Quant, count: int, axes: Shape) -> Kernel:
 
 @hookable
 def sum_can_overflow(source: Quant, count: int) -> bool:
-    return count * max(source.offset - source.data_type.min, source.data_type.max - source.offset) > INT32_MAX
+    offset: int = source.offset
+    return count * max(offset - source.data_type.min, source.data_type.max - offset) > INT32_MAX
 
 
 def quantized(p: Mean) -> Kernel:
