@@ -35,6 +35,9 @@ class Kernel:
     lane_axis: int = -1  # another axis only for a kernel without a leftover loop
     # Parameters that may have a value for each channel. A loop gets those of its own elements, in this order.
     constants: Mapping[str, Value] = field(default_factory=dict)
+    # The numbers that the loops were built with, as a C kernel would be given them: multipliers, shifts, folded
+    # offsets and tables. `acl.kernel_parameters` reports these and the constants.
+    parameters: Mapping[str, Value] = field(default_factory=dict)
     monotonic: bool = False  # no result is lower than that of a lower int32, or none is higher
 
     def spans(self, width: int) -> list[Span]:

@@ -28,10 +28,12 @@ class Repeated:
     """A job that is run on many inputs. It keeps its shortcut, once it has earned one."""
 
     def __init__(self, job: Job) -> None:
-        self._job = job
+        self._job = self._quickest = job
 
     def run(self, *inputs: Array) -> Array:
-        job = self._job = shortcuts.quickest(self._job)
+        job = self._job
+        if workers.shortcuts_allowed():
+            job = self._quickest = shortcuts.quickest(self._quickest)
         return _run(job, np.empty(job.shape, job.dtype), inputs)
 
 

@@ -34,6 +34,8 @@ class Factor(NamedTuple):
     def of(stored: Array, quant: Quant | None) -> "Factor":
         if quant is None:
             return Factor(stored, 0, 0)
+        if quant.has_channel_offsets:  # the operator, which knows the channel axis, has subtracted them already
+            return Factor(stored, 0, quant.data_type.max - quant.data_type.min)
         offset = zero_point(quant)
         return Factor(stored, offset, max(quant.data_type.max - offset, offset - quant.data_type.min))
 

@@ -9,13 +9,12 @@ import numpy as np
 from ..caching import remembered
 from ..checks import INT32, Array, Dtype
 from ..geometry import TO_NHWC, Shape, as_nhwc, from_layout, in_layout
-from ..hooks import current_hook
 from ..kernel import unchanged
 from ..sampling import ResizeKernel, Stretch, Taps
 from . import loop
 from .blocks import MAX_GATHERED, Block, extents, shape_of
 from .job import Job, Operands, on_image
-from .workers import current_tuning
+from .workers import current_tuning, shortcuts_allowed
 
 _LONGEST_KEPT = 4096  # outputs along an axis whose taps are remembered
 _BLEND_BLOCKS, _COPY_BLOCKS = 0.5, 4  # times the usual size: a blend holds many temporaries, and a copy none
@@ -157,14 +156,14 @@ def resize(kernel: ResizeKernel, x: Array, dtype: Dtype, axes: tuple[Stretch, St
     if kernel.body is unchanged:
         block = _block(grid, layout, _COPY_BLOCKS)
         return job._replace(store=_copying(kernel, axes, layout), block=block, threaded=False)
-    if current_hook() or dtype.itemsize > 1 or math.prod(grid) < _WORTH_A_SHORTCUT:
+    if not shortcuts_allowed() or dtype.itemsize > 1 or math.prod(grid) < _WORTH_A_SHORTCUT:
         return job
     if sum(_fraction_bits(kernel, axis) for axis in axes) > _SPARE_BITS:
         return job
     shortcut = _in_uint16(kernel, dtype, axes, layout)
 
     def fill(block: Block, out: Array, x: Array) -> None:
-        if current_hook():  # the kernel's steps must really run
+        if not shortcuts_allowed():  # the kernel's steps must really run
             loop.fill(job._replace(inputs=(x,)), block, out)
         else:
             shortcut(block, out, x)

@@ -9,12 +9,13 @@ import numpy as np
 from .. import neon
 from ..caching import remembered
 from ..checks import FLOAT16, INT32, Array, Dtype
-from ..hooks import Function, current_hook, implementation
+from ..hooks import Function, implementation
 from ..kernel import Kernel, Loop
 from . import lines, tables
 from .blocks import Block
 from .job import Job
 from .products import EXACT_IN_FLOAT32
+from .workers import shortcuts_allowed
 
 _CASTS = frozenset(map(implementation, (neon.vmovl, neon.vmovn, neon.vcvt_float)))
 _SATURATING_CASTS = frozenset(map(implementation, (neon.vqmovn, neon.vqmovun, neon.vcvt)))
@@ -29,7 +30,7 @@ def quickest(job: Job) -> Job:
 
     Under a hook there is none, since the steps must really run.
     """
-    if not (job.loaded_types or job.loaded_ranges) or current_hook():
+    if not (job.loaded_types or job.loaded_ranges) or not shortcuts_allowed():
         return job
     if job.elementwise and job.bias is None:
         if _only_casts(job.kernel, job.loaded_types, _CASTS):

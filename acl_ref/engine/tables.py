@@ -8,8 +8,9 @@ import numpy as np
 
 from ..caching import remembered
 from ..checks import FLOAT16, FLOAT32, INT32, INT32_MAX, INT32_MIN, Array, Dtype, Value
-from ..hooks import MEANINGS, Function, HookArguments, current_hook, hooked
+from ..hooks import MEANINGS, Function, HookArguments, hooked
 from ..kernel import Kernel, Loop
+from .workers import shortcuts_allowed
 
 _USES = 8  # look-ups for each entry at which a long table has paid for itself
 _BYTES_PER_LOOKUP = 20  # instructions write about so many bytes in the time of one look-up
@@ -110,7 +111,7 @@ class _Grid(Lookup):
 
 def quickest(kernel: Kernel, types: tuple[Dtype, ...], outputs: int, at_once: int) -> Kernel:
     """The kernel or its tables, for so many `outputs` in all, from operands of these types. Not under a hook."""
-    if current_hook() or any(isinstance(v, np.ndarray) for v in kernel.constants.values()):
+    if not shortcuts_allowed() or any(isinstance(v, np.ndarray) for v in kernel.constants.values()):
         return kernel
     bits = 8 * sum(dtype.itemsize for dtype in types)
     if bits <= 16 and outputs >= 2 << bits:

@@ -1,4 +1,6 @@
-"""Block size and threads. They decide how fast a result comes, never what it is."""
+"""Threads, and the settings that say how work is shared among them. None of this changes a quantized result."""
+
+from __future__ import annotations
 
 import os
 from collections import deque
@@ -11,40 +13,70 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 
 from .. import checks
+from ..hooks import current_hook
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 Task = TypeVar("Task")
 
-MAX_BLOCK = 1 << 18
+MAX_BLOCK = 1 << 18  # output elements
 MAX_THREADS = 4  # each holds a few blocks of temporaries, and together they must stay under 64 MiB
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Tuning(NamedTuple):
-    threads: int  # that share one operator
-    block: int
-    threads_for_inputs: int  # that each take inputs of their own through a model
+    """The settings that are in force."""
+
+    threads: int  # how many threads share the blocks of one operator
+    block: int  # the most output elements that are computed at a time
+    threads_for_inputs: int  # how many threads each take their own inputs through a model
+    shortcuts: bool
 
 
-_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_DEFAULT = Tuning(min(_cores, MAX_THREADS), MAX_BLOCK, _cores)
+_DEFAULT = Tuning(min(CORES, MAX_THREADS), MAX_BLOCK, CORES, shortcuts=True)
 _tuning = ContextVar("tuning", default=_DEFAULT)
 current_tuning = _tuning.get
 
 
 @contextmanager
-def tuning(*, threads: int | None = None, block: int | None = None) -> Iterator[None]:
-    """Inside this context, use at most so many threads and so many output elements at a time."""
-    now = current_tuning()
+def tuning(*, threads: int | None = None, block: int | None = None, shortcuts: bool | None = None) -> Iterator[None]:
+    """Change how results are computed inside a `with` block. Quantized results stay the same; only speed changes.
+
+    The settings hold for the calling thread and for the threads that acl_ref starts on its behalf. A thread that you
+    start yourself needs its own `with` block. A setting that is left out keeps its current value.
+
+    Args:
+        threads: The most threads to use. By default there is one for each core.
+        block: The most output elements to compute at a time, up to the default of 262,144.
+        shortcuts: If False, every value comes from running the kernel's own instructions, and never from a table of
+            their results, a formula that was checked against them, or the plan of an earlier call.
+
+    Returns:
+        A context manager.
+
+    Raises:
+        BadTypeError: A setting has the wrong type.
+        BadValueError: A setting is out of its range.
+    """
+    settings = current_tuning()
     if threads is not None:
-        threads = checks.integer("threads", threads, 1, max(_cores, MAX_THREADS))
-        now = now._replace(threads=min(threads, MAX_THREADS), threads_for_inputs=threads)
-    token = _tuning.set(now if block is None else now._replace(block=checks.integer("block", block, 1, MAX_BLOCK)))
+        threads = checks.integer("threads", threads, 1, max(CORES, MAX_THREADS))
+        settings = settings._replace(threads=min(threads, MAX_THREADS), threads_for_inputs=threads)
+    if block is not None:
+        settings = settings._replace(block=checks.integer("block", block, 1, MAX_BLOCK))
+    if shortcuts is not None:
+        settings = settings._replace(shortcuts=checks.flag("shortcuts", shortcuts))
+    token = _tuning.set(settings)
     try:
         yield
     finally:
         _tuning.reset(token)
+
+
+def shortcuts_allowed() -> bool:
+    """Whether something quicker may stand in for a kernel's instructions. A hook must see them really run."""
+    return current_tuning().shortcuts and current_hook() is None
 
 
 @cache
@@ -58,17 +90,17 @@ def keep_freed_blocks() -> None:
 
 
 @cache
-def _pool() -> "ThreadPoolExecutor":
+def _pool() -> ThreadPoolExecutor:
     from concurrent.futures import ThreadPoolExecutor  # slow to import, and small calls never need it
 
-    return ThreadPoolExecutor(max(_cores, MAX_THREADS) - 1, "acl_ref")
+    return ThreadPoolExecutor(max(CORES, MAX_THREADS) - 1, "acl_ref")
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
 
 
-def _start_helpers(work: Callable[[], None], count: int) -> list["Future[None]"]:
+def _start_helpers(work: Callable[[], None], count: int) -> list[Future[None]]:
     """Up to `count` threads that call `work`. Where the system starts no more threads, there are fewer."""
     helpers = []
     try:

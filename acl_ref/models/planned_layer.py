@@ -35,7 +35,7 @@ class MovementLayer:
         self._move = work.move
 
     def run(self, stacks: Sequence[Stack]) -> Sequence[Stack]:
-        return self._move(*_filled(stacks, max(map(len, stacks))))
+        return self._move(*_filled(stacks, max(map(len, stacks), default=1)))
 
 
 class ArithmeticLayer:

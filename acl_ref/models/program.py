@@ -7,6 +7,7 @@ import numpy as np
 
 from ..checks import Array
 from ..errors import AclRefError
+from . import memory
 from .graph import Arithmetic, Layer, Movement, Stack, TensorInfo, Unknown
 from .planned_layer import ArithmeticLayer, MovementLayer
 
@@ -67,6 +68,41 @@ class Program:
             yield layer
             for number in finished:
                 del known[number]
+
+    def run(self, known: Stacks) -> Stacks:
+        """The program's outputs, from the stacks of its inputs. Constants need not be among `known`."""
+        known = self.constants | known
+        for _ in self.advance(known):
+            pass
+        return {info.number: known[info.number] for info in self.outputs}
+
+    @cached_property
+    def _bytes_at_peak(self) -> int:
+        """The most that one input's tensors take at once, if each is dropped as soon as it has served."""
+        held: dict[int, int] = {}
+        peak = 0
+        for layer, finished in self._schedule:
+            held |= {info.number: _bytes(info) for info in (*layer.inputs, *layer.outputs)}
+            peak = max(peak, sum(held.values()))
+            for number in finished:
+                del held[number]
+        return peak
+
+    @cached_property
+    def _bytes_of_every_layer(self) -> int:
+        return sum(_bytes(info) for layer in self.layers if layer.index in self.steps for info in layer.outputs)
+
+    def require_room_for_every_layer(self, copies: int = 1) -> None:
+        """Raise a BadValueError unless memory can hold `copies` of every layer's output for one input."""
+        memory.require_room(copies * self._bytes_of_every_layer)
+
+    def require_room_for_outputs(self, count: int, copies: int = 1) -> None:
+        """Raise a BadValueError unless memory can hold a run, and the outputs of `count` inputs, `copies` times."""
+        memory.require_room(copies * self._bytes_at_peak, copies * count * sum(map(_bytes, self.outputs)))
+
+
+def _bytes(info: TensorInfo) -> int:
+    return info.size * info.dtype.itemsize
 
 
 def _numbers(tensors: Iterable[TensorInfo]) -> list[int]:

@@ -4,12 +4,11 @@ import tracemalloc
 
 import acl_ref as acl
 from acl_ref.engine.workers import MAX_THREADS
-from acl_ref.hooks import hooked
 
 
 def without_shortcuts():
-    """A context in which the instructions really run, as they do under any hook."""
-    return hooked(lambda name, function, arguments: function(*arguments))
+    """A context in which the instructions really run."""
+    return acl.tuning(shortcuts=False)
 
 
 def working_memory(call):

@@ -13,6 +13,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import QTensor, Quant
+from acl_ref.caching import remembered
 from acl_ref.engine import workers
 from tests.tensors import u8
 
@@ -84,3 +85,22 @@ def test_where_no_thread_can_be_started_one_does_the_work(monkeypatch):
     with acl.tuning(threads=4):
         for _ in range(2):
             assert np.array_equal(acl.depth_convert(x, "U8", policy="wrap"), x % 256)
+
+
+@pytest.mark.parametrize("zeros", [(-0.0, 0.0), (0.0, -0.0)])
+def test_no_cache_takes_one_zero_for_the_other(zeros):
+    x = np.full(20, -1, np.float32)
+    for zero in zeros * 3:
+        assert (np.signbit(acl.add(x, x, min_bound=zero)) == np.signbit(zero)).all()
+        assert not np.signbit(acl.add(x, x, activation="relu")).any()
+        assert (np.signbit(acl.activation(x, "leaky_relu", alpha=zero)) != np.signbit(zero)).all()
+
+
+def test_a_cache_tells_apart_all_arguments_that_merely_compare_equal():
+    ones = [1, True, 1.0, np.True_, np.int8(1), np.int32(1), np.float32(1), np.float64(1)]
+    zeros = [0.0, -0.0, np.float32(0), np.float32(-0.0)]
+    values = [*ones, *zeros, *[(value,) for value in ones + zeros]]
+    calls = []
+    described = remembered(100)(lambda value: calls.append(value) or repr(value))
+    assert [described(value) for value in values * 2] == [repr(value) for value in values * 2]
+    assert len(calls) == len(values)
