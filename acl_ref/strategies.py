@@ -14,7 +14,8 @@ from .call import Call, operator_name
 from .cases.draw import Draw
 from .cases.edge_cases import draw_call, possible_pins
 from .cases.generators import Arguments, output_stage
-from .cases.pins import OneOf, checked_pins, pinned_draw
+from .cases.pin_values import OneOf
+from .cases.pins import checked_pins, pinned_draw
 from .checks import Array
 from .errors import bad_type, needs_extra
 from .formats import BYTE_TYPES, DataType, QTensor, Quant, data_type_named

@@ -1,7 +1,7 @@
 """Pins: the choices that a user makes for an edge case, in the place of the generator."""
 
-from collections.abc import Mapping, Set
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ..targets import checked_target, target_named
 from ..targets.case_rules import UNPINNED
 from .draw import Draw, Integers, checked_case_size
 from .generators import cases_of
+from .pin_values import can_be, chosen_value, is_choice, parsed, values_to_check
+from .presets import PRESETS, preset_pins, preset_refusal
 
 MAX_CHANNELS = 4096
 
@@ -22,23 +24,15 @@ _OFFSET_PINS = {"source_quant": "source_offset", "other_quant": "other_offset", 
 _TYPE_PINS = {"source_quant": "source_type", "quant": "data_type"}
 
 
-class OneOf(NamedTuple):
-    """A pin that is a set."""
-
-    values: tuple[object, ...]
-
-    def __repr__(self) -> str:
-        return "{" + ", ".join(map(repr, self.values)) + "}"
-
-
 def option_names(operator: str) -> list[str]:
-    """The arguments that are not tensors."""
+    """The names of the operator's arguments that are not tensors."""
     definition = operator_named(operator)
     return [name for name in definition.signature.parameters if name not in definition.tensors]
 
 
 def pin_names(operator: str) -> list[str]:
-    names = {*option_names(operator), *cases_of(operator).pins, "shape", "source_type", "data_type"}
+    """The names of all that can be pinned for an operator."""
+    names = {*option_names(operator), *cases_of(operator).pins, "shape", "source_type", "data_type", "preset"}
     return sorted(names | {offset for quant, offset in _OFFSET_PINS.items() if quant in names})
 
 
@@ -53,11 +47,16 @@ def _checked_shape(operator: str, name: str, value: object) -> Shape:
 
 
 def _checked_value(operator: str, name: str, value: object) -> object:
+    """One value of a pin, validated and in the spelling that the generators expect."""
     definition = operator_named(operator)
+    if value is UNPINNED:
+        return value
     if value is None and name in option_names(operator) and definition.signature.parameters[name].default is None:
         return None
     if name == "target":
         return checked_target(value)
+    if name == "preset":
+        return checks.choice(name, value, PRESETS)
     if name.endswith("_type"):
         return data_type_named(name, value)
     if name.endswith("shape"):
@@ -81,53 +80,93 @@ def _checked_value(operator: str, name: str, value: object) -> object:
 
 
 def _checked_pin(operator: str, name: str, value: object) -> object:
-    if not isinstance(value, Set):
-        return _checked_value(operator, name, value)
-    if not value:
-        raise bad_value(name, value, "a value, or a set of at least one")
-    members = sorted(value, key=repr)  # a set's own order differs between runs
-    return OneOf(tuple(m if m is UNPINNED else _checked_value(operator, name, m) for m in members))
+    """A pin's only value, validated; or for a set or a range, the choice among its values."""
+    pin = parsed(name, value)
+    checked = [_checked_value(operator, name, member) for member in values_to_check(pin)]
+    return pin if is_choice(pin) else checked[0]
 
 
 def checked_pins(operator: str, pins: Mapping[str, object]) -> dict[str, object]:
+    """The user's pins, validated. Those of a preset are added, and so is the target if nothing names one."""
+    given = {name: value for name, value in pins.items() if value is not None or name not in ("preset", "target")}
     names = pin_names(operator)
-    for name in pins:
+    for name in given:
         if name not in names:
             raise bad_value("a pinned name", name, f"one of {', '.join(names)} for {operator}")
     for quant, offset in _OFFSET_PINS.items():
-        if pins.get(quant) is not None and offset in pins:
-            raise bad_value(offset, pins[offset], f"left out, since {quant} has a zero point of its own")
-    return {name: _checked_pin(operator, name, value) for name, value in {"target": "neon", **pins}.items()}
+        if given.get(quant) is not None and offset in given:
+            raise bad_value(offset, given[offset], f"left out, since {quant} has a zero point of its own")
+    from_preset = preset_pins(given["preset"], operator) if "preset" in given else {}
+    for quant, implied in (*_TYPE_PINS.items(), ("other_quant", "per_channel")):
+        if given.get(quant) is not None:
+            from_preset.pop(implied, None)
+    return {
+        name: _checked_pin(operator, name, value) for name, value in ({"target": "neon"} | from_preset | given).items()
+    }
 
 
 def pinned_draw(operator: str, integer: Integers, pins: Mapping[str, object]) -> Draw:
-    """The source of one case: checked pins and its target's own, with one member of each set."""
+    """The source of choices for one case. It has one value for each checked pin, and for each of the target's own."""
 
-    def settled(pins: Mapping[str, object]) -> dict[str, object]:
-        values = {name: Draw(integer, {}).choice(p.values) if isinstance(p, OneOf) else p for name, p in pins.items()}
+    def one_value_each(pins: Mapping[str, object]) -> dict[str, object]:
+        values = {
+            name: _checked_value(operator, name, chosen_value(pin, integer)) if is_choice(pin) else pin
+            for name, pin in pins.items()
+        }
         return {name: value for name, value in values.items() if value is not UNPINNED}
 
-    given = settled(dict(sorted(pins.items())))
+    given = one_value_each(dict(sorted(pins.items())))
     defaults = target_named(str(given["target"])).case_rules.pins.get(operator, {})
-    chosen = settled({name: _checked_pin(operator, name, value) for name, value in defaults.items()}) | given
+    chosen = one_value_each({name: _checked_pin(operator, name, value) for name, value in defaults.items()}) | given
     for quant_name, type_name in _TYPE_PINS.items():
         if isinstance(quant := chosen.get(quant_name), Quant):
             chosen.setdefault(type_name, quant.data_type)
     return Draw(integer, chosen)
 
 
-def _moved(quant: Quant | None, name: str, offset: int) -> Quant:
+def _with_zero_point(quant: Quant | None, name: str, offset: int) -> Quant:
     if quant is None:
         raise bad_value(name, offset, "left out for a tensor that is not quantized")
     return Quant(quant.data_type, quant.scale, offset, axis=quant.axis)
 
 
 def with_pinned_offsets(call: Call, draw: Draw) -> Call:
-    """The call with the zero points that are pinned, for where its generator has not seen to them."""
+    """The call with each pinned zero point put in place, since not every generator does that itself."""
     for name, (argument, tensor) in zip(("source_offset", "other_offset"), call.tensors.items(), strict=False):
         if name in draw.pins:
-            quant = _moved(getattr(tensor, "quant", None), name, draw.pins[name])
+            quant = _with_zero_point(getattr(tensor, "quant", None), name, draw.pins[name])
             call = call.with_tensors({argument: QTensor(np.asarray(tensor), quant)})
     if "offset" in draw.pins and "quant" in call:
-        call = call.replace(quant=_moved(call.plan().output.quant, "offset", draw.pins["offset"]))
+        call = call.replace(quant=_with_zero_point(call.plan().output.quant, "offset", draw.pins["offset"]))
     return call
+
+
+def _pinnable_values(call: Call) -> dict[str, object]:
+    """What a call has, under the name of each pin that could have fixed it."""
+    plan = call.plan()
+    values: dict[str, object] = {"data_type": plan.entry.out, "source_type": plan.entry.source}
+    values["offset"] = plan.output.quant and plan.output.quant.offset
+    for prefix, shape_pin, operand in zip(
+        ("source", "other"), ("shape", "other_shape"), plan.operands.values(), strict=False
+    ):
+        values |= {shape_pin: operand.data.shape, f"{prefix}_quant": operand.quant, f"{prefix}_offset": operand.offset}
+    if plan.output.shape:
+        values["channels"] = plan.output.shape[1 if plan.layout == "NCHW" else -1]
+    if plan.window:
+        values["size"] = tuple(axis.size for axis in plan.window)
+    return values | {name: call[name] for name in option_names(call.operator)}
+
+
+def keeps_pins(original: Call, changed: Call, pins: Mapping[str, object]) -> bool:
+    """Whether a valid call that was made by changing another still obeys the checked pins that the other obeyed.
+
+    A back end promises only what is pinned, so a call that is shrunk or rearranged must stay within that.
+    """
+    if preset_refusal(pins.get("preset"), changed):
+        return False
+    before, after = _pinnable_values(original), _pinnable_values(changed)
+    return all(
+        can_be(pins[name], after[name], partial(_checked_value, changed.operator, name))
+        for name in pins.keys() & before.keys() & after.keys()
+        if repr(before[name]) != repr(after[name])
+    )

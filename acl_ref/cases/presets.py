@@ -1,0 +1,121 @@
+"""Presets: what a kernel library supports, as pins for each operator and as limits that no pin can state."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from .. import checks
+from ..call import Call
+from ..errors import bad_value
+from ..geometry import Axis, split_evenly
+from ..targets.case_rules import UNPINNED
+
+PresetName: TypeAlias = Literal["cmsis-nn", "ethos-u"]
+
+
+class Limit(NamedTuple):
+    """A condition on whole calls. A drawn call that does not meet it is drawn again."""
+
+    operators: tuple[str, ...]
+    needs: str  # completes the sentence "The preset needs ..."
+    holds: Callable[[Call], bool]
+
+
+class Preset(NamedTuple):
+    """The calls that one library can run."""
+
+    target: str  # whose results the library is meant to give
+    pins: Mapping[str, Mapping[str, object]]  # for each operator that the library has
+    limits: tuple[Limit, ...]
+
+
+def _axes(call: Call) -> tuple[Axis, ...]:
+    return call.plan().window or ()
+
+
+def _has_same_padding(axis: Axis) -> bool:
+    """Whether the axis is padded as "same" would pad it."""
+    outputs = -(-axis.length // axis.stride)
+    return (axis.before, axis.after) == split_evenly(axis.span(outputs) - axis.length)
+
+
+def _one_number_states_the_padding(call: Call) -> bool:
+    """CMSIS-NN takes the padding before each axis. What follows the axis is as much, or what "same" adds."""
+    return all(axis.before == axis.after < axis.span(1) or _has_same_padding(axis) for axis in _axes(call))
+
+
+_INT8 = {"source_type": "QASYMM8_SIGNED"}
+_INT8_IMAGE = _INT8 | {"layout": "NHWC"}
+_POOL = _INT8_IMAGE | {"kind": {"avg", "max"}, "quant": None, "exclude_padding": True, "ceil_mode": False}
+_SLIDING = ("conv2d", "depthwise_conv2d", "pool2d")
+
+_CMSIS_PADDING = {"padding": {"same", "valid", UNPINNED}}
+_CMSIS_NN = Preset(
+    "tflite-micro",
+    {
+        "add": _INT8,
+        "conv2d": _INT8_IMAGE | _CMSIS_PADDING | {"per_channel": True, "groups": 1},
+        "deconv2d": _INT8_IMAGE | {"per_channel": True, "output_padding": 0},
+        "depthwise_conv2d": _INT8_IMAGE | _CMSIS_PADDING | {"per_channel": True},
+        "fully_connected": _INT8 | {"per_channel": False},
+        "multiply": _INT8,
+        "output_stage": {"stage": "quantize_down_fixedpoint", "data_type": "QASYMM8_SIGNED"},
+        "pool2d": _POOL | _CMSIS_PADDING,
+        "softmax": _INT8,
+    },
+    (
+        Limit(
+            _SLIDING,
+            'padding that is "same", or equal on both sides and less than the window',
+            _one_number_states_the_padding,
+        ),
+        Limit(
+            ("deconv2d",),
+            "padding that is less than the kernel, and at the end of an axis equal to that at its start or one more",
+            lambda call: all(0 <= axis.after - axis.before <= 1 and axis.after < axis.size for axis in _axes(call)),
+        ),
+        Limit(("add", "multiply"), "inputs of one shape", lambda call: bool(call["a"].shape == call["b"].shape)),
+    ),
+)
+
+_ETHOS_U = Preset(
+    "tflite-micro",
+    {
+        "activation": _INT8,
+        "add": _INT8,
+        "concatenate": _INT8,
+        "conv2d": _INT8_IMAGE,
+        "deconv2d": _INT8_IMAGE,
+        "depthwise_conv2d": _INT8_IMAGE,
+        "fully_connected": _INT8,
+        "mean": _INT8,
+        "multiply": _INT8,
+        "pool2d": _POOL,
+        "quantize": _INT8 | {"data_type": "QASYMM8_SIGNED"},
+        "resize2d": _INT8_IMAGE,
+        "softmax": _INT8,
+        "subtract": _INT8,
+    },
+    (),
+)
+
+PRESETS: Mapping[PresetName, Preset] = {"cmsis-nn": _CMSIS_NN, "ethos-u": _ETHOS_U}
+
+
+def preset_named(name: object) -> Preset:
+    return PRESETS[checks.choice("preset", name, PRESETS)]
+
+
+def preset_pins(name: object, operator: str) -> dict[str, object]:
+    """The pins that a preset stands for, its target among them. An operator that its library lacks is an error."""
+    preset = preset_named(name)
+    if operator not in preset.pins:
+        raise bad_value("operator", operator, f"one that the preset {name} has: {', '.join(preset.pins)}")
+    return {"target": preset.target, **preset.pins[operator]}
+
+
+def preset_refusal(name: object, call: Call) -> str | None:
+    """Why a call is beyond the limits of the named preset. None if it is within them, or if `name` is None."""
+    for limit in () if name is None else preset_named(name).limits:
+        if call.operator in limit.operators and not limit.holds(call):
+            return f"the preset {name} needs {limit.needs}"
+    return None
