@@ -1,5 +1,6 @@
 """The installed runtimes, in this process. They can crash it on a bad model: `runtimes.run` is the safe way in."""
 
+import threading
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ Interpreter = Callable[[Sequence[Array]], list[Array]]  # from a model's inputs 
 
 
 def _litert(content: bytes, resolver: str) -> Interpreter:
+    """Load a model into LiteRT, with the kernels that the named op resolver selects."""
     with needs_extra("peers"):
         from ai_edge_litert import interpreter as litert
 
@@ -30,6 +32,7 @@ def _litert(content: bytes, resolver: str) -> Interpreter:
 
 
 def _tflite_micro(content: bytes) -> Interpreter:
+    """Load a model into TFLite Micro."""
     with needs_extra("peers"):
         from tflite_micro.python.tflite_micro import runtime
 
@@ -56,5 +59,11 @@ LOADERS: dict[str, Callable[[bytes], Interpreter]] = {
 
 
 def load(content: bytes, runtime: str) -> Interpreter:
-    """The model of a `.tflite` file's bytes, ready to run on one thread."""
-    return LOADERS[runtime](content)
+    """Load a `.tflite` file's bytes into a runtime, and return a function that runs it on one core."""
+    invoke, lock = LOADERS[runtime](content), threading.Lock()
+
+    def invoke_in_turn(inputs: Sequence[Array]) -> list[Array]:
+        with lock:  # an interpreter has one set of buffers, which threads would overwrite for each other
+            return invoke(inputs)
+
+    return invoke_in_turn

@@ -1,7 +1,8 @@
 """Running a `.tflite` model on an installed runtime, in a child process, so that a crash is only an error.
 
-One child serves every call, since starting it costs far more than a small model does. Each request and each reply is
-an `.npz` archive on a pipe, behind its length.
+One child serves every call of a process, since starting it costs far more than a small model does. Threads take turns,
+and a forked process starts a child of its own. Each request and each reply is an `.npz` archive on a pipe, after its
+length.
 """
 
 import atexit
@@ -41,11 +42,18 @@ class RuntimeFailure(BadFileError):
 
 
 def run(content: bytes, inputs: Sequence[ArrayLike], runtime: str, tensors: Sequence[int] | None = None) -> list[Array]:
-    """The outputs of a model's bytes, or else the values of the `tensors` with these numbers."""
+    """Run a model's bytes once. Return its outputs, or else the values of the `tensors` with these numbers."""
+    return run_frames(content, [inputs], runtime, tensors)[0]
+
+
+def run_frames(
+    content: bytes, frames: Sequence[Sequence[ArrayLike]], runtime: str, tensors: Sequence[int] | None = None
+) -> list[list[Array]]:
+    """Like `run`, for the inputs of each of several frames in turn. The runtime keeps the model's state between them."""
     runtime = checks.choice("runtime", runtime, RUNTIMES)
     if tensors is not None:
         content = _with_outputs(content, tensors)
-    request = _numbered(inputs) | {"runtime": np.array(runtime), "model": np.frombuffer(content, np.uint8)}
+    request = _packed(frames) | {"runtime": np.array(runtime), "model": np.frombuffer(content, np.uint8)}
     reply, log = _child.ask(request)
     if reply is None:
         raise RuntimeFailure(f"{runtime} crashed on the model{log}", crashed=True)
@@ -53,11 +61,14 @@ def run(content: bytes, inputs: Sequence[ArrayLike], runtime: str, tensors: Sequ
         raise ModuleNotFoundError(str(reply["missing"]))
     if "refusal" in reply:
         raise RuntimeFailure(f"{runtime} refused the model: {reply['refusal']}{log}")
-    return _in_order(reply)
+    return _unpacked(reply)
 
 
 def _with_outputs(content: bytes, tensors: Sequence[int]) -> bytes:
-    """The same model with other outputs. Asking LiteRT to keep every tensor instead would switch XNNPACK off."""
+    """Return the model's bytes with these tensors as its outputs.
+
+    Asking LiteRT to keep every tensor would also expose them, but would switch XNNPACK off.
+    """
     with needs_extra("tflite"):
         import tflite
 
@@ -69,12 +80,16 @@ def _with_outputs(content: bytes, tensors: Sequence[int]) -> bytes:
     return bytes(edited) + struct.pack(f"<I{len(tensors)}i", len(tensors), *tensors)
 
 
-def _numbered(arrays: Sequence[ArrayLike]) -> dict[str, Array]:
-    return {str(position): np.asarray(array, order="C") for position, array in enumerate(arrays)}
+def _packed(frames: Sequence[Sequence[ArrayLike]]) -> dict[str, Array]:
+    """Put the arrays of several frames into a message. Entry "3" stacks array 3 of every frame."""
+    stacks = {str(position): np.stack(arrays) for position, arrays in enumerate(zip(*frames, strict=True))}
+    return stacks | {"frames": np.array(len(frames))}
 
 
-def _in_order(message: Mapping[str, Array]) -> list[Array]:
-    return [array for name, array in message.items() if name.isdigit()]
+def _unpacked(message: Mapping[str, Array]) -> list[list[Array]]:
+    """Take the arrays of each frame out of a message that `_packed` made."""
+    stacks = [stack for name, stack in message.items() if name.isdigit()]
+    return [[stack[frame, ...].copy() for stack in stacks] for frame in range(int(message["frames"]))]
 
 
 def _send(pipe: IO[bytes], message: Mapping[str, Array]) -> None:
@@ -85,7 +100,7 @@ def _send(pipe: IO[bytes], message: Mapping[str, Array]) -> None:
 
 
 def _receive(pipe: IO[bytes]) -> dict[str, Array] | None:
-    """None if the other side has gone."""
+    """Read one message from the pipe. Return None if the other side has closed it or died."""
     header = pipe.read(_LENGTH.size)
     if len(header) < _LENGTH.size:
         return None
@@ -95,14 +110,19 @@ def _receive(pipe: IO[bytes]) -> dict[str, Array] | None:
 
 
 class _Child:
-    """Started on first use, and again after it has died."""
+    """The process that runs the models. It is started on first use, and again after it has died."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
+        if hasattr(os, "register_at_fork"):  # Windows cannot fork
+            # A fork waits for any request under way, so that it never copies a held lock or half a message.
+            os.register_at_fork(
+                before=self._lock.acquire, after_in_parent=self._lock.release, after_in_child=self._disown
+            )
 
     def ask(self, request: Mapping[str, Array]) -> tuple[dict[str, Array] | None, str]:
-        """The reply, or None after a crash, and the last of what the runtime printed meanwhile."""
+        """Send a request. Return the reply, or None after a crash, and the last lines that the runtime printed."""
         with self._lock:
             process, reply = self._process or self._start(), None
             assert process.stdin and process.stdout
@@ -126,7 +146,17 @@ class _Child:
         )
         return self._process
 
+    def _disown(self) -> None:
+        """In a forked process, let go of the original's child without stopping it. Sharing it would mix up replies."""
+        process, self._process = self._process, None
+        if process and process.stdin and process.stdout:
+            for file in (process.stdin, process.stdout, self._log):
+                file.close()
+            process.returncode = 0  # or else Popen warns that a process that is not ours still runs
+        self._lock.release()
+
     def _take_log(self) -> str:
+        """Return the last lines that the child has printed, indented, and empty its log."""
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").splitlines()
         self._log.seek(0)  # the child shares this position
@@ -134,6 +164,7 @@ class _Child:
         return "".join(f"\n  {line}" for line in [*filter(str.strip, lines)][-_SHOWN_LOG_LINES:])
 
     def stop(self) -> None:
+        """End the child, if there is one."""
         process, self._process = self._process, None
         if process:
             process.kill()
@@ -147,13 +178,13 @@ atexit.register(_child.stop)
 
 
 def _serve() -> None:
-    """The child's loop."""
+    """Answer requests until the parent closes the pipe. This is all that the child does."""
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a runtime prints goes to the log
     while request := _receive(sys.stdin.buffer):
         try:
             interpreter = interpreters.load(request["model"].tobytes(), str(request["runtime"]))
-            reply = _numbered(interpreter(_in_order(request)))
+            reply = _packed([interpreter(inputs) for inputs in _unpacked(request)])
         except ModuleNotFoundError as error:
             reply = {"missing": np.array(str(error))}
         except (RuntimeError, ValueError) as error:

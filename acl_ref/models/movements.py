@@ -110,7 +110,7 @@ def _regroup(blocks: Shape, shape: Shape) -> Movement:
     return Movement(lambda x: [x.reshape(len(x), *blocks).swapaxes(3, 4).reshape(len(x), *shape)])
 
 
-def integer_arithmetic(function: Callable[[Array, Array], Array]) -> Movement:
+def elementwise(function: Callable[[Array, Array], Array]) -> Movement:
     """`function` of two integer tensors that broadcast, such as parts of a shape."""
 
     def move(a: Stack, b: Stack) -> list[Stack]:

@@ -13,8 +13,9 @@ class Feature(StrEnum):
 
 
 class ModelRules(NamedTuple):
-    """The defaults are LiteRT's. They also serve the targets whose runtime does not read models."""
+    """How a runtime reads a model. The defaults are LiteRT's, and also serve runtimes that read no models."""
 
     misreads: frozenset[Feature] = frozenset()  # a layer with one of these is refused
     casts_nan_to_zero: bool = False  # rather than to the largest integer
     leading_nan_is_largest: bool = False  # in an arg max, which passes over any other NaN
+    ignores_run_time_shapes: bool = False  # it takes the stored output shape, whatever an input of the model asks for

@@ -150,7 +150,7 @@ def _binary(operator: str, on_integers: Callable[[Array, Array], Array], node: N
             raise Unsupported(f"quantized {a.dtype} input")
         if node.activation:  # LiteRT applies it, and TFLite Micro does not
             raise Unsupported(f"a fused activation on {a.dtype}")
-        return Reading(movements.integer_arithmetic(on_integers), [a, b])
+        return Reading(movements.elementwise(on_integers), [a, b])
     if node.option("PotScaleInt16") and a.dtype == np.int16:
         _refuse_shifting_kernel([a, b, node.output])
     return Reading(Arithmetic(operator, ("a", "b"), _clamped_output(node)), [_real(a), _real(b)])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ...backends import runtimes
 from ...backends.tflite_schema import OPTIONS_TABLES
 from ...errors import BadFileError
 from ...files.dumps import file_size
@@ -52,7 +53,8 @@ class _Reader:
         for info in outputs:
             if not self._has_value(info):
                 raise BadFileError(f"nothing gives a value to the model's output {info.name}")
-        return Model(name, content, list(inputs), layers, list(outputs), self.constants.on_every_target())
+        constants = self.constants.on_every_target()
+        return Model(name, content, list(inputs), layers, list(outputs), constants, run_installed=runtimes.run_frames)
 
     def _infos(self, numbers: list[int]) -> tuple[TensorInfo, ...]:
         return tuple(self.tensors[number].info for number in numbers if number != -1)
