@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from .engine.workers import tuning
 from .errors import AclRefError, BadFileError, BadTypeError, BadValueError
 from .formats import DataType, QTensor, Quant
-from .multiplier import quantize_multiplier
 from .operators import OPERATORS
 from .version import __version__ as __version__
 
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from . import scalar as scalar
     from . import strategies as strategies
     from . import testing as testing
+    from .calibration import calibrate, quantize_bias, sqnr
     from .call import Call
     from .cases.edge_cases import edge_cases
     from .diagnosis.diagnose import diagnose
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
     from .files.read_case import read_case
     from .files.write_case import write_case
     from .hardware.accumulators import accumulators
+    from .hardware.kernel_parameters import kernel_parameters, quantize_multiplier
     from .models.compare_targets import compare_targets
     from .models.divergence import compare_layers
-    from .models.tflite_format.installed import runtime_dumps
+    from .models.installed import runtime_dumps
     from .models.tflite_format.reader import load_tflite
     from .operators.activation import activation
     from .operators.add import add
@@ -61,6 +62,7 @@ __all__ = [
     "accumulators",
     "activation",
     "add",
+    "calibrate",
     "compare_layers",
     "compare_targets",
     "concatenate",
@@ -75,6 +77,7 @@ __all__ = [
     "explain",
     "fully_connected",
     "generate_proposals",
+    "kernel_parameters",
     "load_tflite",
     "matmul",
     "mean",
@@ -82,11 +85,13 @@ __all__ = [
     "output_stage",
     "pool2d",
     "quantize",
+    "quantize_bias",
     "quantize_multiplier",
     "read_case",
     "resize2d",
     "runtime_dumps",
     "softmax",
+    "sqnr",
     "subtract",
     "tuning",
     "upsample2d",
@@ -98,6 +103,11 @@ _MODULES = ("backends", "neon", "scalar", "strategies", "testing")
 _DEFINED_IN = {name: f".operators.{name}" for name in OPERATORS} | {
     "Call": ".call",
     "accumulators": ".hardware.accumulators",
+    "calibrate": ".calibration",
+    "kernel_parameters": ".hardware.kernel_parameters",
+    "quantize_bias": ".calibration",
+    "quantize_multiplier": ".hardware.kernel_parameters",
+    "sqnr": ".calibration",
     "compare_layers": ".models.divergence",
     "compare_targets": ".models.compare_targets",
     "diagnose": ".diagnosis.diagnose",
@@ -106,7 +116,7 @@ _DEFINED_IN = {name: f".operators.{name}" for name in OPERATORS} | {
     "explain": ".teaching.explain",
     "load_tflite": ".models.tflite_format.reader",
     "read_case": ".files.read_case",
-    "runtime_dumps": ".models.tflite_format.installed",
+    "runtime_dumps": ".models.installed",
     "write_case": ".files.write_case",
 }
 
@@ -120,4 +130,5 @@ if not TYPE_CHECKING:
         return globals().setdefault(name, getattr(import_module(_DEFINED_IN[name], __name__), name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES, *_DEFINED_IN})
+        # help() looks up every name that is listed here, and `strategies` cannot be imported without Hypothesis.
+        return sorted({*globals(), *_MODULES, *_DEFINED_IN} - {"strategies"})

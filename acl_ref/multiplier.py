@@ -4,7 +4,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from . import checks
 from .checks import INT32, Array
 from .errors import bad_value
 from .hooks import hookable
@@ -30,10 +29,9 @@ def flush_to_zero(multiplier: Array, shift: Array) -> tuple[Array, Array]:
     return multiplier * usable, shift * usable
 
 
-def quantize_multiplier(real: float) -> tuple[int, int]:
-    """(multiplier, shift) with float32(real) == multiplier / 2**31 / 2**shift. A positive shift is to the right."""
-    rounded = checks.real("real", real, 0, 2.0**31 - 2**7)
-    multiplier, shift = split(np.array([rounded]))
+def split_one(real: float) -> tuple[int, int]:
+    """`split` for a single number, giving Python integers."""
+    multiplier, shift = split(np.array([real], np.float64))
     return int(multiplier[0]), int(shift[0])
 
 

@@ -115,7 +115,11 @@ def _describe(plan: Plan[Concatenation], index: Shape, loaded: Operands) -> list
 
 
 def _resolved(plan: Plan[Concatenation]) -> dict[str, object]:
-    return {"axis": plan.parameters.axis}
+    """Each input has a kernel of its own, whose numbers get that input's name in front."""
+    resolved: dict[str, object] = {"axis": plan.parameters.axis}
+    for operand, job in zip(plan.operands, plan.parameters.joined.jobs, strict=True):
+        resolved |= {f"{operand}_{name}": value for name, value in job.kernel.parameters.items()}
+    return resolved
 
 
 OPERATOR = Operator(

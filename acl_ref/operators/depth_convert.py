@@ -90,4 +90,8 @@ def _exact(plan: Plan[Conversion], index: Shape) -> Number:
     return in_steps(plan, real_at(x, index) * Fraction(2) ** (p.shift if widening else -p.shift), index)
 
 
-OPERATOR = Operator(depth_convert, ("x",), _exact, choices={"policy": POLICIES})
+def _resolved(plan: Plan[Conversion]) -> dict[str, object]:
+    return {"shift": plan.parameters.shift}
+
+
+OPERATOR = Operator(depth_convert, ("x",), _exact, choices={"policy": POLICIES}, resolved=_resolved)

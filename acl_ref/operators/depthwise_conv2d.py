@@ -45,9 +45,12 @@ def depthwise_conv2d(
     filters = as_hwc(given, layout, image.nhwc[3])
     window = geometry.sliding(image.nhwc[1:3], filters.shape[:2], stride, padding, dilation)
     stage = StageArguments(bias, activation, multiplier, shift, min_bound, max_bound)
-    job_for = partial(depthwise.depthwise, image, window, inputs.viewing(filters))
-    channel_axis = given.ndim - (1 if layout == "NHWC" else 3)
-    return plan_layer(inputs, channel_axis, stage, job_for, layout, window)
+    job_for = partial(depthwise.depthwise, image, window, inputs.viewing(filters, channel_axis=2))
+    return plan_layer(inputs, _channel_axis(given, layout), stage, job_for, layout, window)
+
+
+def _channel_axis(weights: Array, layout: str | None) -> int:
+    return weights.ndim - (1 if layout == "NHWC" else 3)
 
 
 def as_hwc(given: Array, layout: str, channels: int) -> Array:
@@ -73,4 +76,8 @@ def _terms(plan: AnyPlan, index: Shape) -> Terms:
     return weighted(plan, index, window_terms(plan, index, slice(source, source + 1)), filters[..., channel])
 
 
-OPERATOR = layer_operator(depthwise_conv2d, _terms)
+def _channel_axis_in(plan: AnyPlan) -> int:
+    return _channel_axis(plan.operands["weights"].data, plan.layout)
+
+
+OPERATOR = layer_operator(depthwise_conv2d, _terms, _channel_axis_in)

@@ -19,7 +19,7 @@ from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized, output_quant
 from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, scale_at
-from .common.float_sum import FloatSum
+from .common.float_sum import FloatSum, largest_total
 from .common.scales import require_moderate_scales
 from .common.terms import Terms, row_terms
 
@@ -103,9 +103,14 @@ def _float_sum(plan: Plan[Mean], arguments: Arguments) -> FloatSum | None:
     p, x = plan.parameters, plan.operands["x"].data
     if p.quants:
         return None
-    magnitude = OPERATOR.plan({**arguments, "x": np.abs(x)}).run()[0]
+
+    def mean_of(values: Array) -> Array:
+        return OPERATOR.plan({**arguments, "x": values}).run()[0]
+
     # Besides the sum, each axis may have a reciprocal and its product, which a device may do less exactly.
-    return FloatSum(plan.run()[0], magnitude, p.inputs_for_each + 3 * len(p.axes))
+    found = FloatSum(plan.run()[0], mean_of(np.abs(x)), p.inputs_for_each + 3 * len(p.axes))
+    total = largest_total(found, x.shape, p.axes, lambda mask: mean_of(np.where(mask, x, 0)))
+    return found._replace(largest_total=total)
 
 
 def _describe(plan: Plan[Mean], index: Shape, loaded: Operands) -> list[str]:

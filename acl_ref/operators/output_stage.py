@@ -80,4 +80,8 @@ def _exact(plan: Plan[Stage], index: Shape) -> Number:
     return total * multiplier / Fraction(2) ** (31 + shift) + p.offset
 
 
-OPERATOR = Operator(output_stage, ("acc", "bias"), _exact, choices={"stage": STAGES})
+def _resolved(plan: Plan[Stage]) -> dict[str, object]:
+    return {"offset": plan.parameters.offset}
+
+
+OPERATOR = Operator(output_stage, ("acc", "bias"), _exact, choices={"stage": STAGES}, resolved=_resolved)

@@ -19,7 +19,7 @@ from .common.arguments import checked_layout, float_or_quantized, four_dimension
 from .common.bounds import NO_CLAMP, checked_bounds
 from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, scale_at
-from .common.float_sum import FloatSum
+from .common.float_sum import FloatSum, largest_total
 from .common.terms import INPUT, Terms, window_terms
 
 KINDS = ("max", "avg", "l2")
@@ -104,7 +104,12 @@ def _float_sum(plan: Plan[Pooling], arguments: Arguments) -> FloatSum | None:
 
     x = plan.operands["x"].data.astype(p.dtype, copy=False).astype(FLOAT32, copy=False)
     # Besides the sum: a square, a reciprocal and its product, and a root, each of which a device may do less exactly.
-    return FloatSum(pooled(x), pooled(np.abs(x)), p.size[0] * p.size[1] + 5)
+    found = FloatSum(pooled(x), pooled(np.abs(x)), p.size[0] * p.size[1] + 5)
+    if p.kind == "l2":  # squares have one sign
+        return found._replace(largest_total=found.value)
+    image_axes = geometry.TO_NHWC[p.layout][1:3]
+    total = largest_total(found, x.shape, image_axes, lambda mask: pooled(np.where(mask, x, 0)))
+    return found._replace(largest_total=total)
 
 
 def _describe(plan: Plan[Pooling], index: Shape, loaded: Operands) -> list[str]:

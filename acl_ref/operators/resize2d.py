@@ -124,6 +124,19 @@ def _describe(plan: Plan[Resize], index: Shape, loaded: Operands) -> list[str]:
     ]
 
 
+def _resolved(plan: Plan[Resize]) -> dict[str, object]:
+    """The output's size, and how many input pixels lie under one output pixel along each axis."""
+    rows, columns = plan.parameters.rows, plan.parameters.columns
+    return {"size": (rows.outputs, columns.outputs), "row_ratio": rows.ratio, "column_ratio": columns.ratio}
+
+
 OPERATOR = Operator(
-    resize2d, ("x",), _exact, choices={"kind": KINDS}, terms=_terms, float_sum=_float_sum, describe=_describe
+    resize2d,
+    ("x",),
+    _exact,
+    choices={"kind": KINDS},
+    terms=_terms,
+    float_sum=_float_sum,
+    describe=_describe,
+    resolved=_resolved,
 )

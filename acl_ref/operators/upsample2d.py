@@ -32,7 +32,7 @@ def _exact(plan: Plan[None], index: Shape) -> Number:
 
 def _resolved(plan: Plan[None]) -> dict[str, object]:
     """A transposed window's padding is cut from the output. This operator's is added."""
-    return {"padding": [-cut for axis in plan.window or () for cut in (axis.before, axis.after)]}
+    return {"padding": tuple(-cut for axis in plan.window or () for cut in (axis.before, axis.after))}
 
 
 OPERATOR = Operator(upsample2d, ("x",), _exact, terms=window_terms, resolved=_resolved)

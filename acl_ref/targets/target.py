@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from ..checks import FLOAT32, Dtype
 from ..formats import DataType
 from ..kernel import Kernel
 from .case_rules import CaseRules
@@ -53,6 +54,8 @@ class Target:
     # Takes an operator's name and its arguments as a model's file gives them. Returns those that the runtime acts on.
     as_in_model: ModelArguments = lambda operator, arguments: arguments
     exact_division: bool = True  # False where a device may divide inexactly, and fuse a multiply with an add
+    multiplier_precision: Dtype = FLOAT32  # what a real factor is held in, before it is split into integers
+    has_channel_offsets: bool = False  # True if its layers take weights with a zero point for each channel
     case_rules: CaseRules = field(default_factory=CaseRules)
     model_rules: ModelRules = field(default_factory=ModelRules)
     parent: "Target | None" = None  # the target that this one was derived from

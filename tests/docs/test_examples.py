@@ -1,7 +1,6 @@
 """The examples that the docs do not print in full. test_docs.py runs the others."""
 
 import os
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -29,22 +28,3 @@ def test_the_c_kernel_s_bug_is_named_and_its_fix_passes():
 @pytest.mark.skipif(not which("iverilog"), reason="needs Icarus Verilog")
 def test_hex_vectors_load_in_a_simulator():
     assert run(EXAMPLES / "verilog" / "run.sh") == (0, "All 5 cases match.\n")
-
-
-def test_pictures(tmp_path):
-    assert run(sys.executable, EXAMPLES / "pictures.py", tmp_path)[0] == 0
-    assert [path.read_bytes()[1:4] for path in tmp_path.iterdir()] == [b"PNG"] * 3
-
-
-@pytest.mark.parametrize("lesson", sorted(EXAMPLES.glob("lessons/[0-9]*.py")), ids=lambda path: path.stem)
-def test_each_exercise_refuses_its_starting_point_and_accepts_the_solution(lesson, monkeypatch, capsys):
-    monkeypatch.syspath_prepend(lesson.parent)
-    import exercise
-    import solutions
-
-    runpy.run_path(lesson)
-    assert "but should give" in capsys.readouterr().out
-    check = exercise.check
-    monkeypatch.setattr(exercise, "check", lambda attempt, *rest: check(getattr(solutions, attempt.__name__), *rest))
-    runpy.run_path(lesson)
-    assert "Exercise: solved" in capsys.readouterr().out

@@ -16,18 +16,19 @@ from ...engine.products import Factor
 from ...engine.weights import Weights
 from ...engine.windows import padding_value
 from ...errors import bad_type, bad_value
-from ...formats import DataType, PreparedTensor, Quant
+from ...formats import DataType, PreparedTensor, Quant, zero_point
 from ...geometry import Shape, Window
 from ...kernel import Kernel
 from ...multiplier import PerChannel
 from ...parameters.layers import FloatLayer, QuantizedLayer
 from ...plan import AnyPlan, Operand, Plan, one_output
+from ...targets import TARGETS, target_named
 from ...targets.target import Entry
 from .arguments import float_or_quantized, four_dimensional, multiplier_and_shift, output_quant, per_channel
 from .bounds import NO_CLAMP, checked_bounds
 from .definition import Arguments, Operator
 from .exact import Number, element, in_steps, number
-from .float_sum import FloatSum
+from .float_sum import FloatSum, largest_total
 from .terms import Terms, channel_of
 
 TENSORS = ("x", "weights", "bias")
@@ -60,8 +61,14 @@ class LayerInputs(NamedTuple):
             raise bad_value("weights.shape", self.weights.data.shape, f"{allowed}, and H and W at least 1")
         return self.viewing(filters)
 
-    def viewing(self, stored: Array) -> Weights:
-        return Weights(stored, self.weights.quant, self.prepared)
+    def viewing(self, stored: Array, channel_axis: int = 0) -> Weights:
+        """The weights for the engine. `stored` is a view of them that has the output channels along `channel_axis`."""
+        quant = self.weights.quant
+        if quant and quant.has_channel_offsets:  # the engine subtracts only a zero point that all channels share
+            per_channel("weights.quant.scale", quant.scale, stored.shape[channel_axis])
+            offsets = np.reshape(zero_point(quant), (-1, *[1] * (stored.ndim - 1 - channel_axis)))
+            stored = np.subtract(stored, offsets, dtype=np.int16)
+        return Weights(stored, quant, self.prepared)
 
 
 class StageArguments(NamedTuple):
@@ -82,12 +89,24 @@ def checked_inputs(operator: str, x: object, weights: object, quant: object, tar
         allowed: tuple[DataType, ...] = (entry.source,)
     else:
         allowed = (DataType.QASYMM8, *_INT8_WEIGHTS) if entry.source is DataType.QASYMM8 else _INT8_WEIGHTS
-    if filters.data_type not in allowed:
+    weight_type = filters.data_type
+    if filters.quant and filters.quant.has_channel_offsets:
+        _require_channel_offsets(str(target), weight_type)
+        weight_type = DataType.QASYMM8 if filters.dtype == np.uint8 else DataType.QASYMM8_SIGNED
+    if weight_type not in allowed:
         raise bad_type(
             "the data type of weights", filters.data_type, f"{' or '.join(allowed)} for {entry.source} input"
         )
     prepared = weights if isinstance(weights, PreparedTensor) else None
     return LayerInputs(entry, source, filters, output_quant(quant, source), prepared)
+
+
+def _require_channel_offsets(target: str, weight_type: DataType) -> None:
+    """Refuse a target whose layers take no weights with a zero point for each channel."""
+    if not target_named(target).has_channel_offsets:
+        able = ", ".join(name for name in TARGETS if target_named(name).has_channel_offsets)
+        reason = f"{weight_type} weights, which have a zero point for each channel (QSYMM8_PER_CHANNEL has none)"
+        raise bad_type("target", target, f"one of {able} for {reason}")
 
 
 def plan_layer(
@@ -157,6 +176,8 @@ def _checked_bias(bias: object, source: DataType, channels: int) -> Operand | No
             raise bad_type("bias.dtype", data.dtype.name, f"{source.dtype}, like the input's")
         return Operand(per_channel("bias", data, channels), source)
     data = checks.numbers("bias", bias)
+    if data.dtype.kind == "f" and data.size:
+        raise bad_type("bias", data, f"integers for {source} input; acl.quantize_bias makes them of a real bias")
     data_type = DataType.S64 if source is DataType.QSYMM16 and data.dtype.newbyteorder("=") != INT32 else DataType.S32
     return Operand(per_channel("bias", checks.integers("bias", data, data_type.dtype), channels), data_type)
 
@@ -164,15 +185,23 @@ def _checked_bias(bias: object, source: DataType, channels: int) -> Operand | No
 def weighted(plan: AnyPlan, index: Shape, terms: Terms, weights: Array, title: str = "weights") -> Terms:
     """`terms` with an output's own weights, zero points and bias."""
     x, filters, bias = plan.operands["x"], plan.operands["weights"], plan.operands.get("bias")
+    has_channel_offsets = filters.quant and filters.quant.has_channel_offsets
+    weight_offset = int(element(filters.offset, (channel_of(plan, index),))) if has_channel_offsets else filters.offset
     return terms._replace(
         title=f"{terms.title} * {title}",
         weights=weights.reshape(terms.values.shape),
-        offsets=(x.offset, filters.offset),
+        offsets=(x.offset, weight_offset),
         bias=bias and bias.data[channel_of(plan, index)],
     )
 
 
-def layer_operator(function: Callable[..., object], terms_of: Callable[[AnyPlan, Shape], Terms]) -> Operator:
+def layer_operator(
+    function: Callable[..., object],
+    terms_of: Callable[[AnyPlan, Shape], Terms],
+    channel_axis: Callable[[AnyPlan], int] = lambda plan: 0,
+) -> Operator:
+    """Define a layer with weights. `channel_axis` says which axis of a call's weights has the output channels."""
+
     def exact(plan: AnyPlan, index: Shape) -> Number:
         terms, p, channel = terms_of(plan, index), plan.parameters, (channel_of(plan, index),)
         summed = terms.weighted_sum()
@@ -189,12 +218,22 @@ def layer_operator(function: Callable[..., object], terms_of: Callable[[AnyPlan,
             return None
         unclamped = {**arguments, **NO_CLAMP}
 
+        tensors = {
+            name: given.data.astype(given.dtype, copy=False).astype(FLOAT32, copy=False)
+            for name, given in plan.operands.items()
+        }
+
         def summed(change: Callable[[Array], Array]) -> Array:
-            tensors = {name: given.data.astype(given.dtype, copy=False) for name, given in plan.operands.items()}
-            changed = {name: change(tensor).astype(FLOAT32) for name, tensor in tensors.items()}
+            changed = {name: change(tensor).astype(FLOAT32, copy=False) for name, tensor in tensors.items()}
             return np.asarray(function(**unclamped | changed))
 
+        def part_of_sum(mask: Array) -> Array:
+            return np.asarray(function(**unclamped | tensors | {"weights": np.where(mask, tensors["weights"], 0)}))
+
         # A term is rounded once as a product, and once more for each other term that is not 0.
-        return FloatSum(summed(np.asarray), summed(np.abs), summed(lambda values: values != 0))
+        found = FloatSum(summed(np.asarray), summed(np.abs), summed(lambda values: values != 0))
+        shape = tensors["weights"].shape
+        axes = tuple(axis for axis in range(len(shape)) if axis != channel_axis(plan))
+        return found._replace(largest_total=largest_total(found, shape, axes, part_of_sum))
 
     return Operator(function, TENSORS, exact, terms=terms_of, float_sum=float_sum)

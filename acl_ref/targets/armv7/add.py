@@ -61,7 +61,7 @@ def floating_point(narrow: Narrow, p: Folded) -> Kernel:
     def leftover(a: Array, b: Array) -> Array:
         return scalar.saturate(scalar.truncate(scalar_total(p, a, b)), p.dtype)
 
-    return Kernel("floating-point add", "add/generic/neon/impl.cpp: add_sub_qasymm8_neon", body, leftover)
+    return replace(neon.floating_point(narrow, p), body=body, leftover=leftover)
 
 
 def entries(sign: int = 1) -> Iterator[Entry]:

@@ -25,7 +25,8 @@ def fixed_point(p: PairQuants) -> Kernel:
         total = scalar.multiply_add(offset, scalar.multiply(a, b), multiplier)
         return scalar.saturate(scalar.round_away(total), p.out.data_type.dtype)
 
-    return replace(neon.fixed_point(p), leftover=leftover)
+    in_lanes = neon.fixed_point(p)
+    return replace(in_lanes, leftover=leftover, parameters={**in_lanes.parameters, "factor": multiplier})
 
 
 def of_bytes(p: PairQuants) -> Kernel:

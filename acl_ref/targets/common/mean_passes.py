@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...checks import Dtype
+from ...checks import Dtype, Value
 from ...engine.mean import MeanKernel
 from ...errors import bad_value
 from ...geometry import Shape
@@ -36,8 +36,11 @@ def chained(p: Mean, kernel_of: Callable[[Pass], MeanKernel], between: Dtype, st
     if p.quants and max(p.shape[axis] for axis in p.axes) > _LONGEST_AXIS:
         raise bad_value("x.shape", p.shape, f"at most {_LONGEST_AXIS:,} along an axis of a quantized mean")
     kernel, order = start, innermost_first(p.axes)
-    for axis in order:
-        this = Pass(axis, p.shape[axis], axis == len(p.shape) - 1, axis == order[0], axis == order[-1])
-        kernel = replace(kernel_of(this), earlier=kernel, earlier_type=between)
+    parameters: dict[str, Value] = {}
+    for number, axis in enumerate(order):
+        this = kernel_of(Pass(axis, p.shape[axis], axis == len(p.shape) - 1, axis == order[0], axis == order[-1]))
+        own = {"axis": axis, "count": p.shape[axis], **this.parameters}
+        parameters = parameters | {f"pass_{number}_{name}": value for name, value in own.items()}
+        kernel = replace(this, earlier=kernel, earlier_type=between, parameters=parameters)
     assert kernel
     return kernel

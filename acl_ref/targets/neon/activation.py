@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import Array
+from ...checks import Array, Value
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...hooks import alias, hookable, implementation
 from ...kernel import Kernel, Loop
@@ -110,7 +110,9 @@ def clamp_then_requantize(vround: Rounding, multiply_add: MultiplyAdd, p: Activa
         steps = multiply_add(offset, scalar.to_float(scalar.clamp(s, *bounds)), scale)
         return round_then_offset(steps, 0, p.dtype, scalar.round_away)
 
-    return Kernel(p.function, "activation/generic/neon/qasymm8.cpp: neon_qasymm8_activation", body, leftover)
+    citation = "activation/generic/neon/qasymm8.cpp: neon_qasymm8_activation"
+    parameters: dict[str, Value] = {"x_min": bounds[0], "x_max": bounds[1], "factor": scale, "float_addend": offset}
+    return Kernel(p.function, citation, body, leftover, parameters=parameters)
 
 
 def vlogistic_by_division(v: Array) -> Array:

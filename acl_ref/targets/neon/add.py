@@ -1,13 +1,14 @@
 """Addition of two tensors. With `sign` -1 the same kernels subtract. Every loop takes (a, b)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ... import scalar
-from ...checks import INT32, Array, Dtype
+from ...checks import INT32, Array, Dtype, Value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
 from ...hooks import hookable, implementation, standing_for
 from ...kernel import Kernel
@@ -32,6 +33,11 @@ class Folded(NamedTuple):
     dtype: Dtype
 
     @property
+    def factors(self) -> dict[str, Value]:
+        """The three floats, as `kernel_parameters` names them."""
+        return {"a_factor": self.a_scale, "b_factor": self.b_scale, "float_addend": self.offset}
+
+    @property
     def fits_fixed_point(self) -> bool:
         """Whether both scales are signed 5.11 numbers."""
         return bool(max(abs(self.a_scale), abs(self.b_scale)) <= 15)
@@ -47,7 +53,12 @@ def fold(sign: int, p: PairQuants, multiply_add: MultiplyAdd) -> Folded:
 
 
 def with_repeated_input_second(kernel: Kernel, p: PairQuants) -> Kernel:
-    return kernel.with_each_loop(lambda loop: lambda a, b: loop(b, a)) if p.repeated == "a" else kernel
+    """The library swaps its inputs if `a` is the one that is repeated along a row. This undoes that for the caller."""
+    if p.repeated != "a":
+        return kernel
+    other_input = {"a_": "b_", "b_": "a_"}
+    parameters = {other_input.get(name[:2], name[:2]) + name[2:]: value for name, value in kernel.parameters.items()}
+    return replace(kernel.with_each_loop(lambda loop: lambda a, b: loop(b, a)), parameters=parameters)
 
 
 def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
@@ -85,7 +96,9 @@ def fixed_point(p: Folded) -> Kernel:
         start = row_start(b) if p.b_repeats else scalar.multiply_add(offset, scalar.widen(b, INT32), b_scale)
         return scalar_drop_fraction(scalar.multiply_add(start, scalar.widen(a, INT32), a_scale), p.dtype)
 
-    return Kernel("fixed-point add", "add/generic/neon/impl.cpp: add_sub_q8_neon_fixedpoint", body, leftover)
+    citation = "add/generic/neon/impl.cpp: add_sub_q8_neon_fixedpoint"
+    parameters = {"a_multiplier": a_scale, "b_multiplier": b_scale, "addend": offset, "shift": FRACTION_BITS}
+    return Kernel("fixed-point add", citation, body, leftover, parameters=p.factors | parameters)
 
 
 @hookable
@@ -111,7 +124,8 @@ def floating_point(narrow: Narrow, p: Folded) -> Kernel:
             total = scalar.add(scalar.fma(scalar.multiply(b, p.b_scale), a, p.a_scale), p.offset)
         return scalar.saturate(scalar.round_away(total), p.dtype)
 
-    return Kernel("floating-point add", "add/generic/neon/impl.cpp: add_sub_qasymm8_neon", body, leftover)
+    citation = "add/generic/neon/impl.cpp: add_sub_qasymm8_neon"
+    return Kernel("floating-point add", citation, body, leftover, parameters=p.factors)
 
 
 def of_floats(sign: int, _: None) -> Kernel:

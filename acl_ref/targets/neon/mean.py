@@ -47,9 +47,10 @@ def quantized_pass(cpu: Architecture, source: Quant, out: Quant, this: Pass) -> 
     def of_a_row(total: Array) -> Array:
         return saturate(scalar.round_by_half(cpu.multiply_add(offset, scalar.to_float(total), scale)), dtype)
 
+    pass_kernel = partial(MeanKernel, axes=(this.axis,), parameters={"factor": scale, "float_addend": offset})
     if this.along_rows:
-        return MeanKernel("mean of a row", f"{_FILE}: RedOpX_quantized", of_a_row, lanes=1, axes=(this.axis,))
-    return MeanKernel("mean of columns", f"{_FILE}: RedOpYZW_quantized", body, leftover, axes=(this.axis,))
+        return pass_kernel("mean of a row", f"{_FILE}: RedOpX_quantized", of_a_row, lanes=1)
+    return pass_kernel("mean of columns", f"{_FILE}: RedOpYZW_quantized", body, leftover)
 
 
 def quantized(cpu: Architecture, p: Mean) -> Kernel:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import INT32, INT32_MIN, Array
+from ...checks import INT32, INT32_MIN, Array, Value
 from ...errors import bad_value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
 from ...hooks import hookable, standing_for
@@ -71,7 +71,9 @@ def fixed_point(p: PairQuants) -> Kernel:
         total = scalar.multiply_add(offset, kept_in_range(scalar.multiply(a, b), multiplier, offset), multiplier)
         return scalar_drop_fraction(total, p.out.data_type)
 
-    return Kernel("fixed-point multiply", "CpuMulKernel.cpp: mul_q8_neon_fixedpoint", body, leftover)
+    citation = "CpuMulKernel.cpp: mul_q8_neon_fixedpoint"
+    parameters: dict[str, Value] = {"multiplier": multiplier, "addend": offset, "shift": FRACTION_BITS}
+    return Kernel("fixed-point multiply", citation, body, leftover, parameters=parameters)
 
 
 def floating_point(cpu: Architecture, p: PairQuants) -> Kernel:

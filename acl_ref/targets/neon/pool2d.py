@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import FLOAT32, INT64, Array
+from ...checks import FLOAT32, INT64, Array, Value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, Quant, zero_point
 from ...hooks import hookable, standing_for
 from ...kernel import Kernel
@@ -71,7 +71,9 @@ def nhwc_assembly(narrow: Narrow, p: Pooling) -> Kernel:
         return narrow(average(pooled, cells), p.dtype) if p.kind == "avg" else pooled
 
     function = f"a64_{'u8' if p.dtype.kind == 'u' else 's8'}_nhwc_{p.kind}_generic_depthfirst"
-    return Kernel("NHWC assembly", f"{function}/generic.cpp: {function}_impl", body)
+    multiplier, shift = reciprocal(p.size[0] * p.size[1])  # for a window that lies wholly inside the image
+    parameters = {"multiplier": multiplier, "shift": shift} if p.kind == "avg" else {}
+    return Kernel("NHWC assembly", f"{function}/generic.cpp: {function}_impl", body, parameters=parameters)
 
 
 @hookable
@@ -102,7 +104,10 @@ def nhwc_general(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: 
         return round_then_offset(steps, offset, p.dtype, scalar.round_away)
 
     citation = "pool2d/neon/quantized.h: poolingMxN_q8_neon_nhwc"
-    return Kernel("NHWC general", citation, body, leftover, half=half if p.kind == "max" else None)
+    parameters: dict[str, Value] = {"divisor": scale, "addend": offset}
+    return Kernel(
+        "NHWC general", citation, body, leftover, half=half if p.kind == "max" else None, parameters=parameters
+    )
 
 
 @standing_for(average)
@@ -124,7 +129,9 @@ def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Ro
         return vround_then_offset(steps, offset, p.dtype, vround)
 
     citation = f"pool2d/neon/quantized.h: pooling{size}_quantized_neon_nchw"
-    return Kernel(f"NCHW {size}x{size}", citation, body, lanes=(16 - size) // stride + 1, lane_axis=2)
+    parameters: dict[str, Value] = {"divisor": scale, "addend": offset} if p.requantizes else {}
+    lanes = (16 - size) // stride + 1  # the windows that fit in a row of 16 inputs
+    return Kernel(f"NCHW {size}x{size}", citation, body, lanes=lanes, lane_axis=2, parameters=parameters)
 
 
 @standing_for(average)

@@ -51,7 +51,7 @@ def with_integer_offset(
         return round_then_offset(steps, offset, dtype, rounding.leftover)
 
     citation = f"quantize/generic/neon/impl.h: run_quantize_qasymm{8 * dtype.itemsize}"
-    return Kernel(name, citation, body, leftover)
+    return Kernel(name, citation, body, leftover, parameters={"divisor": scale, "addend": offset})
 
 
 def to_asymmetric(p: Quantization) -> Kernel:
@@ -99,7 +99,8 @@ def with_float_offset(narrow: Narrow, p: Requantization, rounding: Roundings = T
         steps = scalar.add(scalar.divide(scalar.to_float(s), scale), offset)
         return scalar.saturate(rounding.leftover(steps), dtype)
 
-    return Kernel("requantize", "quantize/generic/neon/impl.h: run_quantize_qasymm8", body, leftover)
+    citation = "quantize/generic/neon/impl.h: run_quantize_qasymm8"
+    return Kernel("requantize", citation, body, leftover, parameters={"divisor": scale, "float_addend": offset})
 
 
 def offset_only(p: Requantization) -> Kernel:
@@ -112,7 +113,7 @@ def offset_only(p: Requantization) -> Kernel:
         return scalar.add_saturate(scalar.widen(s, INT32), offset, dtype)
 
     citation = "quantize/generic/neon/impl.h: run_requantize_offset_only"
-    return Kernel("requantize with equal scales", citation, body, leftover)
+    return Kernel("requantize with equal scales", citation, body, leftover, parameters={"addend": offset})
 
 
 def requantize(narrow: Narrow, p: Requantization) -> Kernel:
@@ -123,7 +124,7 @@ def requantize_to_16(p: Requantization) -> Kernel:
     return with_integer_offset("requantize to 16 bits", *folded_to_integer(p), p.out.data_type.dtype)
 
 
-def symmetric_rows() -> Iterator[Entry]:
+def symmetric_entries() -> Iterator[Entry]:
     """The library has these only as scalar functions of float32."""
     for out in SYMMETRIC_TYPES:
         yield Entry(DataType.F32, out, to_symmetric, SCALAR_FUNCTION)
@@ -135,4 +136,4 @@ def entries() -> Iterator[Entry]:
         yield Entry(source, out, to_asymmetric, unless_half(NEON, source))
     for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):
         yield Entry(source, out, partial(requantize, narrow_to(out)) if out in BYTE_TYPES else requantize_to_16, NEON)
-    yield from symmetric_rows()
+    yield from symmetric_entries()

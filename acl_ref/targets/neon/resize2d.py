@@ -149,7 +149,8 @@ def nearest(p: Resize) -> ResizeKernel:
     if not p.requantizes:
         return copy
     requantization = requantize(narrow_to(p.out.data_type), Requantization(p.source, p.out))
-    return replace(copy, name="requantizing nearest", body=requantization.all_scalar().body)
+    body = requantization.all_scalar().body
+    return replace(copy, name="requantizing nearest", body=body, parameters=requantization.parameters)
 
 
 def entries_for(cpu: Build, verified: Verified) -> Iterator[Entry]:

@@ -37,7 +37,7 @@ def exponential(p: Softmax, lane_exp: Loop = vexp) -> Kernel:
     def leftover(distance: Array) -> Array:
         return expf(distance.astype(FLOAT32) * per_step)
 
-    return Kernel("exponential", _CITATION, body, leftover)
+    return Kernel("exponential", _CITATION, body, leftover, parameters={"exponent_factor": per_step})
 
 
 def add_lanes(sums: Array) -> Array:

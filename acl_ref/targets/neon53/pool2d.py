@@ -6,7 +6,7 @@ from functools import partial
 from ...checks import INT32, Array
 from ...formats import BYTE_TYPES, Quant, zero_point
 from ...kernel import Kernel
-from ...multiplier import quantize_multiplier
+from ...multiplier import split_one
 from ...neon import vadd, vmovl, vsub
 from ...parameters.pooling import Pooling
 from ..common.sequences import Narrow, narrow_to, scale_pair
@@ -24,14 +24,15 @@ def quantized(narrow: Narrow, p: Pooling) -> Kernel:
 
 def nhwc_requantizing_max(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kernel:
     source_scale, out_scale = scale_pair(source, out)
-    multiplier, shift = quantize_multiplier(float(source_scale / out_scale))
+    multiplier, shift = split_one(float(source_scale / out_scale))
 
     def body(maximum: Array, cells: neon.Cells) -> Array:
         v = rescale_ties_up(vsub(vmovl(maximum, INT32), zero_point(source)), multiplier, shift)
         return narrow(vadd(v, zero_point(out)), p.dtype)
 
     function = f"a64_{'u8' if p.dtype.kind == 'u' else 's8'}q_nhwc_max_generic_depthfirst"
-    return Kernel("NHWC requantizing assembly", f"{function}/generic.cpp: {function}_impl", body)
+    citation = f"{function}/generic.cpp: {function}_impl"
+    return Kernel("NHWC requantizing assembly", citation, body, parameters={"multiplier": multiplier, "shift": shift})
 
 
 def entries() -> Iterator[Entry]:

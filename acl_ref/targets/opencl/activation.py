@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import Array
+from ...checks import Array, Value
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...kernel import Kernel, Loop
 from ...parameters.activation import CLAMPS, FUNCTIONS, Activation
@@ -60,7 +60,9 @@ def clamp_then_requantize(p: Activation) -> Kernel:
         steps = scalar.fma(out_offset, centred, source_scale / out_scale)
         return scalar.saturate(scalar.round_away(steps), p.dtype)
 
-    return Kernel(p.function, "activation_layer_quant.cl: activation_layer_quant", work_item, lanes=1)
+    citation = "activation_layer_quant.cl: activation_layer_quant"
+    parameters: dict[str, Value] = {"x_min": bounds[0], "x_max": bounds[1], "factor": source_scale / out_scale}
+    return Kernel(p.function, citation, work_item, lanes=1, parameters=parameters)
 
 
 def entries() -> Iterator[Entry]:

@@ -12,7 +12,7 @@ from ...kernel import Kernel
 from ...parameters.conversions import Quantization, Requantization
 from ..common.sequences import as_float, round_then_offset
 from ..common.verified import HALF_SOURCE, OPENCL
-from ..neon.quantize import folded, symmetric_rows
+from ..neon.quantize import folded, symmetric_entries
 from ..target import Entry
 
 _CITATION = "quantization_layer.cl: quantization_layer"
@@ -38,7 +38,7 @@ def from_half(p: Quantization) -> Kernel:
         steps = scalar.to_float(scalar.divide(s, scale))
         return round_then_offset(steps, offset, p.out.data_type.dtype, scalar.round_even)
 
-    return Kernel("quantize in half precision", _CITATION, work_item, lanes=1)
+    return Kernel("quantize in half precision", _CITATION, work_item, lanes=1, parameters={"divisor": scale})
 
 
 def requantize(p: Requantization) -> Kernel:
@@ -48,7 +48,7 @@ def requantize(p: Requantization) -> Kernel:
         steps = scalar.add(scalar.divide(scalar.to_float(s), scale), offset)
         return scalar.saturate(scalar.round_even(steps), p.out.data_type.dtype)
 
-    return Kernel("requantize", _CITATION, work_item, lanes=1)
+    return Kernel("requantize", _CITATION, work_item, lanes=1, parameters={"divisor": scale, "float_addend": offset})
 
 
 def entries() -> Iterator[Entry]:
@@ -57,4 +57,4 @@ def entries() -> Iterator[Entry]:
         yield Entry(DataType.F16, out, from_half, HALF_SOURCE)
     for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):
         yield Entry(source, out, requantize, OPENCL)
-    yield from symmetric_rows()
+    yield from symmetric_entries()

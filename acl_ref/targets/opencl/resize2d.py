@@ -59,7 +59,8 @@ def of_quantized_planes(p: Resize) -> ResizeKernel:
         real = blend([real_value(s, offset, scale) for s in pixels], dy, dx)
         return round_then_offset(scalar.divide(real, scale), offset, p.dtype, round_up)
 
-    return ResizeKernel("NCHW bilinear", "nchw/scale.cl: scale_bilinear_nchw", work_item, lanes=1, taps=_TAPS)
+    citation = "nchw/scale.cl: scale_bilinear_nchw"
+    return ResizeKernel("NCHW bilinear", citation, work_item, lanes=1, taps=_TAPS, parameters={"divisor": scale})
 
 
 def bilinear(p: Resize) -> ResizeKernel:
