@@ -1,10 +1,11 @@
-"""A float output matches if a float32 sum of its own terms, in some order, could give it. Nothing else does."""
+"""A float output matches if a float32 sum of its own terms, in an order that real kernels use, could give it."""
 
 import numpy as np
 import pytest
 
 import acl_ref as acl
 from acl_ref import Call
+from acl_ref.diagnosis.tolerance import float_bound
 
 RNG = np.random.default_rng(0)
 
@@ -110,3 +111,65 @@ def test_a_given_tolerance_replaces_the_bound():
     assert acl.diagnose([[1.00002]], call).matches
     assert not acl.diagnose([[1.00002]], call, tolerance=0).matches
     assert acl.diagnose([[1.4]], call, tolerance=0.5).matches
+
+
+def in_lanes(terms, lanes):
+    return from_the_left(from_the_left(terms.reshape(*terms.shape[:-1], -1, lanes).swapaxes(-1, -2)))
+
+
+REAL_ORDERS = [
+    from_the_left,
+    lambda terms: from_the_left(terms[..., ::-1]),
+    lambda terms: terms.sum(-1),
+    lambda terms: from_the_left(from_the_left(terms.reshape(*terms.shape[:-1], 4, -1))),
+    *[lambda terms, lanes=lanes: in_lanes(terms, lanes) for lanes in (2, 4, 8, 16)],
+]
+HARD_DATA = {
+    "noise": lambda n, rng: rng.normal(0, 1, n),
+    "after a relu": lambda n, rng: rng.normal(0, 1, n).clip(0),
+    "constant": lambda n, rng: np.full(n, rng.uniform(0.1, 1)),
+    "a ramp through zero": lambda n, rng: np.linspace(-1, 1, n) * rng.uniform(0.1, 1),
+    "two flat parts that cancel": lambda n, rng: np.where(np.arange(n) < n // 4, 3, -1) * rng.uniform(0.1, 1),
+    "stripes that cancel": lambda n, rng: np.where(np.arange(n) % 4, -1, 3) * rng.uniform(0.1, 1),
+    "two values at random": lambda n, rng: np.where(rng.random(n) < 0.25, 3, -1) * rng.uniform(0.1, 1),
+    "one large term first": lambda n, rng: np.append(1e4, rng.uniform(0, 1e-3, n - 1)),
+}
+
+
+@pytest.mark.parametrize("data", HARD_DATA)
+@pytest.mark.parametrize("side", [8, 32, 48, 256])
+def test_every_real_order_of_a_long_sum_matches(data, side):
+    rng = np.random.default_rng(side)
+    rows = np.float32([HARD_DATA[data](side * side, rng) for _ in range(4)])
+    sums = np.float32([order(rows) for order in REAL_ORDERS])
+    repeated = np.tile(rows, (len(REAL_ORDERS), 1))
+    means = sums.ravel() / np.float32(side * side)
+    assert acl.diagnose(sums.reshape(-1, 1), acl.fully_connected, repeated, np.ones_like(rows[:1])).matches
+    assert acl.diagnose(means, acl.mean, repeated, 1).matches
+    assert acl.diagnose(means.reshape(-1, 1, 1, 1), acl.pool2d, repeated.reshape(-1, side, side, 1), "avg").matches
+
+
+@pytest.mark.parametrize("wrong", [np.zeros_like, np.negative])
+@pytest.mark.parametrize(("operator", "argument"), [("pool2d", "avg"), ("mean", (1, 2))])
+def test_the_bound_of_a_global_average_is_narrower_than_its_values(operator, argument, wrong):
+    x = np.random.default_rng(1).standard_normal((1, 512, 512, 16), np.float32)
+    call = Call(operator, x, argument)
+    right = x.mean((1, 2), np.float64).astype(np.float32).reshape(call.plan().output.shape)
+    bound = float_bound(call)
+    assert not bound.excludes(right).any()
+    assert bound.excludes(wrong(right)).sum() >= 15
+
+
+def test_zeros_do_not_match_a_sum_of_millions_of_terms():
+    x = np.random.default_rng(2).standard_normal((1, 2**22), np.float32)
+    assert float_bound(Call("mean", x, 1, target="litert")).excludes(np.float32([0])).all()
+
+
+def test_a_deep_layer_that_is_two_percent_low_or_has_rounded_weights_is_a_mismatch():
+    rng = np.random.default_rng(3)
+    x, weights = rng.standard_normal((1, 25088), np.float32), rng.normal(0, 0.01, (16, 25088)).astype(np.float32)
+    step = np.abs(weights).max() / 127
+    call = Call("fully_connected", x, weights)
+    assert acl.diagnose(from_the_left(x * weights)[None], call).matches
+    assert acl.diagnose(0.98 * (x @ weights.T), call).count >= 12
+    assert acl.diagnose(x @ (np.rint(weights / step) * step).T, call).count >= 10
