@@ -58,7 +58,7 @@ def _checked_value(operator: str, name: str, value: object) -> object:
     if name == "preset":
         return checks.choice(name, value, PRESETS)
     if name.endswith("_type"):
-        return data_type_named(name, value)
+        return data_type_named(name, value, plain=operator == "depth_convert")
     if name.endswith("shape"):
         return _checked_shape(operator, name, value)
     if name.endswith("quant") and not isinstance(value, Quant):

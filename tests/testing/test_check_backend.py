@@ -63,7 +63,7 @@ def test_skipped_calls_are_counted():
     right, wrong = Faulty("matmul"), Faulty("matmul", "narrow-sum")
     matched = check_backend(backend := Skipping(right), "matmul", examples=10, **right.pins)
     assert (matched, matched.skipped) == (len(backend.calls) // 2, -(-len(backend.calls) // 2))
-    assert repr(matched) == f"{matched} ({matched.skipped} skipped)"
+    assert repr(matched).startswith("10 of 20 calls match, 10 skipped. Edges reached: leftover widths in")
     with pytest.raises(Mismatch, match="It skipped 10 of the calls") as caught:
         check_backend(Skipping(wrong), "matmul", examples=20, **wrong.pins)
     assert caught.value.skipped == 10
