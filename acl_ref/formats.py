@@ -102,6 +102,7 @@ _TYPE_OF_A_CHANNEL = {
     DataType.QASYMM8_SIGNED_PER_CHANNEL: DataType.QASYMM8_SIGNED,
 }
 _PER_CHANNEL_TYPE_OF = {channel: whole for whole, channel in _TYPE_OF_A_CHANNEL.items()}
+_PER_CHANNEL_HINT = "for a scale for each channel, use QSYMM8_PER_CHANNEL, or give a zero point for each channel too"
 TYPES_WITH_ZERO_POINTS = (
     *ASYMMETRIC_TYPES,
     DataType.QASYMM16_SIGNED,
@@ -143,10 +144,10 @@ class Quant:
 
     Args:
         data_type: A quantized type. "uint8", "int8" and "int16" mean QASYMM8, QASYMM8_SIGNED and QSYMM16.
-        scale: The real size of one step, which is rounded to float32. The 8-bit types also take one for each channel,
-            and then become QSYMM8_PER_CHANNEL, QASYMM8_PER_CHANNEL or QASYMM8_SIGNED_PER_CHANNEL.
+        scale: The real size of one step, which is rounded to float32. A per-channel type takes one for each channel.
         offset: The zero point: the stored value that stands for real 0. It is 0 for the symmetric types. With a scale
-            for each channel, the asymmetric types take one for all channels or one for each.
+            and a zero point for each channel, QASYMM8 and QASYMM8_SIGNED become QASYMM8_PER_CHANNEL and
+            QASYMM8_SIGNED_PER_CHANNEL, which the ONNX Runtime targets take.
         axis: The axis that the channels' scales run along. By default that is the output-channel axis of weights, and
             otherwise the only axis of the right length.
 
@@ -173,16 +174,16 @@ class Quant:
         for name in unknown:
             raise BadTypeError(f"Quant has no argument {name}; it takes scale, axis and, for the zero point, offset")
         data_type = quantized_type_named("data_type", data_type)
-        if _is_vector(scale):
+        if _is_vector(scale) and _is_vector(offset):
             data_type = _PER_CHANNEL_TYPE_OF.get(data_type, data_type)
         scales: Array | np.float32
         if data_type in _TYPE_OF_A_CHANNEL:
             scales = _channel_scales(scale)
             axis = None if axis is None else checks.integer("axis", axis, -64, 63)
+        elif _is_vector(scale):
+            raise bad_type("scale", scale, f"one number for {data_type}; {_PER_CHANNEL_HINT}")
         elif axis is not None:
             raise bad_value("axis", axis, f"None for {data_type} with one scale, which has no channel axis")
-        elif _is_vector(scale):
-            raise bad_type("scale", scale, f"one number for {data_type}; only 8-bit types take one for each channel")
         else:
             scales = checks.real("scale", scale, FLOAT32_MIN_NORMAL)
         bits = 8 * data_type.dtype.itemsize
@@ -227,6 +228,8 @@ class Quant:
         if data_type in FIXED_POINT_TYPES:
             scale = np.maximum(2 ** np.ceil(np.log2(scale)), 1 / (data_type.max + 1))
         offset = np.where(lowest == highest, 0, np.rint(data_type.min - lowest / scale)).astype(int)
+        if scale.ndim:
+            data_type = _PER_CHANNEL_TYPE_OF.get(data_type, data_type)
         return Quant(data_type, scale, offset.tolist() if data_type in TYPES_WITH_ZERO_POINTS else 0, axis=axis)
 
     @property

@@ -11,6 +11,7 @@ from ...formats import PLAIN_TYPES, DataType, QTensor, Quant, Tensor
 from ...geometry import Shape, as_nhwc
 from ...hardware.accumulators import accumulators
 from ...multiplier import PerChannel, layer_multiplier, layer_scale
+from ...targets import target_named
 from ..draw import WIDTHS, Draw, checked_case_size, thresholds
 from . import Arguments
 from .common import draw_bounds
@@ -50,6 +51,9 @@ def _weight_type(draw: Draw, source: DataType) -> DataType:
     is_unsigned = source is DataType.QASYMM8
     may_mix_signs = not (is_unsigned and draw.rules.symmetric_weights)
     if draw.pick("per_channel", (False, False, may_mix_signs)):
+        if target_named(draw.target).has_channel_offsets and draw.one_in(2):
+            is_uint8 = is_unsigned and draw.one_in(2)
+            return DataType.QASYMM8_PER_CHANNEL if is_uint8 else DataType.QASYMM8_SIGNED_PER_CHANNEL
         return DataType.QSYMM8_PER_CHANNEL
     if is_unsigned and not (may_mix_signs and draw.one_in(8)):
         return DataType.QASYMM8
@@ -63,10 +67,11 @@ def quantized_weights(draw: Draw, quant: Quant, shape: Shape, lifelike: bool = F
         low += 1
         if not draw.pins.keys() & {"other_quant", "other_offset"}:
             offset = 0
+    centre = int(np.median(offset))  # of all channels, if each has its own zero point
     if lifelike and draw.one_in(2):
-        data = np.rint(draw.normal(shape, offset, 40)).clip(low, high).astype(int)
+        data = np.rint(draw.normal(shape, centre, 40)).clip(low, high).astype(int)
     else:
-        data = draw.integers(shape, low, high, offset)
+        data = draw.integers(shape, low, high, centre)
     return QTensor(data, Quant(quant.data_type, quant.scale, offset, axis=quant.axis))
 
 

@@ -1,0 +1,61 @@
+"""Running an ONNX model on the installed ONNX Runtime, in this process. Needs the `peers` extra."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..checks import Array
+from ..errors import BadFileError, needs_extra
+
+with needs_extra("peers"):
+    import onnxruntime
+
+_ONLY_FATAL_ERRORS = 4  # as a level of logging; every other error also reaches us as an exception
+
+
+class OnnxRuntimeRefusal(BadFileError):
+    """ONNX Runtime would not load or run a model."""
+
+
+@contextmanager
+def _reporting_refusals() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the runtime's exceptions have no other base in common
+        raise OnnxRuntimeRefusal(f"onnxruntime refused the model: {error}") from None
+
+
+def _options(level: object) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = level
+    options.intra_op_num_threads = 1
+    options.log_severity_level = _ONLY_FATAL_ERRORS
+    return options
+
+
+def load_as_written(content: bytes) -> Callable[[Mapping[str, Array]], list[Array]]:
+    """Load a model with no optimization, so that each node runs as it stands. Returns a function that runs it."""
+    options = _options(onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL)
+    with _reporting_refusals():
+        session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+    def run(feeds: Mapping[str, Array]) -> list[Array]:
+        with _reporting_refusals():
+            return list(session.run(None, feeds))
+
+    return run
+
+
+def optimized(content: bytes, without: Sequence[str] = ()) -> bytes:
+    """The model that the runtime makes of a file, with its integer layers fused, but still in the file's layout.
+
+    `without` names optimizers to leave out.
+    """
+    options = _options(onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
+    options.add_session_config_entry("session.qdqisint8allowed", "1")  # else x86-64 leaves some int8 layers in float
+    with tempfile.TemporaryDirectory() as folder, _reporting_refusals():
+        options.optimized_model_filepath = str(Path(folder) / "optimized.onnx")
+        onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"], disabled_optimizers=list(without))
+        return Path(options.optimized_model_filepath).read_bytes()
