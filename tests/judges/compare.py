@@ -17,6 +17,7 @@ class Answer(NamedTuple):
     runtime: str  # the target whose judge gave it
     output: np.ndarray | tuple
     defects: list  # the listed defects that reproduce `output` exactly, if it is not acl_ref's
+    retried: bool = False  # the judge's first answer was an unexplained mismatch, and this is its second
 
 
 def arrays(result):
@@ -58,7 +59,7 @@ def ask(call, processor=None):
     """Raises NotImplementedError if the judge has no answer, and AssertionError for an unexplained mismatch."""
     runtime = runtime_for(call)
     if runtime is None:
-        raise NotImplementedError("the row claims no runtime")
+        raise NotImplementedError("the entry claims no runtime")
     judge = judge_of(runtime, processor if runtime == call["target"] else None)
 
     def judged():
@@ -70,7 +71,7 @@ def ask(call, processor=None):
         answer = judged()
     except AssertionError:
         judge.close()  # an earlier call's defect may have written out of bounds, and spoilt this answer
-        answer = judged()
+        answer = judged()._replace(retried=True)
     if answer.defects and (check_defect := special(call.operator, "check_defect")):
         check_defect(answer, partial(ask, processor=processor))
     return answer

@@ -1,4 +1,4 @@
-"""What acl_ref claims: its targets, their rows, and the runtime that each row says verified it."""
+"""What acl_ref claims: its targets, their entries, and the runtime that each entry says verified it."""
 
 from typing import NamedTuple
 
@@ -8,19 +8,19 @@ from acl_ref.targets import TARGETS
 
 
 class Claim(NamedTuple):
-    """That a row gives what a runtime does."""
+    """That an entry gives what a runtime does."""
 
     mode: str
     source: str
     out: str
-    runtime: str | None  # the target whose judge runs the row, which is usually its own
+    runtime: str | None  # the target whose judge runs the entry, which is usually its own
 
     @classmethod
     def of(cls, entry):
         return cls(entry.mode, entry.source, entry.out, entry.verified.judge)
 
     def pins(self, operator):
-        """For `edge_cases` to draw calls of this row."""
+        """For `edge_cases` to draw calls of this entry."""
         mode = {name: self.mode for name, modes in operator_named(operator).choices.items() if self.mode in modes}
         return {"source_type": self.source, "data_type": self.out} | mode
 
@@ -30,7 +30,7 @@ def claims(target, operator):
 
 
 def judged_pairs():
-    """Every (target, operator) with a row that claims a runtime."""
+    """Every (target, operator) with an entry that claims a runtime."""
     return [(target, operator) for target in TARGETS for operator in OPERATORS if claims(target, operator)]
 
 
@@ -39,5 +39,5 @@ def claim_of(call):
 
 
 def runtime_for(call):
-    """None if the call's row claims no runtime."""
+    """None if the call's entry claims no runtime."""
     return claim_of(call).runtime

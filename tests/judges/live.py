@@ -1,9 +1,12 @@
 """Puts fresh edge cases to a target's judge, and counts what came of them.
 
 python -m tests.judges.live TARGET [OPERATOR ...] [--count N] [--seed N] [--processor cortex-a53]
+
+Without --seed it draws a new seed, and prints it.
 """
 
 import argparse
+import os
 import secrets
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,7 +17,9 @@ from tests.real_acl.runner import Crashed
 
 from .compare import ask
 from .entries import judged_pairs, runtime_for
+from .judge import judge_of
 
+SEED = int(os.environ.get("ACL_REF_LIVE_SEED", 1))  # of the live tests, which must be repeatable
 _DRAWS_FOR_EACH_ANSWER = 50
 
 
@@ -24,11 +29,12 @@ class Tally:
     defects: Counter = field(default_factory=Counter)
     refused: int = 0
     crashed: int = 0
+    retried: int = 0  # mismatches that went away when the judge was restarted
     unexplained: list = field(default_factory=list)
 
     def judge(self, call, processor=None):
         try:
-            defects = ask(call, processor).defects
+            answer = ask(call, processor)
         except Crashed:
             self.crashed += 1
         except NotImplementedError:
@@ -36,20 +42,27 @@ class Tally:
         except AssertionError as mismatch:
             self.unexplained.append(str(mismatch))
         else:
-            self.equal += not defects
-            self.defects.update(defects[:1])
+            self.equal += not answer.defects
+            self.defects.update(answer.defects[:1])
+            self.retried += answer.retried
+
+    def check(self):
+        """Only a defect that writes out of bounds can spoil a later answer, so there is at most one retry for each."""
+        assert not self.unexplained, self.unexplained[0]
+        assert self.retried <= self.defects.total() + self.refused, f"mismatches came and went: {self}"
 
     def __str__(self):
         names = "".join(f"\n    {count} {name}" for name, count in sorted(self.defects.items()))
         return (
             f"{self.equal} equal, {self.defects.total()} with a listed defect, {self.refused} refused, "
-            f"{self.crashed} crashed, {len(self.unexplained)} unexplained{names}"
+            f"{self.crashed} crashed, {self.retried} retried, {len(self.unexplained)} unexplained{names}"
         )
 
 
 def sweep(target, operator, wanted, seed, processor=None, most_unexplained=5):
-    """Until `wanted` answers are equal. Calls of rows that another target's judge verifies are passed over."""
+    """Until `wanted` answers are equal. Calls of entries that another target's judge verifies are passed over."""
     tally = Tally()
+    judge_of(target, processor).close()  # so that nothing is left of an earlier sweep's defects
     for call in islice(acl.edge_cases(operator, seed=seed, target=target), _DRAWS_FOR_EACH_ANSWER * wanted):
         if runtime_for(call) == target:
             tally.judge(call, processor)

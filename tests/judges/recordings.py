@@ -2,7 +2,7 @@
 
 python -m tests.judges.recordings TARGET [OPERATOR ...]     records them, by default for all the target's operators
 
-The files directly in tests/recordings hold Neon's and OpenCL's answers together. Rows that they have are not
+The files directly in tests/recordings hold Neon's and OpenCL's answers together. Entries that they have are not
 recorded again.
 """
 
@@ -26,7 +26,7 @@ FOLDER = Path(__file__).parent.parent / "recordings"
 SUFFIX = ".jsonl.xz"
 WIDTHS = (1, 15, 16, 17, 31, 32, 33)  # around one and two vectors
 _MOST_ELEMENTS = 1000  # in the tensors of a recorded edge case, to keep the files small
-_FREE_CASES, _FREE_CASES_ON_OPENCL = 100, 25  # beyond those for each row and width
+_FREE_CASES, _FREE_CASES_ON_OPENCL = 100, 25  # beyond those for each entry and width
 
 
 def files():
@@ -86,7 +86,7 @@ def _clean_answer(calls):
     return list(islice((answer for answer in _answers(calls) if not answer.defects), 1))
 
 
-def _row_answers(target, operator, claim, seeds):
+def _entry_answers(target, operator, claim, seeds):
     """One for each width, as far as the operator has such widths, and at least one."""
     pins_for_width, pins = special(operator, "pins_for_width"), claim.pins(operator) | {"target": target}
     drawn = [] if pins_for_width else list(_small_cases(operator, 300, seed=next(seeds), **pins))
@@ -104,7 +104,7 @@ def record(target, operator):
     in_shared_file = {claim_of(answer.call) for answer in _answers_in(_shared_file(operator), target)}
     for claim in claims(target, operator):
         if claim not in in_shared_file:
-            answers += _row_answers(target, operator, claim, seeds)
+            answers += _entry_answers(target, operator, claim, seeds)
     free = (call for call in _small_cases(operator, 5000, target=target) if runtime_for(call) == target)
     answers += islice(_answers(free), _FREE_CASES_ON_OPENCL if target == "opencl" else _FREE_CASES)
     if not in_shared_file and (sweeps := special(operator, "sweeps")):

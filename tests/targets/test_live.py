@@ -1,10 +1,9 @@
-"""Fresh cases against the real runtimes.
+"""Generated cases and real models against the real runtimes. The seed is fixed unless ACL_REF_LIVE_SEED gives another.
 
 ACL_REF_LIVE=MOST,OPENCL gives how many equal answers to get for each operator: on most targets, and on the slow one.
 """
 
 import os
-import secrets
 
 import numpy as np
 import pytest
@@ -15,12 +14,11 @@ from acl_ref.targets.common import exponentials
 from tests.judges.compare import ask
 from tests.judges.entries import judged_pairs
 from tests.judges.judge import OTHER_PROCESSORS
-from tests.judges.live import Tally, sweep
+from tests.judges.live import SEED, Tally, sweep
 from tests.real_acl.runner import BUILDS
 
 pytestmark = pytest.mark.usefixtures("judge_of")
 
-SEED = int(os.environ.get("ACL_REF_LIVE_SEED", secrets.randbits(32)))
 NEON_BUILDS = ("neon", "neon-53", "armv7")
 PUBLIC_MODELS = [  # those with 8-bit activations, and layers that can be reached
     "atu_arcface_mobilefacenet_quant",
@@ -44,13 +42,13 @@ SWEEPS = [
 
 
 @pytest.mark.parametrize(("target", "processor", "operator"), SWEEPS)
-def test_fresh_cases(target, processor, operator, capsys):
-    most, on_opencl = map(int, os.environ["ACL_REF_LIVE"].split(","))
+def test_generated_cases(target, processor, operator, capsys):
+    most, on_opencl = map(int, os.environ.get("ACL_REF_LIVE", "100,4").split(","))
     wanted = on_opencl if target == "opencl" else most
     tally = sweep(target, operator, wanted, SEED, processor)
     with capsys.disabled():
-        print(f"\n{operator} on {target}{f' ({processor})' if processor else ''}: {tally}", end=" ")
-    assert not tally.unexplained, f"ACL_REF_LIVE_SEED={SEED}\n{tally.unexplained[0]}"
+        print(f"\n{operator} on {target}{f' ({processor})' if processor else ''}, seed {SEED}: {tally}", end=" ")
+    tally.check()
     assert tally.equal == wanted
 
 
@@ -127,5 +125,5 @@ def test_every_layer_of_the_public_models(data_folder, name, target, capsys):
         tally.judge(call)
     with capsys.disabled():
         print(f"\n{name} on {target}: {tally}", end=" ")
-    assert not tally.unexplained, f"ACL_REF_LIVE_SEED={SEED}\n{tally.unexplained[0]}"
+    tally.check()
     assert tally.equal > tally.refused + tally.crashed
