@@ -90,7 +90,8 @@ def _chosen_range(values: Array, data_type: DataType, method: str) -> tuple[floa
 
 def _range_of_least_error(values: Array, data_type: DataType) -> tuple[float, float]:
     """Shrink the whole range, and then each end alone, to wherever the squared error is least."""
-    whole_range = low, high = min(float(values.min()), 0), max(float(values.max()), 0)
+    low, high = min(float(values.min()), 0.0), max(float(values.max()), 0.0)
+    whole_range = low, high
     points, counts = _summary(values)
 
     def estimated_error(ends: tuple[float, float]) -> float:
@@ -101,7 +102,7 @@ def _range_of_least_error(values: Array, data_type: DataType) -> tuple[float, fl
         low, high = min(((whole_range[0] * share, high) for share in _SHARES_OF_RANGE), key=estimated_error)
         low, high = min(((low, whole_range[1] * share) for share in _SHARES_OF_RANGE), key=estimated_error)
     # The summary is only an estimate, so the values themselves decide whether clipping pays at all.
-    candidates = (whole_range, (low, high))
+    candidates: list[tuple[float, float]] = [whole_range, (low, high)]
     errors = [_squared_errors(values, Quant.from_range(*ends, data_type)).sum() for ends in candidates]
     return candidates[np.argmin(errors)]
 
