@@ -1,5 +1,7 @@
 """A call of an operator as a value, to run, vary, store and show."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
@@ -35,11 +37,15 @@ def operator_name(operator: object) -> str:
 
 
 def _as_tensor(name: str, value: object) -> Tensor:
+    """A QTensor as it is, and anything else as an array of numbers."""
     return value if isinstance(value, QTensor) else checks.numbers(name, value)
 
 
 def canonical(operator: Operator, name: str, value: object) -> object:
-    """An argument in the one spelling that the oracle's code compares with. A bad one is left for the operator."""
+    """An argument in one fixed spelling, so that code can compare it: names in their usual case, and tensors as arrays.
+
+    A bad argument is returned as it is, for the operator to refuse.
+    """
     if isinstance(value, str) and (choices := operator.choices.get(name) or _COMMON_CHOICES.get(name)):
         with suppress(AclRefError):
             return checks.choice(name, value, choices)
@@ -55,7 +61,21 @@ def canonical(operator: Operator, name: str, value: object) -> object:
 
 
 class Call:
-    """`Call(acl.quantize, x, q)` stands for `acl.quantize(x, q)`. `call[name]` is an argument, or its default."""
+    """A call of an operator, as a value that can be run, changed, stored and printed.
+
+    `Call(acl.quantize, x, q)` stands for `acl.quantize(x, q)`, and `call["target"]` is an argument or its default.
+    Every function that takes an operator and its arguments also takes a Call. The arguments' values are checked when it
+    runs.
+
+    Args:
+        operator: One of acl_ref's operators, or its name.
+        args: The operator's positional arguments.
+        kwargs: Its keyword arguments.
+
+    Raises:
+        BadValueError: The operator is unknown.
+        BadTypeError: An argument is missing, or the operator has none of that name.
+    """
 
     def __init__(self, operator: object, /, *args: object, **kwargs: object) -> None:
         self.operator = operator_name(operator)
@@ -69,6 +89,7 @@ class Call:
 
     @property
     def definition(self) -> Operator:
+        """What acl_ref knows of the operator: its signature, its plan and its exact value."""
         return operator_named(self.operator)
 
     def __contains__(self, name: str) -> bool:
@@ -84,20 +105,29 @@ class Call:
         return parameters[name].default
 
     def get(self, name: str) -> Any:
-        """`call[name]`, or None if the operator has no such parameter."""
+        """An argument's value, or None if the operator has no such parameter.
+
+        Args:
+            name: The parameter's name.
+
+        Returns:
+            `call[name]`, or None.
+        """
         return self[name] if name in self else None  # noqa: SIM401
 
     @property
     def args(self) -> tuple[object, ...]:
+        """The arguments that can be passed by position."""
         return self.definition.signature.bind(**self.arguments).args
 
     @property
     def kwargs(self) -> dict[str, object]:
+        """The arguments that are not in `args`, by name."""
         return self.definition.signature.bind(**self.arguments).kwargs
 
     @property
     def tensors(self) -> dict[str, Tensor]:
-        """Those in a list are NAME_0, NAME_1 and so on."""
+        """The tensor arguments by name. Those in a list are named NAME_0, NAME_1 and so on."""
         found: dict[str, Tensor] = {}
         for name in self.definition.tensors:
             if name in self.definition.tensor_lists:
@@ -116,6 +146,7 @@ class Call:
         return self.definition.plan(self.arguments)
 
     def run(self) -> Any:
+        """Run the call, and return what the operator returns."""
         return self.definition.function(**self.arguments)
 
     def outputs(self) -> tuple[Array, ...]:
@@ -126,11 +157,26 @@ class Call:
         """The first result, which is mostly the only one, as a plain array."""
         return self.outputs()[0]
 
-    def replace(self, **changes: object) -> "Call":
+    def replace(self, **changes: object) -> Call:
+        """A copy of the call with other arguments.
+
+        Args:
+            changes: The new arguments, by name.
+
+        Returns:
+            The new call. This one is unchanged.
+        """
         return Call(self.operator, **self.arguments | changes)
 
-    def with_tensors(self, changes: Mapping[str, Tensor]) -> "Call":
-        """With other tensors in the place of some of `tensors`."""
+    def with_tensors(self, changes: Mapping[str, Tensor]) -> Call:
+        """A copy of the call with other tensors.
+
+        Args:
+            changes: The new tensors, under the names that `tensors` has for them.
+
+        Returns:
+            The new call. This one is unchanged.
+        """
         lists = {
             name: [changes.get(f"{name}_{i}", tensor) for i, tensor in enumerate(self[name])]
             for name in self.definition.tensor_lists
@@ -144,7 +190,7 @@ class Call:
 
 
 def as_call(operator: object, args: tuple[object, ...], kwargs: Mapping[str, object]) -> Call:
-    """Functions that take `operator, *args, **kwargs` also take a Call in their place."""
+    """The Call for a function that takes `operator, *args, **kwargs`, where `operator` may already be a Call."""
     if not isinstance(operator, Call):
         return Call(operator, *args, **kwargs)
     if args:
@@ -153,6 +199,7 @@ def as_call(operator: object, args: tuple[object, ...], kwargs: Mapping[str, obj
 
 
 def _as_python(value: object) -> str:
+    """Python source for an argument's value. A large array is only described."""
     if isinstance(value, list):
         return f"[{', '.join(map(_as_python, value))}]"
     if isinstance(value, QTensor):

@@ -21,7 +21,7 @@ MAX_ELEMENTS = 2**31 - 1
 
 
 def choice(name: str, value: object, options: Collection[Name]) -> Name:
-    """The one of `options` that `value` names, in any letter case."""
+    """The one of `options` that the argument `name` names, in any letter case."""
     if isinstance(value, str):
         for option in options:
             if value == option or value.lower() == option.lower():
@@ -31,12 +31,14 @@ def choice(name: str, value: object, options: Collection[Name]) -> Name:
 
 
 def flag(name: str, value: object) -> bool:
+    """The argument `name` as a bool. 0 and 1 are accepted too."""
     if isinstance(value, int | np.bool_ | np.integer) and value in (0, 1):
         return bool(value)
     raise bad_type(name, value, "True or False")
 
 
 def integer(name: str, value: object, low: int = INT32_MIN, high: int = INT32_MAX, reason: str = "") -> int:
+    """The argument `name` as an int from `low` to `high`. `reason` is added to the error."""
     if type(value) is int and low <= value <= high:
         return value
     if type(value) is not int:
@@ -49,7 +51,7 @@ def integer(name: str, value: object, low: int = INT32_MIN, high: int = INT32_MA
 
 
 def real(name: str, value: object, low: float = -FLOAT32_MAX, high: float = FLOAT32_MAX) -> np.float32:
-    """`value` rounded to float32, as the library stores it."""
+    """The argument `name`, which must be from `low` to `high`, rounded to float32 as the runtimes store it."""
     if type(value) is float and low <= value <= high:
         return np.float32(value)
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:

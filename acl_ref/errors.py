@@ -38,6 +38,7 @@ _short.maxstring = _short.maxother = 100
 
 
 def message(name: str, value: object, allowed: str) -> str:
+    """The sentence of every argument error: "NAME is VALUE, but must be ALLOWED". A long value is shortened."""
     if isinstance(value, np.ndarray | np.generic) and value.size > 6:
         shown = f"a {value.dtype} array of shape {value.shape}"
     elif isinstance(value, np.generic):
@@ -50,16 +51,18 @@ def message(name: str, value: object, allowed: str) -> str:
 
 
 def bad_value(name: str, value: object, allowed: str) -> BadValueError:
+    """The error for an argument whose value is not allowed. The caller raises it."""
     return BadValueError(message(name, value, allowed))
 
 
 def bad_type(name: str, value: object, allowed: str) -> BadTypeError:
+    """The error for an argument of the wrong type. The caller raises it."""
     return BadTypeError(message(name, value, allowed))
 
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Around the import of an optional dependency."""
+    """Wrap the import of an optional dependency, so that its absence gives an error that names the extra."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ Shape: TypeAlias = tuple[int, ...]
 Pair: TypeAlias = tuple[int, int]
 Borders: TypeAlias = tuple[Pair, Pair]  # (top, bottom), (left, right)
 Lengths: TypeAlias = int | Sequence[int]  # a size, stride or dilation, as a caller gives it
-Padding: TypeAlias = int | Sequence[int] | str
+Padding: TypeAlias = int | Sequence[int] | Literal["same", "valid"]
 
 # Kernels index every image as NHWC, whatever its order in memory. These permutations get there.
 TO_NHWC = {"NHWC": (0, 1, 2, 3), "NCHW": (0, 2, 3, 1)}
@@ -47,11 +47,11 @@ class Axis(NamedTuple):
     outputs: int
 
     def span(self, outputs: int) -> int:
-        """From the first to the last input position that so many neighbouring outputs read."""
+        """How many input positions lie under so many neighbouring outputs' windows, from the first to the last."""
         return (outputs - 1) * self.stride + (self.size - 1) * self.dilation + 1
 
     def cells(self, outputs: slice, exclude_padding: bool) -> int | Array:
-        """How many positions of each window an average counts; one number if all are alike."""
+        """How many positions an average counts in each of these outputs' windows; one number if all are alike."""
         low, high = (0, self.length) if exclude_padding else (-self.before, self.length + self.after)
         first, last = (i * self.stride - self.before for i in (outputs.start, outputs.stop - 1))
         if low <= first and last + self.size <= high:
@@ -64,15 +64,16 @@ class Axis(NamedTuple):
 Window: TypeAlias = tuple[Axis, Axis]
 
 
-def _integers(name: str, value: object, low: int, lengths: Shape, forms: str) -> Shape:
+def _integers(name: str, value: object, low: int, lengths: Shape, allowed: str) -> Shape:
+    """An argument as a tuple of integers of at least `low`, with one of `lengths`. A single integer is doubled."""
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if not isinstance(value, tuple | list):
         if not isinstance(value, int | np.integer):
-            raise bad_type(name, value, forms)
+            raise bad_type(name, value, allowed)
         return (checks.integer(name, value, low),) * 2
     if len(value) not in lengths:
-        raise bad_value(name, value, forms)
+        raise bad_value(name, value, allowed)
     return tuple([checks.integer(name, item, low) for item in value])
 
 
@@ -95,7 +96,7 @@ def borders(name: str, value: object, *, end_only: bool = False) -> Borders:
 
 
 def split_evenly(total: int) -> Pair:
-    """Padding for "same": an odd position goes to the end, as in TensorFlow."""
+    """Share the padding that "same" needs between the two ends of an axis. As in TensorFlow, the end gets more."""
     return max(total, 0) // 2, (max(total, 0) + 1) // 2
 
 
@@ -115,22 +116,23 @@ def sliding(
 def _sliding(
     image: Shape, size: Pair, strides: Pair, padding: Borders | str, dilations: Pair, ceil_mode: bool
 ) -> Window:
+    """`sliding`, for arguments that are already checked, so that its result can be cached."""
     axes = []
     pads = ((0, 0), (0, 0)) if isinstance(padding, str) else padding
-    for name, length, taps, step, gap, (before, after) in zip(
+    for name, length, taps, spacing, gap, (before, after) in zip(
         ("height", "width"), image, size, strides, dilations, pads, strict=True
     ):
         extent = (taps - 1) * gap + 1
         if padding == "same":
-            before, after = split_evenly((length - 1) // step * step + extent - length)
+            before, after = split_evenly((length - 1) // spacing * spacing + extent - length)
         room = length + before + after - extent
         if length and room < 0:
             raise bad_value(f"the window's {name}", extent, f"at most the padded input's, {room + extent}")
-        outputs = room // step + 1 if length else 0
+        outputs = room // spacing + 1 if length else 0
         # ceil_mode adds a partial window, unless it would start beyond the input.
-        if ceil_mode and length and room % step and outputs * step < length + before:
+        if ceil_mode and length and room % spacing and outputs * spacing < length + before:
             outputs += 1
-        axes.append(Axis(length, taps, step, gap, before, after, outputs))
+        axes.append(Axis(length, taps, spacing, gap, before, after, outputs))
     return axes[0], axes[1]
 
 
@@ -139,16 +141,16 @@ def transposed(image: Shape, size: Shape, stride: object, padding: object, outpu
     strides, pads = pair("stride", stride), borders("padding", padding)
     extras = borders("output_padding", output_padding, end_only=True)
     axes = []
-    for length, taps, step, pad, extra in zip(image, size, strides, pads, extras, strict=True):
+    for length, taps, spacing, pad, extra in zip(image, size, strides, pads, extras, strict=True):
         before, after = pad[0] - extra[0], pad[1] - extra[1]
-        outputs = (length - 1) * step + taps - before - after
+        outputs = (length - 1) * spacing + taps - before - after
         if length and outputs < 1:
             raise bad_value("padding", padding, f"less than the {outputs + sum(pad)} positions that it is cut from")
-        axes.append(Axis(length, taps, step, 1, before, after, outputs if length else 0))
+        axes.append(Axis(length, taps, spacing, 1, before, after, outputs if length else 0))
     return axes[0], axes[1]
 
 
 def upsampled(image: Shape, stride: object, padding: object) -> Window:
-    """An upsampling is a deconvolution's window of one tap, grown by its padding."""
+    """The window of an upsampling, which is that of a deconvolution with one tap, grown by the padding."""
     (top, bottom), (left, right) = borders("padding", padding)
     return transposed(image, (1, 1), stride, 0, (top, bottom, left, right))

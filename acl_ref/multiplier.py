@@ -14,7 +14,7 @@ MAX_SHIFT = 31
 
 
 def split(real: Array) -> tuple[Array, Array]:
-    """Each real as multiplier / 2**31 / 2**shift, with the multiplier from 2**30 to 2**31 - 1."""
+    """Express each real as multiplier / 2**31 / 2**shift, with the multiplier from 2**30 to 2**31 - 1."""
     fraction, exponent = np.frexp(real.astype(np.float64))
     multiplier = np.floor(fraction * 2**31 + 0.5)  # exact for float32, which has only 24 bits
     carry = multiplier == 2**31
@@ -24,7 +24,10 @@ def split(real: Array) -> tuple[Array, Array]:
 
 @hookable
 def flush_to_zero(multiplier: Array, shift: Array) -> tuple[Array, Array]:
-    """Below 2**-32 every int32 rescales to 0, and no instruction shifts that far."""
+    """Make the multiplier and shift 0 for a real below 2**-32.
+
+    Every int32 rescales to 0 there, and no instruction shifts that far.
+    """
     usable = shift <= MAX_SHIFT
     return multiplier * usable, shift * usable
 
@@ -50,7 +53,7 @@ def layer_multiplier(real: Array) -> tuple[PerChannel, PerChannel]:
 
 
 def left_and_right(shift: PerChannel) -> tuple[PerChannel | None, PerChannel | None]:
-    """A shift as one to the left and one to the right; None for a direction that no channel takes."""
+    """Split a signed shift into (left shift, right shift). A direction that no channel shifts in is None."""
     if isinstance(shift, int):
         return (-shift if shift < 0 else None), (shift if shift > 0 else None)
     return (np.maximum(-shift, 0), np.maximum(shift, 0)) if shift.flat[shift.argmin()] < 0 else (None, shift)

@@ -1,4 +1,4 @@
-"""The support table: each target's rows, and what each was verified against."""
+"""The support table: the data types that each target has for each operator, and what verified them."""
 
 from collections import defaultdict
 
@@ -8,6 +8,7 @@ from .targets import TARGETS
 
 
 def support_rows(targets: tuple[str, ...] = TARGETS) -> list[dict[str, str]]:
+    """One row of the support table for each entry of these targets."""
     return [
         {
             "target": target,
@@ -23,7 +24,7 @@ def support_rows(targets: tuple[str, ...] = TARGETS) -> list[dict[str, str]]:
 
 
 def support_table(target: str) -> list[list[str]]:
-    """A heading and one target's rows, merged where they differ only in a type."""
+    """A heading and one target's rows of the support table, with those merged that differ only in a data type."""
     outputs, sources = defaultdict(list), defaultdict(list)
     for row in support_rows((target,)):
         outputs[row["operator"], row["from"], row["verified against"]].append(row["to"])

@@ -47,7 +47,7 @@ def bound_of(plan: AnyPlan, low: Array, high: Array) -> FloatBound:
 
 @np.errstate(all="ignore")
 def float_bound(call: Call) -> FloatBound | None:
-    """The range in which each element of a correct kernel's output lies, or None if the call's results are bit-exact."""
+    """The range of each element of a correct kernel's output, or None if the call's results are bit-exact."""
     plan = call.plan()
     if (found := float_sum(call, plan)) is None:
         return None

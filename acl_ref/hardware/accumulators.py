@@ -1,5 +1,7 @@
 """A layer's sums, as the hardware's output stage gets them."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from ..call import as_call
@@ -14,9 +16,19 @@ _STORE = Kernel("accumulators", "", unchanged)
 
 @np.errstate(all="ignore")
 def accumulators(operator: object, /, *args: object, **kwargs: object) -> Array:
-    """The sums of `operator(*args, **kwargs)`, bias included, before its output stage.
+    """The sums of a layer or a matrix product, bias included, before its output stage.
 
-    They are int32; int64 for 16-bit input unless its bias is int32; and float32 for floats.
+    Args:
+        operator: A `Call`, or an operator followed by its arguments.
+        args: The operator's positional arguments.
+        kwargs: Its keyword arguments. With a `Call`, they replace that call's own.
+
+    Returns:
+        An array in the output's shape. It is int32; int64 for 16-bit input, unless the bias is int32; and float32 for
+            floats.
+
+    Raises:
+        BadValueError: The operator has no accumulators, or refuses these arguments.
     """
     call = as_call(operator, args, kwargs)
     plan = call.plan()

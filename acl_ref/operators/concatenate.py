@@ -18,6 +18,7 @@ from ..geometry import Shape
 from ..kernel import Kernel
 from ..parameters.conversions import Part
 from ..plan import AnyPlan, Composite, Operand, Output, Plan
+from ..targets import target_named
 from ..targets.target import Entry
 from .common.arguments import float_or_quantized, output_quant
 from .common.definition import Operator, P, returns_tensor
@@ -27,11 +28,15 @@ from .common.terms import Terms, row_terms
 
 
 class Concatenation(NamedTuple):
+    """A concatenation's axis, and the jobs that fill each input's part of the output."""
+
     axis: int  # counted from 0
     joined: Joined
 
 
 class LikeTensors(Protocol[P]):
+    """Tells a type checker that QTensors give a QTensor, and float arrays an array."""
+
     @overload
     def __call__(self, tensors: Sequence[QTensor], *args: P.args, **kwargs: P.kwargs) -> QTensor: ...  # type: ignore[overload-overlap]
     @overload
@@ -39,6 +44,7 @@ class LikeTensors(Protocol[P]):
 
 
 def _returns_like_tensors(planner: Callable[Concatenate[Sequence[TensorLike], P], AnyPlan]) -> LikeTensors[P]:
+    """Make the public function, with the return types of `LikeTensors`."""
     return cast(LikeTensors[P], returns_tensor(planner))
 
 
@@ -46,9 +52,20 @@ def _returns_like_tensors(planner: Callable[Concatenate[Sequence[TensorLike], P]
 def concatenate(
     tensors: Sequence[TensorLike], axis: int, *, quant: Quant | None = None, target: TargetName = "neon"
 ) -> Plan[Concatenation]:
-    """The tensors side by side along `axis`. The output has the first one's quantization unless `quant` is given.
+    """Join tensors side by side. An input whose quantization is not the output's is requantized.
 
-    An input with another quantization is requantized.
+    Args:
+        tensors: QTensors of one data type, or float arrays. Their shapes may differ only along `axis`.
+        axis: The axis to join them along.
+        quant: The output's quantization. By default it is that of the first tensor.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for quantized input, and an array for floats.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: The shapes do not fit together, or the target cannot requantize this data type.
     """
     inputs = _checked_inputs(tensors)
     first = inputs[0]
@@ -57,7 +74,7 @@ def concatenate(
     axis = checks.integer("axis", axis, -rank, rank - 1, f" for inputs of {rank} dimensions") % rank
     shape = _joined_shape([given.data.shape for given in inputs], axis)
     jobs = [  # each row of each input has its own leftover
-        by_rows(_kernel(entry, i, given.quant, out), given.dtype, given.dtype, given.data.shape, given.data)
+        by_rows(_kernel(entry, i, given.quant, out, target), given.dtype, given.dtype, given.data.shape, given.data)
         for i, given in enumerate(inputs)
     ]
     joined = Joined(jobs, axis, shape)
@@ -67,6 +84,7 @@ def concatenate(
 
 
 def _checked_inputs(tensors: object) -> list[Operand]:
+    """The tensors as operands. They must all have one data type, and at least one axis."""
     if not isinstance(tensors, list | tuple):
         raise bad_type("tensors", tensors, "a list or tuple of tensors")
     if not tensors:
@@ -81,6 +99,7 @@ def _checked_inputs(tensors: object) -> list[Operand]:
 
 
 def _joined_shape(shapes: list[Shape], axis: int) -> Shape:
+    """The shape of the output. Raises if the inputs differ along another axis, or it would be too large."""
     before, after = shapes[0][:axis], shapes[0][axis + 1 :]
     for i, shape in enumerate(shapes):
         if len(shape) != len(shapes[0]) or (shape[:axis], shape[axis + 1 :]) != (before, after):
@@ -91,25 +110,30 @@ def _joined_shape(shapes: list[Shape], axis: int) -> Shape:
     return joined
 
 
-def _kernel(entry: Entry, position: int, source: Quant | None, out: Quant | None) -> Kernel:
+def _kernel(entry: Entry, position: int, source: Quant | None, out: Quant | None, target: str) -> Kernel:
+    """The kernel for the input at `position`: a copy, or a requantization if its quantization is not the output's."""
     if source is None or out is None or source == out:
         return dispatch.kernel(entry, None)
-    require_moderate_scales({f"tensors[{position}].quant": source, "quant": out})
+    if not target_named(target).takes_any_scale:
+        require_moderate_scales({f"tensors[{position}].quant": source, "quant": out})
     return dispatch.kernel(entry, Part(source, out))
 
 
 def _exact(plan: Plan[Concatenation], index: Shape) -> Number:
+    """The output element at `index` without any rounding or saturation, in steps of the output."""
     position, index_there = plan.parameters.joined.origin_of(index)
     return in_steps(plan, real_at(plan.operands[f"tensors_{position}"], index_there), index)
 
 
 def _terms(plan: Plan[Concatenation], index: Shape) -> Terms:
+    """The inputs that the output element at `index` is computed from."""
     position, index_there = plan.parameters.joined.origin_of(index)
     name = f"tensors_{position}"
     return row_terms(np.asarray(plan.operands[name].data[index_there]))._replace(title=name)
 
 
 def _describe(plan: Plan[Concatenation], index: Shape, loaded: Operands) -> list[str]:
+    """Lines for a trace, which say what the kernel loaded for the output element at `index`."""
     position, index_there = plan.parameters.joined.origin_of(index)
     return [f"tensors[{position}] at {index_there} = {loaded[0]!s}"]
 

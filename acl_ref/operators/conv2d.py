@@ -74,6 +74,7 @@ def conv2d(
 
 
 def _terms(plan: AnyPlan, index: Shape) -> Terms:
+    """The inputs that the output element at `index` is computed from."""
     filters, channel = as_nhwc(plan.operands["weights"].data, str(plan.layout)), channel_of(plan, index)
     depth, group = filters.shape[3], channel * plan.parameters.groups // len(filters)
     window = window_terms(plan, index, slice(group * depth, (group + 1) * depth))

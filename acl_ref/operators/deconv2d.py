@@ -34,10 +34,34 @@ def deconv2d(
     max_bound: float | None = None,
     target: TargetName = "neon",
 ) -> AnyPlan:
-    """Transposed convolution with OHWI weights (OIHW for NCHW): input i adds to the outputs i * stride + tap.
+    """Spread each input pixel over a window of the output: a transposed convolution.
 
-    `padding` is cut from the output and `output_padding` added to it: an int or a pair at the bottom and right, or
-    (top, bottom, left, right).
+    Along each axis, input i adds its products to the outputs i * stride + tap. The sums are exact, and the target's
+    output stage then scales them to the output's quantization.
+
+    Args:
+        x: The images: a four-dimensional QTensor, or floats.
+        weights: The filters, as OHWI, or as OIHW if `layout` is "NCHW". They may have a scale for each output channel.
+        bias: One value for each output channel: integers at x's scale times the weights' scale, or floats for floats.
+        quant: The output's quantization. By default it is that of `x`.
+        stride: How far apart neighbouring inputs land in the output: an int, or (height, width).
+        padding: What is cut from the output's edges: an int, (height, width) or (top, bottom, left, right).
+        output_padding: What is added to the output: an int or a pair for the bottom and the right, or (top, bottom,
+            left, right).
+        activation: A clamp that follows: "relu", "relu6" or "relu_n1_to_1".
+        layout: The order of the axes of `x` and of the result: "NHWC" or "NCHW".
+        multiplier: The stage's 31-bit multiplier, or one for each channel, in place of the one that the scales give.
+        shift: The stage's shift, which goes with `multiplier`. A positive shift is to the right.
+        min_bound: The lowest result, as a stored value.
+        max_bound: The highest result, as a stored value.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for quantized input, and an array for floats.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: The shapes do not fit together, or a value is out of its range.
     """
     inputs, layout = checked_inputs("deconv2d", x, weights, quant, target), checked_layout(layout)
     image = inputs.image(layout)

@@ -36,9 +36,32 @@ def depthwise_conv2d(
     max_bound: float | None = None,
     target: TargetName = "neon",
 ) -> AnyPlan:
-    """Convolution of each channel alone, with HWC weights (CHW for NCHW).
+    """Convolve each channel of a batch of images with a filter of its own.
 
-    With m times as many weight channels as input channels, output channel c reads input channel c // m.
+    The weights may have m times as many channels as the input. Output channel c then reads input channel c // m.
+
+    Args:
+        x: The images: a four-dimensional QTensor, or floats.
+        weights: The filters, as HWC or 1HWC, or as CHW if `layout` is "NCHW". They may have a scale for each channel.
+        bias: One value for each output channel: integers at x's scale times the weights' scale, or floats for floats.
+        quant: The output's quantization. By default it is that of `x`.
+        stride: The distance between windows: an int, or (height, width).
+        padding: An int, (height, width), (top, bottom, left, right), "same" or "valid". Padding holds real 0.
+        dilation: The distance between a filter's taps: an int, or (height, width).
+        activation: A clamp that follows: "relu", "relu6" or "relu_n1_to_1".
+        layout: The order of the axes of `x` and of the result: "NHWC" or "NCHW".
+        multiplier: The stage's 31-bit multiplier, or one for each channel, in place of the one that the scales give.
+        shift: The stage's shift, which goes with `multiplier`. A positive shift is to the right.
+        min_bound: The lowest result, as a stored value.
+        max_bound: The highest result, as a stored value.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for quantized input, and an array for floats.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: The shapes do not fit together, or a value is out of its range.
     """
     inputs, layout = checked_inputs("depthwise_conv2d", x, weights, quant, target), checked_layout(layout)
     image, given = inputs.image(layout), inputs.weights.data
@@ -50,10 +73,12 @@ def depthwise_conv2d(
 
 
 def _channel_axis(weights: Array, layout: str | None) -> int:
+    """The axis of the weights, as the caller gave them, that has the output channels."""
     return weights.ndim - (1 if layout == "NHWC" else 3)
 
 
 def as_hwc(given: Array, layout: str, channels: int) -> Array:
+    """A view of depthwise weights as (height, width, channels). Raises unless they fit an input of `channels`."""
     filters = given[0] if given.ndim == 4 and len(given) == 1 else given
     if filters.ndim == 3 and layout == "NCHW":
         filters = filters.transpose(1, 2, 0)
@@ -69,6 +94,7 @@ def _is_multiple(count: int, factor: int) -> bool:
 
 
 def _terms(plan: AnyPlan, index: Shape) -> Terms:
+    """The inputs that the output element at `index` is computed from."""
     layout, channel = str(plan.layout), channel_of(plan, index)
     depth = from_layout(plan.operands["x"].data.shape, layout)[3]
     filters = as_hwc(plan.operands["weights"].data, layout, depth)
@@ -77,6 +103,7 @@ def _terms(plan: AnyPlan, index: Shape) -> Terms:
 
 
 def _channel_axis_in(plan: AnyPlan) -> int:
+    """The axis of a planned call's weights that has the output channels."""
     return _channel_axis(plan.operands["weights"].data, plan.layout)
 
 

@@ -13,7 +13,20 @@ from .common.exact import real_at
 
 @returns_array
 def dequantize(t: QTensor, data_type: DataTypeLike = "F32", *, target: TargetName = "neon") -> Plan[Dequantization]:
-    """scale * (value - offset), computed in float32, as F32 or F16."""
+    """Give the real values that stored integers stand for: scale * (value - offset), computed in float32.
+
+    Args:
+        t: The quantized tensor.
+        data_type: The type of the result: "F32" or "F16".
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        An array of floats, in the shape of `t`.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: The data type or the target is unknown.
+    """
     source, out = quantized("t", t), data_type_named("data_type", data_type)
     entry = dispatch.entry(target, "dequantize", source.data_type, out, ("t", "data_type"))
     p = Dequantization(t.quant, t.data.shape, out.dtype)

@@ -28,6 +28,8 @@ MAX_PIXELS = 2**20  # along a side, and in an anchor's coordinate
 
 
 class Proposals(NamedTuple):
+    """The result of `generate_proposals`."""
+
     boxes: Tensor  # (n, 4), as x1, y1, x2, y2
     scores: Tensor  # (n,), best first
 
@@ -47,11 +49,30 @@ def generate_proposals(
     layout: Layout = "NHWC",
     target: TargetName = "neon",
 ) -> Plan[ProposalOptions]:
-    """Move each anchor by its deltas, clip it to the image, and keep the best boxes that do not overlap.
+    """Propose the regions of an image that a detector should look at.
 
-    `scores` is (H, W, A) and `deltas` (H, W, 4A), or with layout "NCHW" channels first. `anchors` is (A, 4), and
-    `image_size` (height, width). All are F32; or QASYMM8 with QSYMM16 anchors, which gives QASYMM16 boxes at scale 1/8.
-    As in the library, `pre_nms` only caps the number of results, like `post_nms`.
+    Each of A anchor boxes is placed in every cell of a feature map, moved and resized by its deltas, and clipped to the
+    image. The best boxes that do not overlap are kept. The inputs are all F32, or QASYMM8 with QSYMM16 anchors.
+
+    Args:
+        scores: A score for each cell and anchor, of shape (H, W, A).
+        deltas: Four changes of position and size for each of those, of shape (H, W, 4 * A).
+        anchors: The anchor boxes, as x1, y1, x2, y2, of shape (A, 4).
+        image_size: The image's (height, width), in pixels.
+        spatial_scale: Cells of the feature map for each pixel, such as 1 / 16.
+        pre_nms: The most boxes to return. As in the library, it does not limit the candidates.
+        post_nms: Another limit on the boxes to return.
+        nms_threshold: A box is dropped if its intersection over union with a better box is above this.
+        min_size: A box with a shorter side than this is dropped.
+        layout: "NHWC", or "NCHW" if `scores` and `deltas` have their channels first.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        (boxes, scores), best first. Quantized input gives QASYMM16 boxes at scale 1/8.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: The shapes do not fit together, or a value is out of its range.
     """
     given = {"scores": scores, "deltas": deltas, "anchors": anchors}
     operands = {name: float_or_quantized(name, tensor) for name, tensor in given.items()}
@@ -83,6 +104,7 @@ def generate_proposals(
 
 
 def _check_types(scores: Operand, deltas: Operand, anchors: Operand) -> None:
+    """Raise unless the three inputs have data types that go together."""
     if deltas.data_type is not scores.data_type:
         raise bad_type("the data type of deltas", deltas.data_type, f"{scores.data_type}, like that of scores")
     anchor_type = ANCHOR_QUANT.data_type if scores.quant else scores.data_type
@@ -93,10 +115,12 @@ def _check_types(scores: Operand, deltas: Operand, anchors: Operand) -> None:
 
 
 def _channels_last(feature_map: Array, layout: str) -> Array:
+    """A view of a three-dimensional feature map as (height, width, channels)."""
     return feature_map.transpose(1, 2, 0) if layout == "NCHW" else feature_map
 
 
 def _check_shapes(layout: str, scores: Operand, deltas: Operand, anchors: Operand) -> None:
+    """Raise unless there are four deltas for each score, and an anchor for each channel of the scores."""
     if scores.data.ndim != 3:
         axes = ", ".join(layout[1:]).replace("C", "A")
         raise bad_value("scores.shape", scores.data.shape, f"({axes}), for one image with A anchors in each cell")
@@ -109,7 +133,7 @@ def _check_shapes(layout: str, scores: Operand, deltas: Operand, anchors: Operan
 
 
 def _check_ranges(deltas: Operand, anchors: Operand) -> None:
-    """Within these, no edge is NaN. The targets would each clip one differently."""
+    """Refuse deltas and anchors so large that an edge could be NaN, which each target would clip differently."""
     if deltas.quant:
         checks.real("deltas.quant.scale", deltas.quant.scale, 0, FLOAT32_MAX / 256)
     for name, operand, limit in (("deltas", deltas, FLOAT32_MAX), ("anchors", anchors, MAX_PIXELS)):
@@ -118,6 +142,7 @@ def _check_ranges(deltas: Operand, anchors: Operand) -> None:
 
 
 def _checked_image_size(value: object) -> tuple[int, int]:
+    """`image_size` as two integers within the limit."""
     sides = checks.numbers("image_size", value)
     if sides.shape != (2,):
         raise bad_value("image_size", value, "(height, width)")
@@ -126,7 +151,10 @@ def _checked_image_size(value: object) -> tuple[int, int]:
 
 
 def _edges_job(kernel: Kernel, p: ProposalOptions, deltas: Array, anchors: Array, target: TargetName) -> Job:
-    """Every box's edges, as (height, width, anchor, low or high, x or y). `deltas` has its channels last."""
+    """The job that computes every box's edges, as (height, width, anchor, low or high, x or y).
+
+    `deltas` has its channels last.
+    """
     height, width, _ = deltas.shape
     shape = (height, width, len(anchors), 2, 2)
     deltas, anchors = deltas.reshape(shape), anchors.reshape(shape[2:])
@@ -141,7 +169,7 @@ def _edges_job(kernel: Kernel, p: ProposalOptions, deltas: Array, anchors: Array
 
 
 def _then_quantized(kernel: Kernel, shape: Shape, target: TargetName) -> Kernel:
-    """The target's own quantize kernel, with its lanes and its leftover, fed by `kernel`."""
+    """A kernel that runs `kernel`, and then the target's own quantize kernel with its lanes and its leftover."""
     edges = np.broadcast_to(np.float32(0), shape)
     job = QUANTIZE.plan({"x": edges, "quant": BOX_QUANT, "target": target}).work
     assert isinstance(job, Job)
@@ -152,6 +180,8 @@ def _then_quantized(kernel: Kernel, shape: Shape, target: TargetName) -> Kernel:
 def _work(
     kernel: ProposalKernel, p: ProposalOptions, operands: dict[str, Operand], layout: str, target: TargetName
 ) -> Composite:
+    """The whole layer: dequantize the inputs, compute every box, and select the best."""
+
     def as_floats(data: Array, quant: Quant | None) -> Array:
         return dequantize(QTensor(data, quant), target=target) if quant else data.astype(FLOAT32, copy=False)
 
@@ -179,6 +209,7 @@ def _work(
 
 
 def _exact(plan: Plan[ProposalOptions], index: Shape) -> Number:
+    """The output element at `index` without any rounding or saturation, in steps of the output."""
     job, at = plan.job_at(index)
     low, high, cell, move, growth, side, _ = (float(operand[at]) for operand in job.inputs)
     size = high - low + 1
@@ -187,6 +218,7 @@ def _exact(plan: Plan[ProposalOptions], index: Shape) -> Number:
 
 
 def _describe(plan: Plan[ProposalOptions], index: Shape, loaded: Operands) -> list[str]:
+    """Lines for a trace, which say what the kernel loaded for the output element at `index`."""
     row, column, anchor, *_ = plan.job_at(index)[1]
     low, high, _, move, growth, *_ = loaded
     axis = "xy"[index[1] % 2]

@@ -16,6 +16,7 @@ from ..formats import Quant, TensorLike
 from ..geometry import Shape
 from ..parameters.mean import Mean
 from ..plan import Plan, one_output
+from ..targets import target_named
 from .common.arguments import float_or_quantized, output_quant
 from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, scale_at
@@ -36,12 +37,32 @@ def mean(
     quant: Quant | None = None,
     target: TargetName = "neon",
 ) -> Plan[Mean]:
-    """The mean over one axis, several in any order, or all for None. The output has x's quantization by default."""
+    """Take the mean over some axes.
+
+    Args:
+        x: A QTensor, or floats.
+        axis: One axis, several in any order, or None for all.
+        keepdims: Whether those axes stay in the result, with length 1.
+        quant: The output's quantization. By default it is that of `x`.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for quantized input, and an array for floats.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: An axis is repeated, out of range or empty, or the two scales are too far apart.
+    """
+    return plan_reduction("mean", x, axis, keepdims, quant, target)
+
+
+def plan_reduction(operator: str, x: object, axis: object, keepdims: object, quant: object, target: str) -> Plan[Mean]:
+    """Check and plan a call of `mean` or `reduce_sum`, which differ only in their kernels."""
     source = float_or_quantized("x", x)
-    entry = dispatch.entry(target, "mean", source.data_type, source.data_type, ("x", "x"))
+    entry = dispatch.entry(target, operator, source.data_type, source.data_type, ("x", "x"))
     shape, out = source.data.shape, output_quant(quant, source)
     p = Mean(shape, checked_axes(axis, shape), (source.quant, out) if source.quant and out else None)
-    if p.quants:
+    if p.quants and not target_named(target).takes_any_scale:
         _check_scales(*p.quants)
     if checks.flag("keepdims", keepdims):
         shape = tuple(1 if i in p.axes else length for i, length in enumerate(shape))
@@ -52,6 +73,7 @@ def mean(
 
 
 def checked_axes(axis: object, shape: Shape) -> Shape:
+    """The `axis` argument as distinct, non-negative axes in ascending order."""
     rank = len(shape)
     if rank > _MOST_DIMENSIONS:
         raise bad_value("x.shape", shape, f"of at most {_MOST_DIMENSIONS} dimensions")
@@ -66,17 +88,19 @@ def checked_axes(axis: object, shape: Shape) -> Shape:
     if len(set(axes)) < len(axes):
         raise bad_value("axis", axis, "axes that all differ")
     if any(shape[each] == 0 for each in axes):
-        raise bad_value("x.shape", shape, f"at least 1 along the axes {tuple(axes)}: nothing has no mean")
+        raise bad_value("x.shape", shape, f"at least 1 along the axes {tuple(axes)}, which it is reduced over")
     return tuple(axes)
 
 
 def _check_scales(source: Quant, out: Quant) -> None:
+    """Refuse scales so extreme, or so far apart, that the kernels would overflow."""
     require_moderate_scales({"x.quant": source, "quant": out})
     if source.scale > out.scale * 2**_MOST_RATIO_BITS:
         raise bad_value("quant.scale", out.scale, f"at least 2**-{_MOST_RATIO_BITS} times x's scale")
 
 
 def _inputs_of(plan: Plan[Mean], index: Shape) -> Array:
+    """The input elements whose mean is the output element at `index`."""
     p = plan.parameters
     has_keepdims = len(index) == len(p.shape)
     kept = iter([i for axis, i in enumerate(index) if axis not in p.axes] if has_keepdims else index)
@@ -85,10 +109,12 @@ def _inputs_of(plan: Plan[Mean], index: Shape) -> Array:
 
 
 def _terms(plan: Plan[Mean], index: Shape) -> Terms:
+    """The inputs that the output element at `index` is computed from."""
     return row_terms(_inputs_of(plan, index))._replace(title="inputs")
 
 
 def _exact(plan: Plan[Mean], index: Shape) -> Number:
+    """The output element at `index` without any rounding or saturation, in steps of the output."""
     x, values = plan.operands["x"], _inputs_of(plan, index)
     if x.quant:
         stored_mean = Fraction(int(values.sum(dtype=INT64)), values.size)
@@ -100,12 +126,13 @@ def _exact(plan: Plan[Mean], index: Shape) -> Number:
 
 
 def _float_sum(plan: Plan[Mean], arguments: Arguments) -> FloatSum | None:
+    """What bounds the rounding errors of the float outputs, or None if this call is bit-exact."""
     p, x = plan.parameters, plan.operands["x"].data
     if p.quants:
         return None
 
     def mean_of(values: Array) -> Array:
-        return OPERATOR.plan({**arguments, "x": values}).run()[0]
+        return plan.run(values)[0]
 
     # Besides the sum, each axis may have a reciprocal and its product, which a device may do less exactly.
     found = FloatSum(plan.run()[0], mean_of(np.abs(x)), p.inputs_for_each + 3 * len(p.axes))
@@ -114,6 +141,7 @@ def _float_sum(plan: Plan[Mean], arguments: Arguments) -> FloatSum | None:
 
 
 def _describe(plan: Plan[Mean], index: Shape, loaded: Operands) -> list[str]:
+    """Lines for a trace, which say what the kernel loaded for the output element at `index`."""
     p, kernel = plan.parameters, plan.job_at(index)[0].kernel
     assert isinstance(kernel, engine.MeanKernel)
     count = math.prod(p.shape[axis] for axis in kernel.axes)
@@ -126,6 +154,7 @@ def _describe(plan: Plan[Mean], index: Shape, loaded: Operands) -> list[str]:
 
 
 def _resolved(plan: Plan[Mean]) -> dict[str, object]:
+    """What `kernel_parameters` reports for this operator, beyond what it finds in any plan."""
     return {"axis": np.array(plan.parameters.axes, np.int32)}
 
 

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -22,14 +23,15 @@ from .common.exact import Number, in_steps, number, scale_at
 from .common.float_sum import FloatSum, largest_total
 from .common.terms import INPUT, Terms, window_terms
 
-KINDS = ("max", "avg", "l2")
+PoolKind: TypeAlias = Literal["max", "avg", "l2"]
+KINDS: tuple[PoolKind, ...] = get_args(PoolKind)
 MAX_CELLS = 2**23  # more 8-bit values could overflow an int32 sum
 
 
 @returns_like_x
 def pool2d(
     x: TensorLike,
-    kind: str,
+    kind: PoolKind,
     size: Lengths | None = None,
     *,
     stride: Lengths = 1,
@@ -43,9 +45,30 @@ def pool2d(
     max_bound: float | None = None,
     target: TargetName = "neon",
 ) -> Plan[Pooling]:
-    """The "max", "avg" or (floats only) "l2" of each window. `size=None` pools each whole image.
+    """Reduce each window of a batch of images to one value.
 
-    With `exclude_padding=False`, padding counts in an average as real 0.
+    Args:
+        x: The images: a four-dimensional QTensor, or floats.
+        kind: "max", "avg" or, for floats only, "l2", which is the root of the mean square.
+        size: The window: an int, or (height, width). None pools each whole image.
+        stride: The distance between windows: an int, or (height, width).
+        padding: An int, (height, width), (top, bottom, left, right), "same" or "valid". It must be less than the
+            window.
+        exclude_padding: Whether an average leaves the padding out. If False, padding counts as real 0.
+        ceil_mode: Whether to add a last window that reaches beyond the padding, if the stride leaves inputs over.
+        layout: The order of the axes of `x` and of the result: "NHWC" or "NCHW".
+        quant: The output's quantization. By default it is that of `x`.
+        activation: A clamp that follows: "relu", "relu6" or "relu_n1_to_1".
+        min_bound: The lowest result, as a stored value.
+        max_bound: The highest result, as a stored value.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for quantized input, and an array for floats.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: The shapes do not fit together, or a value is out of its range.
     """
     source, layout = float_or_quantized("x", x), checked_layout(layout)
     nhwc = four_dimensional("x", source.data, layout).shape
@@ -66,6 +89,7 @@ def pool2d(
 
 
 def _checked_window(nhwc: Shape, given: object, stride: object, padding: object, ceil_mode: object) -> Window:
+    """The pooling window. Raises if it is too large, or if a window could hold nothing but padding."""
     size = (max(nhwc[1], 1), max(nhwc[2], 1)) if given is None else geometry.pair("size", given)
     if size[0] * size[1] > MAX_CELLS:
         raise bad_value("size", size, f"a window of at most {MAX_CELLS:,} positions")
@@ -76,11 +100,13 @@ def _checked_window(nhwc: Shape, given: object, stride: object, padding: object,
 
 
 def _terms(plan: Plan[Pooling], index: Shape) -> Terms:
+    """The inputs that the output element at `index` is computed from."""
     terms, p = window_terms(plan, index), plan.parameters
     return terms._replace(counted=terms.origins == INPUT) if p.exclude_padding or p.kind == "max" else terms
 
 
 def _exact(plan: Plan[Pooling], index: Shape) -> Number:
+    """The output element at `index` without any rounding or saturation, in steps of the output."""
     x, terms, kind = plan.operands["x"], _terms(plan, index), plan.parameters.kind
     values = terms.values[terms.counted].astype(np.int64 if x.quant else FLOAT32) - x.offset
     if kind == "l2":
@@ -95,6 +121,7 @@ def _exact(plan: Plan[Pooling], index: Shape) -> Number:
 
 
 def _float_sum(plan: Plan[Pooling], arguments: Arguments) -> FloatSum | None:
+    """What bounds the rounding errors of the float outputs, or None if this call is bit-exact."""
     p = plan.parameters
     if p.quants or p.kind == "max":
         return None
@@ -113,6 +140,7 @@ def _float_sum(plan: Plan[Pooling], arguments: Arguments) -> FloatSum | None:
 
 
 def _describe(plan: Plan[Pooling], index: Shape, loaded: Operands) -> list[str]:
+    """Lines for a trace, which say what the kernel loaded for the output element at `index`."""
     pooled, cells = loaded
     if plan.parameters.kind == "max":
         return [f"maximum = {pooled!s}"]

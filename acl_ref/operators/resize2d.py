@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 from itertools import product
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -24,7 +25,8 @@ from .common.exact import Number, in_steps, real_at
 from .common.float_sum import FloatSum
 from .common.terms import INPUT, Terms
 
-KINDS = ("nearest", "bilinear")
+ResizeKind: TypeAlias = Literal["nearest", "bilinear"]
+KINDS: tuple[ResizeKind, ...] = get_args(ResizeKind)
 MAX_SIDE = 2**20  # pixels; beyond it the runtimes' float32 and int32 positions fail
 _ROUNDINGS = 8  # of a term: two in its weights, two products, three sums, and one to spare for weights above 1
 
@@ -33,7 +35,7 @@ _ROUNDINGS = 8  # of a term: two in its weights, two products, three sums, and o
 def resize2d(
     x: TensorLike,
     size: Lengths,
-    kind: str,
+    kind: ResizeKind,
     *,
     align_corners: bool = False,
     half_pixel: bool = True,
@@ -41,10 +43,24 @@ def resize2d(
     quant: Quant | None = None,
     target: TargetName = "neon",
 ) -> Plan[Resize]:
-    """Resize images to `size`, an int or (height, width). `kind` is "nearest" or "bilinear".
+    """Resize a batch of images.
 
-    With `half_pixel` a pixel's value lies at its centre, and otherwise at its top left corner. `align_corners`, which
-    goes with half_pixel=False, stretches the image so that the first and the last pixels keep their values.
+    Args:
+        x: The images: a four-dimensional QTensor, or floats.
+        size: The size of the result: an int, or (height, width).
+        kind: "nearest" copies the nearest pixel, and "bilinear" blends the four around it.
+        align_corners: Whether the first and the last pixels keep their values. It goes with half_pixel=False.
+        half_pixel: Whether a pixel's value lies at its centre, and not at its top left corner.
+        layout: The order of the axes of `x` and of the result: "NHWC" or "NCHW".
+        quant: The output's quantization. By default it is that of `x`.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for quantized input, and an array for floats.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: A size is out of range, or the target does not take this alignment or another quantization.
     """
     source, layout = float_or_quantized("x", x), checked_layout(layout)
     kind = checks.choice("kind", kind, KINDS)
@@ -63,6 +79,7 @@ def resize2d(
 
 
 def _kernel(entry: Entry, p: Resize) -> ResizeKernel:
+    """The target's kernel for this call, which also says which pixels each output reads."""
     kernel = dispatch.kernel(entry, p)
     assert isinstance(kernel, ResizeKernel)
     return kernel
@@ -80,6 +97,7 @@ def _exact_weights(kind: str, axis: Stretch, output: int) -> list[tuple[int, Fra
 
 
 def _exact(plan: Plan[Resize], index: Shape) -> Number:
+    """The output element at `index` without any rounding or saturation, in steps of the output."""
     p, kind = plan.parameters, plan.entry.mode
     image, row, column, channel = from_layout(index, p.layout)
     total: Number = Fraction(0)
@@ -89,6 +107,7 @@ def _exact(plan: Plan[Resize], index: Shape) -> Number:
 
 
 def _float_sum(plan: Plan[Resize], arguments: Arguments) -> FloatSum | None:
+    """What bounds the rounding errors of the float outputs, or None if this call is bit-exact."""
     if plan.parameters.quants or plan.entry.mode == "nearest":
         return None
     (value,), (magnitude,) = plan.run(), plan.run(np.abs(plan.operands["x"].data))
@@ -107,6 +126,7 @@ def _pixels_read(plan: Plan[Resize], index: Shape) -> tuple[Array, Array]:
 
 
 def _terms(plan: Plan[Resize], index: Shape) -> Terms:
+    """The inputs that the output element at `index` is computed from."""
     (rows, columns), layout = _pixels_read(plan, index), plan.parameters.layout
     image, _, _, channel = from_layout(index, layout)
     values = as_nhwc(plan.operands["x"].data, layout)[image, rows[:, None], columns, channel : channel + 1]
@@ -114,6 +134,7 @@ def _terms(plan: Plan[Resize], index: Shape) -> Terms:
 
 
 def _describe(plan: Plan[Resize], index: Shape, loaded: Operands) -> list[str]:
+    """Lines for a trace, which say what the kernel loaded for the output element at `index`."""
     rows, columns = _pixels_read(plan, index)
     if plan.entry.mode == "nearest":
         return [f"the nearest pixel is in row {rows[0]}, column {columns[0]}"]

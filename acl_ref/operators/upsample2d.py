@@ -17,7 +17,24 @@ from .common.terms import window_terms
 def upsample2d(
     x: TensorLike, stride: Lengths, *, padding: Lengths = 0, layout: Layout = "NHWC", target: TargetName = "neon"
 ) -> Plan[None]:
-    """Spread the pixels `stride` apart and pad them. New positions hold real 0, which is the zero point."""
+    """Spread the pixels of a batch of images apart, which is the first half of a deconvolution.
+
+    The new positions hold real 0, which is stored as the zero point.
+
+    Args:
+        x: The images: a four-dimensional QTensor, or floats.
+        stride: How far apart the pixels land: an int, or (height, width).
+        padding: What is added around the result: an int, (height, width) or (top, bottom, left, right).
+        layout: The order of the axes of `x` and of the result: "NHWC" or "NCHW".
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for quantized input, and an array for floats.
+
+    Raises:
+        BadTypeError: An argument has the wrong type, or the target has no kernel for these data types.
+        BadValueError: The shapes do not fit together, or a value is out of its range.
+    """
     source, layout = float_or_quantized("x", x), checked_layout(layout)
     entry = dispatch.entry(target, "upsample2d", source.data_type, source.data_type, ("x", "x"))
     window = geometry.upsampled(four_dimensional("x", source.data, layout).shape[1:3], stride, padding)
@@ -27,11 +44,12 @@ def upsample2d(
 
 
 def _exact(plan: Plan[None], index: Shape) -> Number:
+    """The output element at `index` without any rounding or saturation, in steps of the output."""
     return number(window_terms(plan, index).values.flat[0])
 
 
 def _resolved(plan: Plan[None]) -> dict[str, object]:
-    """A transposed window's padding is cut from the output. This operator's is added."""
+    """The padding as it is added. The plan's window has it negated, since a transposed window cuts it off."""
     return {"padding": tuple(-cut for axis in plan.window or () for cut in (axis.before, axis.after))}
 
 

@@ -12,7 +12,7 @@ ACTIVATIONS = {"relu": (0, math.inf), "relu6": (0, 6), "relu_n1_to_1": (-1, 1)} 
 
 @remembered(256)
 def activation_bounds(activation: str, quant: Quant | None) -> tuple[float, float]:
-    """An activation's (low, high) as stored values."""
+    """The lowest and highest result of a clamping activation: stored values, or reals if `quant` is None."""
     if quant is None:
         return ACTIVATIONS[activation]
 

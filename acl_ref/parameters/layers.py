@@ -9,7 +9,7 @@ from ..multiplier import PerChannel
 
 
 class QuantizedLayer(NamedTuple):
-    """What a row needs to turn a layer's sums into outputs."""
+    """What a kernel needs to turn a quantized layer's sums into outputs."""
 
     x: Quant
     weights: Quant
@@ -21,6 +21,8 @@ class QuantizedLayer(NamedTuple):
 
 
 class FloatLayer(NamedTuple):
+    """What a kernel needs to turn a float layer's sums into outputs."""
+
     dtype: Dtype
     bounds: Bounds
     groups: int

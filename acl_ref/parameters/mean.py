@@ -14,4 +14,5 @@ class Mean(NamedTuple):
 
     @property
     def inputs_for_each(self) -> int:
+        """How many input elements each output is the mean of."""
         return math.prod(self.shape[axis] for axis in self.axes)

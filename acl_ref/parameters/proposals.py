@@ -17,6 +17,8 @@ MAX_GROWTH = np.float32(math.log(1000 / 16))  # the largest size delta that coun
 
 
 class ProposalOptions(NamedTuple):
+    """The options of `generate_proposals`, validated."""
+
     image_size: tuple[int, int]
     stride: np.float32  # pixels from one cell of the feature map to the next
     pre_nms: int
@@ -27,6 +29,7 @@ class ProposalOptions(NamedTuple):
 
     @property
     def most_boxes(self) -> int:
+        """How many boxes the layer returns at most."""
         return min(self.pre_nms, self.post_nms)
 
 

@@ -19,10 +19,12 @@ TARGETS = tuple(_MODULES)
 
 
 def checked_target(target: object) -> TargetName:
+    """The `target` argument, as one of `TARGETS`."""
     return checks.choice("target", target, TARGETS)
 
 
 @cache
 def target_named(name: str) -> Target:
+    """The table of one of `TARGETS`. It is imported on first use, which keeps start-up quick."""
     target: Target = import_module(f".{_MODULES[checked_target(name)]}", __name__).TARGET
     return target

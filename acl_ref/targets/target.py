@@ -56,6 +56,8 @@ class Target:
     exact_division: bool = True  # False where a device may divide inexactly, and fuse a multiply with an add
     multiplier_precision: Dtype = FLOAT32  # what a real factor is held in, before it is split into integers
     has_channel_offsets: bool = False  # True if its layers take weights with a zero point for each channel
+    # False if its kernels compute real values in float32, which overflow at scales near the ends of that type.
+    takes_any_scale: bool = False
     case_rules: CaseRules = field(default_factory=CaseRules)
     model_rules: ModelRules = field(default_factory=ModelRules)
     parent: "Target | None" = None  # the target that this one was derived from

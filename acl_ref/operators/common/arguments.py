@@ -15,6 +15,7 @@ from ...plan import Operand
 
 
 def float_or_quantized(name: str, value: object) -> Operand:
+    """The argument `name` as an operand: a QTensor with its quantization, or an array that is read as floats."""
     if isinstance(value, QTensor):
         return Operand(value.data, value.quant.data_type, value.quant)
     array = checks.numbers(name, value)
@@ -30,6 +31,7 @@ def float_or_quantized(name: str, value: object) -> Operand:
 
 
 def quantized(name: str, value: object) -> Operand:
+    """The argument `name` as an operand. It must be a QTensor."""
     if not isinstance(value, QTensor):
         raise bad_type(name, value, "a QTensor")
     return Operand(value.data, value.quant.data_type, value.quant)
@@ -49,13 +51,14 @@ def plain(name: str, value: object) -> Operand:
 
 
 def four_dimensional(name: str, array: Array, layout: str, axes: str = "") -> Array:
-    """The array, indexed as NHWC."""
+    """A view of an image argument that is indexed as NHWC. `axes` names its axes in the error."""
     if array.ndim != 4:
         raise bad_value(f"{name}.shape", array.shape, f"four-dimensional, {axes or layout}")
     return as_nhwc(array, layout)
 
 
 def checked_layout(layout: object) -> Layout:
+    """The `layout` argument, in capitals."""
     layouts: tuple[Layout, ...] = get_args(Layout)
     return checks.choice("layout", layout, layouts)
 
@@ -72,6 +75,7 @@ def output_quant(quant: object, source: Operand) -> Quant | None:
 
 
 def broadcast_shape(first: Shape, second: Shape, name: str, other: str) -> Shape:
+    """The shape that two shapes broadcast to. `name` and `other` name the second and the first in the error."""
     if first == second or not second:
         return first
     try:
@@ -81,12 +85,14 @@ def broadcast_shape(first: Shape, second: Shape, name: str, other: str) -> Shape
 
 
 def per_channel(name: str, values: Array, channels: int) -> Array:
+    """`values`, which must be a vector with one value for each output channel."""
     if values.shape != (channels,):
         raise bad_value(f"{name}.shape", values.shape, f"({channels},), one value for each output channel")
     return values
 
 
 def _one_or_per_channel(name: str, value: object, channels: int, low: int, high: int) -> PerChannel:
+    """An integer from `low` to `high`, or a read-only vector with one such for each channel."""
     if not (isinstance(value, list | tuple) or getattr(value, "shape", None)):
         return checks.integer(name, value, low, high)
     values = per_channel(name, checks.integers(name, value, INT32), channels)
@@ -96,7 +102,7 @@ def _one_or_per_channel(name: str, value: object, channels: int, low: int, high:
 
 
 def multiplier_and_shift(multiplier: object, shift: object, channels: int) -> tuple[PerChannel, PerChannel]:
-    """Those of the fixed-point stage."""
+    """The fixed-point stage's multiplier and shift, checked. Each is one number, or one for each channel."""
     return (
         _one_or_per_channel("multiplier", multiplier, channels, INT32_MIN, INT32_MAX),
         _one_or_per_channel("shift", shift, channels, -MAX_SHIFT, MAX_SHIFT),

@@ -14,7 +14,10 @@ NO_CLAMP = {"activation": None, "min_bound": None, "max_bound": None}  # as argu
 def checked_bounds(
     out: DataType, quant: Quant | None, activation: object, min_bound: object, max_bound: object
 ) -> Bounds:
-    """The range that all three leave, as stored values; None if that is the type's own."""
+    """The lowest and highest stored result that an activation, `min_bound` and `max_bound` leave together.
+
+    It is None if that is the output type's whole range.
+    """
     if activation is None and min_bound is None and max_bound is None:
         return None
     whole = (-math.inf, math.inf) if out.is_float else (out.min, out.max)

@@ -46,11 +46,12 @@ class LayerInputs(NamedTuple):
     prepared: PreparedTensor | None
 
     def image(self, layout: str) -> Image:
+        """The input as the engine takes it, with the value that its padding holds."""
         four_dimensional("x", self.x.data, layout)
         return Image(Factor.of(self.x.data, self.x.quant), layout, padding_value(self.x.quant))
 
     def filters(self, image: Image, groups: int = 1) -> Weights:
-        """The weights of a convolution or deconvolution, indexed as OHWI."""
+        """The weights of a convolution or deconvolution, indexed as OHWI. Raises unless they fit `image`."""
         axes, channels = _WEIGHT_AXES[image.layout], image.nhwc[3]
         filters = four_dimensional("weights", self.weights.data, image.layout, axes)
         if channels % groups or len(filters) % groups:
@@ -83,6 +84,7 @@ class StageArguments(NamedTuple):
 
 
 def checked_inputs(operator: str, x: object, weights: object, quant: object, target: object) -> LayerInputs:
+    """Find the target's entry for a layer, and check that the types of its input, weights and output go together."""
     source, filters = float_or_quantized("x", x), float_or_quantized("weights", weights)
     entry = dispatch.entry(target, operator, source.data_type, source.data_type, ("x", "x"))
     if entry.source.is_float:
@@ -118,7 +120,11 @@ def plan_layer(
     window: Window | None = None,
     groups: int = 1,
 ) -> AnyPlan:
-    """`channel_axis` is where the weights, as given, have their output channels."""
+    """Check what acts after a layer's sum, build its kernel, and make its plan.
+
+    `channel_axis` is where the weights, as given, have their output channels. `job_for` makes the job that computes the
+    sums and hands them to that kernel.
+    """
     entry, x, weights, quant, _ = inputs
     channels = weights.data.shape[channel_axis]
     bounds = checked_bounds(entry.out, quant, given.activation, given.min_bound, given.max_bound)
@@ -143,6 +149,8 @@ def plan_layer(
 
 
 def _summing_in_int32(job: Job) -> Job:
+    """The same job with its sums cut to 32 bits, as a 16-bit layer with an int32 bias has them."""
+
     def load(block: Block, x: Array) -> Operands:
         return (np.asarray(job.load(block, x)[0]).astype(INT32),)
 
@@ -150,6 +158,7 @@ def _summing_in_int32(job: Job) -> Job:
 
 
 def _check_channel_scales(quant: Quant, channel_axis: int, shape: Shape) -> None:
+    """Raise unless per-channel weights have one scale for each output channel, along the right axis."""
     if quant.per_channel:
         if quant.axis not in (None, channel_axis, channel_axis - len(shape)):
             raise bad_value("weights.quant.axis", quant.axis, f"the output-channel axis, {channel_axis}")
@@ -157,6 +166,7 @@ def _check_channel_scales(quant: Quant, channel_axis: int, shape: Shape) -> None
 
 
 def _checked_rescale(given: StageArguments, channels: int, source: DataType) -> tuple[PerChannel, PerChannel] | None:
+    """The multiplier and shift that the caller gave in place of those from the scales, or None."""
     if given.multiplier is None and given.shift is None:
         return None
     for name, other, value in (("multiplier", "shift", given.multiplier), ("shift", "multiplier", given.shift)):
@@ -168,6 +178,7 @@ def _checked_rescale(given: StageArguments, channels: int, source: DataType) -> 
 
 
 def _checked_bias(bias: object, source: DataType, channels: int) -> Operand | None:
+    """The bias as an operand of the accumulators' type, with one value for each output channel, or None."""
     if bias is None:
         return None
     if source.is_float:

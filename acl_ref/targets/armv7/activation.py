@@ -23,16 +23,19 @@ from ..target import Entry
 
 
 def vector_function(p: Activation) -> Loop:
+    """The activation function on float32 values, as Armv7's vector lanes compute it."""
     if p.function == "logistic":
         return lambda v: vinv_unfused(vadd(vexp_unfused(-v), ONE))
     return vtanh_unfused if p.function == "tanh" else neon.vector_function(p)
 
 
 def of_floats(p: Activation) -> Kernel:
+    """The kernel for F32 tensors."""
     return replace(neon.of_floats(p), body=vector_function(p))
 
 
 def in_floats(p: Activation) -> Kernel:
+    """The quantized kernel that dequantizes, applies the function in float32, and quantizes."""
     p.require_fixed_quant()
     function, source_offset, out_offset = vector_function(p), np.float32(zero_point(p.source)), zero_point(p.out)
 

@@ -22,13 +22,14 @@ from ..target import Entry
 
 
 def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
+    """The 8-bit kernel: in fixed point if the scales fit, and otherwise in float32."""
     folded = neon.fold(sign, p, unfused)
     kernel = fixed_point(folded) if folded.fits_fixed_point else floating_point(narrow, folded)
     return neon.with_repeated_input_second(kernel, p)
 
 
 def scalar_total(p: Folded, a: Array, b: Array) -> Array:
-    """Both leftover loops add in float32."""
+    """The unrounded sum in the output's steps, in float32, as both kernels' leftover loops compute it."""
     a, b = scalar.to_float(a), scalar.to_float(b)
     if p.b_repeats:
         return scalar.multiply_add(scalar.multiply_add(p.offset, b, p.b_scale), a, p.a_scale)
@@ -36,7 +37,7 @@ def scalar_total(p: Folded, a: Array, b: Array) -> Array:
 
 
 def fixed_point(p: Folded) -> Kernel:
-    """Only its lanes are in fixed point."""
+    """The kernel with AArch64's fixed-point lanes. Its leftover loop adds in float32."""
 
     def leftover(a: Array, b: Array) -> Array:
         return scalar.saturate(scalar.round_away(scalar_total(p, a, b)), p.dtype)
@@ -46,10 +47,13 @@ def fixed_point(p: Folded) -> Kernel:
 
 @standing_for(neon.repeated_term)
 def repeated_term(offset: np.float32, b: Array, b_scale: np.float32) -> Array:
+    """The offset plus the repeated input's share, with the product rounded."""
     return scalar.multiply_add(offset, b, b_scale)
 
 
 def floating_point(narrow: Narrow, p: Folded) -> Kernel:
+    """The kernel that adds in float32 and truncates, for scale ratios above 15."""
+
     def body(a: Array, b: Array) -> Array:
         a, b = vcvt_float(a), vcvt_float(b)
         if p.b_repeats:

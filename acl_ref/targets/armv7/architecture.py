@@ -1,4 +1,4 @@
-"""For the kernels whose source is AArch64's, and which differ only in their instructions."""
+"""The operators whose kernels are AArch64's, compiled to other instructions."""
 
 from collections.abc import Iterator
 
@@ -14,16 +14,16 @@ AARCH32 = Architecture(vround=vcvt, round=scalar.truncate, multiply_add=scalar.m
 
 
 def concatenate_entries() -> Iterator[Entry]:
-    """The lanes truncate, and the leftover loop rounds."""
+    """The entries of concatenation. The lanes truncate, and the leftover loop rounds."""
     return concatenate.entries(AARCH32)
 
 
 def mean_entries() -> Iterator[Entry]:
-    """Only a pass over the last axis rounds; the others truncate."""
+    """The entries of the mean. Only a pass over the last axis rounds; the others truncate."""
     return mean.entries(AARCH32)
 
 
 def proposals_entries() -> Iterator[Entry]:
-    """The same scalar code as on AArch64, with no product fused."""
+    """The entries of generate_proposals: the same scalar code as on AArch64, with no product fused."""
     unfused = generate_proposals.ARITHMETIC._replace(place_anchor=scalar.multiply_add, move_centre=scalar.multiply_add)
     return proposal_entries(unfused, ARMV7)

@@ -16,7 +16,7 @@ from .architecture import AARCH32
 
 
 def fixed_point(p: PairQuants) -> Kernel:
-    """Only its lanes are in fixed point."""
+    """The kernel with AArch64's fixed-point lanes. Its leftover loop multiplies in float32."""
     a_offset, b_offset, offset = (np.float32(zero_point(quant)) for quant in (p.a, p.b, p.out))
     multiplier = neon.real_multiplier(p)
 
@@ -30,6 +30,7 @@ def fixed_point(p: PairQuants) -> Kernel:
 
 
 def of_bytes(p: PairQuants) -> Kernel:
+    """The 8-bit kernel: in fixed point if the results fit, and otherwise in float32."""
     return fixed_point(p) if neon.fits_fixed_point(p) else neon.floating_point(AARCH32, p)
 
 

@@ -19,7 +19,7 @@ from ..target import Entry
 
 
 def quantized(narrow: Narrow, p: Pooling) -> Kernel:
-    """The kernels that AArch64 has too differ only in the instruction that converts their lanes to integers."""
+    """The 8-bit kernel that the library picks. Those that AArch64 has too differ only in that lanes truncate."""
     assert p.quants
     if p.layout == "NHWC":
         return neon.nhwc_general(narrow, p, *p.quants, vcvt) if p.requantizes else nhwc_plain(p)
@@ -30,11 +30,12 @@ def quantized(narrow: Narrow, p: Pooling) -> Kernel:
 
 @standing_for(neon.average)
 def scalar_truncated_average(total: Array, cells: neon.Cells) -> Array:
+    """A window's mean in the leftover loop: the sum times a float32 reciprocal, truncated."""
     return scalar.truncate(times_reciprocal(scalar.to_float(total), np.asarray(cells, FLOAT32)))
 
 
 def nhwc_plain(p: Pooling) -> Kernel:
-    """For an output with the input's quantization."""
+    """The NHWC kernel for an output with the input's quantization."""
 
     def body(pooled: Array, cells: neon.Cells) -> Array:
         return vmovn(neon.truncated_average(pooled, cells), p.dtype) if p.kind == "avg" else pooled

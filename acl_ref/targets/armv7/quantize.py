@@ -26,24 +26,25 @@ TRUNCATING = neon.Roundings(vcvt, scalar.truncate)
 
 
 def to_asymmetric(p: Quantization) -> Kernel:
-    """The zero point is added afterwards, so values move toward real 0."""
+    """The kernel that quantizes floats. It truncates before it adds the zero point, so values move toward real 0."""
     return neon.with_integer_offset("quantize", p.out.scale, zero_point(p.out), p.out.data_type.dtype, TRUNCATING)
 
 
 def requantize(narrow: Narrow, p: Requantization) -> Kernel:
-    """The zero point is added first, so values move toward stored 0."""
+    """The kernel between 8-bit quantizations. It adds the zero point first, so values move toward stored 0."""
     return neon.offset_only(p) if p.source.scale == p.out.scale else neon.with_float_offset(narrow, p, TRUNCATING)
 
 
 @standing_for(neon.folded_to_integer)
 def folded_to_integer(p: Requantization) -> tuple[np.float32, int]:
-    """Both quantizations as one, with the input's share of the offset rounded away from zero."""
+    """Fold both quantizations into one (scale, offset), rounding the input's share of the offset away from zero."""
     source_scale, out_scale = scale_pair(p.source, p.out)
     input_share = float(np.float32(zero_point(p.source)) * source_scale / out_scale)
     return out_scale / source_scale, zero_point(p.out) - int(input_share + np.copysign(0.5, input_share))
 
 
 def requantize_to_16(p: Requantization) -> Kernel:
+    """The kernel that converts 8 bits to QASYMM16."""
     return neon.with_integer_offset("requantize to 16 bits", *folded_to_integer(p), p.out.data_type.dtype, TRUNCATING)
 
 
@@ -57,6 +58,6 @@ def entries() -> Iterator[Entry]:
 
 
 def dequantize_entries() -> Iterator[Entry]:
-    """Dequantization is as on AArch64. For QASYMM16 the library has only a scalar function."""
+    """The entries of dequantization, which is as on AArch64. For QASYMM16 the library has only a scalar function."""
     yield from dequantize.entries()
     yield Entry(DataType.QASYMM16, DataType.F32, dequantize.dequantize, ARMV7_SCALAR_FUNCTION)

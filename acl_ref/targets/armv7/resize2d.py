@@ -12,6 +12,7 @@ from ..target import Entry
 
 
 def blend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
+    """The weighted sum of four pixels in scalar code, with every product rounded."""
     weights = corner_weights(dy, dx)
     total = scalar.multiply(pixels[0], weights[0])
     for corner in 1, 2, 3:

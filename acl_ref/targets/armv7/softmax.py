@@ -20,6 +20,7 @@ from ..target import Entry
 
 
 def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
+    """The 8-bit kernel, which scales each exponential by 256 / the row's sum."""
     p.require_usual_output()
     lowest = np.float32(p.quant.data_type.min)
 

@@ -17,6 +17,8 @@ from . import add
 
 
 def of_16_bits(p: PairQuants) -> Kernel:
+    """The QSYMM16 kernel, which subtracts real values in float32."""
+
     def body(a: Array, b: Array) -> Array:
         return vquantize(vsub(vdequantize(a, p.a), vdequantize(b, p.b)), p.out, vcvt)
 

@@ -22,7 +22,7 @@ THREE = np.float32(3)
 
 @instruction(lambda test, above, otherwise: above if test > 0 else otherwise)
 def vselect_by_sign(test: Array, above: Value, otherwise: Value) -> Array:
-    """vcgt with zero, then vbsl."""
+    """`above` where `test` is above 0, and `otherwise` elsewhere. On Neon this is vcgt, then vbsl."""
     return np.where(test > 0, above, otherwise)
 
 
@@ -30,32 +30,34 @@ select_by_sign = alias("select_by_sign", vselect_by_sign, "test > 0 ? above : ot
 
 
 def with_zero_above_minus_zero(clamped: Array, low: float) -> Array:
-    """Floats after a maximum with `low` that prefers a bound of 0 to -0."""
+    """Turn -0 into 0 if the lower bound is 0, as a maximum that ranks 0 above -0 does."""
     return clamped + np.float32(0) if low == 0 else clamped
 
 
 @instruction(lambda s, low, high: s, CLAMPED)
 def clamp_dropping_nan(s: Array, low: float, high: float) -> Array:
-    """std::min(high, std::max(low, s)) of floats. NaN gives `low`."""
+    """Clamp floats as std::min(high, std::max(low, s)) does, which turns NaN into `low`."""
     return with_zero_above_minus_zero(np.fmin(np.fmax(s, np.float32(low)), np.float32(high)), low)
 
 
 @hookable
 def stored_bounds(clamp: str, quant: Quant) -> tuple[float, float]:
-    """A clamp's ends, as stored values."""
+    """The lowest and highest result of a clamping activation, as stored values of `quant`."""
     return activation_bounds(clamp, quant)
 
 
 def logistic(exp: Loop, s: Array) -> Array:
+    """1 / (1 + exp(-s)) in scalar code, with the given approximation of exp."""
     return scalar.divide(ONE, scalar.add(exp(-s), ONE))
 
 
 def leaky_relu(alpha: np.float32, s: Array) -> Array:
+    """s above 0, and alpha * s below, in scalar code."""
     return select_by_sign(s, s, scalar.multiply(s, alpha))
 
 
 def through_floats(function: Loop, p: Activation) -> Loop:
-    """Scalar code that dequantizes, takes a function of floats, and quantizes with ties away from zero."""
+    """A scalar loop that dequantizes, applies `function`, and quantizes with ties away from zero."""
     source_offset, out_offset = zero_point(p.source), zero_point(p.out)
 
     def element(s: Array) -> Array:
@@ -66,6 +68,7 @@ def through_floats(function: Loop, p: Activation) -> Loop:
 
 
 def entries_of(builders: Mapping[DataType, Builders], verified: Verified) -> Iterator[Entry]:
+    """An activation's entries, from a table of kernel builders by data type and function."""
     for data_type, by_function in builders.items():
         for function, build in by_function.items():
             yield Entry(data_type, data_type, build, verified, function)

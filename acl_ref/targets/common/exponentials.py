@@ -17,11 +17,12 @@ from ...hooks import implementation, instruction
 
 MultiplyAdd: TypeAlias = Callable[[Value, Array, Value], Array]  # total + a * b
 
-# An exponential is one step of a trace, so its insides stay out of it.
+# A trace shows an exponential as one instruction, so the multiply-adds inside it are not hookable.
 fused, unfused = implementation(scalar.fma), implementation(scalar.multiply_add)
 
 
 def floats(*hexadecimal: str) -> list[np.float32]:
+    """Float32 constants from their hexadecimal text."""
     return [np.float32(float.fromhex(text)) for text in hexadecimal]
 
 
@@ -37,15 +38,17 @@ _SLEEF = np.array(
 
 
 def _ideal(x: Fraction) -> float:
+    """The true exponential, which a trace compares an approximation with."""
     return math.exp(min(x, Fraction(700)))  # far past float32, and within float64
 
 
 def _remainder(x: Array, n: Array, multiply_add: MultiplyAdd) -> Array:
+    """x - n * ln 2, with ln 2 in two parts so that little is lost."""
     return multiply_add(multiply_add(x, n, -_LN2_HIGH), n, -_LN2_LOW)
 
 
 def acl_exp(x: Array, multiply_add: MultiplyAdd) -> Array:
-    """NEMath.inl: vexpq_f32. Below -86.64 it gives 0, and above 88.37 infinity."""
+    """ACL's exponential (NEMath.inl: vexpq_f32). Below -86.64 it gives 0, and above 88.37 infinity."""
     kept = x.clip(_NEON_LOWEST, _NEON_HIGHEST)
     rounder = np.float32(2**23 + 127)  # adding it leaves no fractional bits
     n = multiply_add(rounder, kept, LOG2_E) - rounder
@@ -59,27 +62,28 @@ def acl_exp(x: Array, multiply_add: MultiplyAdd) -> Array:
 
 @instruction(_ideal)
 def vexp(x: Array) -> Array:
-    """ACL's own, for vector lanes."""
+    """ACL's exponential for vector lanes on AArch64, which fuses its multiply-adds."""
     return acl_exp(x, fused)
 
 
 @instruction(_ideal)
 def vexp_unfused(x: Array) -> Array:
-    """The same on Armv7, where every product is rounded."""
+    """ACL's exponential for vector lanes on Armv7, where every product is rounded."""
     return acl_exp(x, unfused)
 
 
 @instruction(_ideal)
 def expf(x: Array) -> Array:
-    """glibc's, for scalar code. It works in float64, in steps of 1/32."""
+    """glibc's exponential, which scalar code calls. It works in float64, with a table of 32 powers of two."""
     exponent = x.astype(FLOAT64).clip(-200, 200) * float.fromhex("0x1.71547652b82fep0")
     n = np.rint(exponent * 32)
-    r, steps = exponent - n / 32, n.astype(INT32)
+    r, thirty_seconds = exponent - n / 32, n.astype(INT32)
     polynomial = (_GLIBC[0] * r + _GLIBC[1]) * (r * r) + (_GLIBC[2] * r + 1)
-    return np.asarray(np.ldexp(polynomial * _POWERS.take(steps & 31), steps >> 5), FLOAT32)
+    return np.asarray(np.ldexp(polynomial * _POWERS.take(thirty_seconds & 31), thirty_seconds >> 5), FLOAT32)
 
 
 def sleef_exp(x: Array, multiply_add: MultiplyAdd) -> Array:
+    """The exponential of the SLEEF maths library, with the given kind of multiply-add."""
     kept = x.clip(np.float32(-105), np.float32(105))
     n = np.rint(kept * LOG2_E)
     r = _remainder(kept, n, multiply_add)
@@ -91,11 +95,11 @@ def sleef_exp(x: Array, multiply_add: MultiplyAdd) -> Array:
 
 @instruction(_ideal)
 def exp(x: Array) -> Array:
-    """PoCL's for vectors, which is SLEEF's. OpenCL allows 3 ulp, so another device may differ."""
+    """PoCL's exponential for vectors, which is SLEEF's. OpenCL allows 3 ulp, so another device may differ."""
     return sleef_exp(x, fused)
 
 
 @instruction(_ideal)
 def scalar_exp(x: Array) -> Array:
-    """PoCL's for single values: the same polynomial, with every product rounded."""
+    """PoCL's exponential for single values: SLEEF's polynomial, with every product rounded."""
     return sleef_exp(x, unfused)

@@ -12,11 +12,13 @@ from ...parameters.softmax import Softmax
 
 
 def _stored(s: Array, dtype: Dtype) -> Array:
-    """F16 is computed in float32, and rounded once."""
+    """A float32 result in the output's type. F16 is computed in float32, and rounded once."""
     return s if dtype == FLOAT32 else scalar.to_float(s, dtype)
 
 
 def layer(citation: str, p: FloatLayer) -> Kernel:
+    """The kernel that ends a float layer: it clamps each sum to the bounds, and stores it."""
+
     def element(total: Array) -> Array:
         return _stored(total if p.bounds is None else scalar.clamp(total, *p.bounds), p.dtype)
 
@@ -24,6 +26,8 @@ def layer(citation: str, p: FloatLayer) -> Kernel:
 
 
 def pooling(citation: str, p: Pooling) -> Kernel:
+    """The kernel that turns a float window's maximum, sum or sum of squares into an output."""
+
     def element(pooled: Array, cells: int | Array) -> Array:
         if p.kind != "max":
             pooled = scalar.divide(pooled, np.asarray(cells, FLOAT32))
@@ -34,10 +38,13 @@ def pooling(citation: str, p: Pooling) -> Kernel:
 
 @hookable
 def numpy_exp(x: Array) -> Array:
+    """NumPy's exponential, as a function that a hook can replace."""
     return np.asarray(np.exp(x))
 
 
 def softmax(citation: str, p: Softmax) -> Kernel:
+    """The kernel of a float softmax."""
+
     def exponential(x: Array, maximum: Array) -> Array:
         return numpy_exp(np.subtract(x, maximum, dtype=FLOAT32) * p.beta)
 

@@ -16,6 +16,8 @@ _LONGEST_AXIS = 2**23  # more 8-bit values could overflow an int32 sum
 
 
 class Pass(NamedTuple):
+    """One pass of a mean, which averages along one axis."""
+
     axis: int
     length: int
     along_rows: bool  # over the last axis
@@ -25,12 +27,16 @@ class Pass(NamedTuple):
 
 @hookable
 def innermost_first(axes: Shape) -> Shape:
-    """The library takes the axes as its caller lists them. This is the order of its own numbers for them."""
+    """The order of the passes. The library follows its caller's list, and its own axis numbers start innermost."""
     return axes[::-1]
 
 
 def chained(p: Mean, kernel_of: Callable[[Pass], MeanKernel], between: Dtype, start: Kernel | None = None) -> Kernel:
-    """The last pass's kernel, which leads back to the others. Each hands on results of the type `between`."""
+    """The kernel of a mean's last pass, linked to those of the passes before it.
+
+    `kernel_of` builds one pass's kernel, `between` is the type of the results that a pass hands on, and `start` is a
+    kernel to run on the input first.
+    """
     if not p.axes:
         raise bad_value("axis", (), "at least one axis in Arm Compute Library")
     if p.quants and max(p.shape[axis] for axis in p.axes) > _LONGEST_AXIS:

@@ -22,7 +22,7 @@ _HALF = np.float32(0.5)
 
 
 class BoxArithmetic(NamedTuple):
-    """Where the builds differ."""
+    """The parts of the box transform in which the library's builds differ."""
 
     source: str
     place_anchor: MultiplyAdd
@@ -32,7 +32,7 @@ class BoxArithmetic(NamedTuple):
 
 
 def as_instruction(approximation: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """An exponential that traces show."""
+    """Wrap an approximation of exp so that a trace shows it as one instruction, named exp."""
 
     @instruction(lambda x: math.exp(x))
     def exp(x: Array) -> Array:
@@ -42,7 +42,10 @@ def as_instruction(approximation: Callable[[Array], Array]) -> Callable[[Array],
 
 
 def box_transform(arithmetic: BoxArithmetic, p: ProposalOptions) -> ProposalKernel:
+    """The kernel that computes one edge of a box from its anchor and its deltas."""
+
     def placed(anchor: Array, cell: Array) -> Array:
+        """An anchor's edge, moved to its cell of the feature map. A quantized one is rounded to 1/8 of a pixel."""
         pixels = arithmetic.place_anchor(anchor, cell, p.stride)
         if not p.is_quantized:
             return pixels
@@ -63,11 +66,13 @@ def box_transform(arithmetic: BoxArithmetic, p: ProposalOptions) -> ProposalKern
 
 @hookable
 def anchor_size(low: Array, high: Array) -> Array:
+    """An anchor's width or height, in which both end pixels count."""
     return scalar.add(scalar.subtract(high, low), ONE)
 
 
 @hookable
 def edge_of(centre: Array, size: Array, side: Array) -> Array:
+    """The edge of a box that lies `side` (-0.5 or 0.5) times its size from its centre."""
     return scalar.multiply_add(centre, size, side)
 
 
@@ -78,42 +83,46 @@ def at_most(s: Array, limit: Value) -> Array:
 
 @instruction(lambda s, last: s, CLAMPED)
 def clip(s: Array, last: Array) -> Array:
-    """To the pixels from 0 to `last`."""
+    """Clamp an edge to the image, whose pixels run from 0 to `last`."""
     return np.asarray(np.clip(s, 0, last))
 
 
 def select(p: ProposalOptions, boxes: Array, scores: Array) -> Array:
-    """CPPBoxWithNonMaximaSuppressionLimitKernel.cpp: run_nmslimit, which every build runs on the CPU."""
+    """The indices of the boxes that survive non-maximum suppression, best first.
+
+    This follows CPPBoxWithNonMaximaSuppressionLimitKernel.cpp: run_nmslimit, which every build runs on the CPU.
+    """
     candidates = (part[is_large_enough(boxes[part], p)] for part in ranked(scores, p))
     return greedy(candidates, lambda kept, later: tolerates(boxes[kept], boxes[later], p), p.most_boxes)
 
 
 @hookable
 def ranked(scores: Array, p: ProposalOptions) -> Iterable[Array]:
-    """The indices of the positive scores, best first."""
+    """The indices of the positive scores, best first, a few at a time."""
     return std_sort.descending(np.flatnonzero(scores > 0), scores)
 
 
 @hookable
 def length(low: Array, high: Array) -> Array:
-    """Both end pixels count."""
+    """The number of pixels from `low` to `high`, both included."""
     return np.asarray(high - low + 1)
 
 
 @hookable
 def is_large_enough(boxes: Array, p: ProposalOptions) -> Array:
+    """Which boxes have both sides at least `min_size` long."""
     sides = np.maximum(length(boxes[:, :2], boxes[:, 2:]), 0)
     return np.asarray((sides >= p.min_size).all(axis=1))
 
 
 def shared_length(a: Array, b: Array, axis: int) -> Array:
-    """Of two boxes' intersection, along x (0) or y (1)."""
+    """The length of two boxes' intersection along x (axis 0) or y (axis 1)."""
     low, high = np.maximum(a[..., axis], b[..., axis]), np.minimum(a[..., axis + 2], b[..., axis + 2])
     return np.asarray(np.maximum(length(low, high), 0))
 
 
 def _area(boxes: Array) -> Array:
-    """The library subtracts in float32, and goes on in float64."""
+    """Each box's area. The library subtracts in float32, and goes on in float64."""
     spans = (boxes[..., 2:] - boxes[..., :2]).astype(FLOAT64)
     sides = length(np.zeros_like(spans), spans)
     return np.asarray(sides[..., 0] * sides[..., 1], FLOAT32)
@@ -121,11 +130,13 @@ def _area(boxes: Array) -> Array:
 
 @hookable
 def tolerates(kept: Array, later: Array, p: ProposalOptions) -> Array:
+    """Whether a kept box lets a later one stay: their intersection over union is within the threshold."""
     intersection = shared_length(kept, later, 0) * shared_length(kept, later, 1)
     union = _area(kept) + _area(later) - intersection
     return np.asarray(intersection / union <= p.nms_threshold)
 
 
 def proposal_entries(arithmetic: BoxArithmetic, verified: Verified) -> Iterator[Entry]:
+    """The float and the quantized entry of generate_proposals, for one build's arithmetic."""
     yield Entry(DataType.F32, DataType.F32, partial(box_transform, arithmetic), verified)
     yield Entry(DataType.QASYMM8, BOX_QUANT.data_type, partial(box_transform, arithmetic), verified)

@@ -11,6 +11,7 @@ from .exponentials import MultiplyAdd, fused, unfused
 
 
 def _ideal(x: Fraction) -> Fraction | float:
+    """The true reciprocal, which a trace compares the approximation with."""
     return 1 / x if x else math.nan
 
 
@@ -23,7 +24,7 @@ def _estimate(x: Array) -> Array:
 
 
 def acl_reciprocal(x: Array, multiply_add: MultiplyAdd) -> Array:
-    """NEMath.inl: vinvq_f32. Two steps of Newton's method, each a vrecps and a product, refine the estimate."""
+    """ACL's 1 / x (NEMath.inl: vinvq_f32): a 9-bit estimate, refined twice by Newton's method."""
     reciprocal = _estimate(x)
     for _ in range(2):
         reciprocal = multiply_add(np.float32(2), -x, reciprocal) * reciprocal
@@ -32,10 +33,11 @@ def acl_reciprocal(x: Array, multiply_add: MultiplyAdd) -> Array:
 
 @instruction(_ideal)
 def vinv(x: Array) -> Array:
+    """ACL's 1 / x for vector lanes on AArch64."""
     return acl_reciprocal(x, fused)
 
 
 @instruction(_ideal)
 def vinv_unfused(x: Array) -> Array:
-    """On Armv7, vrecps rounds its product."""
+    """ACL's 1 / x for vector lanes on Armv7, where vrecps rounds its product."""
     return acl_reciprocal(x, unfused)

@@ -17,17 +17,18 @@ from .exponentials import MultiplyAdd
 
 @hookable
 def nearest_taps(axis: Stretch, outputs: Array) -> Taps:
-    """Every runtime finds the nearest pixel alike, in float32."""
+    """The input pixel nearest to each output along an axis. Every runtime finds it alike, in float32."""
     centre = (outputs.astype(FLOAT32) + axis.centre) * axis.ratio
     return Taps((implementation(scalar.round_away)(centre) if axis.align_corners else centre.astype(INT32),))
 
 
 def copy_nearest(citation: str) -> ResizeKernel:
+    """The kernel of a nearest resize, which copies that pixel."""
     return ResizeKernel("nearest", citation, unchanged, lanes=1, taps=nearest_taps)
 
 
 def position(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> Array:
-    """Where outputs lie, in input pixels from the first one's value."""
+    """Where the outputs lie along an axis, in input pixels from the first input's value."""
     return multiply_add(-axis.centre, outputs.astype(FLOAT32) + axis.centre, axis.ratio)
 
 
@@ -39,10 +40,12 @@ def taps_around(position: Array) -> Taps:
 
 
 def bilinear_taps(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> Taps:
+    """The two input pixels that each output blends along an axis, and the weight of the second."""
     return taps_around(position(multiply_add, axis, outputs))
 
 
 def resize_entries(
     kind: str, build: Callable[[Resize], Kernel], data_types: Iterable[DataType], verified: Verified
 ) -> Iterator[Entry]:
+    """The entries of one kind of resize, for each of `data_types`."""
     return (Entry(data_type, data_type, build, verified, kind) for data_type in data_types)

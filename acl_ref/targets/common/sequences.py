@@ -1,4 +1,4 @@
-"""Short sequences of instructions that many kernels have. Each is a step, since back ends get them wrong as a whole."""
+"""Short sequences of instructions that many kernels share. Some are hookable, since back ends get them wrong whole."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -18,46 +18,57 @@ _MAX_RATIO = np.float32(2**23)
 
 
 def narrow_to(out: DataType) -> Narrow:
-    """The saturating narrow, which is all that tells a uint8 kernel from an int8 one."""
+    """The saturating narrow to `out`: vqmovun for uint8, and vqmovn for int8.
+
+    It is all that tells their kernels apart.
+    """
     return neon.vqmovun if out.min == 0 else neon.vqmovn
 
 
 def vas_float(v: Array) -> Array:
+    """Vector lanes as float32, converted only if they are of another type."""
     return v if v.dtype is FLOAT32 else neon.vcvt_float(v)
 
 
 def as_float(s: Array) -> Array:
+    """Scalar values as float32, converted only if they are of another type."""
     return s if s.dtype is FLOAT32 else scalar.to_float(s)
 
 
 @hookable
 def vtimes_reciprocal(v: Array, divisor: Value) -> Array:
-    """How vector lanes divide."""
+    """Divide as vector lanes do, by multiplying with the rounded reciprocal."""
     return neon.vmul(v, ONE / divisor)
 
 
 @standing_for(vtimes_reciprocal)
 def times_reciprocal(s: Array, divisor: Value) -> Array:
+    """Multiply by the rounded reciprocal of `divisor`, in scalar code."""
     return scalar.multiply(s, ONE / divisor)
 
 
 @hookable
 def vround_then_offset(v: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
-    """The offset is added to the rounded integer, so it cannot move a tie. The sum saturates to `dtype`."""
+    """Round lanes to integers, add the zero point, and saturate to `dtype`. Added last, it cannot move a tie."""
     return neon.vqadd_narrow(rounding(v), offset, dtype)
 
 
 @standing_for(vround_then_offset)
 def round_then_offset(s: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
+    """Round to an integer, add the zero point, and saturate to `dtype`, in scalar code."""
     return scalar.add_saturate(rounding(s), offset, dtype)
 
 
 def real_value(s: Array, offset: int, scale: Value) -> Array:
-    """scale * (s - offset). The difference is exact in float32, so only the product rounds."""
+    """Dequantize in scalar code: scale * (s - offset). The difference is exact, so only the product rounds."""
     s = scalar.to_float(s)
     return scalar.multiply(scalar.subtract(s, np.float32(offset)) if offset else s, scale)
 
 
 def scale_pair(source: Quant, out: Quant) -> tuple[np.float32, np.float32]:
-    """(input scale, output scale). Past 2**23 a folded offset would overflow, and all but real 0 saturates anyway."""
+    """The (input scale, output scale) for a kernel that folds the two into one.
+
+    From a ratio of 2**23 the folded zero point would overflow. All but real 0 saturates there, so a smaller ratio is
+    returned that gives the same results.
+    """
     return (source.scale, out.scale) if source.scale / out.scale < _MAX_RATIO else (np.float32(2**16), ONE)

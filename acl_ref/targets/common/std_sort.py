@@ -28,6 +28,7 @@ def descending(indices: Array, keys: Array) -> Iterator[Array]:
 
 
 def _put_median_first(part: Array, keys: Array) -> None:
+    """Choose the quicksort's pivot, the median of the second, middle and last key, and swap it to the front."""
     second, middle, last = 1, part.size // 2, part.size - 1
     a, b, c = keys[part[[second, middle, last]]]
     if a > b:
@@ -38,7 +39,10 @@ def _put_median_first(part: Array, keys: Array) -> None:
 
 
 def _partition(part: Array, keys: Array) -> int:
-    """Two scans close in from the ends, and swap what they stop at until they meet. Returns where they do."""
+    """Move the keys above the first one, the pivot, before those below it. Returns where the second group starts.
+
+    Two scans close in from the ends, and swap the keys that they stop at until they meet.
+    """
     values = keys[part]
     pivot = values[0]
     left_stops = 1 + np.flatnonzero(values[1:] <= pivot)
@@ -52,6 +56,7 @@ def _partition(part: Array, keys: Array) -> int:
 
 
 def _heap_sorted(part: Array, keys: Array) -> Array:
+    """`part` in descending order of its keys, with equal keys in the order that GCC's heap sort leaves them."""
     heap: list[int] = part.tolist()  # the smallest key is on top
 
     def insert(item: int, top: int, size: int) -> None:

@@ -22,11 +22,15 @@ _LIBCLC_FLAT, _BELOW_ONE = floats("0x1.0a2b24p3", "0x1.fffffep-1")  # above the 
 
 
 def _ideal(x: float) -> float:
+    """The true tanh, which a trace compares an approximation with."""
     return math.tanh(x)
 
 
 def _acl_tanh(x: Array, multiply_add: MultiplyAdd) -> Array:
-    """NEMath.inl: vtanhq_f32. Just above the series' end, the subtraction leaves it up to 80 ulp off."""
+    """ACL's tanh (NEMath.inl: vtanhq_f32): a series near 0, and (exp(2x) - 1) / (exp(2x) + 1) elsewhere.
+
+    Just above the series' end, the subtraction leaves it up to 80 ulp off.
+    """
     x = x.clip(-_ALL_BUT_ONE, _ALL_BUT_ONE)
     exponential = acl_exp(2 * x, multiply_add)
     quotient = (exponential - 1) * acl_reciprocal(exponential + 1, multiply_add)
@@ -36,19 +40,19 @@ def _acl_tanh(x: Array, multiply_add: MultiplyAdd) -> Array:
 
 @instruction(_ideal)
 def vtanh(x: Array) -> Array:
-    """ACL's own, for vector lanes."""
+    """ACL's tanh for vector lanes on AArch64."""
     return _acl_tanh(x, fused)
 
 
 @instruction(_ideal)
 def vtanh_unfused(x: Array) -> Array:
-    """The same on Armv7, where every product is rounded."""
+    """ACL's tanh for vector lanes on Armv7, where every product is rounded."""
     return _acl_tanh(x, unfused)
 
 
 @instruction(_ideal)
 def tanhf(x: Array) -> Array:
-    """Rounded to nearest, as glibc's is from 2.41 on. This one rounds a float64 result."""
+    """tanh rounded to the nearest float32, as glibc's is from 2.41 on. It is computed in float64 here."""
     halvings = 6
     small = np.minimum(np.abs(x), _ALL_BUT_ONE).astype(FLOAT64) * (2 / 2**halvings)
     expm1 = np.zeros_like(small)
@@ -78,26 +82,26 @@ def _fdlibm_expm1f(x: Array) -> Array:
     # The 1 is taken off where it costs the fewest bits, which depends on k.
     power = k.astype(INT32)
     scaled_one = np.ldexp(np.float32(1), -power)
-    forms = [
+    branches = [
         (k == 0, r - excess),
         (k == -1, (r - excess) / 2 - np.float32(0.5)),
         (k < -1, np.ldexp(1 - (excess - r), power) - 1),
         (k < 23, np.ldexp((1 - scaled_one) - (excess - r), power)),
     ]
-    conditions, results = zip(*forms, strict=True)
+    conditions, results = zip(*branches, strict=True)
     return np.asarray(np.select(conditions, results, np.ldexp((r - (excess + scaled_one)) + 1, power)))
 
 
 @instruction(_ideal)
 def fdlibm_tanhf(x: Array) -> Array:
-    """fdlibm's, which glibc has up to 2.40. It is up to 2.2 ulp off."""
+    """fdlibm's tanh, which glibc has up to 2.40. It is up to 2.2 ulp off."""
     size = np.minimum(np.abs(x), _ALL_BUT_ONE)
     t = _fdlibm_expm1f(np.where(size >= 1, 2 * size, -2 * size))
     return np.asarray(np.copysign(np.where(size >= 1, 1 - 2 / (t + 2), t / (t + 2)), x))
 
 
 def _libclc_tanh(x: Array, multiply_add: MultiplyAdd) -> Array:
-    """`multiply_add` is that of its exponential. It never reaches 1."""
+    """libclc's tanh, which never reaches 1. `multiply_add` is the kind that its exponential uses."""
     size = np.abs(x)
     square, part = size * size, (size >= np.float32(0.9)).astype(INT32)
 
@@ -114,11 +118,11 @@ def _libclc_tanh(x: Array, multiply_add: MultiplyAdd) -> Array:
 
 @instruction(_ideal)
 def tanh(x: Array) -> Array:
-    """PoCL's for vectors, which is libclc's. OpenCL allows 5 ulp, so another device may differ."""
+    """PoCL's tanh for vectors, which is libclc's. OpenCL allows 5 ulp, so another device may differ."""
     return _libclc_tanh(x, fused)
 
 
 @instruction(_ideal)
 def scalar_tanh(x: Array) -> Array:
-    """PoCL's for single values."""
+    """PoCL's tanh for single values, whose exponential rounds every product."""
     return _libclc_tanh(x, unfused)

@@ -38,15 +38,17 @@ vdiv = alias("vdiv", scalar.divide, "a / b, correctly rounded.")
 
 
 def vhard_swish(v: Array) -> Array:
+    """x * clamp(x + 3, 0, 6) / 6 in vector lanes."""
     return vmul(v, vmul(vclamp(vadd(v, THREE), 0, 6), _SIXTH))
 
 
 def hard_swish(s: Array) -> Array:
+    """x * clamp(x + 3, 0, 6) / 6 in scalar code."""
     return scalar.multiply(s, scalar.multiply(scalar.clamp(scalar.add(s, THREE), 0, 6), _SIXTH))
 
 
 def vector_function(p: Activation) -> Loop:
-    """The function of floats, as lanes have it."""
+    """The activation function on float32 values, as the vector lanes compute it."""
     if p.function in CLAMPS:
         return lambda v: with_zero_above_minus_zero(vclamp(v, *CLAMPS[p.function]), CLAMPS[p.function][0])
     functions: dict[str, Loop] = {
@@ -59,7 +61,7 @@ def vector_function(p: Activation) -> Loop:
 
 
 def scalar_function(p: Activation) -> Loop:
-    """The function of floats, as scalar code has it."""
+    """The activation function on float32 values, as scalar code computes it."""
     if p.function in CLAMPS:
         return lambda s: clamp_dropping_nan(s, *CLAMPS[p.function])
     functions: dict[str, Loop] = {
@@ -72,12 +74,13 @@ def scalar_function(p: Activation) -> Loop:
 
 
 def of_floats(p: Activation) -> Kernel:
+    """The kernel for F32 tensors, which has four lanes."""
     citation = "activation/generic/neon/impl.h: fp_neon_activation_impl"
     return Kernel(f"float {p.function}", citation, vector_function(p), scalar_function(p), lanes=4)
 
 
 def by_table(p: Activation) -> Kernel:
-    """Scalar code fills a table of all 256 results, so the lanes that look them up change nothing."""
+    """The kernel that looks each byte up in a table. Scalar code fills that table, so lanes make no difference."""
     p.require_fixed_quant()
     citation = "CpuActivationKernel.cpp: init_lut"
     return Kernel(f"{p.function} table", citation, through_floats(scalar_function(p), p), lanes=1)
@@ -85,11 +88,12 @@ def by_table(p: Activation) -> Kernel:
 
 @hookable
 def limited_scales(p: Activation) -> tuple[np.float32, np.float32]:
+    """The input's and the output's scale, with their ratio limited so that the folded zero point cannot overflow."""
     return scale_pair(p.source, p.out)
 
 
 def folded_rescale(p: Activation, multiply_add: MultiplyAdd) -> tuple[np.float32, np.float32]:
-    """Both quantizations as one: result = value * scale + offset."""
+    """Fold both quantizations into one (scale, offset), so that result = value * scale + offset."""
     source_scale, out_scale = limited_scales(p)
     scale = source_scale / out_scale
     source_offset = np.array([zero_point(p.source)], np.float32)
@@ -97,7 +101,10 @@ def folded_rescale(p: Activation, multiply_add: MultiplyAdd) -> tuple[np.float32
 
 
 def clamp_then_requantize(vround: Rounding, multiply_add: MultiplyAdd, p: Activation) -> Kernel:
-    """`multiply_add` is what the compiler makes of scalar a * b + c."""
+    """The 8-bit kernel that clamps the stored input, and then converts it to the output's quantization.
+
+    `vround` is how the lanes round, and `multiply_add` what the compiler makes of a scalar a * b + c.
+    """
     bounds = stored_bounds(p.function, p.source)
     scale, offset = folded_rescale(p, multiply_add)
     narrow = narrow_to(p.out.data_type)
@@ -116,10 +123,12 @@ def clamp_then_requantize(vround: Rounding, multiply_add: MultiplyAdd, p: Activa
 
 
 def vlogistic_by_division(v: Array) -> Array:
+    """1 / (1 + exp(-x)) in vector lanes, with a true division."""
     return vdiv(ONE, vadd(vexp(-v), ONE))
 
 
 def of_qsymm16(p: Activation) -> Kernel:
+    """The 16-bit kernel, which dequantizes, applies the function in float32, and quantizes."""
     p.require_fixed_quant()
     function = vlogistic_by_division if p.function == "logistic" else vector_function(p)
 

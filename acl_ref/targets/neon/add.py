@@ -24,7 +24,10 @@ _FIXED_POINT_ONE = np.float32(2**FRACTION_BITS)
 
 
 class Folded(NamedTuple):
-    """result = a * a_scale + b * b_scale + offset, where b is the repeated input if there is one."""
+    """The three quantizations folded into result = a * a_scale + b * b_scale + offset.
+
+    If one input has a single column that is repeated along each row, it is b here.
+    """
 
     a_scale: np.float32
     b_scale: np.float32
@@ -39,12 +42,15 @@ class Folded(NamedTuple):
 
     @property
     def fits_fixed_point(self) -> bool:
-        """Whether both scales are signed 5.11 numbers."""
+        """Whether both scales fit a signed 16-bit number with 11 fractional bits."""
         return bool(max(abs(self.a_scale), abs(self.b_scale)) <= 15)
 
 
 def fold(sign: int, p: PairQuants, multiply_add: MultiplyAdd) -> Folded:
-    """`multiply_add` is what the compiler makes of a scalar total + a * b."""
+    """Fold the three quantizations into two scales and an offset, in float32.
+
+    `multiply_add` is what the compiler makes of a scalar total + a * b.
+    """
     a_scale, b_scale = p.a.scale / p.out.scale, sign * p.b.scale / p.out.scale
     a_offset, b_offset, out_offset = np.array([[zero_point(q)] for q in (p.a, p.b, p.out)], np.float32)
     offset = multiply_add(multiply_add(out_offset, a_offset, -a_scale), b_offset, -b_scale)[0]
@@ -62,6 +68,7 @@ def with_repeated_input_second(kernel: Kernel, p: PairQuants) -> Kernel:
 
 
 def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
+    """The 8-bit kernel: in fixed point if the scales fit, and otherwise in float32."""
     folded = fold(sign, p, fused)  # the compiler fuses scalar products and sums, though not vector ones
     kernel = fixed_point(folded) if folded.fits_fixed_point else floating_point(narrow, folded)
     return with_repeated_input_second(kernel, p)
@@ -69,22 +76,24 @@ def quantized(sign: int, narrow: Narrow, p: PairQuants) -> Kernel:
 
 @hookable
 def drop_fraction(total: Array, dtype: Dtype) -> Array:
-    """From 11 fractional bits to none, rounding twice: 3 bits on the way to 16-bit lanes, then 8."""
+    """Round away the 11 fractional bits in two goes: 3 on the way to 16-bit lanes, and then the other 8."""
     return vqrshrn(vqrshrn(total, 3, np.dtype(f"{dtype.kind}2")), FRACTION_BITS - 3, dtype)
 
 
 @standing_for(drop_fraction)
 def scalar_drop_fraction(total: Array, dtype: Dtype) -> Array:
+    """`drop_fraction` as the leftover loop does it."""
     halfway = scalar.shift_saturate(total, 3, np.dtype(f"{dtype.kind}2"))
     return scalar.shift_saturate(halfway, FRACTION_BITS - 3, dtype)
 
 
 def fixed_point(p: Folded) -> Kernel:
+    """The kernel that adds in integers, with the scales and the offset rounded to 11 fractional bits."""
     reals = np.array([p.a_scale, p.b_scale, p.offset])
     a_scale, b_scale, offset = implementation(scalar.round_away)(reals * _FIXED_POINT_ONE)
 
     def row_start(b: Array) -> Array:
-        """A repeated input is scaled once a row, from the float scale."""
+        """The offset plus the repeated input's share. That is computed once for a row, from the float scale."""
         scaled = scalar.multiply(scalar.to_float(b), p.b_scale * _FIXED_POINT_ONE)
         return scalar.add(scalar.round_away(scaled), offset)
 
@@ -103,11 +112,13 @@ def fixed_point(p: Folded) -> Kernel:
 
 @hookable
 def repeated_term(offset: np.float32, b: Array, b_scale: np.float32) -> Array:
-    """The repeated input's share of a row, which all its lanes start from."""
+    """The offset plus the repeated input's share, which all the lanes of a row start from."""
     return scalar.fma(offset, b, b_scale)
 
 
 def floating_point(narrow: Narrow, p: Folded) -> Kernel:
+    """The kernel that adds in float32, for scale ratios above 15."""
+
     def body(a: Array, b: Array) -> Array:
         a, b = vcvt_float(a), vcvt_float(b)
         if p.b_repeats:
@@ -129,6 +140,7 @@ def floating_point(narrow: Narrow, p: Folded) -> Kernel:
 
 
 def of_floats(sign: int, _: None) -> Kernel:
+    """The kernel for float tensors."""
     if sign < 0:
         return Kernel("float subtract", "sub/neon/impl.h: sub_same_neon", vsub, scalar.subtract)
     return Kernel("float add", "add/generic/neon/impl.h: add_same_neon", vadd, scalar.add)

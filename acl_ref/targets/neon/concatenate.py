@@ -17,6 +17,7 @@ _CITATION = "CpuConcatenateWidthKernel.cpp: run_op"
 
 
 def of_bytes(cpu: Architecture, p: Part | None) -> Kernel:
+    """The kernel for one 8-bit input: a copy, or a conversion by way of real values if its quantization differs."""
     if p is None:
         return copy(_CITATION)
 

@@ -16,6 +16,7 @@ from ..target import Entry
 
 
 def dequantize(p: Dequantization) -> Kernel:
+    """The kernel that computes scale * (value - zero point)."""
     offset = np.float32(zero_point(p.source))
 
     def body(v: Array, scale: Value) -> Array:

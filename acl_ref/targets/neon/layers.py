@@ -17,12 +17,16 @@ from .output_stage import fixed_point
 
 
 def stage_of(p: QuantizedLayer) -> Stage:
+    """A layer's output stage, with the multiplier and shift that ACL derives from the scales, or the caller's own."""
     multiplier, shift = p.rescale or layer_multiplier(layer_scale(p.x.scale, p.weights.scale, p.out.scale))
     return Stage(multiplier, shift, zero_point(p.out), p.bounds, p.out.data_type.dtype)
 
 
 def requantize(narrow: Narrow, p: QuantizedLayer) -> Kernel:
-    """The stage runs inside the matrix kernels, where a partial vector is treated like a whole one."""
+    """The kernel that scales a layer's sums to its outputs.
+
+    It runs inside the matrix kernels, where a partial vector is treated like a whole one, so it has no leftover loop.
+    """
     return replace(fixed_point(narrow, stage_of(p)), source="quantized.cpp: requantize_block_32", leftover=None)
 
 

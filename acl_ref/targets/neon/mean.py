@@ -25,12 +25,15 @@ _FILE = "reduction_layer/generic/neon/impl.h"
 
 @hookable
 def handed_on(means: Array, dtype: Dtype) -> Array:
-    """One pass's means, for the next. The library saturates them to `dtype`, which is a defect."""
+    """Pass one pass's means to the next, unchanged. The library saturates them to `dtype` here, which is a defect."""
     return means
 
 
 def quantized_pass(cpu: Architecture, source: Quant, out: Quant, this: Pass) -> MeanKernel:
-    """mean = sum * scale + offset. The first pass goes to the output's quantization, and the others stay there."""
+    """The kernel of one pass over 8-bit input: mean = sum * scale + offset.
+
+    The first pass converts to the output's quantization, and the others stay there.
+    """
     source = source if this.is_first else out
     dtype = out.data_type.dtype
     scale = source.scale / (out.scale * np.float32(this.length))
@@ -54,11 +57,13 @@ def quantized_pass(cpu: Architecture, source: Quant, out: Quant, this: Pass) -> 
 
 
 def quantized(cpu: Architecture, p: Mean) -> Kernel:
+    """The kernel of an 8-bit mean, with a pass for each axis."""
     assert p.quants
     return chained(p, partial(quantized_pass, cpu, *p.quants), INT32)
 
 
 def float_pass(cpu: Architecture, this: Pass) -> MeanKernel:
+    """The kernel of one pass over floats. Lanes multiply the sum by a reciprocal, and scalar code divides it."""
     length = np.float32(this.length)
     inverse = acl_reciprocal(np.array([length]), implementation(cpu.multiply_add))[0]  # vinvq_f32
 
@@ -78,6 +83,7 @@ def float_pass(cpu: Architecture, this: Pass) -> MeanKernel:
 
 
 def of_floats(cpu: Architecture, p: Mean) -> Kernel:
+    """The kernel of a float mean, with a pass for each axis."""
     return chained(p, partial(float_pass, cpu), FLOAT32)
 
 

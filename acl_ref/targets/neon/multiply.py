@@ -22,41 +22,47 @@ FRACTION_BITS = 18
 
 
 def real_multiplier(p: PairQuants) -> np.float32:
+    """What one unit of the integer product is worth in output steps, in float32."""
     return np.float32(p.a.scale * p.b.scale / p.out.scale)
 
 
 def fits_fixed_point(p: PairQuants) -> bool:
-    """Whether the highest result is a signed 14.18 number."""
+    """Whether the highest possible result fits an int32 with 18 fractional bits."""
     return bool(real_multiplier(p) * np.float32(2**16) + np.float32(p.out.offset) <= 8191)
 
 
 @hookable
 def to_fixed_point(real: np.float32) -> int:
-    """Truncated, so a small multiplier loses much of its precision."""
+    """A real as an integer with 18 fractional bits. It truncates, so a small one loses much of its precision."""
     return int(real * 2**FRACTION_BITS)
 
 
 @hookable
 def kept_in_range(product: Array, multiplier: np.int32, offset: np.int32) -> Array:
-    """The library never checks that the lowest result fits too. Any product below this saturates all the same."""
+    """Raise the products so far that multiplying them cannot overflow int32. Those saturate all the same.
+
+    The library checks only that the highest result fits, which is a defect.
+    """
     lowest = -((int(offset) - INT32_MIN) // max(int(multiplier), 1))
     return np.maximum(product, max(lowest, INT32_MIN))
 
 
 @hookable
 def drop_fraction(total: Array, out: DataType) -> Array:
-    """From 18 fractional bits to none: 8 are cut off, 8 rounded on the way to 16-bit lanes, and the last 2 rounded."""
+    """Drop the 18 fractional bits: 8 are cut off, 8 rounded on the way to 16-bit lanes, and the last 2 rounded."""
     quarters = vqrshrn(vshr(total, 8), 8, np.dtype(f"{out.dtype.kind}2"))
     return vqrshrn(quarters, 2, out.dtype)
 
 
 @standing_for(drop_fraction)
 def scalar_drop_fraction(total: Array, out: DataType) -> Array:
+    """`drop_fraction` as the leftover loop does it."""
     quarters = scalar.shift_saturate(scalar.shift_right(total, 8), 8, np.dtype(f"{out.dtype.kind}2"))
     return scalar.shift_saturate(quarters, 2, out.dtype)
 
 
 def fixed_point(p: PairQuants) -> Kernel:
+    """The 8-bit kernel that multiplies in integers, with 18 fractional bits."""
     a_offset, b_offset = zero_point(p.a), zero_point(p.b)
     multiplier = np.int32(to_fixed_point(real_multiplier(p)))
     offset = np.int32(zero_point(p.out) << FRACTION_BITS)
@@ -77,6 +83,7 @@ def fixed_point(p: PairQuants) -> Kernel:
 
 
 def floating_point(cpu: Architecture, p: PairQuants) -> Kernel:
+    """The kernel that dequantizes both inputs, multiplies in float32, and quantizes."""
     is_16_bit = p.out.data_type is DataType.QSYMM16
     scalar_rounding = scalar.round_even if is_16_bit else scalar.round_away
 
@@ -92,16 +99,19 @@ def floating_point(cpu: Architecture, p: PairQuants) -> Kernel:
 
 
 def of_bytes(p: PairQuants) -> Kernel:
+    """The 8-bit kernel: in fixed point if the results fit, and otherwise in float32."""
     return fixed_point(p) if fits_fixed_point(p) else floating_point(AARCH64, p)
 
 
 def of_16_bits(cpu: Architecture, p: PairQuants) -> Kernel:
+    """The QSYMM16 kernel. The library has none for an input that is repeated along a row."""
     if p.repeated:
         raise bad_value(f"the last axis of {p.repeated}", 1, "as long as the other input's, for QSYMM16 on Neon")
     return floating_point(cpu, p)
 
 
 def of_floats(_: None) -> Kernel:
+    """The kernel for float tensors."""
     return Kernel("float multiply", "mul/generic/neon/fp32.cpp: mul_F32_F32_F32", vmul, scalar.multiply, lanes=4)
 
 

@@ -20,11 +20,12 @@ from ..target import Entry
 
 
 def without_equal_bounds(p: Stage) -> Stage:
-    """Some kernels read min_bound == max_bound as "no bounds"."""
+    """The stage without its bounds if they are equal, for the kernels that read that as "no bounds"."""
     return p._replace(bounds=None) if p.bounds and p.bounds[0] == p.bounds[1] else p
 
 
 def integer_scale(narrow: Narrow, p: Stage) -> Kernel:
+    """The kernel that computes ((acc + offset) * multiplier) >> shift."""
     p = without_equal_bounds(p)
 
     def body(acc: Array, multiplier: int, shift: int) -> Array:
@@ -43,7 +44,7 @@ def integer_scale(narrow: Narrow, p: Stage) -> Kernel:
 
 @hookable
 def rescale(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
-    """v * multiplier / 2**31 / 2**shift, rounded twice."""
+    """Compute v * multiplier / 2**31 / 2**shift, rounding twice: after the product, and after the shift."""
     left, right = left_and_right(shift)
     v = vqrdmulh(v if left is None else vshl(v, left), multiplier)
     return v if right is None else vrshr_away(v, right)
@@ -51,12 +52,15 @@ def rescale(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
 
 @standing_for(rescale)
 def scalar_rescale(s: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+    """`rescale` as scalar code does it, with the same results."""
     left, right = left_and_right(shift)
     s = scalar.doubling_high_multiply(s if left is None else scalar.shift_left(s, left), multiplier)
     return s if right is None else scalar.rounding_shift(s, right)
 
 
 def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
+    """The kernel that rescales each accumulator, adds the zero point, saturates, and clamps to the bounds."""
+
     def body(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         v = rescale(acc, multiplier, shift)
         v = narrow(vadd(v, p.offset) if p.offset else v, p.dtype)
@@ -73,13 +77,15 @@ def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
 
 @standing_for(rescale)
 def rescale_in_64_bits(s: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
-    """A left shift does not wrap at 32 bits here, and the product does not saturate."""
+    """`rescale` with a 64-bit product, so that a left shift does not wrap and the product does not saturate."""
     left, right = left_and_right(shift)
     s = scalar.multiply_high(s, multiplier, 0 if left is None else left)
     return s if right is None else scalar.rounding_shift(s, right)
 
 
 def fixed_point_16(p: Stage) -> Kernel:
+    """The fixed-point stage to QSYMM16. It has eight lanes, and its leftover loop multiplies in 64 bits."""
+
     def leftover(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         s = scalar.saturate(rescale_in_64_bits(acc, multiplier, shift), p.dtype)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
@@ -89,7 +95,7 @@ def fixed_point_16(p: Stage) -> Kernel:
 
 
 def float_scale(p: Stage) -> Kernel:
-    """Only OpenCL has this stage, and Neon shares its definition."""
+    """The kernel that computes round(acc * multiplier + offset) in float32. Only OpenCL has it; Neon borrows it."""
 
     def work_item(acc: Array, multiplier: np.float32) -> Array:
         real = scalar.fma(np.float32(p.offset), scalar.to_float(acc), multiplier)

@@ -41,6 +41,7 @@ _SMALL_RECIPROCALS = np.array(
 
 
 def quantized(narrow: Narrow, p: Pooling) -> Kernel:
+    """The 8-bit kernel that the library picks for this layout, window and quantization."""
     assert p.quants
     if p.layout == "NHWC":
         return nhwc_general(narrow, p, *p.quants) if p.requantizes else nhwc_assembly(narrow, p)
@@ -48,12 +49,13 @@ def quantized(narrow: Narrow, p: Pooling) -> Kernel:
 
 
 def nchw(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Rounding = vcvtn) -> Kernel:
+    """The NCHW kernel: a vector one for 2x2 and 3x3 windows with a stride below 3, and otherwise scalar code."""
     has_own_kernel = p.size in ((2, 2), (3, 3)) and p.window[1].stride < 3
     return nchw_small(narrow, p, source, out, vround) if has_own_kernel else nchw_general(p, source, out)
 
 
 def reciprocal(cells: Cells) -> tuple[Array, Array]:
-    """1 / cells as multiplier / 2**31 / 2**shift."""
+    """1 / cells as (multiplier, shift), meaning multiplier / 2**31 / 2**shift."""
     fraction, exponent = np.frexp(ONE / np.asarray(cells, FLOAT32))
     multiplier = np.where(cells <= 9, _SMALL_RECIPROCALS.take(cells, mode="clip"), (fraction * 2**31).astype(INT64))
     return multiplier, np.maximum(-exponent, 0)
@@ -67,6 +69,8 @@ def average(total: Array, cells: Cells) -> Array:
 
 
 def nhwc_assembly(narrow: Narrow, p: Pooling) -> Kernel:
+    """The NHWC kernel for an output with the input's quantization. It averages in fixed point."""
+
     def body(pooled: Array, cells: Cells) -> Array:
         return narrow(average(pooled, cells), p.dtype) if p.kind == "avg" else pooled
 
@@ -78,14 +82,17 @@ def nhwc_assembly(narrow: Narrow, p: Pooling) -> Kernel:
 
 @hookable
 def folded(source: Quant, out: Quant) -> tuple[np.float32, int]:
-    """Both quantizations as one scale and one offset. Truncating the offset costs up to a step."""
+    """Fold both quantizations into one (scale, offset), so that result = value / scale + offset.
+
+    The offset is truncated, which costs up to a step.
+    """
     source_scale, out_scale = scale_pair(source, out)
     scale = out_scale / source_scale
     return scale, zero_point(out) - int(np.float32(zero_point(source)) / scale)
 
 
 def nhwc_general(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Rounding = vcvtn) -> Kernel:
-    """An average is not rounded on its own: its division is folded into the scale."""
+    """The NHWC kernel that requantizes. It does not round an average first, but folds the division into the scale."""
     scale, offset = folded(source, out)
 
     def step_size(cells: Cells) -> Array | np.float32:
@@ -105,17 +112,18 @@ def nhwc_general(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: 
 
     citation = "pool2d/neon/quantized.h: poolingMxN_q8_neon_nhwc"
     parameters: dict[str, Value] = {"divisor": scale, "addend": offset}
-    return Kernel(
-        "NHWC general", citation, body, leftover, half=half if p.kind == "max" else None, parameters=parameters
-    )
+    half_vector = half if p.kind == "max" else None
+    return Kernel("NHWC general", citation, body, leftover, half=half_vector, parameters=parameters)
 
 
 @standing_for(average)
 def truncated_average(total: Array, cells: Cells) -> Array:
+    """A window's mean in vector lanes: the sum times a float32 reciprocal, truncated."""
     return vcvt(vtimes_reciprocal(vcvt_float(total), np.asarray(cells, FLOAT32)))
 
 
 def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Rounding = vcvtn) -> Kernel:
+    """The NCHW kernel for 2x2 and 3x3 windows, whose lanes run along the image's width."""
     scale, offset = folded(source, out)
     size, stride = p.size[0], p.window[1].stride
 
@@ -136,10 +144,13 @@ def nchw_small(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Ro
 
 @standing_for(average)
 def rounded_average(total: Array, cells: Cells) -> Array:
+    """A window's mean in scalar code: the sum times a float32 reciprocal, with ties away from zero."""
     return scalar.round_away(times_reciprocal(scalar.to_float(total), np.asarray(cells, FLOAT32)))
 
 
 def nchw_general(p: Pooling, source: Quant, out: Quant) -> Kernel:
+    """The scalar NCHW kernel for any window. It rounds an average first, and requantizes afterwards."""
+
     def element(pooled: Array, cells: Cells) -> Array:
         s = rounded_average(pooled, cells) if p.kind == "avg" else pooled
         if not p.requantizes:

@@ -42,6 +42,8 @@ TO_EVEN = Roundings(vcvtn, scalar.round_even)
 def with_integer_offset(
     name: str, scale: np.float32, offset: int, dtype: Dtype, rounding: Roundings = TO_EVEN
 ) -> Kernel:
+    """The kernel that computes round(x / scale) + offset, saturated to `dtype`."""
+
     def body(v: Array) -> Array:
         steps = vtimes_reciprocal(vas_float(v), scale)
         return vround_then_offset(steps, offset, dtype, rounding.lanes)
@@ -55,10 +57,13 @@ def with_integer_offset(
 
 
 def to_asymmetric(p: Quantization) -> Kernel:
+    """The kernel that quantizes floats to a type with a zero point."""
     return with_integer_offset("quantize", p.out.scale, zero_point(p.out), p.out.data_type.dtype)
 
 
 def to_symmetric(p: Quantization) -> Kernel:
+    """The scalar kernel that quantizes floats to a symmetric type, with ties away from zero."""
+
     def element(s: Array, scale: Value) -> Array:
         steps = scalar.divide(as_float(s), scale)
         return round_then_offset(steps, 0, p.out.data_type.dtype, scalar.round_away)
@@ -75,7 +80,7 @@ def scale_and_input_share(p: Requantization) -> tuple[np.float32, np.float32]:
 
 @hookable
 def folded(p: Requantization) -> tuple[np.float32, np.float32]:
-    """Both quantizations as one: result = value / scale + offset."""
+    """Fold both quantizations into one (scale, offset), so that result = value / scale + offset."""
     scale, input_share = scale_and_input_share(p)
     return scale, np.float32(zero_point(p.out)) - input_share
 
@@ -88,6 +93,7 @@ def folded_to_integer(p: Requantization) -> tuple[np.float32, int]:
 
 
 def with_float_offset(narrow: Narrow, p: Requantization, rounding: Roundings = TO_EVEN) -> Kernel:
+    """The kernel that requantizes by round(value / scale + offset), with both quantizations folded into those two."""
     scale, offset = folded(p)
     dtype = p.out.data_type.dtype
 
@@ -104,6 +110,7 @@ def with_float_offset(narrow: Narrow, p: Requantization, rounding: Roundings = T
 
 
 def offset_only(p: Requantization) -> Kernel:
+    """The kernel that requantizes between equal scales, which only moves the zero point."""
     offset, dtype = zero_point(p.out) - zero_point(p.source), p.out.data_type.dtype
 
     def body(v: Array) -> Array:
@@ -117,15 +124,17 @@ def offset_only(p: Requantization) -> Kernel:
 
 
 def requantize(narrow: Narrow, p: Requantization) -> Kernel:
+    """The kernel that converts between two 8-bit quantizations."""
     return offset_only(p) if p.source.scale == p.out.scale else with_float_offset(narrow, p)
 
 
 def requantize_to_16(p: Requantization) -> Kernel:
+    """The kernel that converts 8 bits to QASYMM16, with the folded offset rounded to an integer."""
     return with_integer_offset("requantize to 16 bits", *folded_to_integer(p), p.out.data_type.dtype)
 
 
 def symmetric_entries() -> Iterator[Entry]:
-    """The library has these only as scalar functions of float32."""
+    """The entries for the symmetric types, which the library has only as scalar functions of float32."""
     for out in SYMMETRIC_TYPES:
         yield Entry(DataType.F32, out, to_symmetric, SCALAR_FUNCTION)
         yield Entry(DataType.F16, out, to_symmetric, DEFINITION)

@@ -25,7 +25,7 @@ from .real_values import quantize, vdequantize
 
 
 class Build(NamedTuple):
-    """What the processor and its compiler decide."""
+    """The parts of the resize kernels in which AArch64 and Armv7 differ."""
 
     multiply_add: MultiplyAdd  # in a position
     blend: Callable[[Sequence[Array], Array, Array], Array]  # scalar code's weighted sum: (pixels, dy, dx)
@@ -34,12 +34,13 @@ class Build(NamedTuple):
 
 
 def corner_weights(dy: Array, dx: Array) -> list[Array]:
-    """Of the top left, top right, bottom left and bottom right pixel."""
+    """The weights of the top left, top right, bottom left and bottom right pixel in a bilinear blend."""
     top, left = ONE - dy, ONE - dx
     return [left * top, dx * top, left * dy, dx * dy]
 
 
 def vblend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
+    """The weighted sum of four pixels in vector lanes, with every product rounded."""
     weights = corner_weights(dy, dx)
     total = vmul(pixels[0], weights[0])
     for corner in 1, 2, 3:
@@ -56,6 +57,7 @@ def fused_sum(values: Sequence[Array], weights: Sequence[Array]) -> Array:
 
 
 def fused_blend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
+    """The weighted sum of four pixels in scalar code on AArch64, where the compiler fuses."""
     return fused_sum(pixels, corner_weights(dy, dx))
 
 
@@ -63,11 +65,16 @@ AARCH64 = Build(fused, fused_blend, vcvta, scalar.round_away)
 
 
 def folded_taps(multiply_add: MultiplyAdd, axis: Stretch, outputs: Array) -> Taps:
-    """The 8-bit NHWC kernels fold both half pixels into one offset, which rounds differently."""
+    """The pixels that each output blends, as the 8-bit NHWC kernels find them.
+
+    They fold the input's and the output's half pixel into one offset, which rounds differently.
+    """
     return taps_around(multiply_add(axis.centre * (axis.ratio - ONE), outputs.astype(FLOAT32), axis.ratio))
 
 
 def of_floats(cpu: Build, p: Resize) -> ResizeKernel:
+    """The bilinear kernel for F32."""
+
     def body(*operands: Array) -> Array:
         *pixels, dy, dx = operands
         return vblend(pixels, dy, dx)
@@ -83,7 +90,7 @@ def of_floats(cpu: Build, p: Resize) -> ResizeKernel:
 
 
 def of_stored_values(cpu: Build, p: Resize) -> ResizeKernel:
-    """NHWC with one quantization, which then needs no attention."""
+    """The bilinear NHWC kernel for an output with the input's quantization, which blends the stored integers."""
     narrow = narrow_to(p.out.data_type)
 
     def body(*operands: Array) -> Array:
@@ -111,7 +118,10 @@ def blend_of_real_values(cpu: Build, rounding: Rounding, p: Resize) -> Loop:
 
 
 def requantizing(cpu: Build, p: Resize) -> ResizeKernel:
-    """NHWC with two quantizations. Lanes add the offset before they round, and the leftover loop after."""
+    """The bilinear NHWC kernel for an output with another quantization.
+
+    Its lanes add the zero point before they round, and its leftover loop after.
+    """
     out_offset = np.float32(zero_point(p.out))
     narrow = narrow_to(p.out.data_type)
 
@@ -126,13 +136,14 @@ def requantizing(cpu: Build, p: Resize) -> ResizeKernel:
 
 
 def of_planes(cpu: Build, p: Resize) -> ResizeKernel:
-    """NCHW."""
+    """The bilinear kernel for 8-bit NCHW, which is scalar code that blends real values."""
     citation = "CpuScaleKernel.cpp: scale_bilinear_qasymm_nchw"
     element = blend_of_real_values(cpu, scalar.round_away, p)
     return ResizeKernel("NCHW bilinear", citation, element, lanes=1, taps=partial(bilinear_taps, cpu.multiply_add))
 
 
 def bilinear(cpu: Build, p: Resize) -> ResizeKernel:
+    """The bilinear kernel that the library picks for this type, layout and quantization."""
     p.require_one_alignment()
     if not p.quants:
         return of_floats(cpu, p)
@@ -142,7 +153,10 @@ def bilinear(cpu: Build, p: Resize) -> ResizeKernel:
 
 
 def nearest(p: Resize) -> ResizeKernel:
-    """The library only copies, which is a defect if the quantizations differ. Then `quantize`'s scalar code follows."""
+    """The kernel of a nearest resize, followed by `quantize`'s scalar code if the quantizations differ.
+
+    The library only copies even then, which is a defect.
+    """
     p.require_one_alignment()
     function = "nearest_neon_scale" if p.layout == "NHWC" else "scale_nearest_nchw"
     copy = copy_nearest(f"scale/neon/list.h: {function}")
@@ -154,6 +168,7 @@ def nearest(p: Resize) -> ResizeKernel:
 
 
 def entries_for(cpu: Build, verified: Verified) -> Iterator[Entry]:
+    """The entries of both kinds of resize, for one build of the library."""
     data_types = (*BYTE_TYPES, DataType.F32)
     yield from resize_entries("nearest", nearest, data_types, verified)
     yield from resize_entries("bilinear", partial(bilinear, cpu), data_types, verified)

@@ -29,6 +29,7 @@ def lane_distance(distance: Array) -> Array:
 
 
 def exponential(p: Softmax, lane_exp: Loop = vexp) -> Kernel:
+    """The kernel that computes exp(-beta * scale * distance), from each value's distance below its row's maximum."""
     per_step = np.maximum(-p.beta * p.quant.scale, np.float32(-1000))
 
     def body(distance: Array) -> Array:
@@ -41,13 +42,14 @@ def exponential(p: Softmax, lane_exp: Loop = vexp) -> Kernel:
 
 
 def add_lanes(sums: Array) -> Array:
-    """The four registers of four lanes are added in pairs, and then the lanes of that sum."""
+    """Add up 16 running sums in the library's order: its four registers in pairs, and then the four lanes."""
     registers = sums.reshape(*sums.shape[:-1], 4, 4)
     lanes = (registers[..., 0, :] + registers[..., 1, :]) + (registers[..., 2, :] + registers[..., 3, :])
     return np.asarray((lanes[..., 0] + lanes[..., 1]) + (lanes[..., 2] + lanes[..., 3]))
 
 
 def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
+    """The 8-bit kernel, which scales each exponential by 256 / the row's sum."""
     p.require_usual_output()
     lowest = np.float32(p.quant.data_type.min)
 

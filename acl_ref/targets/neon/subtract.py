@@ -18,7 +18,10 @@ SOURCE_16 = "sub/neon/qsymm16.cpp: sub_qsymm16_neon"
 
 
 def of_16_bits(p: PairQuants) -> Kernel:
-    """The compiler fuses one of the two products with the subtraction. A repeated input's is rounded beforehand."""
+    """The QSYMM16 kernel, which subtracts real values in float32.
+
+    The compiler fuses one of the two products with the subtraction. A repeated input's product is rounded beforehand.
+    """
 
     def body(a: Array, b: Array) -> Array:
         if p.repeated == "b":

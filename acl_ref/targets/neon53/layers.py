@@ -16,7 +16,10 @@ from .output_stage import fixed_point
 
 
 def requantize(narrow: Narrow, p: QuantizedLayer) -> Kernel:
-    """The stage runs inside the matrix kernels, where a partial vector is treated like a whole one."""
+    """The kernel that scales a layer's sums to its outputs.
+
+    It runs inside the matrix kernels, where a partial vector is treated like a whole one, so it has no leftover loop.
+    """
     stage, source = stage_of(p), "quantized.cpp: requantize_block_32"
     return replace(fixed_point(narrow, stage), source=source, leftover=None, monotonic=stage.cannot_wrap)
 

@@ -1,4 +1,4 @@
-"""The fixed-point stage, whose shift now rounds ties up. To 8 bits, its multiplication no longer rounds at all."""
+"""ACL 53.2's fixed-point stage. Its shift rounds ties up, and for 8-bit output its product is not rounded at all."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -23,7 +23,7 @@ high_multiply_down = alias("high_multiply_down", vqdmulh, "int32 a * b / 2**31, 
 
 
 def add_half_and_shift(s: Array, shift: PerChannel) -> Array:
-    """Ties go up, as in the lanes. But here the sum has only 32 bits, and wraps."""
+    """Shift right with ties up, as the leftover loop does it. Unlike in the lanes, adding the half can wrap."""
     half = (shift > 0) << (shift - (shift > 0))
     return scalar.shift_right(scalar.add(s, half if isinstance(half, int) else half.astype(s.dtype)), shift)
 
@@ -38,12 +38,15 @@ def rescale_once(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
 
 @standing_for(rescale)
 def scalar_rescale_once(s: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+    """`rescale_once` as the leftover loop does it."""
     left, right = left_and_right(shift)
     s = high_multiply_down(s if left is None else scalar.shift_left(s, left), multiplier)
     return s if right is None else add_half_and_shift(s, right)
 
 
 def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
+    """The 8-bit kernel that rescales each accumulator, adds the zero point, saturates, and clamps."""
+
     def body(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         v = rescale_once(acc, multiplier, shift)
         v = narrow(vadd(v, p.offset) if p.offset else v, p.dtype)
@@ -60,7 +63,7 @@ def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
 
 
 def _half_always_fits(p: Stage) -> bool:
-    """A product is no larger than the multiplier."""
+    """Whether the leftover loop's added half can never wrap. The high product is at most the multiplier."""
     return bool(np.all(np.abs(p.multiplier, dtype=float) + np.ldexp(0.5, p.shift) < 2**31))
 
 
@@ -74,12 +77,15 @@ def rescale_ties_up(v: Array, multiplier: PerChannel, shift: PerChannel) -> Arra
 
 @standing_for(rescale)
 def rescale_in_64_bits(s: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+    """`rescale_ties_up` with a 64-bit product, as the leftover loop of the 16-bit stage has it."""
     left, right = left_and_right(shift)
     s = scalar.multiply_high(s, multiplier, 0 if left is None else left)
     return s if right is None else add_half_and_shift(s, right)
 
 
 def fixed_point_16(p: Stage) -> Kernel:
+    """The fixed-point stage to QSYMM16, which has eight lanes and still rounds twice."""
+
     def body(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         v = vqmovn(rescale_ties_up(acc, multiplier, shift), p.dtype)
         return vclamp(v, *p.bounds) if p.bounds else v

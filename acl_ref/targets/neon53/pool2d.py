@@ -1,4 +1,4 @@
-"""A requantizing NHWC max pool now has an assembly kernel, which works in fixed point."""
+"""Pooling in ACL 53.2, which has a fixed-point assembly kernel for an NHWC max pool that requantizes."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,12 +17,14 @@ from .output_stage import rescale_ties_up
 
 
 def quantized(narrow: Narrow, p: Pooling) -> Kernel:
+    """The 8-bit kernel: that assembly kernel where it applies, and otherwise 24.11's."""
     if p.quants and p.requantizes and (p.layout, p.kind) == ("NHWC", "max"):
         return nhwc_requantizing_max(narrow, p, *p.quants)
     return neon.quantized(narrow, p)
 
 
 def nhwc_requantizing_max(narrow: Narrow, p: Pooling, source: Quant, out: Quant) -> Kernel:
+    """The kernel that converts each window's maximum to the output's quantization, in fixed point."""
     source_scale, out_scale = scale_pair(source, out)
     multiplier, shift = split_one(float(source_scale / out_scale))
 

@@ -1,4 +1,4 @@
-"""As in 24.11, with a new kernel for a scale per channel."""
+"""Quantization in ACL 53.2, which is 24.11's with a vector kernel for a scale for each channel."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ from ..target import Entry
 
 
 def per_channel(p: Quantization) -> Kernel:
-    """Ties go away from zero in the lanes, and to even in the leftover loop."""
+    """The kernel for a scale for each channel. Ties go away from zero in the lanes, and to even in the leftover."""
     dtype = p.out.data_type.dtype
 
     def body(v: Array, scale: Value) -> Array:

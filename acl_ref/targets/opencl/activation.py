@@ -28,7 +28,10 @@ def leaky_relu(alpha: np.float32, s: Array) -> Array:
 
 
 def float_function(p: Activation) -> Loop:
-    """activation_float_helpers.h. The order of min's and max's operands decides what becomes of NaN."""
+    """The activation function on float32 values, as activation_float_helpers.h has it.
+
+    The order of the operands of min and max decides what becomes of NaN.
+    """
     if p.function == "logistic":
         return partial(logistic, exp if p.width >= _NARROWEST_VECTOR else scalar_exp)
     if p.function == "tanh":
@@ -41,16 +44,19 @@ def float_function(p: Activation) -> Loop:
 
 
 def of_floats(p: Activation) -> Kernel:
+    """The kernel for F32 tensors."""
     return Kernel(f"float {p.function}", "activation_layer.cl: activation_layer", float_function(p), lanes=1)
 
 
 def in_floats(p: Activation) -> Kernel:
+    """The quantized kernel that dequantizes, applies the function in float32, and quantizes."""
     p.require_fixed_quant()
     citation = "activation_layer_quant.cl: activation_layer_quant_f32"
     return Kernel(p.function, citation, through_floats(float_function(p), p), lanes=1)
 
 
 def clamp_then_requantize(p: Activation) -> Kernel:
+    """The quantized kernel that clamps the stored input, and then converts it to the output's quantization."""
     bounds = stored_bounds(p.function, p.source)
     source_scale, out_scale = scale_pair(p.source, p.out)
     source_offset, out_offset = np.float32(zero_point(p.source)), np.float32(zero_point(p.out))

@@ -21,6 +21,7 @@ _OPERATIONS = {
 
 
 def quantized(sign: int, p: PairQuants) -> Kernel:
+    """The kernel that dequantizes both inputs, adds or subtracts in float32, and quantizes."""
     a_offset, b_offset = zero_point(p.a), zero_point(p.b)
     name, function, combine = _OPERATIONS[sign]
 
@@ -32,6 +33,7 @@ def quantized(sign: int, p: PairQuants) -> Kernel:
 
 
 def of_floats(sign: int, _: None) -> Kernel:
+    """The kernel for float tensors."""
     name, function, work_item = _OPERATIONS[sign]
     return Kernel(f"float {name}", f"elementwise_operation.cl: {function}", work_item, lanes=1)
 
@@ -44,6 +46,6 @@ def entries(sign: int = 1) -> Iterator[Entry]:
 
 
 def subtract_entries() -> Iterator[Entry]:
-    """Subtraction is addition's kernel with another operation. It also takes 16-bit input."""
+    """The entries of subtraction, which has addition's kernel with another operation, and also takes QSYMM16."""
     yield from entries(sign=-1)
     yield Entry(DataType.QSYMM16, DataType.QSYMM16, partial(quantized, -1), OPENCL)

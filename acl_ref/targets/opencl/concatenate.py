@@ -17,6 +17,7 @@ _COPY_CITATION = "concatenate.cl: concatenate_width"
 
 
 def of_bytes(p: Part | None) -> Kernel:
+    """The kernel for one 8-bit input: a copy, or a conversion by way of real values if its quantization differs."""
     if p is None:
         return copy(_COPY_CITATION)
 

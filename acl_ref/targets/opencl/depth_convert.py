@@ -12,6 +12,7 @@ from ..target import Entry
 
 
 def cast(entry: Entry, p: Conversion) -> Kernel:
+    """The OpenCL kernel for a Neon `entry`'s types, which is that kernel's leftover loop for every element."""
     direction = "up" if entry.source.dtype.itemsize < entry.out.dtype.itemsize else "down"
     return replace(entry.build(p).all_scalar(), source=f"cast.cl: cast_{direction}")
 

@@ -14,6 +14,8 @@ from ..target import Entry
 
 
 def dequantize(p: Dequantization) -> Kernel:
+    """The kernel that computes scale * (value - zero point)."""
+
     def work_item(s: Array, scale: Value) -> Array:
         real = real_value(s, zero_point(p.source), scale)
         return real if p.dtype == FLOAT32 else scalar.to_float(real, p.dtype)

@@ -14,6 +14,7 @@ from .output_stage import fixed_point
 
 
 def requantize(p: QuantizedLayer) -> Kernel:
+    """The kernel that scales a layer's sums to its outputs."""
     return fixed_point("gemmlowp.cl: gemmlowp_offset_contribution_quantize_down_fixedpoint", stage_of(p))
 
 

@@ -19,7 +19,7 @@ from ..target import Entry
 
 
 def _citation(this: Pass) -> str:
-    """The functions for the other axes, _z and _w, have the arithmetic of _y."""
+    """The library's function for a pass. Those for the other axes, _z and _w, have the arithmetic of _y."""
     return f"reduction_operation.cl: reduction_operation_{'x' if this.along_rows else 'y'}"
 
 
@@ -30,6 +30,8 @@ def integer_divide(total: Array, count: int) -> Array:
 
 
 def integer_pass(dtype: Dtype, this: Pass) -> MeanKernel:
+    """The kernel of one pass that averages stored integers, with a division that truncates."""
+
     def work_item(total: Array) -> Array:
         return scalar.saturate(integer_divide(total, this.length), dtype)
 
@@ -37,7 +39,7 @@ def integer_pass(dtype: Dtype, this: Pass) -> MeanKernel:
 
 
 def float_pass(out: Quant | None, this: Pass) -> MeanKernel:
-    """With `out`, the quantization layer follows the last pass."""
+    """The kernel of one pass over floats. With `out`, the last pass also quantizes its results."""
 
     def work_item(total: Array) -> Array:
         mean = scalar.divide(total, np.float32(this.length))
@@ -50,7 +52,10 @@ def float_pass(out: Quant | None, this: Pass) -> MeanKernel:
 
 
 def quantized(p: Mean) -> Kernel:
-    """CLReduceMean.cpp: configure. With one quantization the stored integers are averaged; with two, real values."""
+    """The kernel of an 8-bit mean (CLReduceMean.cpp: configure).
+
+    It averages the stored integers if the output has the input's quantization, and otherwise real values.
+    """
     assert p.quants
     source, out = p.quants
     if source == out:
@@ -61,6 +66,7 @@ def quantized(p: Mean) -> Kernel:
 
 
 def of_floats(p: Mean) -> Kernel:
+    """The kernel of a float mean, with a pass for each axis."""
     return chained(p, partial(float_pass, None), FLOAT32)
 
 

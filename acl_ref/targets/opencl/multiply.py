@@ -14,6 +14,8 @@ from .real_values import quantize
 
 
 def quantized(p: PairQuants) -> Kernel:
+    """The kernel that dequantizes both inputs, multiplies in float32, and quantizes."""
+
     def work_item(a: Array, b: Array) -> Array:
         a, b = real_value(a, zero_point(p.a), p.a.scale), real_value(b, zero_point(p.b), p.b.scale)
         return quantize(scalar.multiply(a, b), p.out)
@@ -22,6 +24,7 @@ def quantized(p: PairQuants) -> Kernel:
 
 
 def of_floats(_: None) -> Kernel:
+    """The kernel for float tensors."""
     return Kernel("float multiply", "pixelwise_mul_float.cl: pixelwise_mul_float", scalar.multiply, lanes=1)
 
 

@@ -14,6 +14,7 @@ from ..target import Entry
 
 
 def integer_scale(p: Stage) -> Kernel:
+    """The kernel that computes ((acc + offset) * multiplier) >> shift."""
     p = without_equal_bounds(p)
 
     def work_item(acc: Array, multiplier: int, shift: int) -> Array:
@@ -26,6 +27,8 @@ def integer_scale(p: Stage) -> Kernel:
 
 
 def fixed_point(citation: str, p: Stage) -> Kernel:
+    """The kernel that rescales each accumulator, adds the zero point, saturates, and clamps to the bounds."""
+
     def work_item(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         s = scalar_rescale(acc, multiplier, shift)  # doubling_high_multiply, then rounding_shift
         s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
@@ -35,7 +38,7 @@ def fixed_point(citation: str, p: Stage) -> Kernel:
 
 
 def fixed_point_alone(p: Stage) -> Kernel:
-    """Unlike the stage that ends a layer, it ignores equal bounds."""
+    """The fixed-point stage as an operator of its own. Unlike the one that ends a layer, it ignores equal bounds."""
     return fixed_point("gemmlowp.cl: gemmlowp_output_stage_quantize_down_fixedpoint", without_equal_bounds(p))
 
 

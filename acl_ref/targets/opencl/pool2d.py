@@ -20,15 +20,18 @@ from .real_values import quantize
 
 @standing_for(average)
 def nhwc_average(total: Array, cells: Cells) -> Array:
+    """A window's mean in NHWC: a float32 division, with ties to even."""
     return scalar.round_even(scalar.divide(scalar.to_float(total), np.asarray(cells, FLOAT32)))
 
 
 @standing_for(average)
 def nchw_average(total: Array, cells: Cells) -> Array:
+    """A window's mean in NCHW: the sum times a float32 reciprocal, with ties to even."""
     return scalar.round_even(times_reciprocal(scalar.to_float(total), np.asarray(cells, FLOAT32)))
 
 
 def quantized(p: Pooling) -> Kernel:
+    """The 8-bit kernel. It rounds an average first, and requantizes afterwards."""
     assert p.quants
     source, out = p.quants
     mean = nhwc_average if p.layout == "NHWC" else nchw_average
@@ -45,6 +48,7 @@ def quantized(p: Pooling) -> Kernel:
 
 
 def of_floats(p: Pooling) -> Kernel:
+    """The kernel for float tensors."""
     layout = p.layout.lower()
     return floats.pooling(f"{layout}/pooling_layer.cl: pooling_layer_MxN_{layout}", p)
 

@@ -19,6 +19,7 @@ _CITATION = "quantization_layer.cl: quantization_layer"
 
 
 def from_float(p: Quantization) -> Kernel:
+    """The kernel that computes round(x / scale) + zero point, with ties to even."""
     offset = zero_point(p.out)
 
     def work_item(s: Array) -> Array:
@@ -29,7 +30,7 @@ def from_float(p: Quantization) -> Kernel:
 
 
 def from_half(p: Quantization) -> Kernel:
-    """Rows of eight or more divide in half precision, if the scale is a normal half."""
+    """The kernel for F16 input. Rows of eight or more divide in half precision, if the scale is a normal half."""
     scale, offset = p.out.scale.astype(FLOAT16), zero_point(p.out)
     if p.shape[-1:] < (8,) or not 2.0**-14 <= scale < np.inf:
         return from_float(p)
@@ -42,6 +43,7 @@ def from_half(p: Quantization) -> Kernel:
 
 
 def requantize(p: Requantization) -> Kernel:
+    """The kernel that converts 8 bits to another quantization, by round(value / scale + offset)."""
     scale, offset = folded(p)
 
     def work_item(s: Array) -> Array:

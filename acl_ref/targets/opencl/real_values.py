@@ -8,6 +8,6 @@ from ...formats import Quant, zero_point
 
 
 def quantize(s: Array, out: Quant) -> Array:
-    """The zero point is added before the rounding, so it can move a tie."""
+    """Quantize real values by round(s / scale + zero point). Added before the rounding, it can move a tie."""
     steps = scalar.add(scalar.divide(s, out.scale), np.float32(zero_point(out)))
     return scalar.saturate(scalar.round_even(steps), out.data_type.dtype)

@@ -29,18 +29,23 @@ def round_up(s: Array) -> Array:
 
 @hookable
 def printed_scale(scale: np.float32) -> np.float32:
-    """The kernel's source gets the scale with six decimals. It cancels, so 1 can stand in where that leaves 0."""
+    """The scale as the kernel gets it, printed into its source with six decimals.
+
+    The scale cancels out of the result, so 1 can stand in where the printing leaves 0.
+    """
     return np.float32(f"{scale:.6f}") or ONE
 
 
 def blend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
-    """Each pixel is multiplied by its column's weight, and then by its row's."""
+    """The weighted sum of four pixels. Each is multiplied by its column's weight, and then by its row's."""
     top, left = ONE - dy, ONE - dx
     across = [scalar.multiply(s, weight) for s, weight in zip(pixels, (left, dx, left, dx), strict=True)]
     return fused_sum(across, (top, top, dy, dy))
 
 
 def of_stored_values(p: Resize) -> ResizeKernel:
+    """The bilinear kernel that blends floats or stored integers, and truncates an integer result."""
+
     def work_item(*operands: Array) -> Array:
         *pixels, dy, dx = operands
         total = blend([as_float(s) for s in pixels], dy, dx)
@@ -52,6 +57,7 @@ def of_stored_values(p: Resize) -> ResizeKernel:
 
 
 def of_quantized_planes(p: Resize) -> ResizeKernel:
+    """The bilinear kernel for 8-bit NCHW, which blends real values and rounds up."""
     scale, offset = printed_scale(p.source.scale), zero_point(p.source)
 
     def work_item(*operands: Array) -> Array:
@@ -64,12 +70,14 @@ def of_quantized_planes(p: Resize) -> ResizeKernel:
 
 
 def bilinear(p: Resize) -> ResizeKernel:
+    """The bilinear kernel that the library picks for this type and layout."""
     p.require_one_alignment()
     p.require_same_quant()
     return of_quantized_planes(p) if p.quants and p.layout == "NCHW" else of_stored_values(p)
 
 
 def nearest(p: Resize) -> ResizeKernel:
+    """The kernel of a nearest resize, which copies."""
     p.require_one_alignment()
     p.require_same_quant()
     layout = p.layout.lower()

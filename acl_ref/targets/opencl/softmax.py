@@ -21,13 +21,14 @@ _CITATION = "softmax_layer.cl: softmax_x"
 
 
 def _vector_length(width: int) -> int:
-    """Short rows get shorter vectors."""
+    """How many lanes the kernel uses for a row of `width`. Short rows get shorter vectors."""
     if width >= LANES:
         return LANES
     return 8 if width >= 8 else 4
 
 
 def exponential(p: Softmax, lanes: int) -> Kernel:
+    """The kernel that computes exp(beta * (x - the row's maximum)) of the real values."""
     scale, offset = p.quant.scale, p.quant.offset
 
     def exponent(x: Array, maximum: Array) -> Array:
@@ -44,6 +45,7 @@ def exponential(p: Softmax, lanes: int) -> Kernel:
 
 
 def quantized(p: Softmax) -> Kernel:
+    """The 8-bit kernel, which divides each exponential by the row's sum / 256."""
     p.require_usual_output()
 
     def work_item(exponential: Array, total: Array) -> Array:

@@ -1,4 +1,4 @@
-"""AArch64's defects of multiplication, subtraction, concatenation and the mean. Two take another form here."""
+"""AArch64's defects of multiplication, subtraction and concatenation, with the outputs that Armv7 gives."""
 
 from .... import neon
 from ....call import Call
@@ -11,11 +11,13 @@ from ..neon import arithmetic as on_aarch64
 
 @another_model_of(on_aarch64.quantize_overflow, "multiply subtract concatenate")
 def quantize_overflow(call: Call) -> Variant | None:
+    """The overflow of a float that leaves int32, where Armv7 saturates in the lanes and in the leftover alike."""
     return overflowing_quantize(as_on_arm, as_on_arm) if is_quantized(call) else None
 
 
 @another_model_of(on_aarch64.broadcast_scale, "subtract")
 def broadcast_scale(call: Call) -> Variant | None:
+    """The repeated first input of a subtraction, read with the second input's scale, and not fused."""
     p = call.plan().parameters
     if not p or p.repeated != "a":
         return None

@@ -1,4 +1,4 @@
-"""A defect that 32-bit addresses give a second form."""
+"""A defect of deconvolution that gives other outputs with 32-bit addresses."""
 
 import numpy as np
 

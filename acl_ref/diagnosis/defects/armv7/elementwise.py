@@ -1,4 +1,4 @@
-"""Defects of AArch64 that take another form with Armv7's instructions."""
+"""Defects of AArch64 that give other outputs with Armv7's instructions."""
 
 from .... import neon
 from ....call import Call
@@ -11,11 +11,13 @@ from ..neon import elementwise as on_aarch64
 
 @another_model_of(on_aarch64.quantize_overflow, "quantize")
 def quantize_overflow(call: Call) -> Variant:
+    """The overflow of a float that leaves int32, where Armv7 saturates in the lanes and in the leftover alike."""
     return overflowing_quantize(as_on_arm, as_on_arm)
 
 
 @another_model_of(on_aarch64.broadcast_scale, "add")
 def broadcast_scale(call: Call) -> Variant | None:
+    """The repeated first input of an addition, read with the second input's scale, and not fused."""
     p = call.plan().parameters
     if p is None or p.repeated != "a":
         return None

@@ -10,6 +10,7 @@ from ..declaring import defect
 
 
 def flushed(values: Value) -> Array:
+    """Float32 values with the subnormal ones made 0."""
     v = np.asarray(values, FLOAT32)
     return np.where(np.abs(v) < FLOAT32_MIN_NORMAL, v * 0, v)
 

@@ -9,6 +9,7 @@ from ..neon import tiny_scales
 
 @another_model_of(tiny_scales.tiny_scale_overflow, "activation resize2d")
 def tiny_scale_overflow(call: Call) -> Variant | None:
+    """The overflow of a result at a tiny scale, together with that of a clamp's bounds."""
     if not is_quantized(call):
         return None
     return (

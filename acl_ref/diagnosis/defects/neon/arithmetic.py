@@ -18,12 +18,13 @@ _BATCH_AXIS = -4
 
 @another_model_of(elementwise.quantize_overflow, "multiply subtract concatenate")
 def quantize_overflow(call: Call) -> Variant | None:
+    """The overflow of a float that leaves int32, in the kernels that quantize a real result."""
     return overflowing_quantize(as_on_arm, by_way_of_int64) if is_quantized(call) else None
 
 
 @another_model_of(elementwise.quantize_overflow, "add subtract")
 def leftover_overflow(call: Call) -> Variant | None:
-    """The leftover loop of the 8-bit float kernel cuts lround's result to 32 bits."""
+    """The same overflow in the 8-bit float kernel's leftover loop, which cuts lround's result to 32 bits."""
 
     def lround(s: Array) -> Array:
         return np.where(np.abs(s) < 2.0**30, implementation(scalar.round_away)(s), by_way_of_int64(s))
@@ -33,6 +34,7 @@ def leftover_overflow(call: Call) -> Variant | None:
 
 @another_model_of(elementwise.broadcast_scale, "subtract")
 def broadcast_scale(call: Call) -> Variant | None:
+    """The repeated first input of a subtraction, read with the second input's scale."""
     p = call.plan().parameters
     if not p or p.repeated != "a":
         return None

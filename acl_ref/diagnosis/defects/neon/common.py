@@ -13,16 +13,18 @@ WITH_A_SECOND_IMAGE = "Add a copy of the image to the batch, and drop its output
 
 
 def by_loop(lanes: Array, leftover: Array) -> Array:
+    """Combine two outputs: `lanes` for the whole vectors of each row, and `leftover` for the rest."""
     width = lanes.shape[-1]
     return np.where(np.arange(width) < width - width % LANES, lanes, leftover)
 
 
 def within(actual: Array, shape: tuple[int, ...]) -> Array:
-    """The library's output without the extra windows of defect 5."""
+    """The library's output cut to `shape`, which drops the extra windows of defect 5."""
     return actual[tuple(map(slice, shape))]
 
 
 def window_of(call: Call) -> Window:
+    """The sliding window of a call that has one."""
     window = call.plan().window
     assert window
     return window
@@ -34,13 +36,15 @@ def filters_of(call: Call) -> Array:
 
 
 def from_nhwc(image: Array, layout: str) -> Array:
+    """A view of an NHWC image in `layout`."""
     return image.transpose(np.argsort(TO_NHWC[layout]))
 
 
 def undefined_lines(call: Call, rows: Array, columns: Array) -> Variant | None:
-    """The outputs in the marked rows and columns come from memory that the library does not own, or has not written.
+    """A variant that allows any value in the marked rows and columns of the output.
 
-    None if that leaves no output to recognise the defect by.
+    The library takes those from memory that it does not own, or has not written. The result is None if no line is
+    marked, or if no output is left to recognise the defect by.
     """
     undefined = from_nhwc((rows[:, None] | columns)[None, :, :, None], call["layout"])
 
@@ -51,7 +55,7 @@ def undefined_lines(call: Call, rows: Array, columns: Array) -> Variant | None:
 
 
 def as_another_call(call: Call, **changes: object) -> Variant:
-    """The call with other arguments. A float sum may then be off by as much as that call's terms allow."""
+    """A variant that gives the output of the call with other arguments, within that call's float bound."""
 
     def in_any_order(output: Array, actual: Array) -> Array:
         if actual.shape != output.shape:

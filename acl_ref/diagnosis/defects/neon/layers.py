@@ -30,7 +30,10 @@ def single_row(call: Call) -> Variant | None:
 
 
 def first_pixel_copied(call: Call) -> Variant | None:
-    """Follows depthwiseconv2d/generic/neon/impl.cpp, which limits each read to an offset that is then 0."""
+    """A variant that reads a one-row image as copies of its first pixel, or None for another input.
+
+    This follows depthwiseconv2d/generic/neon/impl.cpp, which limits each read to an offset that is then 0.
+    """
     x = as_nhwc(np.asarray(call["x"]), call["layout"])
     images, height, _, depth = x.shape
     if not ((call["layout"] == "NHWC" or depth == 1) and images == height == 1 and x.size):
@@ -55,17 +58,20 @@ def deconv_large_padding(call: Call) -> list[Variant]:
     if any(axis.stride > 1 for axis in window) or all(max(axis.before, axis.after) < axis.size for axis in window):
         return []
     blank = with_data(call["x"], np.full_like(np.asarray(call["x"]), offset_of(call["x"])))
-    forms = [as_another_call(call, x=blank)]
+    variants = [as_another_call(call, x=blank)]
     for overflow in (sums.row_sum_overflow, sums.pair_overflow):  # which padding alone can cause
-        forms += overflow.variants(call.replace(x=blank))
+        variants += overflow.variants(call.replace(x=blank))
     # Where the padding at the far end is the large one, the first windows start just below 2**31, and end past it.
     rows, columns = (np.arange(a.outputs) < (a.size - 1 - a.before if a.after >= a.size else 0) for a in window)
     first_unwritten = undefined_lines(call, rows, columns)
-    return forms + [form & first_unwritten for form in forms if first_unwritten]
+    return variants + [variant & first_unwritten for variant in variants if first_unwritten]
 
 
 def _overflowed_bounds(activation: str, quant: Quant) -> set[tuple[int, ...]]:
-    """The library has three ways to convert a bound to int32, none of which leaves room for the zero point."""
+    """The wrong (low, high) bounds that the library can derive from an activation at a tiny scale.
+
+    It has three ways to convert a bound to int32, and none leaves room for the zero point.
+    """
     steps = np.array(ACTIVATIONS[activation], np.float32) / quant.scale
     right = np.array(activation_bounds(activation, quant), INT32)
     found = set()

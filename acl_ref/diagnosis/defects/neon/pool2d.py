@@ -46,6 +46,7 @@ def nchw_stride(call: Call) -> Variant | None:
 
 
 def _has_assembly_kernel(call: Call) -> bool:
+    """Whether the library pools this call with one of its assembly kernels, which lack the single-row defect."""
     is_padded = any(axis.before or axis.after for axis in window_of(call))
     pads_uint8 = call["x"].dtype == np.uint8 and is_padded and not call["exclude_padding"]
     return call["layout"] == "NHWC" and not (call["kind"] == "l2" or call.plan().parameters.requantizes or pads_uint8)
@@ -63,6 +64,8 @@ def single_row(call: Call) -> Variant | None:
 
 
 def read_before_the_row(call: Call) -> Variant | None:
+    """A variant that allows any value after the first output of a (1, 1, 1, n) input, or None for another."""
+
     def edit(output: Array, actual: Array) -> Array:
         return np.concatenate([output[:, :, :1], within(actual, output.shape)[:, :, 1:]], 2)
 
@@ -71,6 +74,7 @@ def read_before_the_row(call: Call) -> Variant | None:
 
 
 def nan_ignored(call: Call) -> Variant | None:
+    """A variant of a float max pool that passes over NaN, or None if the input has none."""
     if is_quantized(call) or call["kind"] != "max" or not np.isnan(call["x"]).any():
         return None
     return changing(x=np.where(np.isnan(call["x"]), -np.inf, call["x"]))

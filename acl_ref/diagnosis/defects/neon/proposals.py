@@ -12,6 +12,7 @@ from ..declaring import defect
 
 
 def _tolerates_if_intersection_is_large(kept: Array, later: Array, p: ProposalOptions) -> Array:
+    """The library's test of whether a later box stays, which wrongly applies `min_size` to the intersection."""
     width, height = (proposals.shared_length(kept, later, axis) for axis in (0, 1))
     return np.asarray(implementation(proposals.tolerates)(kept, later, p) & (np.minimum(width, height) >= p.min_size))
 

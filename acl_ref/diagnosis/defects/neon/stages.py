@@ -1,4 +1,4 @@
-"""Defects of the output stages and of conversion. Neon shares two with the OpenCL rows that it shares."""
+"""Defects of the output stages and of conversion. Two are in OpenCL kernels that the Neon target borrows."""
 
 import numpy as np
 

@@ -28,7 +28,7 @@ _NO_POSITION = -1
 
 
 def _sums_off_by(call: Call, error: Callable[[], Array]) -> Variant:
-    """The call's own stage, on sums that are wrong by `error()`, which has the channels last."""
+    """A variant that runs the call's own stage on sums that are wrong by `error()`, which has the channels last."""
 
     def edit(output: Array, actual: Array) -> Array:
         job, layout = call.plan().work, call.get("layout")
@@ -128,7 +128,7 @@ def row_sum_overflow(call: Call) -> Variant | None:
 
 
 def _order_of_products(call: Call) -> Array:
-    """A filter's positions as the library lays them out."""
+    """The positions in a filter, in the order in which the library multiplies them."""
     shape = filters_of(call).shape[1:]
     positions = np.arange(np.prod(shape)).reshape(shape)
     if call["layout"] == "NCHW":
@@ -137,13 +137,13 @@ def _order_of_products(call: Call) -> Array:
 
 
 def _in_vectors(positions: Array) -> Array:
-    """With the last axis filled up to whole vectors."""
+    """`positions` with its last axis padded to whole vectors."""
     filling = [(0, 0)] * (positions.ndim - 1) + [(0, -positions.shape[-1] % LANES)]
     return np.pad(positions, filling, constant_values=_NO_POSITION)
 
 
 def _wrapped_pairs(inputs: InputChange, filters: Array, order: Array) -> Array:
-    """What each sum loses. Products 8 apart in a vector share an int16, which only twice -128 * -128 overflows."""
+    """How much each sum loses to overflow. Products 8 apart share an int16, which two of -128 * -128 overflow."""
     first, second = _in_vectors(order).reshape(-1, 2, LANES // 2).swapaxes(0, 1).reshape(2, -1)
     in_filters = (filters[..., first] == -128) & (filters[..., second] == -128) & (second != _NO_POSITION)
     in_any_filter = in_filters.reshape(-1, len(first)).any(0)

@@ -19,7 +19,7 @@ ToInt32 = Callable[[Array], Array]  # of a float that int32 may not hold
 
 
 def wrapping_bounds(convert: ToInt32) -> Variant:
-    """A clamp's ends, quantized without saturation."""
+    """A variant in which a clamp's bounds are converted to int32 by `convert`, and so can wrap."""
 
     def bounds(clamp: str, quant: Quant) -> tuple[float, float]:
         steps = np.array(CLAMPS[clamp], FLOAT32) / quant.scale

@@ -22,6 +22,7 @@ _ROUNDINGS, _ROUNDINGS_PER_CHANNEL = 1024, 4
 
 
 def may_use_winograd(call: Call, least_depth: int = _LEAST_DEPTH) -> bool:
+    """Whether the library can pick Winograd's transform for this call, by its type, kernel size and depth."""
     plan, (_, height, width, depth) = call.plan(), filters_of(call).shape
     # A deconvolution becomes a convolution of the upsampled input, with stride 1.
     is_dense = plan.transposed or all(axis.stride == axis.dilation == 1 for axis in window_of(call))
@@ -55,6 +56,8 @@ def _transform_error(call: Call, margin: int | None) -> Array:
 
 
 def allowing_transform_error(call: Call, margin: int | None) -> Edit:
+    """An edit that accepts each output that is within the rounding error of a convolution by a transform."""
+
     def edit(output: Array, actual: Array) -> Array:
         return np.where(np.abs(actual.astype(FLOAT64) - output) <= _transform_error(call, margin), actual, output)
 

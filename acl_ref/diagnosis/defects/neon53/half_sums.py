@@ -10,15 +10,21 @@ from ..neon.common import within
 
 
 def with_half_sums(defect: Cause) -> Cause:
-    return replace(defect, variants=lambda call: [_summed_in_halves(call, form) for form in defect.variants(call)])
+    """The same defect, also allowing for the errors of a half-precision sum in an F16 call."""
+
+    def variants(call: Call) -> list[Variant]:
+        return [_summed_in_halves(call, variant) for variant in defect.variants(call)]
+
+    return replace(defect, variants=variants)
 
 
-def _summed_in_halves(call: Call, form: Variant) -> Variant:
+def _summed_in_halves(call: Call, variant: Variant) -> Variant:
+    """`variant` with the errors of a half-precision sum allowed, if the call has such a sum."""
     if not half_precision_sum.variants(call):
-        return form
+        return variant
 
     def edit(output: Array, actual: Array) -> Array:
-        (in_halves,) = half_precision_sum.variants(form.rewrite(call) if form.rewrite else call)
+        (in_halves,) = half_precision_sum.variants(variant.rewrite(call) if variant.rewrite else call)
         return in_halves.edits[0](output, within(actual, output.shape))
 
-    return replace(form, edits=(edit, *form.edits))
+    return replace(variant, edits=(edit, *variant.edits))

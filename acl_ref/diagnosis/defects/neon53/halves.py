@@ -12,6 +12,7 @@ _HALF_LANES = 8
 
 
 def _pools_nhwc_halves(call: Call, kind: str) -> bool:
+    """Whether the call is an F16 pool of this kind in NHWC."""
     return (call["kind"], call["layout"], call.plan().output.dtype) == (kind, "NHWC", FLOAT16)
 
 

@@ -8,4 +8,5 @@ from ..neon import pool2d
 
 @another_model_of(pool2d.single_row, "pool2d")
 def single_row(call: Call) -> list[Variant]:
+    """The read before a single row, which an NHWC max pool no longer has."""
     return [] if (call["layout"], call["kind"]) == ("NHWC", "max") else pool2d.single_row.variants(call)

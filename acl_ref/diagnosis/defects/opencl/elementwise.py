@@ -15,4 +15,5 @@ def quantize_overflow(call: Call) -> list[Variant]:
 
 @another_model_of(stages.shift_range, "output_stage")
 def shift_range(call: Call) -> Variant | None:
+    """A shift outside 0 to 31, which OpenCL takes without its sign and modulo 32."""
     return changing(shift=abs(call["shift"]) % 32) if stages.shift_range.variants(call) else None

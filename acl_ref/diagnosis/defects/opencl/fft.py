@@ -17,6 +17,7 @@ def _filters_in_a_group(call: Call) -> int:
 
 
 def _uses_fft(call: Call) -> bool:
+    """Whether the library convolves this call by the Fourier transform."""
     _, height, width, depth = filters_of(call).shape
     keeps_size = all(
         axis.before == axis.after == height // 2 and axis.outputs == axis.length and axis.dilation == 1

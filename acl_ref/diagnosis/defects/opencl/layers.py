@@ -28,6 +28,7 @@ def tiny_multiplier(call: Call) -> Variant | None:
 
 @another_model_of(winograd.winograd_error, "conv2d deconv2d")
 def winograd_error(call: Call) -> Variant | None:
+    """The rounding errors of Winograd's transform, which OpenCL uses from a smaller depth in NHWC."""
     applies = winograd.may_use_winograd(call, least_depth=8 if call["layout"] == "NHWC" else 16)
     return Variant(edits=(winograd.allowing_transform_error(call, winograd.TILE_MARGIN),)) if applies else None
 
@@ -45,7 +46,7 @@ def depthwise_padding(call: Call) -> Variant | None:
 
 
 def _upsamples_first(call: Call) -> bool:
-    """Follows CLDeconvolutionLayer.cpp: get_deconvolution_method."""
+    """Whether the library upsamples and then convolves, as CLDeconvolutionLayer.cpp: get_deconvolution_method decides."""
     if is_quantized(call) and call["weights"].quant.per_channel:
         return True
     has_many_filters = not is_quantized(call) and len(filters_of(call)) > _MOST_FILTERS_FOR_DIRECT_F32

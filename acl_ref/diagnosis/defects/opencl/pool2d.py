@@ -18,6 +18,8 @@ from ..neon.common import window_of, within
 
 
 def _opencl_divisor(call: Call) -> Variant:
+    """A variant that counts an average's positions as OpenCL does, which is wrong at the bottom and right edges."""
+
     def cells(window: Window, block: Block, exclude_padding: bool) -> int | Array:
         after = [axis.before if call["layout"] == "NCHW" else axis.size for axis in window]
         rows, columns = (axis._replace(after=more) for axis, more in zip(window, after, strict=True))
@@ -28,6 +30,7 @@ def _opencl_divisor(call: Call) -> Variant:
 
 @another_model_of(pool2d.average_padding, "pool2d")
 def average_padding(call: Call) -> Variant | None:
+    """Padding counted as raw 0, together with OpenCL's miscount of the positions at an edge."""
     return RAW_ZERO_PADDING & _opencl_divisor(call) if pool2d.average_padding.variants(call) else None
 
 
@@ -80,6 +83,8 @@ def image_sized_window(call: Call) -> Variant | None:
 
 @another_model_of(pool2d.max_pool_nan, "pool2d")
 def max_pool_nan(call: Call) -> list[Variant]:
+    """A max pool that passes over NaN, with either result for a window of nothing but NaN."""
+
     def nothing_but_nan(output: Array, actual: Array) -> Array:
         """The kernel for 2x2 in NHWC starts from an input, and the others from minus infinity."""
         return np.where(np.isneginf(output) & np.isnan(within(actual, output.shape)), np.nan, output)
@@ -90,6 +95,8 @@ def max_pool_nan(call: Call) -> list[Variant]:
 
 @another_model_of(pool2d.scale_overflow, "pool2d")
 def scale_overflow(call: Call) -> Variant | None:
+    """The overflow of a result at a huge scale ratio, as PoCL on x86-64 converts it."""
+
     def round_even(s: Array) -> Array:
         return np.where(np.abs(s) < 2.0**30, implementation(scalar.round_even)(s), as_on_x86(s))
 
