@@ -44,7 +44,7 @@ class ArithmeticLayer:
     def __init__(self, layer: Layer, work: Arithmetic, target: str) -> None:
         self._inputs, self._work, self._target = layer.inputs, work, target
         self._operator = operator_named(work.operator)
-        self._shapes = [work.operand_shape or info.shape for info in layer.inputs]
+        self._shapes = [work.operand_shape or layer.inputs[0].shape, *(info.shape for info in layer.inputs[1:])]
         self._plan = self._planned(self._shapes)
         self._check_output(layer)
         self.output_shape: Shape = work.output_shape or self._plan.output.shape
@@ -85,6 +85,8 @@ class ArithmeticLayer:
             raise bad_value("the output's quantization", stated, repr(result.quant))
 
     def _runner(self, count: int) -> Runner:
+        if self._work.has_run_time_weights:
+            return lambda stacks: np.stack([self.call(own).output() for own in zip(*_filled(stacks, count), strict=True)])
         if count == 1:
             return _running(self._plan, self._shapes)
         work = self._plan.work

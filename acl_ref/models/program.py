@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..call import Call
 from ..checks import Array
 from ..errors import AclRefError
 from . import memory
@@ -38,10 +39,17 @@ class Program:
     def can_run(self, layer: Layer, known: Stacks) -> bool:
         return layer.index in self.steps and all(info.number in known for info in layer.inputs)
 
+    def call_of(self, layer: Layer, known: Stacks) -> Call | None:
+        """The layer as a call on the first of its known inputs. None if it calls no operator, or cannot run."""
+        planned = self.steps.get(layer.index)
+        if not (isinstance(planned, ArithmeticLayer) and self.can_run(layer, known)):
+            return None
+        return planned.call([known[info.number][0, ...] for info in layer.inputs])
+
     def run_layer(self, layer: Layer, known: Stacks) -> None:
         """Add the layer's outputs to what is `known`."""
         results = self.steps[layer.index].run([known[info.number] for info in layer.inputs])
-        for info, result in zip(layer.outputs, results, strict=True):
+        for info, result in zip(layer.results, results, strict=True):
             known[info.number] = result
 
     @cached_property
@@ -50,7 +58,7 @@ class Program:
         needed = {info.number for info in self.outputs} | self.constants.keys()
         schedule = []
         for layer in reversed(self.layers):
-            written = set(_numbers(layer.outputs))
+            written = set(_numbers(layer.results))
             if written & needed - self.constants.keys():
                 schedule.append((layer, sorted({*_numbers(layer.inputs), *written} - needed)))
                 needed.update(_numbers(layer.inputs))
