@@ -10,32 +10,48 @@ from ..engine.job import as_one_row
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
 from ..geometry import Shape
-from ..parameters.activation import CLAMPS, FIXED_QUANTS, FUNCTIONS, TANH_SERIES_END, Activation
+from ..parameters.activation import ALL_FUNCTIONS, CLAMPS, FIXED_QUANTS, TANH_SERIES_END, Activation, FunctionName
 from ..plan import Plan, one_output
 from .common.arguments import float_or_quantized, output_quant
 from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, real_at
 from .common.float_sum import FloatSum
 
-# Roundings of half an ulp. OpenCL allows the most: 3 ulp for exp, 2.5 for a division and 5 for tanh.
-_ROUNDINGS = {"logistic": 12, "tanh": 10, "hard_swish": 4}
+# How many roundings of half an ulp a float result may be off. OpenCL allows the most:
+# 3 ulp for exp, 2.5 for a division and 5 for tanh.
+_ROUNDINGS = {"logistic": 12, "tanh": 10, "hard_swish": 4, "exp": 6}
+_LARGEST_EXPONENT = 500  # whose exponential is far past float32, and still within float64 in steps of any scale
 
 
 @returns_like_x
 def activation(
-    x: TensorLike, function: str, *, quant: Quant | None = None, alpha: float | None = None, target: TargetName = "neon"
+    x: TensorLike,
+    function: FunctionName,
+    *,
+    quant: Quant | None = None,
+    alpha: float | None = None,
+    target: TargetName = "neon",
 ) -> Plan[Activation]:
-    """A function of each element's real value.
+    """Apply a function to the real value of each element.
 
-    - "logistic": 1 / (1 + exp(-x))
-    - "tanh"
-    - "hard_swish": x * clamp(x + 3, 0, 6) / 6
-    - "leaky_relu": x above zero, and alpha * x below
-    - "relu", "relu6", "relu_n1_to_1": a clamp to [0, inf), [0, 6] and [-1, 1]
+    Args:
+        x: A QTensor or an array of floats.
+        function: "logistic" is 1 / (1 + exp(-x)). "hard_swish" is x * clamp(x + 3, 0, 6) / 6. "leaky_relu" is x above
+            zero and alpha * x below. "relu", "relu6" and "relu_n1_to_1" clamp to [0, inf), [0, 6] and [-1, 1]. There
+            are also "tanh" and, on the TFLite targets, "exp", "sqrt", "rsqrt" (which is 1 / sqrt(x)) and "abs".
+        quant: The output's quantization, of x's type. By default it is x's, except that logistic's spans [0, 1) and
+            tanh's [-1, 1). Most targets take no other for those two.
+        alpha: The slope below zero. "leaky_relu" needs it, and no other function takes it.
+        target: The runtime whose arithmetic to follow.
 
-    Without `quant` the output has the input's quantization, except that logistic's spans [0, 1) and tanh's [-1, 1).
+    Returns:
+        A QTensor for a QTensor, and otherwise floats, in x's shape.
+
+    Raises:
+        TypeError: The target lacks the function for this type.
+        ValueError: `function` is unknown, `alpha` is missing or not wanted, or the target cannot give `quant`.
     """
-    source, function = float_or_quantized("x", x), checks.choice("function", function, FUNCTIONS)
+    source, function = float_or_quantized("x", x), checks.choice("function", function, ALL_FUNCTIONS)
     entry = dispatch.entry(target, "activation", source.data_type, source.data_type, ("x", "x"), function)
     out = output_quant(FIXED_QUANTS.get((function, source.data_type)) if quant is None else quant, source)
     quants = (source.quant, out) if source.quant and out else None
@@ -56,6 +72,7 @@ def _checked_alpha(alpha: object, function: str) -> np.float32:
 
 
 def _exact_function(p: Activation, x: Number) -> Number:
+    """The function's value at a real number, by its definition."""
     if p.function == "logistic":
         smaller = math.exp(-abs(float(x)))  # cannot overflow
         return (1 if x >= 0 else smaller) / (1 + smaller)
@@ -65,6 +82,13 @@ def _exact_function(p: Activation, x: Number) -> Number:
         return x * min(max(x + 3, 0), 6) / 6
     if p.function == "leaky_relu":
         return x if x > 0 else x * number(p.alpha)
+    if p.function == "abs":
+        return -x if x < 0 else x
+    if p.function == "exp":
+        return math.exp(min(x, _LARGEST_EXPONENT))
+    if p.function in ("sqrt", "rsqrt"):
+        root = math.nan if x < 0 else math.sqrt(x)
+        return root if p.function == "sqrt" else 1 / root if root else math.inf
     low, high = map(number, CLAMPS[p.function])
     return min(max(x, low), high)
 
@@ -74,6 +98,7 @@ def _exact(plan: Plan[Activation], index: Shape) -> Number:
 
 
 def _float_sum(plan: Plan[Activation], arguments: Arguments) -> FloatSum | None:
+    """What bounds the error of a float function that maths libraries compute differently; None for the rest."""
     p = plan.parameters
     if p.quants or p.function not in _ROUNDINGS:
         return None
@@ -85,4 +110,4 @@ def _float_sum(plan: Plan[Activation], arguments: Arguments) -> FloatSum | None:
     return FloatSum(value, magnitude, _ROUNDINGS[p.function])
 
 
-OPERATOR = Operator(activation, ("x",), _exact, choices={"function": FUNCTIONS}, float_sum=_float_sum)
+OPERATOR = Operator(activation, ("x",), _exact, choices={"function": ALL_FUNCTIONS}, float_sum=_float_sum)

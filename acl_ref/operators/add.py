@@ -24,11 +24,29 @@ def add(
     max_bound: float | None = None,
     target: TargetName = "neon",
 ) -> Plan[PairQuants | None]:
-    """a + b with NumPy's broadcasting, saturated. The output has a's quantization unless `quant` is given."""
+    """Add the real values of two tensors, element by element. A quantized result saturates.
+
+    Args:
+        a: A QTensor or an array of floats.
+        b: A tensor of a's type, whose shape broadcasts with a's as in NumPy.
+        quant: The output's quantization, of a's type. By default it is a's.
+        activation: A fused clamp of the real result: "relu", "relu6" or "relu_n1_to_1".
+        min_bound: The lowest stored value of the result.
+        max_bound: The highest stored value of the result.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for QTensors, and otherwise floats, in the shape that the inputs broadcast to.
+
+    Raises:
+        TypeError: The inputs' types differ, or the target does not take them.
+        ValueError: The shapes do not broadcast, a bound is out of range, or the scales are too far apart.
+    """
     return with_checked_ratios(plan_pairwise("add", a, b, quant, (activation, min_bound, max_bound), target))
 
 
 def with_checked_ratios(plan: Plan[PairQuants | None]) -> Plan[PairQuants | None]:
+    """The plan of an addition or subtraction, or an error if an input's scale is vastly larger than the output's."""
     p = plan.parameters
     if p and max(float(p.a.scale), float(p.b.scale)) > MAX_SCALE_RATIO * float(p.out.scale):
         raise bad_value("quant.scale", p.out.scale, "at least 2**-100 times the inputs' scales")

@@ -5,6 +5,7 @@ from ..formats import Quant, TensorLike
 from ..geometry import Shape
 from ..parameters.pairwise import PairQuants
 from ..plan import Plan
+from ..targets import target_named
 from .common.definition import Operator, returns_like_a
 from .common.exact import Number, in_steps, real_at
 from .common.pairwise import plan_pairwise
@@ -22,9 +23,27 @@ def multiply(
     max_bound: float | None = None,
     target: TargetName = "neon",
 ) -> Plan[PairQuants | None]:
-    """a * b with NumPy's broadcasting, saturated. The output has a's quantization unless `quant` is given."""
+    """Multiply the real values of two tensors, element by element. A quantized result saturates.
+
+    Args:
+        a: A QTensor or an array of floats.
+        b: A tensor of a's type, whose shape broadcasts with a's as in NumPy.
+        quant: The output's quantization. By default it is a's. It has a's type, except that the TFLite targets also
+            go from QSYMM16 to 8 bits.
+        activation: A fused clamp of the real result: "relu", "relu6" or "relu_n1_to_1".
+        min_bound: The lowest stored value of the result.
+        max_bound: The highest stored value of the result.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for QTensors, and otherwise floats, in the shape that the inputs broadcast to.
+
+    Raises:
+        TypeError: The inputs' types differ, or the target does not take them.
+        ValueError: The shapes do not broadcast, a bound is out of range, or the scales are too far apart.
+    """
     plan = plan_pairwise("multiply", a, b, quant, (activation, min_bound, max_bound), target)
-    if p := plan.parameters:
+    if (p := plan.parameters) and not target_named(target).takes_any_scale:
         require_moderate_scales({"a.quant": p.a, "b.quant": p.b, "quant": p.out})
     return plan
 

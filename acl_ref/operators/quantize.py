@@ -17,9 +17,21 @@ Parameters = Quantization | Requantization
 
 @returns_qtensor
 def quantize(x: TensorLike, quant: Quant, *, target: TargetName = "neon") -> Plan[Parameters]:
-    """round(x / scale) + offset, saturated. `x` is a float array, or a QTensor to requantize.
+    """Turn real numbers into stored integers: round(x / scale) + offset, saturated.
 
-    Infinities saturate and NaN gives the zero point.
+    Infinities saturate, and NaN gives the zero point. The target decides how ties are rounded.
+
+    Args:
+        x: An array of floats, or a QTensor to requantize.
+        quant: The result's type, scale and zero point.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor in x's shape.
+
+    Raises:
+        TypeError: `quant` is not a Quant, or the target cannot convert between the two types.
+        ValueError: `quant` has a scale for each channel, and they fit no axis of x.
     """
     source = float_or_quantized("x", x)
     if not isinstance(quant, Quant):
@@ -28,7 +40,7 @@ def quantize(x: TensorLike, quant: Quant, *, target: TargetName = "neon") -> Pla
     shape = source.data.shape
     p = Requantization(source.quant, quant) if source.quant else Quantization(quant, shape)
     kernel = dispatch.kernel(entry, p)
-    # The library joins a tensor's rows into one. If scales run along an axis, its vector kernel joins each channel's.
+    # ACL treats a whole tensor as one row. With a scale for each channel, each channel's elements are one row.
     job = (by_rows if quant.per_channel else as_one_row)(kernel, entry.out.dtype, source.dtype, shape, source.data)
     if isinstance(p, Quantization) and quant.per_channel and kernel.leftover:
         planes = p.planes

@@ -13,13 +13,14 @@ from ..geometry import Shape
 from ..kernel import SoftmaxKernel
 from ..parameters.softmax import OUTPUT_QUANTS, Softmax
 from ..plan import Plan, one_output
+from ..targets import target_named
 from .common.arguments import float_or_quantized
 from .common.definition import Arguments, Operator, returns_like_x
 from .common.exact import Number, in_steps, number, scale_at
 from .common.float_sum import FloatSum
 from .common.scales import output_quant_of_any_type
 
-MAX_EXPONENT_STEP = 2.0**16
+MAX_EXPONENT_STEP = 2.0**16  # the largest beta * scale
 
 
 @returns_like_x
@@ -50,7 +51,7 @@ def softmax(
     if source.data.ndim == 0:
         raise bad_value("x.shape", (), "at least one-dimensional")
     p = Softmax(source.quant, out, out_type.dtype, checks.real("beta", beta, 0), source.data.shape[-1])
-    if p.source and p.beta * p.source.scale > MAX_EXPONENT_STEP:
+    if p.source and p.beta * p.source.scale > MAX_EXPONENT_STEP and not target_named(target).takes_any_scale:
         raise bad_value("beta * x.quant.scale", p.beta * p.source.scale, "at most 65536")
     kernel = dispatch.kernel(entry, p)
     assert isinstance(kernel, SoftmaxKernel)
@@ -65,6 +66,7 @@ def _exact(plan: Plan[Softmax], index: Shape) -> Number:
 
 
 def _float_sum(plan: Plan[Softmax], arguments: Arguments) -> FloatSum | None:
+    """What bounds the rounding error of a float softmax; None for a quantized one, which is exact."""
     p = plan.parameters
     if p.source:
         return None
@@ -79,6 +81,7 @@ def _float_sum(plan: Plan[Softmax], arguments: Arguments) -> FloatSum | None:
 
 
 def _describe(plan: Plan[Softmax], index: Shape, loaded: Operands) -> list[str]:
+    """The opening lines of a trace: the element, its row's maximum, its exponential and the row's sum."""
     row = plan.operands["x"].data[index[:-1]]
     lines = [
         f"x = {row[index[-1]].item():.9g}, row maximum {row.max()!s}",

@@ -22,7 +22,24 @@ def subtract(
     max_bound: float | None = None,
     target: TargetName = "neon",
 ) -> Plan[PairQuants | None]:
-    """a - b with NumPy's broadcasting, saturated. The output has a's quantization unless `quant` is given."""
+    """Subtract b's real values from a's, element by element. A quantized result saturates.
+
+    Args:
+        a: A QTensor or an array of floats.
+        b: A tensor of a's type, whose shape broadcasts with a's as in NumPy.
+        quant: The output's quantization, of a's type. By default it is a's.
+        activation: A fused clamp of the real result: "relu", "relu6" or "relu_n1_to_1".
+        min_bound: The lowest stored value of the result.
+        max_bound: The highest stored value of the result.
+        target: The runtime whose arithmetic to follow.
+
+    Returns:
+        A QTensor for QTensors, and otherwise floats, in the shape that the inputs broadcast to.
+
+    Raises:
+        TypeError: The inputs' types differ, or the target does not take them.
+        ValueError: The shapes do not broadcast, a bound is out of range, or the scales are too far apart.
+    """
     return with_checked_ratios(plan_pairwise("subtract", a, b, quant, (activation, min_bound, max_bound), target))
 
 

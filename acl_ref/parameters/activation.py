@@ -1,6 +1,6 @@
 """The parameters of an activation function's kernel."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -9,8 +9,12 @@ from ..errors import bad_value
 from ..formats import DataType, Quant
 from .clamps import ACTIVATIONS
 
-CLAMPS = ACTIVATIONS  # those that other operators can fuse
-FUNCTIONS = ("logistic", "tanh", "hard_swish", "leaky_relu", *CLAMPS)
+CLAMPS = ACTIVATIONS  # the functions that only clamp. Other operators can fuse these.
+FUNCTIONS = ("logistic", "tanh", "hard_swish", "leaky_relu", *CLAMPS)  # those that ACL's targets have
+FunctionName: TypeAlias = Literal[
+    "logistic", "tanh", "hard_swish", "leaky_relu", "relu", "relu6", "relu_n1_to_1", "exp", "sqrt", "rsqrt", "abs"
+]
+ALL_FUNCTIONS: tuple[FunctionName, ...] = get_args(FunctionName)
 
 # These two have a range that no input changes, so the runtimes fix their output's quantization to span it.
 FIXED_QUANTS = {
@@ -29,7 +33,7 @@ class Activation(NamedTuple):
     alpha: np.float32  # leaky_relu's slope below zero
     quants: tuple[Quant, Quant] | None  # the input's and the output's
     dtype: Dtype
-    width: int  # of the last axis
+    width: int  # the length of the last axis
 
     @property
     def source(self) -> Quant:
@@ -42,7 +46,7 @@ class Activation(NamedTuple):
         return self.quants[1]
 
     def require_fixed_quant(self) -> None:
-        """For a kernel that takes no other, if the function has one."""
+        """Refuse any output quantization but the one in `FIXED_QUANTS`, for a kernel that has that one built in."""
         fixed = FIXED_QUANTS.get((self.function, self.out.data_type), self.out)
         if self.out != fixed:
             raise bad_value("quant", self.out, f"None or {fixed} for {self.function} on this target")

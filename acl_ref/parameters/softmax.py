@@ -11,6 +11,7 @@ from ..formats import BYTE_TYPES, DataType, Quant
 # By the output's type: the quantization that spans the probabilities from 0 to 1. Most kernels can give no other.
 OUTPUT_QUANTS = {data_type: Quant(data_type, 1 / 256, data_type.min) for data_type in BYTE_TYPES}
 OUTPUT_QUANTS[DataType.QSYMM16] = Quant(DataType.QSYMM16, 2.0**-15)
+OUTPUT_QUANTS[DataType.QASYMM16_SIGNED] = Quant(DataType.QASYMM16_SIGNED, 2.0**-16, -32768)
 
 
 class Softmax(NamedTuple):

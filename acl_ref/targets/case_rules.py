@@ -12,6 +12,8 @@ class CaseRules(NamedTuple):
     symmetric_weights: bool = False
     # Multipliers are from 2**30 to 2**31 - 1. Those for each channel come from float32 scales, and so have 24 bits.
     multipliers_from_scales: bool = False
+    # Logistic, tanh and softmax take any output quantization, and not only the one that spans their range.
+    any_output_quant: bool = False
     longest_softmax_row: int = 1001
     # By operator, pins that hold unless the user gives others.
     pins: Mapping[str, Mapping[str, object]] = MappingProxyType({})

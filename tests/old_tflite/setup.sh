@@ -1,16 +1,14 @@
 #!/usr/bin/env bash
 # Installs the older TFLite runtimes that judge the targets litert-2.3 and tflite-micro-2026.09.
-# Each goes into a folder of its own, without its dependencies: it borrows NumPy from the Python that runs the tests.
+# They get a Python environment of their own, because they have the same package names as the current runtimes.
+# Needs micromamba: TFLite Micro's wheels of that time load only in Python 3.13, whatever their tags say.
 set -euo pipefail
 folder=${ACL_REF_OLD_TFLITE:-$HOME/.cache/acl_ref/old_tflite}
+[[ -e $folder/ready ]] && exit
 
-install() {
-    local target=$1 wheel=$2
-    [[ -d $folder/$target ]] && return
-    rm -rf "$folder/$target.partial"
-    "${PYTHON:-python3}" -m pip install -q --no-deps --target "$folder/$target.partial" "$wheel"
-    mv "$folder/$target.partial" "$folder/$target"
-}
-
-install litert-2.3 ai-edge-litert==2.3.0
-install tflite-micro-2026.09 tflite-micro==0.dev20260919001438
+rm -rf "${folder:?}/python"
+micromamba create -q -y -p "$folder/python" -c conda-forge python=3.13 pip
+# Without their dependencies, among which is the whole of TensorFlow. The interpreters need only those named here.
+"$folder/python/bin/python" -m pip install -q --no-deps \
+    ai-edge-litert==2.3.0 tflite-micro==0.dev20260919001438 numpy flatbuffers tflite
+touch "$folder/ready"

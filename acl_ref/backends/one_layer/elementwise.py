@@ -7,23 +7,54 @@ import numpy as np
 
 from ...call import Call
 from ...formats import DataType, Quant
+from ...targets import target_named
 from .builder import Builder, Element, GraphTensor, fused_activation, output_element, real_valued
 
 _MOST_BROADCAST_AXES = 8
 
 
-def _binary(name: str, builder: Builder, call: Call) -> GraphTensor:
+def _binary(name: str, builder: Builder, call: Call, element: Element | None = None) -> GraphTensor:
+    """A layer of two inputs that broadcast, without the call's bounds. `element` replaces the call's output type."""
     a, b = builder.input(real_valued(call["a"])), builder.input(real_valued(call["b"]))
-    # As the converter does, switch off an older kernel for int16 scales that are powers of two.
-    options = fused_activation(call) | ({} if name == "MUL" else {"PotScaleInt16": False})
     shape = np.broadcast_shapes(a.shape, b.shape)
     if a.shape != b.shape and len(shape) > _MOST_BROADCAST_AXES:
         raise NotImplementedError(f"TFLite broadcasts over at most {_MOST_BROADCAST_AXES} axes")
-    return builder.within_bounds(builder.operator(name, [a, b], shape, output_element(call, a), **options), call)
+    options = fused_activation(call) if name in ("ADD", "SUB", "MUL", "DIV") else {}
+    if name in ("ADD", "SUB"):
+        # As the converter does, switch off an older kernel for int16 scales that are powers of two.
+        options["PotScaleInt16"] = False
+    return builder.operator(name, [a, b], shape, element or output_element(call, a), **options)
+
+
+def add(builder: Builder, call: Call) -> GraphTensor:
+    return builder.within_bounds(_binary("ADD", builder, call), call)
+
+
+def subtract(builder: Builder, call: Call) -> GraphTensor:
+    return builder.within_bounds(_binary("SUB", builder, call), call)
+
+
+def multiply(builder: Builder, call: Call) -> GraphTensor:
+    """TFLite Micro's MUL keeps its inputs' type. To narrow int16, a QUANTIZE that keeps the scale then saturates."""
+    entry, quant = call.plan().entry, call["quant"]
+    if entry.source is entry.out or not target_named(call["target"]).descends_from("tflite-micro"):
+        return builder.within_bounds(_binary("MUL", builder, call), call)
+    wide = _binary("MUL", builder, call, Quant(entry.source, quant.scale))
+    return builder.within_bounds(builder.operator("QUANTIZE", [wide], wide.shape, quant), call)
+
+
+def elementwise(builder: Builder, call: Call) -> GraphTensor:
+    name = {"prelu": "PRELU", "divide": "DIV", "squared_difference": "SQUARED_DIFFERENCE"}[call["function"]]
+    if name == "PRELU" and np.broadcast_shapes(call["a"].shape, call["b"].shape) != call["a"].shape:
+        raise NotImplementedError("PRELU broadcasts only its slopes")
+    return builder.within_bounds(_binary(name, builder, call), call)
 
 
 def _from_0_to_1(x: GraphTensor) -> Element:
-    """The quantization that TFLite prescribes for a probability. Stated anew, so that it checks the operators'."""
+    """The quantization that TFLite prescribes for a probability.
+
+    It is worked out here, and not taken from the operators, so that a comparison with the runtime also checks theirs.
+    """
     if not isinstance(x.element, Quant):
         return x.element
     data_type = x.element.data_type
@@ -31,6 +62,7 @@ def _from_0_to_1(x: GraphTensor) -> Element:
 
 
 def _from_minus_1_to_1(x: GraphTensor) -> Element:
+    """The quantization that TFLite prescribes for the output of tanh."""
     if not isinstance(x.element, Quant):
         return x.element
     data_type = x.element.data_type
@@ -59,17 +91,22 @@ def concatenate(builder: Builder, call: Call) -> GraphTensor:
     return builder.operator("CONCATENATION", parts, tuple(shape), output_element(call, parts[0]), Axis=axis)
 
 
-def mean(builder: Builder, call: Call) -> GraphTensor:
+def _reduction(name: str, builder: Builder, call: Call) -> GraphTensor:
     x, keep = builder.input(real_valued(call["x"])), bool(call["keepdims"])
     axes = np.arange(len(x.shape)) if call["axis"] is None else np.atleast_1d(call["axis"])
     reduced = set((axes % len(x.shape)).tolist())
     shape = tuple(1 if axis in reduced else n for axis, n in enumerate(x.shape) if keep or axis not in reduced)
-    return builder.operator("MEAN", [x, builder.integers(axes)], shape, output_element(call, x), KeepDims=keep)
+    return builder.operator(name, [x, builder.integers(axes)], shape, output_element(call, x), KeepDims=keep)
 
 
 TRANSLATIONS: dict[str, Callable[[Builder, Call], GraphTensor]] = {
-    "add": partial(_binary, "ADD"),
-    "subtract": partial(_binary, "SUB"),
-    "multiply": partial(_binary, "MUL"),
-    **{function.__name__: function for function in (softmax, activation, concatenate, mean)},
+    "activation": activation,
+    "add": add,
+    "concatenate": concatenate,
+    "elementwise": elementwise,
+    "mean": partial(_reduction, "MEAN"),
+    "multiply": multiply,
+    "reduce_sum": partial(_reduction, "SUM"),
+    "softmax": softmax,
+    "subtract": subtract,
 }

@@ -9,12 +9,16 @@ from ...call import Call
 from ...checks import FLOAT32, INT32, Array
 from ...formats import DataType, QTensor, Quant
 from ..tflite_writer import SAME, VALID
-from .builder import Builder, Element, GraphTensor, fused_activation, real_valued, require_elements
+from .builder import Builder, Element, GraphTensor, fused_activation, output_element, real_valued, require_elements
 from .scales import layer_scales
 from .windows import borders_read, named_padding, output_shape, strides
 
+_INT32_TENSOR = 2  # in the schema's TensorType
+
 
 class LayerTensors(NamedTuple):
+    """A layer's input, the numbers of its two constants in the graph, and its output's type."""
+
     x: GraphTensor
     weights: int
     bias: int
@@ -22,7 +26,10 @@ class LayerTensors(NamedTuple):
 
 
 def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -> LayerTensors:
-    """`filters` is the weights' data in TFLite's order."""
+    """Add a layer's input, weights and bias to the graph. `filters` is the weights' data in TFLite's order.
+
+    If the call has a multiplier and a shift, the tensors get scales that the runtime turns into just those.
+    """
     x, weights, bias = real_valued(call["x"]), real_valued(call["weights"]), call["bias"]
     require_elements(filters)
     is_matrix = call.operator == "fully_connected"
@@ -56,6 +63,12 @@ def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -
     return LayerTensors(add_input(x), weights_tensor, bias_tensor, output)
 
 
+def _bias_type(call: Call) -> dict[str, int]:
+    """The option that says that int16 input has an int32 bias. LiteRT 2.3 does not go by the bias's own type."""
+    has_narrow_bias = call["bias"] is not None and call["bias"].dtype.name == "int32"
+    return {"QuantizedBiasType": _INT32_TENSOR} if has_narrow_bias and call["x"].dtype == np.int16 else {}
+
+
 def _channels_last(call: Call) -> Array:
     """The weights as OHWI, or for a depthwise convolution 1HWC."""
     weights: Array = np.asarray(call["weights"])
@@ -77,6 +90,8 @@ def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> GraphTenso
     options |= strides(window) | fused_activation(call)
     if is_depthwise:
         options["DepthMultiplier"] = shape[3] // x.shape[3]
+    else:
+        options |= _bias_type(call)
     name = "DEPTHWISE_CONV_2D" if is_depthwise else "CONV_2D"
     return builder.within_bounds(builder.operator(name, [x, weights, bias], shape, element, **options), call)
 
@@ -99,7 +114,7 @@ def deconv2d(builder: Builder, call: Call) -> GraphTensor:
     shape = output_shape(x.shape[0], window, len(filters))
 
     def transpose_conv(x: GraphTensor, shape: geometry.Shape, padding: int) -> GraphTensor:
-        options = {"Padding": padding, **strides(window), **fused_activation(call)}
+        options = {"Padding": padding, **strides(window), **fused_activation(call), **_bias_type(call)}
         return builder.operator(
             "TRANSPOSE_CONV", [builder.integers(shape), weights, x, bias], shape, element, **options
         )
@@ -129,9 +144,18 @@ def fully_connected(builder: Builder, call: Call) -> GraphTensor:
     outputs, inputs = matrix.shape
     keeps_axes = x.shape[-1] == inputs
     shape = (*x.shape[:-1], outputs) if keeps_axes else (x.shape[0], outputs)
-    options = {"KeepNumDims": keeps_axes and len(shape) != 2, **fused_activation(call)}
+    options = {"KeepNumDims": keeps_axes and len(shape) != 2, **fused_activation(call), **_bias_type(call)}
     y = builder.operator("FULLY_CONNECTED", [x, weights, bias], shape, element, **options)
     return builder.within_bounds(y, call)
+
+
+def _product_shape(left: geometry.Shape, right: geometry.Shape) -> geometry.Shape:
+    return (*np.broadcast_shapes(left[:-2], right[:-2]), left[-2], right[-1])
+
+
+def _swapped(shape: geometry.Shape) -> geometry.Shape:
+    """The shape with its last two axes exchanged."""
+    return (*shape[:-2], shape[-1], shape[-2])
 
 
 def matmul(builder: Builder, call: Call) -> GraphTensor:
@@ -146,8 +170,7 @@ def matmul(builder: Builder, call: Call) -> GraphTensor:
         return GraphTensor(builder.graph.constant(QTensor(np.full(shape, value), unit)), shape, unit)
 
     def product(left: GraphTensor, right: GraphTensor) -> GraphTensor:
-        shape = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2], right.shape[-1])
-        return builder.operator("BATCH_MATMUL", [left, right], shape, INT32)
+        return builder.operator("BATCH_MATMUL", [left, right], _product_shape(left.shape, right.shape), INT32)
 
     y = product(a, b)
     if a_zero or b_zero:
@@ -157,6 +180,14 @@ def matmul(builder: Builder, call: Call) -> GraphTensor:
     return y
 
 
+def batch_matmul(builder: Builder, call: Call) -> GraphTensor:
+    a, b = builder.input(real_valued(call["a"])), builder.input(real_valued(call["b"]))
+    options = {"AdjX": bool(call["transpose_a"]), "AdjY": bool(call["transpose_b"])}
+    left, right = (_swapped(x.shape) if swap else x.shape for x, swap in zip((a, b), options.values(), strict=True))
+    return builder.operator("BATCH_MATMUL", [a, b], _product_shape(left, right), output_element(call, a), **options)
+
+
 TRANSLATIONS = {
-    function.__name__: function for function in (conv2d, depthwise_conv2d, deconv2d, fully_connected, matmul)
+    function.__name__: function
+    for function in (conv2d, depthwise_conv2d, deconv2d, fully_connected, matmul, batch_matmul)
 }

@@ -1,24 +1,28 @@
 """Edge cases of the activation functions."""
 
+import math
+
 import numpy as np
 
 from ...call import Call
 from ...checks import FLOAT32, Array
 from ...formats import DataType, QTensor, Quant
 from ...geometry import Shape
-from ...parameters.activation import FIXED_QUANTS, FUNCTIONS, TANH_SERIES_END
+from ...parameters.activation import ALL_FUNCTIONS, FIXED_QUANTS, FUNCTIONS, TANH_SERIES_END
 from ..draw import Draw
 from . import Arguments, Cases
 from .common import related_quant
 from .modes import mode_and_type
 
 _SLOPES = (0.1, 0.2, 0.5, 0.25, 0.01, 0.3, 1.5, -0.5, 0.0)
+_UNBOUNDED = ("exp", "sqrt", "rsqrt")  # the functions whose results have another range than their input
 _CORNERS = (0, -1, 1, -3, 3, 6)  # where the functions bend
 # Where approximations change their formula, and where float32's range ends for exp.
 _SEAMS = (TANH_SERIES_END, 0.17328, 0.52, 7.8, 9, 10, 16.619047, 86.64, 88.37, 88.8, 104)
 
 
 def _floats(draw: Draw, shape: Shape) -> Array:
+    """Ordinary floats, floats of every size, and those at or beside the corners and seams."""
     far = [1e-40, 2e-38, 3e38, np.inf, np.nan] if draw.one_in(3) else []
     marks = np.array([*_CORNERS, *_SEAMS, *far], FLOAT32)
 
@@ -33,20 +37,34 @@ def _floats(draw: Draw, shape: Shape) -> Array:
 
 
 def _source_quant(draw: Draw, data_type: DataType, function: str) -> Quant:
-    """Mostly one whose range spans the function's curve. A coarse or tiny scale is what a dead layer has."""
+    """An input quantization whose range mostly spans the function's curve. Now and then it is a dead layer's scale."""
     finer = 256 if data_type is DataType.QSYMM16 else 1
-    scale = draw.scale(-32, 4) if draw.one_in(12) else draw.scale(-7, -2) / finer
+    is_extreme = draw.one_in(12) and function not in _UNBOUNDED
+    scale = draw.scale(-32, 4) if is_extreme else draw.scale(-7, -2) / finer
     if function in ("logistic", "tanh") and finer > 1 and draw.one_in(4):
         scale = 2.0 ** draw.integer(-13, -10) * draw.choice((1, 1.0005, 0.9995, 1.001))  # TFLite's special scales
-    return draw.source_quant(data_type, scale=scale)
+    return draw.source_quant(data_type, scale=scale / 4 if function == "exp" else scale)
 
 
-def _output_quant(draw: Draw, source: Quant, function: str) -> Quant | None:
-    if (function, source.data_type) in FIXED_QUANTS or draw.one_in(5):
+def _in_floats(real: Array, function: str, alpha: float | None) -> Array:
+    """The function of real values, as the float kernel of some target that has it computes it."""
+    target = "neon" if function in FUNCTIONS else "litert"
+    return Call("activation", real, function, alpha=alpha, target=target).output()
+
+
+def _output_quant(draw: Draw, x: QTensor, function: str) -> Quant | None:
+    source, data_type = x.quant, x.quant.data_type
+    if function in _UNBOUNDED:  # a range that holds most results, as calibration would choose
+        results = _in_floats((x.data.astype(FLOAT32) - source.offset) * source.scale, function, None)
+        typical = float(np.quantile(np.where(np.isfinite(results), results, 1), 0.8)) or 1.0
+        return draw.output_quant(data_type, scale=2.0 ** round(math.log2(typical / data_type.max)) * draw.scale(-1, 1))
+    if (function, data_type) in FIXED_QUANTS and draw.rules.any_output_quant and not draw.one_in(3):
+        return draw.output_quant(data_type, scale=draw.scale(-10, -6))
+    if (function, data_type) in FIXED_QUANTS or draw.one_in(5):
         return None
     if draw.one_in(25):
-        return draw.output_quant(source.data_type, scale=float(source.scale) * draw.scale(-28, 12))
-    return related_quant(draw, source.data_type, source)
+        return draw.output_quant(data_type, scale=float(source.scale) * draw.scale(-28, 12))
+    return related_quant(draw, data_type, source)
 
 
 def _near_ties(draw: Draw, x: QTensor, options: Arguments) -> QTensor:
@@ -55,7 +73,7 @@ def _near_ties(draw: Draw, x: QTensor, options: Arguments) -> QTensor:
     candidates = np.linspace(data_type.min, data_type.max, 256 * data_type.dtype.itemsize**4).astype(data_type.dtype)
     real = (candidates.astype(FLOAT32) - x.quant.offset) * x.quant.scale
     out = quant or FIXED_QUANTS.get((function, data_type), x.quant)
-    steps = Call("activation", real, function, alpha=alpha).output() / out.scale + out.offset
+    steps = _in_floats(real, function, alpha) / out.scale + out.offset
     distance = np.abs(steps % 1 - 0.5) + ((steps < data_type.min) | (steps > data_type.max))
     corners = np.rint(np.array(_CORNERS) / x.quant.scale + x.quant.offset).clip(data_type.min, data_type.max)
     aimed = [*candidates[np.argsort(distance, kind="stable")[:24]], *corners]
@@ -63,16 +81,24 @@ def _near_ties(draw: Draw, x: QTensor, options: Arguments) -> QTensor:
     return QTensor(mixed.astype(data_type.dtype), x.quant)
 
 
+def _within_domain(x: QTensor, function: str) -> QTensor:
+    """For a root, mirror the negative inputs about real 0, because the runtimes refuse them."""
+    if function not in ("sqrt", "rsqrt"):
+        return x
+    mirrored = x.quant.offset + np.abs(x.data.astype(int) - x.quant.offset)
+    return QTensor(np.minimum(mirrored, x.quant.data_type.max), x.quant)
+
+
 def arguments(draw: Draw) -> Arguments:
-    forms = ("leaky_relu",) if draw.pins.get("alpha") is not None else FUNCTIONS
-    (function, data_type), shape = mode_and_type(draw, "activation", "function", forms), draw.rows()
+    functions = ("leaky_relu",) if draw.pins.get("alpha") is not None else ALL_FUNCTIONS
+    (function, data_type), shape = mode_and_type(draw, "activation", "function", functions), draw.rows()
     alpha = draw.pick("alpha", _SLOPES) if function == "leaky_relu" else None
     if data_type.is_float:
         return {"x": _floats(draw, shape), "function": function, "alpha": alpha}
-    source = _source_quant(draw, data_type, function)
-    quant = draw.pinned("quant", lambda: _output_quant(draw, source, function))
+    x = _within_domain(draw.tensor(_source_quant(draw, data_type, function), shape), function)
+    quant = draw.pinned("quant", lambda: _output_quant(draw, x, function))
     options = {"function": function, "quant": quant, "alpha": alpha}
-    return {"x": _near_ties(draw, draw.tensor(source, shape), options), **options}
+    return {"x": _within_domain(_near_ties(draw, x, options), function), **options}
 
 
 CASES = Cases(arguments)

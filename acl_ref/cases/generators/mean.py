@@ -10,7 +10,9 @@ _LENGTHS = (1, 2, 2, 2, 3, 4, 6, 7, 10)  # even ones make ties
 _REAL_IMAGES = ((1, 7, 7, 576), (1, 14, 14, 120), (1, 56, 56, 16), (1, 33, 33, 40), (1, 1, 300, 19))
 
 
-def _shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
+def shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
+    """An input's shape, now and then that of a real model's last image, and the axes to reduce it over."""
+
     def shape() -> Shape:
         if draw.one_in(25):
             return draw.choice(_REAL_IMAGES)
@@ -27,7 +29,7 @@ def _shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
 
 
 def arguments(draw: Draw) -> Arguments:
-    data_type, (shape, axis) = draw_type(draw, "mean"), _shape_and_axis(draw)
+    data_type, (shape, axis) = draw_type(draw, "mean"), shape_and_axis(draw)
     x = draw_input(draw, data_type, shape)
     common: Arguments = {"x": x, "axis": axis, "keepdims": draw.pick("keepdims", (False, True))}
     if not isinstance(x, QTensor) or draw.one_in(3):

@@ -5,21 +5,37 @@ import math
 import numpy as np
 
 from ...formats import DataType
+from ...geometry import Shape
+from ...targets.litert.multiply import UNIT_SCALE_OF_BYTES, UNIT_SCALE_OF_INT16
 from ..draw import Draw
 from . import Arguments, Cases
-from .common import draw_bounds, draw_type
+from .common import draw_bounds, type_pair
 from .pairs import PINS, aimed_at_ties, draw_shapes, float_arguments, near_zero
 
 
 def _products_in_a_step(draw: Draw, data_type: DataType) -> float:
-    """The inverse of the multiplier. Near 8, Neon changes from its fixed-point kernel to its float one."""
+    """How many units of the integer product make one output step. Near 8, Neon changes to its float kernel."""
     if data_type is DataType.QSYMM16:
         return draw.choice((2, 1024, 2**15, 2**15, 2**16)) if draw.one_in(2) else draw.scale(10, 15)
     return draw.choice((2, 4, 6, 7.9, 8, 8, 8.2, 10, 64, 128, 255, 256, 0.5)) if draw.one_in(2) else draw.scale(1, 8)
 
 
+def _narrowing(draw: Draw, out: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
+    """From int16 to 8 bits, as at the end of an LSTM: numbers from -1 to 1, whose product may have another range."""
+    first = draw.source_quant(DataType.QSYMM16, scale=UNIT_SCALE_OF_INT16)
+    second = draw.other_quant(DataType.QSYMM16, scale=UNIT_SCALE_OF_INT16)
+    quant = draw.output_quant(out, scale=UNIT_SCALE_OF_BYTES * (1 if draw.one_in(2) else draw.scale(-2, 0)))
+    a, b = draw.tensor(first, shapes[0]), draw.tensor(second, shapes[1])
+    return {"a": aimed_at_ties(draw, np.multiply, a, b, quant), "b": b, "quant": quant} | draw_bounds(draw, out)
+
+
 def arguments(draw: Draw) -> Arguments:
-    data_type, shapes = draw_type(draw, "multiply"), draw_shapes(draw)
+    data_type, out = type_pair(draw, "multiply")
+    if data_type.is_float and draw.one_in(2):  # quantized types are what this library is about
+        data_type, out = type_pair(draw, "multiply")
+    shapes = draw_shapes(draw)
+    if out is not data_type:
+        return _narrowing(draw, out, shapes)
     if data_type.is_float:
         return float_arguments(draw, data_type, shapes)
     first, second = draw.source_quant(data_type), draw.other_quant(data_type)

@@ -1,6 +1,7 @@
 """Edge cases of softmax."""
 
 from ...formats import BYTE_TYPES, DataType, QTensor
+from ...parameters.softmax import OUTPUT_QUANTS
 from ..draw import Draw
 from . import Arguments, Cases
 from .common import type_pair
@@ -10,14 +11,22 @@ _ROW_OF_TIES = 513
 
 
 def _with_ties(draw: Draw, data_type: DataType) -> QTensor:
-    """Only a long row has ties: 512 equal values get half a step each, and the last of them is in the leftover."""
+    """Two long rows, of which the first has ties: each of its 512 equal values gets exactly half a step.
+
+    The last of those values falls in the leftover loop of a kernel with 16 lanes.
+    """
     quant = draw.quant(data_type, scale=1.0)
     ties = [data_type.min] + [data_type.max] * (_ROW_OF_TIES - 1)
     return QTensor([ties, draw.tensor(quant, (_ROW_OF_TIES,)).data.tolist()], quant)
 
 
 def arguments(draw: Draw) -> Arguments:
-    data_type, shape, longest = type_pair(draw, "softmax")[0], draw.rows(), draw.rules.longest_softmax_row
+    data_type, out = type_pair(draw, "softmax")
+    return _input_and_beta(draw, data_type) | ({} if out is data_type else {"quant": OUTPUT_QUANTS[out]})
+
+
+def _input_and_beta(draw: Draw, data_type: DataType) -> Arguments:
+    shape, longest = draw.rows(), draw.rules.longest_softmax_row
     if "shape" not in draw.pins and draw.one_in(10):
         shape = (draw.integer(1, 2), min(draw.choice(_CLASS_COUNTS), longest))
     beta = draw.pinned("beta", lambda: draw.scale(-2, 1) if draw.one_in(2) else 1.0)
@@ -27,7 +36,10 @@ def arguments(draw: Draw) -> Arguments:
         return {"x": draw.tensor(draw.source_quant(data_type, scale=draw.scale(-14, -10)), shape), "beta": beta}
     if draw.one_in(8) and longest >= _ROW_OF_TIES and not draw.pins.keys() & {"shape", "source_quant"}:
         return {"x": _with_ties(draw, data_type), "beta": beta}
-    return {"x": draw.tensor(draw.source_quant(data_type, scale=draw.scale(-8, -2)), shape), "beta": beta}
+    x = draw.tensor(draw.source_quant(data_type, scale=draw.scale(-8, -2)), shape)
+    if draw.rules.any_output_quant and draw.one_in(2):
+        return {"x": x, "beta": beta, "quant": draw.output_quant(data_type, scale=draw.scale(-12, -7))}
+    return {"x": x, "beta": beta}
 
 
 CASES = Cases(arguments)

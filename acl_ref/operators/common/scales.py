@@ -10,7 +10,7 @@ _MOST_BITS = 48  # so that the product of two 16-bit inputs' real values is a fi
 
 
 def require_moderate_scales(quants: Mapping[str, Quant]) -> None:
-    """`quants` are by the name of the argument."""
+    """Refuse scales at which a kernel's float32 arithmetic would overflow. `quants` has each by its argument's name."""
     for name, quant in quants.items():
         if not 2.0**-_MOST_BITS <= quant.scale <= 2.0**_MOST_BITS:
             raise bad_value(f"{name}.scale", quant.scale, f"from 2**-{_MOST_BITS} to 2**{_MOST_BITS}")

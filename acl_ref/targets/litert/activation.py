@@ -6,27 +6,28 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import INT32, Array
+from ...checks import Array
 from ...errors import bad_value
-from ...formats import BYTE_TYPES, DataType, zero_point
+from ...formats import DataType, zero_point
 from ...hooks import hookable
 from ...kernel import Kernel, Loop
-from ...parameters.activation import CLAMPS, FUNCTIONS, Activation
+from ...parameters.activation import ALL_FUNCTIONS, CLAMPS, Activation
 from ..common.activations import THREE, Builders, entries_of, leaky_relu, logistic, select_by_sign, stored_bounds
 from ..common.exponentials import expf
 from ..common.sequences import ONE, real_value, round_then_offset, times_reciprocal
 from ..common.tanh import fdlibm_tanhf
 from ..target import Entry
-from . import sigmoid_table
-from .common import LITERT
+from . import math_functions, sigmoid_table
+from .common import LITERT, centred
 from .hard_swish import hard_swish
-from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
+from .rescale import LATEST, Multiplier, Scaling, quantize_multiplier
 
 _LOGISTIC_IS_EXP, _LOGISTIC_IS_ONE = np.float32(-9), np.float32(16.619047)  # below the first, and above the second
-_SATURATING_FACTOR = 2**15 - 1 / 4  # takes 1 past the end of int16, yet no int16 past the end of int32
+_SATURATING_FACTOR = 2**15 - 1 / 4  # 1 times this leaves int16, yet no int16 times this leaves int32
 
 
 def float_logistic(s: Array) -> Array:
+    """1 / (1 + exp(-s)), except that it is exp(s) far below zero and 1 far above."""
     exponential = expf(np.where(s < _LOGISTIC_IS_EXP, s, -s))
     quotient = scalar.divide(ONE, scalar.add(exponential, ONE))
     unless_low = select_by_sign(s - _LOGISTIC_IS_ONE, ONE, quotient)
@@ -43,13 +44,17 @@ def of_floats(p: Activation) -> Kernel:
         "tanh": ("reference/tanh.h: Tanh", fdlibm_tanhf),
         "hard_swish": ("reference/hard_swish.h: HardSwish", float_hard_swish),
         "leaky_relu": ("reference/leaky_relu.h: LeakyRelu", partial(leaky_relu, p.alpha)),
+        "exp": ("reference/exp.h: Exp", expf),
+        "sqrt": ("elementwise.cc: SqrtEval", scalar.square_root),
+        "rsqrt": ("elementwise.cc: RsqrtEval", lambda s: scalar.divide(ONE, scalar.square_root(s))),
+        "abs": ("elementwise.cc: AbsEval", np.abs),
     }
     clamp = "activations.cc: ReluEval", lambda s: scalar.clamp(s, *CLAMPS[p.function])
     return Kernel(f"float {p.function}", *functions.get(p.function, clamp), lanes=1)
 
 
 def by_table(function: Loop, p: Activation) -> Kernel:
-    """The arithmetic that fills a table of all 256 results."""
+    """The kernel for an 8-bit function that the runtime looks up in a table: the arithmetic that fills that table."""
     source_offset, out_offset = zero_point(p.source), zero_point(p.out)
 
     def element(s: Array) -> Array:
@@ -72,57 +77,81 @@ def tanh_table(p: Activation) -> Kernel:
 
 
 @hookable
-def rescale_by(factor: float) -> tuple[int, int]:
-    """The multiplier and shift of a factor. A larger one than is needed to saturate every result could overflow."""
-    return quantize_multiplier(min(factor, _SATURATING_FACTOR))
+def rescale_by(factor: np.floating) -> Multiplier:
+    """The multiplier and shift of a factor, which is first limited to what saturates every result without overflow."""
+    return quantize_multiplier(min(float(factor), _SATURATING_FACTOR))
 
 
-def requantize_then_clamp(p: Activation) -> Kernel:
-    rescale = rescale_by(float(p.source.scale) / float(p.out.scale))
+def requantize_then_clamp(p: Activation, scaling: Scaling) -> Kernel:
+    """RELU, RELU6 and RELU_N1_TO_1. The clamp's ends are in the output's quantization."""
+    to_output = rescale_by(scaling.precision(p.source.scale) / p.out.scale)
     bounds = stored_bounds(p.function, p.out)
-    source_offset, out_offset = zero_point(p.source), zero_point(p.out)
+    out_offset = zero_point(p.out)
 
     def element(s: Array) -> Array:
-        x = scalar.subtract(scalar.widen(s, INT32), source_offset)
-        steps = scalar.add(multiply_by_quantized_multiplier(x, *rescale), out_offset)
+        steps = scalar.add(scaling.rescale(centred(s, p.source), *to_output), out_offset)
         return scalar.wrap(scalar.clamp(steps, *bounds), p.dtype)
 
-    return Kernel(p.function, "reference/reference_ops.h: ReluX", element, lanes=1)
+    parameters = to_output.as_parameters() | clamp_parameters(bounds)
+    return Kernel(p.function, "reference/reference_ops.h: ReluX", element, lanes=1, parameters=parameters)
 
 
-def quantized_leaky_relu(p: Activation) -> Kernel:
-    source_scale, out_scale, alpha = float(p.source.scale), float(p.out.scale), float(p.alpha)
-    identity, slope = rescale_by(source_scale / out_scale), rescale_by(source_scale * abs(alpha) / out_scale)
-    source_offset, out_offset = zero_point(p.source), zero_point(p.out)
+def clamp_parameters(bounds: tuple[float, float]) -> dict[str, int]:
+    """The stored values that an activation function clamps to, for `Kernel.parameters`."""
+    return {"activation_min": int(bounds[0]), "activation_max": int(bounds[1])}
+
+
+def quantized_leaky_relu(p: Activation, scaling: Scaling) -> Kernel:
+    """Each side of zero has a multiplier of its own."""
+    source_scale = scaling.precision(p.source.scale)
+    above_zero = rescale_by(source_scale / p.out.scale)
+    below_zero = rescale_by(source_scale * abs(p.alpha) / p.out.scale)
+    out_offset = zero_point(p.out)
 
     def element(s: Array) -> Array:
-        x = scalar.subtract(scalar.widen(s, INT32), source_offset)
-        above, below = multiply_by_quantized_multiplier(x, *identity), multiply_by_quantized_multiplier(x, *slope)
-        return scalar.add_saturate(select_by_sign(x, above, -below if alpha < 0 else below), out_offset, p.dtype)
+        x = centred(s, p.source)
+        above, below = scaling.rescale(x, *above_zero), scaling.rescale(x, *below_zero)
+        return scalar.add_saturate(select_by_sign(x, above, -below if p.alpha < 0 else below), out_offset, p.dtype)
 
-    return Kernel("leaky_relu", "reference/leaky_relu.h: QuantizeLeakyRelu", element, lanes=1)
-
-
-OF_BYTES: Builders = {
-    "logistic": logistic_table,
-    "tanh": tanh_table,
-    "hard_swish": partial(hard_swish, np.float32),
-    "leaky_relu": quantized_leaky_relu,
-    **dict.fromkeys(CLAMPS, requantize_then_clamp),
-}
-OF_QSYMM16: Builders = {
-    "logistic": sigmoid_table.logistic,
-    "tanh": sigmoid_table.tanh,
-    "leaky_relu": quantized_leaky_relu,
-    "relu": requantize_then_clamp,
-    "relu6": requantize_then_clamp,
-}
+    parameters = above_zero.as_parameters() | below_zero.as_parameters("alpha_")
+    return Kernel("leaky_relu", "reference/leaky_relu.h: QuantizeLeakyRelu", element, lanes=1, parameters=parameters)
 
 
-def entries() -> Iterator[Entry]:
-    builders: dict[DataType, Builders] = {
-        **dict.fromkeys(BYTE_TYPES, OF_BYTES),
-        DataType.QSYMM16: OF_QSYMM16,
-        DataType.F32: dict.fromkeys(FUNCTIONS, of_floats),
+def builders(scaling: Scaling) -> dict[DataType, Builders]:
+    """For each data type, the functions that LiteRT has and what builds their kernels."""
+    clamp = partial(requantize_then_clamp, scaling=scaling)
+    of_any_integers: Builders = {
+        "leaky_relu": partial(quantized_leaky_relu, scaling=scaling),
+        "relu": clamp,
+        "relu6": clamp,
     }
-    return entries_of(builders, LITERT)
+    of_bytes: Builders = {
+        "logistic": logistic_table,
+        "tanh": tanh_table,
+        "hard_swish": partial(hard_swish, np.float32),
+        **of_any_integers,
+        "relu_n1_to_1": clamp,
+    }
+    of_signed: Builders = {"sqrt": math_functions.square_root, "abs": partial(math_functions.absolute, scaling=scaling)}
+    return {
+        DataType.QASYMM8: of_bytes,
+        DataType.QASYMM8_SIGNED: {
+            **of_bytes,
+            **of_signed,
+            "exp": partial(by_table, expf),
+            "rsqrt": partial(math_functions.reciprocal_root, scaling=scaling),
+        },
+        DataType.QSYMM16: {
+            "logistic": sigmoid_table.logistic,
+            "tanh": sigmoid_table.tanh,
+            **of_any_integers,
+            **of_signed,
+            "exp": math_functions.exp_of_int16,
+            "rsqrt": math_functions.reciprocal_root_of_int16,
+        },
+        DataType.F32: dict.fromkeys(ALL_FUNCTIONS, of_floats),
+    }
+
+
+def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    return entries_of(builders(scaling), LITERT)

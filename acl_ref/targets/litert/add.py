@@ -2,44 +2,71 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from ... import scalar
-from ...checks import INT32, Array
+from ...checks import Array
 from ...errors import bad_value
-from ...formats import DataType, Quant, zero_point
+from ...formats import DataType
 from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
 from ..target import Entry
-from .common import LITERT, QUANTIZED_TYPES, finite
-from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
+from .common import LITERT, QUANTIZED_TYPES, centred, finite, stored
+from .rescale import LATEST, Multiplier, Rescale, Scaling, quantize_multiplier
+
+
+class CommonScale(NamedTuple):
+    """How two inputs are brought to one scale, so that they can be added or subtracted as integers.
+
+    Each is first shifted left, so that rescaling it loses next to nothing. One step is then `scale / 2**left_shift`.
+    """
+
+    quants: PairQuants
+    scale: float  # twice the larger of the inputs' scales
+    left_shift: int
+    a: Multiplier
+    b: Multiplier
+    rescale: Rescale
+
+    @staticmethod
+    def of(p: PairQuants, left_shift: int, scaling: Scaling) -> "CommonScale":
+        scale = 2 * scaling.precision(max(p.a.scale, p.b.scale))
+        a, b = quantize_multiplier(p.a.scale / scale), quantize_multiplier(p.b.scale / scale)
+        return CommonScale(p, float(scale), left_shift, a, b, scaling.rescale)
+
+    def convert(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """Both inputs' stored values, in steps of the common scale."""
+        a = self.rescale(scalar.shift_left(centred(a, self.quants.a), self.left_shift), *self.a)
+        b = self.rescale(scalar.shift_left(centred(b, self.quants.b), self.left_shift), *self.b)
+        return a, b
+
+    def as_parameters(self) -> dict[str, int]:
+        return {"left_shift": self.left_shift} | self.a.as_parameters("a_") | self.b.as_parameters("b_")
 
 
 def fraction_bits(data_type: DataType) -> int:
-    """How far each input is shifted left, so that rescaling it loses next to nothing."""
+    """How far ADD and SUB shift each input to the left."""
     return 15 if data_type is DataType.QSYMM16 else 20
 
 
-def quantized(sign: int, p: PairQuants) -> Kernel:
+def quantized(sign: int, p: PairQuants, scaling: Scaling = LATEST) -> Kernel:
     """Both inputs go to one scale, twice the larger of theirs, and their sum goes from there to the output's."""
-    bits, common_scale = fraction_bits(p.out.data_type), 2 * float(max(p.a.scale, p.b.scale))
-    if (to_output := common_scale / 2**bits / float(p.out.scale)) >= 1:  # the runtimes abort, or shift the wrong way
+    bits = fraction_bits(p.out.data_type)
+    common = CommonScale.of(p, bits, scaling)
+    factor = scaling.precision(common.scale) / (scaling.precision(p.out.scale) * 2**bits)
+    if factor >= 1:  # the runtimes abort, or shift the wrong way
         raise bad_value("quant.scale", p.out.scale, f"more than 2**-{bits - 1} times the inputs' scales in TFLite")
-    a_rescale, b_rescale = (quantize_multiplier(float(quant.scale) / common_scale) for quant in (p.a, p.b))
-    output_rescale = quantize_multiplier(to_output)
+    to_output = quantize_multiplier(factor)
     combine = scalar.add if sign > 0 else scalar.subtract
 
-    def at_common_scale(s: Array, quant: Quant, rescale: tuple[int, int]) -> Array:
-        s = scalar.subtract(scalar.widen(s, INT32), zero_point(quant))
-        return multiply_by_quantized_multiplier(scalar.shift_left(s, bits), *rescale)
-
     def element(a: Array, b: Array) -> Array:
-        total = combine(at_common_scale(a, p.a, a_rescale), at_common_scale(b, p.b, b_rescale))
-        s = multiply_by_quantized_multiplier(total, *output_rescale)
-        return scalar.saturate(scalar.add(s, zero_point(p.out)), p.out.data_type.dtype)
+        return stored(scaling.rescale(combine(*common.convert(a, b)), *to_output), p.out)
 
+    parameters = common.as_parameters() | to_output.as_parameters()
     if sign < 0:
-        return Kernel("fixed-point subtract", "reference/sub.h: SubElementwise", element, lanes=1)
-    return Kernel("fixed-point add", "reference/add.h: AddElementwise", element, lanes=1)
+        citation = "reference/sub.h: SubElementwise"
+        return Kernel("fixed-point subtract", citation, element, lanes=1, parameters=parameters)
+    return Kernel("fixed-point add", "reference/add.h: AddElementwise", element, lanes=1, parameters=parameters)
 
 
 def of_floats(sign: int, _: None) -> Kernel:
@@ -49,15 +76,15 @@ def of_floats(sign: int, _: None) -> Kernel:
     return Kernel("float add", "reference/add.h: Add", lambda a, b: finite(scalar.add(a, b)), lanes=1)
 
 
-def entries(sign: int = 1) -> Iterator[Entry]:
+def entries(scaling: Scaling = LATEST, sign: int = 1) -> Iterator[Entry]:
     for data_type in QUANTIZED_TYPES:
-        yield Entry(data_type, data_type, partial(quantized, sign), LITERT)
+        yield Entry(data_type, data_type, partial(quantized, sign, scaling=scaling), LITERT)
     yield Entry(DataType.F32, DataType.F32, partial(of_floats, sign), LITERT)
 
 
-def subtract_entries() -> Iterator[Entry]:
+def subtract_entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
     """SUB is ADD with the rescaled b subtracted, and has ADD's limit on the output scale.
 
     LiteRT does run a SUB beyond that limit, but it then shifts by a negative count, which C does not define.
     """
-    return entries(sign=-1)
+    return entries(scaling, sign=-1)

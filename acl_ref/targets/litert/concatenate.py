@@ -19,6 +19,7 @@ _COPY_CITATION = "reference/concatenation.h: Concatenation"
 
 
 def with_scaling(p: Part | None) -> Kernel:
+    """Copy one uint8 input, or requantize it in floats if its quantization is not the output's."""
     citation = "reference/concatenation.h: ConcatenationWithScaling"
     if p is None:
         return copy(citation)
@@ -29,7 +30,7 @@ def with_scaling(p: Part | None) -> Kernel:
         steps = scalar.multiply_add(bias, scalar.to_float(s), scale)
         return round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
 
-    return Kernel("requantizing copy", citation, element, lanes=1)
+    return Kernel("requantizing copy", citation, element, lanes=1, parameters={"scale": scale, "bias": bias})
 
 
 def entries() -> Iterator[Entry]:

@@ -1,4 +1,4 @@
-"""The exponential and the reciprocal of gemmlowp's fixedpoint/fixedpoint.h, in integers alone.
+"""The exponential, the reciprocal and the inverse root, in integers alone, as gemmlowp and TFLite compute them.
 
 A number with n integer bits is an int32 that stands for itself divided by 2**(31 - n). A product has the integer bits
 of both factors together.
@@ -9,15 +9,16 @@ import math
 import numpy as np
 
 from ... import scalar
-from ...checks import INT32_MAX, INT32_MIN, Array
+from ...checks import INT32, INT32_MAX, INT32_MIN, Array
 from ...hooks import hookable, implementation, instruction
 
-# Inside a function, these are not steps of their own.
+# A trace shows each function of this file as one instruction, so these two are used without their hooks.
 high_multiply = implementation(scalar.doubling_high_multiply)  # SaturatingRoundingDoublingHighMul
 rounding_shift = implementation(scalar.rounding_shift)  # RoundingDivideByPOT
 
 
 def constant(real: float, integer_bits: int = 0) -> int:
+    """A real number in fixed point, rounded to the nearest. The top of the range, such as 1.0, saturates."""
     return min(round(real * 2 ** (31 - integer_bits)), INT32_MAX)
 
 
@@ -53,7 +54,7 @@ def exp_on_negative_values(a: Array, integer_bits: int) -> Array:
 
 
 def two_over_one_plus_x(x: Array) -> Array:
-    """2 / (1 + x) with 2 integer bits, for x from 0 to 1 with none: three steps of Newton's division."""
+    """2 / (1 + x) with 2 integer bits, for x from 0 to 1 with none: three rounds of Newton's division."""
     half_denominator = ((x.astype(np.int64) + constant(1) + 1) >> 1).astype(np.int32)
     estimate: Array = constant(48 / 17, 2) + high_multiply(half_denominator, constant(-32 / 17, 2))
     for _ in range(3):
@@ -66,3 +67,32 @@ def two_over_one_plus_x(x: Array) -> Array:
 def one_over_one_plus_x(x: Array) -> Array:
     """1 / (1 + x) for x from 0 to 1. Neither has integer bits."""
     return saturating_shift_left(two_over_one_plus_x(x), 1)
+
+
+def bit_length(x: Array) -> Array:
+    """The number of binary digits of each integer, which must not be negative."""
+    return np.asarray(np.frexp(x)[1], INT32)
+
+
+def normalized_reciprocal(x: Array) -> tuple[Array, Array]:
+    """GetReciprocal: 2**(bits - 1) / x with no integer bits, and `bits`, the bit length of the positive int32 x."""
+    bits = bit_length(x)
+    fraction = (x << (32 - bits)) & INT32_MAX  # x is (1 + fraction) * 2**(bits - 1)
+    return one_over_one_plus_x(fraction), bits
+
+
+def inverse_square_root(x: Array) -> tuple[Array, Array]:
+    """GetInvSqrtQuantizedMultiplierExp: 1 / sqrt(x) as a multiplier and a right shift, for x from 1 to 2**27.
+
+    x is scaled by a power of 4 to lie from 1/4 to 1, where five rounds of Newton's method converge from 1.
+    """
+    quadruplings = (29 - bit_length(x)) // 2
+    half_x = (x << 2 * quadruplings) >> 2  # with 3 integer bits, as the estimate has
+    estimate = np.full_like(x, constant(1, 3))
+    for _ in range(5):
+        cube = saturating_shift_left(high_multiply(high_multiply(estimate, estimate), estimate), 6)
+        better = high_multiply(estimate, constant(3 / 2, 3)) - high_multiply(half_x, cube)
+        estimate = saturating_shift_left(better, 3)
+    multiplier, shift = high_multiply(estimate, constant(math.sqrt(1 / 2))), 11 - quadruplings
+    multiplier = np.where(x == 1, INT32_MAX, multiplier << np.maximum(-shift, 0))  # 1 itself would overflow
+    return multiplier, np.maximum(shift, 0)

@@ -23,6 +23,7 @@ def round_double(s: Array) -> Array:
 
 
 def scale_of(p: QuantizedLayer) -> Value:
+    """The float64 factor from the sums to output steps: by the scales, or by the multiplier and shift if given."""
     if p.rescale is None:
         scale = effective_scale(p.x.scale, p.weights.scale, p.out.scale)
     else:
@@ -32,6 +33,8 @@ def scale_of(p: QuantizedLayer) -> Value:
 
 
 def in_float64(p: QuantizedLayer) -> Kernel:
+    """The stage that multiplies each sum by a float64, and rounds with ties away from zero."""
+
     def element(acc: Array, scale: Value) -> Array:
         steps = scalar.multiply(scalar.to_float(acc, FLOAT64), scale)
         s = round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, round_double)

@@ -9,7 +9,7 @@ from ...formats import zero_point
 from ...hooks import instruction
 from ...kernel import Kernel
 from ...parameters.activation import Activation
-from .rescale import quantize_multiplier, shorten_multiplier
+from .rescale import Multiplier, quantize_multiplier, shorten_multiplier
 
 INT16 = np.dtype(np.int16)
 _HEADROOM = 7  # bits by which a difference of two bytes can be shifted within int16
@@ -17,13 +17,13 @@ _HEADROOM = 7  # bits by which a difference of two bytes can be shifted within i
 
 @instruction(lambda a, b: a * b / 2**15)
 def high_multiply_16(a: Array, b: int) -> Array:
-    """For int16. Ties go up."""
+    """a * b / 2**15 of int16 values, with ties up."""
     return np.asarray((a.astype(INT32) * b + 2**14) >> 15, INT16)
 
 
 @instruction(lambda a, b: a * b / 2**15)
 def truncating_high_multiply_16(a: Array, b: Array) -> Array:
-    """For int16. Rounds toward zero."""
+    """a * b / 2**15 of int16 values, rounded toward zero."""
     product = a.astype(INT32) * b
     return np.asarray(np.sign(product) * (np.abs(product) >> 15), INT16)
 
@@ -40,9 +40,10 @@ def rounding_shift_16(s: Array, shift: int) -> Array:
     return scalar.rounding_shift(s.astype(INT32), shift)
 
 
-def short_multiplier(real: np.floating) -> tuple[int, int]:
-    multiplier, shift = quantize_multiplier(float(real))
-    return int(shorten_multiplier(multiplier)), shift
+def short_multiplier(real: np.floating) -> Multiplier:
+    """A factor as a multiplier of 15 bits, and not the usual 31, and a shift."""
+    multiplier, shift = quantize_multiplier(real)
+    return Multiplier(int(shorten_multiplier(multiplier)), shift)
 
 
 def gate(x: Array, multiplier: int, shift: int) -> Array:
@@ -56,7 +57,7 @@ def gate(x: Array, multiplier: int, shift: int) -> Array:
 
 
 def hard_swish(precision: type[np.floating], p: Activation) -> Kernel:
-    """`precision` is that in which the runtime divides its scales."""
+    """x times its gate, both in 16-bit fixed point. The runtime divides the scales in the type `precision`."""
     fine_scale, out_scale = precision(p.source.scale) / 2**_HEADROOM, precision(p.out.scale)
     if fine_scale >= out_scale:
         raise bad_value("quant.scale", p.out.scale, "more than 1/128 of the input's for hard_swish on this target")
@@ -69,4 +70,5 @@ def hard_swish(precision: type[np.floating], p: Activation) -> Kernel:
         gated = truncating_high_multiply_16(gate(x, *to_thirds), high_multiply_16(x, multiplier))
         return scalar.add_saturate(rounding_shift_16(gated, shift), out_offset, p.dtype)
 
-    return Kernel("hard_swish", "reference/hard_swish.h: HardSwish", element, lanes=1)
+    parameters = {"multiplier": multiplier, "shift": shift} | to_thirds.as_parameters("gate_")
+    return Kernel("hard_swish", "reference/hard_swish.h: HardSwish", element, lanes=1, parameters=parameters)

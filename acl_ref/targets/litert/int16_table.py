@@ -12,6 +12,7 @@ _LOWEST, _HIGHEST = -(2**15), 2**15 - 1
 
 
 def _round(x: Array) -> Array:
+    """To whole floats, with ties away from zero."""
     result: Array = np.trunc(x.astype(np.float64) + np.copysign(0.5, x)).astype(x.dtype)
     return result
 
@@ -23,7 +24,11 @@ def populate(
     output_scale: float,
     float_type: type[np.floating],
 ) -> Array:
-    """The 513 ends of the segments, computed in `float_type`. `function` takes and gives that type."""
+    """The table of a function: its values at the 513 ends of the segments, as int16.
+
+    It is computed in `float_type`, which `function` takes and gives. Where the function overflows that type, the
+    runtime's x86-64 build stores 0.
+    """
     first, last = (float_type(input_scale) * float_type(end - input_zero_point) for end in (_LOWEST, _HIGHEST))
     lowest, highest = (float_type(output_scale) * float_type(end) for end in (_LOWEST, _HIGHEST))
     width, steps_per_unit = (last - first) / _SEGMENTS, 2**16 / (highest - lowest)
@@ -36,12 +41,12 @@ def populate(
     errors = _round((at_ends[1:] + starts) / 2) - at_middles
     at_last = _round(function(np.array([last])) * steps_per_unit)
     table: Array = np.concatenate([starts - _round(errors / 2), at_last])
-    return table.clip(_LOWEST, _HIGHEST).astype(np.int16)
+    return np.nan_to_num(table, nan=0).clip(_LOWEST, _HIGHEST).astype(np.int16)
 
 
 @instruction(lambda start, end, place: start + (end - start) * place / 128)
 def along_segment(start: Array, end: Array, place: Array) -> Array:
-    """Ties go up."""
+    """The point `place` / 128 of the way from start to end, with ties up. A rise that leaves int16 wraps."""
     return np.asarray(start + (((end - start) * place + 64) >> 7), np.int16)
 
 

@@ -1,39 +1,57 @@
 """MUL. Every loop takes (a, b)."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ... import scalar
 from ...checks import INT32, Array
 from ...errors import bad_value
-from ...formats import DataType, zero_point
+from ...formats import BYTE_TYPES, DataType
 from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
 from ..target import Entry
-from .common import LITERT, QUANTIZED_TYPES, finite
-from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
+from .common import LITERT, QUANTIZED_TYPES, centred, finite, stored
+from .rescale import LATEST, Scaling, quantize_multiplier
 
-_MOST_LEFT_SHIFT = 30  # C defines no more for an int32
+# LiteRT's MUL from int16 to 8 bits is for numbers from -1 to 1, and has these two scales built in.
+UNIT_SCALE_OF_INT16, UNIT_SCALE_OF_BYTES = 2.0**-15, 2.0**-7
 
 
-def quantized(p: PairQuants) -> Kernel:
-    multiplier, shift = quantize_multiplier(float(p.a.scale) * float(p.b.scale) / float(p.out.scale))
-    if -shift > _MOST_LEFT_SHIFT:
-        raise bad_value("quant.scale", p.out.scale, "more than 2**-30 times the product of a's and b's in TFLite")
+def quantized(p: PairQuants, scaling: Scaling = LATEST) -> Kernel:
+    """The integer product of the inputs, rescaled once."""
+    to_output = quantize_multiplier(scaling.precision(p.a.scale) * p.b.scale / p.out.scale)
 
     def element(a: Array, b: Array) -> Array:
-        a = scalar.subtract(scalar.widen(a, INT32), zero_point(p.a))
-        b = scalar.subtract(scalar.widen(b, INT32), zero_point(p.b))
-        s = multiply_by_quantized_multiplier(scalar.multiply(a, b), multiplier, shift)
-        return scalar.saturate(scalar.add(s, zero_point(p.out)), p.out.data_type.dtype)
+        product = scalar.multiply(centred(a, p.a), centred(b, p.b))
+        return stored(scaling.rescale(product, *to_output), p.out)
 
-    return Kernel("fixed-point multiply", "reference/integer_ops/mul.h: MulElementwise", element, lanes=1)
+    citation = "reference/integer_ops/mul.h: MulElementwise"
+    return Kernel("fixed-point multiply", citation, element, lanes=1, parameters=to_output.as_parameters())
+
+
+def int16_to_bytes(p: PairQuants) -> Kernel:
+    """The product rounded to 15 fractional bits, and then to 7. It takes no multiplier, and so no other scales."""
+    built_in = ("a.quant", p.a, UNIT_SCALE_OF_INT16), ("b.quant", p.b, UNIT_SCALE_OF_INT16)
+    for name, quant, scale in (*built_in, ("quant", p.out, UNIT_SCALE_OF_BYTES)):
+        if quant.scale != scale:
+            raise bad_value(f"{name}.scale", quant.scale, f"1/{1 / scale:.0f} in LiteRT's multiply from 16 to 8 bits")
+    if p.broadcast:
+        raise bad_value("b.shape", "not a's", "a's in LiteRT's multiply from 16 to 8 bits, which does not broadcast")
+
+    def element(a: Array, b: Array) -> Array:
+        product = scalar.multiply(scalar.widen(a, INT32), scalar.widen(b, INT32))
+        return stored(scalar.rounding_shift(scalar.rounding_shift_up(product, 15), 8), p.out)
+
+    return Kernel("multiply from 16 to 8 bits", "reference/integer_ops/mul.h: Mul", element, lanes=1)
 
 
 def of_floats(_: None) -> Kernel:
     return Kernel("float multiply", "reference/mul.h: Mul", lambda a, b: finite(scalar.multiply(a, b)), lanes=1)
 
 
-def entries() -> Iterator[Entry]:
+def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
     for data_type in QUANTIZED_TYPES:
-        yield Entry(data_type, data_type, quantized, LITERT)
+        yield Entry(data_type, data_type, partial(quantized, scaling=scaling), LITERT)
+    for out in BYTE_TYPES:
+        yield Entry(DataType.QSYMM16, out, int16_to_bytes, LITERT)
     yield Entry(DataType.F32, DataType.F32, of_floats, LITERT)

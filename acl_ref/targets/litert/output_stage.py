@@ -1,6 +1,6 @@
 """The fixed-point stage, which is TFLite's only one. On its own it is QUANTIZE from int32."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from ... import scalar
@@ -11,12 +11,12 @@ from ...multiplier import PerChannel
 from ...parameters.stage import FIXED_POINT, Stage
 from ..target import Entry
 from .common import LITERT, QUANTIZED_TYPES
-from .rescale import multiply_by_quantized_multiplier
-
-Rescale = Callable[[Array, PerChannel, PerChannel], Array]
+from .rescale import LATEST, Rescale, Scaling
 
 
-def fixed_point(citation: str, p: Stage, rescale: Rescale = multiply_by_quantized_multiplier) -> Kernel:
+def fixed_point(citation: str, p: Stage, rescale: Rescale) -> Kernel:
+    """Rescale each accumulator, add the output's zero point, saturate and clamp."""
+
     def element(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         s = rescale(acc, multiplier, shift)
         s = scalar.saturate(scalar.add(s, p.offset) if p.offset else s, p.dtype)
@@ -25,6 +25,7 @@ def fixed_point(citation: str, p: Stage, rescale: Rescale = multiply_by_quantize
     return Kernel("fixed-point stage", citation, element, lanes=1, constants=p.constants, monotonic=p.cannot_wrap)
 
 
-def entries() -> Iterator[Entry]:
+def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    build = partial(fixed_point, "reference/requantize.h: Requantize", rescale=scaling.rescale)
     for out in QUANTIZED_TYPES:
-        yield Entry(DataType.S32, out, partial(fixed_point, "reference/requantize.h: Requantize"), LITERT, FIXED_POINT)
+        yield Entry(DataType.S32, out, build, LITERT, FIXED_POINT)

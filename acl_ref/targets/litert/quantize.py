@@ -1,18 +1,17 @@
 """QUANTIZE, from floats and from another quantization."""
 
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from ... import scalar
-from ...checks import INT32, Array, Value
-from ...errors import bad_value
+from ...checks import Array, Value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
 from ...parameters.conversions import Quantization, Requantization
 from ..common.sequences import round_then_offset
 from ..target import Entry
-from .common import LITERT, QUANTIZED_TYPES
-from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
+from .common import LITERT, QUANTIZED_TYPES, SIGNED_TYPES, centred, stored
+from .rescale import LATEST, Scaling, quantize_multiplier
 
 
 def from_float(p: Quantization) -> Kernel:
@@ -24,22 +23,29 @@ def from_float(p: Quantization) -> Kernel:
     return Kernel("quantize", citation, element, lanes=1, constants={"scale": p.out.scale_for(p.shape)})
 
 
-def requantize(p: Requantization) -> Kernel:
-    if (ratio := float(p.source.scale) / float(p.out.scale)) >= 2**31:
-        raise bad_value("quant.scale", p.out.scale, "more than 2**-31 times the input's scale in TFLite")
-    multiplier, shift = quantize_multiplier(ratio)
+def requantize(p: Requantization, scaling: Scaling = LATEST) -> Kernel:
+    to_output = quantize_multiplier(float(p.source.scale) / float(p.out.scale))
 
     def element(s: Array) -> Array:
-        s = scalar.subtract(scalar.widen(s, INT32), zero_point(p.source))
-        s = multiply_by_quantized_multiplier(s, multiplier, shift)
-        return scalar.saturate(scalar.add(s, zero_point(p.out)), p.out.data_type.dtype)
+        return stored(scaling.rescale(centred(s, p.source), *to_output), p.out)
 
-    return Kernel("requantize", "reference/requantize.h: Requantize", element, lanes=1)
+    citation = "reference/requantize.h: Requantize"
+    return Kernel("requantize", citation, element, lanes=1, parameters=to_output.as_parameters())
 
 
-def entries() -> Iterator[Entry]:
-    for out in (*QUANTIZED_TYPES, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL):
-        yield Entry(DataType.F32, out, from_float, LITERT)
-    for source, out in product(QUANTIZED_TYPES, repeat=2):
-        if (source, out) != (DataType.QSYMM16, DataType.QASYMM8):
-            yield Entry(source, out, requantize, LITERT)
+# For each input type, the output types that LiteRT takes.
+_OUTPUTS = {
+    DataType.F32: (*QUANTIZED_TYPES, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL, DataType.QASYMM16_SIGNED),
+    DataType.QASYMM8: (*QUANTIZED_TYPES, DataType.QASYMM16_SIGNED),
+    DataType.QASYMM8_SIGNED: (*QUANTIZED_TYPES, DataType.QASYMM16_SIGNED),
+    DataType.QSYMM16: (*SIGNED_TYPES, DataType.QASYMM32_SIGNED),
+    DataType.QASYMM16_SIGNED: (DataType.QASYMM8_SIGNED, DataType.QASYMM32_SIGNED),
+}
+
+
+def entries(scaling: Scaling = LATEST, outputs: Mapping[DataType, Sequence[DataType]] = _OUTPUTS) -> Iterator[Entry]:
+    """`outputs` has the output types that the runtime takes for each input type."""
+    for source in outputs:
+        build = from_float if source.is_float else partial(requantize, scaling=scaling)
+        for out in outputs[source]:
+            yield Entry(source, out, build, LITERT)

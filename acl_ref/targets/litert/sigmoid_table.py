@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ... import scalar
-from ...checks import INT32, Array
+from ...checks import INT32, Array, Value
 from ...errors import bad_value
 from ...hooks import instruction
 from ...kernel import Kernel
@@ -53,9 +53,16 @@ def input_rescale(scale: float, exact_exponents: tuple[int, ...]) -> tuple[int, 
     return int(multiplier), shift
 
 
+def _parameters(multiplier: int, shift: int) -> dict[str, Value]:
+    return {"input_multiplier": multiplier, "input_right_shift": shift, "table": _SIGMOID.astype(np.uint16)}
+
+
 @instruction(lambda position, bits: 2 ** (16 + bits) / (1 + math.exp(-position / 2**bits / 24)))
 def sigmoid_between_entries(position: Array, fraction_bits: int, past_the_end: int) -> Array:
-    """The table's straight line at a position that has so many fractional bits. The result has them too."""
+    """Interpolate between two entries of the table, or give `past_the_end` beyond its last.
+
+    The position, which counts entries, and the result both have `fraction_bits` fractional bits.
+    """
     entry = np.minimum(position >> fraction_bits, _SIGMOID.size - 2)
     below, above, fraction = _SIGMOID[entry], _SIGMOID[entry + 1], position - (entry << fraction_bits)
     line = (below << fraction_bits) + fraction * (above - below)
@@ -71,7 +78,8 @@ def logistic(p: Activation) -> Kernel:
         of_magnitude = scalar.rounding_shift_up(sigmoid_between_entries(np.abs(x), 9, 65534), 10)
         return scalar.wrap(select_by_sign(x, of_magnitude, 2**15 - of_magnitude), p.dtype)
 
-    return Kernel("16-bit logistic", "reference/integer_ops/logistic.h: Logistic", element, lanes=1)
+    citation = "reference/integer_ops/logistic.h: Logistic"
+    return Kernel("16-bit logistic", citation, element, lanes=1, parameters=_parameters(multiplier, shift))
 
 
 def tanh(p: Activation) -> Kernel:
@@ -85,4 +93,5 @@ def tanh(p: Activation) -> Kernel:
         of_magnitude = scalar.rounding_shift_up(above_half, 8)
         return scalar.wrap(select_by_sign(x, of_magnitude, -of_magnitude), p.dtype)
 
-    return Kernel("16-bit tanh", "reference/integer_ops/tanh.h: Tanh", element, lanes=1)
+    citation = "reference/integer_ops/tanh.h: Tanh"
+    return Kernel("16-bit tanh", citation, element, lanes=1, parameters=_parameters(multiplier, shift))

@@ -1,12 +1,12 @@
 """SOFTMAX. The quantized kernels use integers alone: gemmlowp's series for 8 bits, and two tables for 16."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 
 from ... import scalar
-from ...checks import FLOAT64, INT32, INT32_MAX, INT64, Array, Dtype
+from ...checks import FLOAT64, INT32, INT32_MAX, INT64, Array, Dtype, Value
 from ...errors import bad_value
 from ...formats import BYTE_TYPES, DataType
 from ...hooks import hookable
@@ -15,21 +15,25 @@ from ...parameters.softmax import Softmax
 from ..common import floats
 from ..target import Entry
 from .common import LITERT
-from .fixed_point import exp_on_negative_values, one_over_one_plus_x, rounding_shift
+from .fixed_point import bit_length, exp_on_negative_values, normalized_reciprocal, rounding_shift
 from .int16_table import interpolate, populate
-from .rescale import multiply_by_quantized_multiplier, quantize_multiplier
+from .rescale import LATEST, Scaling, multiply_by_quantized_multiplier, quantize_multiplier
 
 _EXPONENT_INTEGER_BITS, _SUM_INTEGER_BITS = 5, 12  # of the 8-bit kernel
 _INT16, _INT16_RANGE = np.dtype(np.int16), 65535
 _LOWEST_EXPONENT = -10  # in the 16-bit kernel's table
 
 
-def _kernel(citation: str, p: Softmax, exponential: Loop, term: Loop, element: Loop) -> Kernel:
+def _kernel(
+    citation: str, p: Softmax, exponential: Loop, term: Loop, element: Loop, parameters: Mapping[str, Value]
+) -> Kernel:
+    """An integer softmax from its three loops, which `SoftmaxKernel` describes."""
     return SoftmaxKernel(
         "fixed-point softmax",
         citation,
         element,
         lanes=1,
+        parameters=parameters,
         exponential=Kernel("exponential", citation, exponential, lanes=1),
         takes_distance=True,
         term=term,
@@ -40,21 +44,19 @@ def _kernel(citation: str, p: Softmax, exponential: Loop, term: Loop, element: L
 
 @hookable
 def sum_as_int32(total: Array) -> Array:
-    """Beyond int32, every share of a row's sum rounds to 0."""
+    """A row's sum of exponentials, saturated to int32. With a larger sum, every output would round to 0 anyway."""
     return np.asarray(np.minimum(total, INT32_MAX), INT32)
 
 
-def _bit_length(s: Array) -> Array:
-    return np.asarray(np.frexp(s)[1], INT32)
-
-
 def of_bytes(p: Softmax) -> Kernel:
+    """8-bit input, to 8 or 16 bits. Each exponential is gemmlowp's, of the distance from the row's maximum."""
     p.require_usual_output()
     one = 2 ** (31 - _EXPONENT_INTEGER_BITS)
     if (per_step := float(p.beta) * float(p.quant.scale)) * one <= 1:  # the runtimes abort
         raise bad_value("beta * x.quant.scale", per_step, "more than 2**-26 for 8-bit input in TFLite")
     multiplier, shift = quantize_multiplier(min(per_step * one, INT32_MAX))
     radius = (2**_EXPONENT_INTEGER_BITS - 1) * one >> -shift  # greater distances would overflow, and count as 0
+    output_bits, lowest = 8 * p.dtype.itemsize, int(np.iinfo(p.dtype).min)
 
     def exponential(distance: Array) -> Array:
         exponent = multiply_by_quantized_multiplier(-distance.astype(INT32), multiplier, shift)
@@ -64,14 +66,13 @@ def of_bytes(p: Softmax) -> Kernel:
         return rounding_shift(exponential, _SUM_INTEGER_BITS).astype(INT64)
 
     def element(exponential: Array, total: Array) -> Array:
-        total = sum_as_int32(total)
-        bits = _bit_length(total)
-        reciprocal = one_over_one_plus_x((total << (32 - bits)) & INT32_MAX)  # total is (1 + x) * 2**(bits - 1)
+        reciprocal, bits = normalized_reciprocal(sum_as_int32(total))
         share = scalar.doubling_high_multiply(exponential, reciprocal)
-        s = scalar.rounding_shift(share, bits + _SUM_INTEGER_BITS - 9)  # to steps of 1/256
-        return scalar.saturate(scalar.add(s, p.quant.data_type.min), p.dtype)
+        steps = scalar.rounding_shift(share, bits - 1 + _SUM_INTEGER_BITS - output_bits)
+        return scalar.saturate(scalar.add(steps, lowest), p.dtype)
 
-    return _kernel("reference/softmax.h: Softmax", p, exponential, term, element)
+    parameters = {"input_multiplier": multiplier, "input_left_shift": -shift, "diff_min": -radius}
+    return _kernel("reference/softmax.h: Softmax", p, exponential, term, element, parameters)
 
 
 def _int16_tables(float_type: Dtype) -> tuple[Array, Array]:
@@ -88,34 +89,45 @@ def _int16_tables(float_type: Dtype) -> tuple[Array, Array]:
 
 @hookable
 def short_of_overflow(distance: Array, shift: int) -> Array:
-    """A distance that survives the left shift. Any that would not is far past the table's end."""
+    """Limit a distance from the row's maximum so that a left shift cannot overflow it.
+
+    The result is the same, because any distance that is limited lies far past the end of the table of exponentials.
+    """
     return np.asarray(np.minimum(distance, INT32_MAX >> max(-shift, 0)))
 
 
-def of_int16(float_type: Dtype, p: Softmax) -> Kernel:
-    """`float_type` is what the runtime fills its tables in."""
+def of_int16(table_type: Dtype, p: Softmax, scaling: Scaling) -> Kernel:
+    """int16 input and output, by a table of exp and one of the reciprocal. The runtime fills them in `table_type`."""
     p.require_usual_output()
-    exp_table, reciprocal_table = _int16_tables(float_type)
-    multiplier, shift = quantize_multiplier(float(p.beta) * float(p.quant.scale) / (-_LOWEST_EXPONENT / _INT16_RANGE))
+    exp_table, reciprocal_table = _int16_tables(table_type)
+    per_step = float(scaling.precision(p.beta) * p.quant.scale)
+    multiplier, shift = quantize_multiplier(per_step / (-_LOWEST_EXPONENT / _INT16_RANGE))
 
     def exponential(distance: Array) -> Array:
         difference = -short_of_overflow(distance.astype(INT32), shift)
-        below_top = multiply_by_quantized_multiplier(difference, multiplier, shift)
+        below_top = scaling.rescale(difference, multiplier, shift)
         return interpolate(scalar.saturate(scalar.add(below_top, 32767), _INT16), exp_table)
 
     def element(exponential: Array, total: Array) -> Array:
         total = sum_as_int32(total)
-        bits = _bit_length(total)
+        bits = bit_length(total)
         one_plus_x = scalar.rounding_shift_up(scalar.shift_left(scalar.widen(total, INT64), 16), bits - 1)
         reciprocal = interpolate(scalar.saturate(scalar.subtract(one_plus_x, 2**16 + 2**15), _INT16), reciprocal_table)
         share = scalar.multiply(scalar.widen(exponential, INT32), reciprocal)
         return scalar.saturate(scalar.rounding_shift_up(share, bits - 1), _INT16)
 
-    return _kernel("reference/softmax.h: SoftmaxInt16", p, exponential, lambda s: s.astype(INT64), element)
+    parameters: dict[str, Value] = {
+        "input_multiplier": multiplier,
+        "input_left_shift": -shift,
+        "exp_table": exp_table,
+        "reciprocal_table": reciprocal_table,
+    }
+    return _kernel("reference/softmax.h: SoftmaxInt16", p, exponential, lambda s: s.astype(INT64), element, parameters)
 
 
-def entries() -> Iterator[Entry]:
+def entries(scaling: Scaling = LATEST, table_type: Dtype = FLOAT64) -> Iterator[Entry]:
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, of_bytes, LITERT)
-    yield Entry(DataType.QSYMM16, DataType.QSYMM16, partial(of_int16, FLOAT64), LITERT)
+        yield Entry(data_type, DataType.QASYMM16_SIGNED, of_bytes, LITERT)
+    yield Entry(DataType.QSYMM16, DataType.QSYMM16, partial(of_int16, table_type, scaling=scaling), LITERT)
     yield Entry(DataType.F32, DataType.F32, partial(floats.softmax, "reference/softmax.h: Softmax"), LITERT)

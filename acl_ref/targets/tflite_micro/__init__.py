@@ -1,6 +1,5 @@
 """TFLite Micro's reference kernels, which CMSIS-NN is tested against. Most are LiteRT's, without uint8."""
 
-from ...formats import DataType
 from .. import litert
 from ..model_rules import Feature, ModelRules
 from ..target import no_entries
@@ -18,14 +17,17 @@ TARGET = litert.TARGET.derive(
     "tflite-micro",
     "TFLite Micro's reference kernels",
     verified=entries.MICRO,
-    inherits=lambda entry: entry.source is not DataType.QASYMM8,
+    inherits=entries.is_in_micro,
     replaced={
         "activation": activation.entries,
+        "batch_matmul": entries.for_batch_matmul,
         "deconv2d": entries.for_deconv2d,
         "depth_convert": entries.for_depth_convert,
         "dequantize": entries.for_dequantize,
+        "elementwise": entries.for_elementwise,
         "fully_connected": entries.for_fully_connected,
         "matmul": no_entries,  # its BATCH_MATMUL gives no int32
+        "multiply": entries.for_multiply,
         "quantize": entries.for_quantize,
         "resize2d": entries.for_resize2d,
         "softmax": entries.for_softmax,

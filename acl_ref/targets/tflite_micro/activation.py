@@ -7,14 +7,15 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import INT32, Array
+from ...checks import Array
 from ...errors import bad_value
 from ...formats import DataType, zero_point
 from ...hooks import instruction
 from ...kernel import Kernel
-from ...parameters.activation import FUNCTIONS, Activation
+from ...parameters.activation import Activation
 from ..common.activations import Builders, entries_of, stored_bounds
 from ..litert import activation as litert
+from ..litert.common import centred
 from ..litert.fixed_point import (
     constant,
     exp_on_negative_values,
@@ -23,7 +24,8 @@ from ..litert.fixed_point import (
     two_over_one_plus_x,
 )
 from ..litert.hard_swish import hard_swish
-from ..litert.rescale import multiply_by_quantized_multiplier, quantize_multiplier
+from ..litert.math_functions import reciprocal_root
+from ..litert.rescale import LATEST, Scaling, multiply_by_quantized_multiplier, quantize_multiplier
 from ..target import Entry
 from .entries import MICRO
 
@@ -46,39 +48,47 @@ def fixed_point_tanh(x: Array) -> Array:
 
 
 def in_fixed_point(p: Activation) -> Kernel:
+    """int8 logistic and tanh by gemmlowp's functions. An input at or beyond `radius` saturates without them."""
     p.require_fixed_quant()
     function, out_bits = (fixed_point_logistic, 8) if p.function == "logistic" else (fixed_point_tanh, 7)
     multiplier, shift = quantize_multiplier(min(float(p.source.scale), _COARSEST_SCALE) * 2 ** (31 - _INTEGER_BITS))
     radius = min(int(constant(15, _INTEGER_BITS) * 2.0**shift), 256)  # the inputs whose shift stays below 15.0
-    source_offset, out_offset = zero_point(p.source), zero_point(p.out)
+    out_offset = zero_point(p.out)
 
     def element(s: Array) -> Array:
-        x = scalar.subtract(scalar.widen(s, INT32), source_offset)
+        x = centred(s, p.source)
         result = function(multiply_by_quantized_multiplier(x, multiplier, shift))
         steps = scalar.rounding_shift(result, 31 - out_bits)
         return scalar.add_saturate(np.where(np.abs(x) < radius, steps, np.sign(x) * 256), out_offset, p.dtype)
 
     citation = f"reference/integer_ops/{p.function}.h: {p.function.title()}"
-    return Kernel(f"fixed-point {p.function}", citation, element, lanes=1)
+    parameters = {"input_multiplier": multiplier, "input_left_shift": -shift, "input_radius": radius}
+    return Kernel(f"fixed-point {p.function}", citation, element, lanes=1, parameters=parameters)
 
 
 def relu6(p: Activation) -> Kernel:
     if p.out != p.source:
         raise bad_value("quant", p.out, "None or the input's, since this target's relu6 does not requantize")
     bounds = stored_bounds("relu6", p.source)
-    return Kernel("relu6", "micro/kernels/activations.h: Relu6Quantized", lambda s: scalar.clamp(s, *bounds), lanes=1)
+    citation, parameters = "micro/kernels/activations.h: Relu6Quantized", litert.clamp_parameters(bounds)
+    return Kernel("relu6", citation, lambda s: scalar.clamp(s, *bounds), lanes=1, parameters=parameters)
 
 
-def entries() -> Iterator[Entry]:
+def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """LiteRT's kernels, with a few replaced, and without the functions that TFLite Micro lacks."""
+    of_litert = litert.builders(scaling)
+    of_integers: Builders = {"relu6": relu6, "rsqrt": partial(reciprocal_root, scaling=scaling)}
     builders: dict[DataType, Builders] = {
         DataType.QASYMM8_SIGNED: {
-            **litert.OF_BYTES,
+            **of_litert[DataType.QASYMM8_SIGNED],
+            **of_integers,
             "logistic": in_fixed_point,
             "tanh": in_fixed_point,
-            "hard_swish": partial(hard_swish, np.float64),
-            "relu6": relu6,
+            "hard_swish": partial(hard_swish, scaling.precision),
         },
-        DataType.QSYMM16: {**litert.OF_QSYMM16, "relu6": relu6},
-        DataType.F32: dict.fromkeys(FUNCTIONS, litert.of_floats),
+        DataType.QSYMM16: {**of_litert[DataType.QSYMM16], **of_integers},
+        DataType.F32: of_litert[DataType.F32],
     }
-    return (entry for entry in entries_of(builders, MICRO) if entry.mode != "relu_n1_to_1")
+    for entry in entries_of(builders, MICRO):
+        if entry.mode != "relu_n1_to_1" and (entry.source.is_float or entry.mode not in ("exp", "sqrt")):
+            yield entry

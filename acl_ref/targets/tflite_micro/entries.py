@@ -2,22 +2,44 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import permutations, product
+from itertools import permutations
 
-from ...checks import FLOAT32
-from ...formats import BYTE_TYPES, DataType
+from ... import scalar
+from ...checks import FLOAT32, INT32, INT64
+from ...formats import DataType
+from ...kernel import Kernel
+from ...parameters.layers import QuantizedLayer
 from ..common.resizes import resize_entries
-from ..litert import depth_convert, dequantize, layers, quantize, resize2d, softmax
+from ..litert import batch_matmul, depth_convert, dequantize, elementwise, layers, multiply, quantize, resize2d, softmax
+from ..litert.common import SIGNED_TYPES
+from ..litert.rescale import LATEST, Scaling
 from ..target import Entry, Verified
 
 MICRO = Verified("TFLite Micro's reference kernels", "tflite-micro")
 
-_SIGNED = (DataType.QASYMM8_SIGNED, DataType.QSYMM16)
+_INT8, _WITH_INT16_ZERO_POINT = DataType.QASYMM8_SIGNED, (*SIGNED_TYPES, DataType.QASYMM16_SIGNED)
 
 
-def for_deconv2d() -> Iterator[Entry]:
-    """TRANSPOSE_CONV of int16 has only int64 sums. It would read an int32 bias as int64, past the bias's end."""
-    return layers.deconv2d_entries(layers.convolution_without_int32_sums_of_int16)
+def is_in_micro(entry: Entry) -> bool:
+    """Whether TFLite Micro has an entry of LiteRT's. It takes uint8 only in the entries that are marked as its own."""
+    return entry.source is not DataType.QASYMM8 or entry.verified is MICRO
+
+
+def for_batch_matmul(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    return batch_matmul.entries(scaling, takes_int8_with_int16=False)
+
+
+def _with_int64_stage(citation: str, p: QuantizedLayer, scaling: Scaling) -> Kernel:
+    """A convolution's stage that rescales the sums of int16 input as int64, even if the bias is int32."""
+    if p.x.data_type is not DataType.QSYMM16 or p.accumulator != INT32:
+        return layers.convolution(citation, p, scaling)
+    kernel = layers.convolution(citation, p._replace(accumulator=INT64), scaling)
+    return kernel.with_each_loop(lambda loop: lambda sums, *constants: loop(scalar.widen(sums, INT64), *constants))
+
+
+def for_deconv2d(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """TRANSPOSE_CONV of int16 has only the stage for int64. That it misreads an int32 bias is a listed defect."""
+    return layers.deconv2d_entries(scaling, _with_int64_stage)
 
 
 def for_depth_convert() -> Iterator[Entry]:
@@ -27,33 +49,46 @@ def for_depth_convert() -> Iterator[Entry]:
 
 
 def for_dequantize() -> Iterator[Entry]:
-    """DEQUANTIZE takes uint8, but no scale for each channel."""
-    for entry in dequantize.entries():
-        if entry.source is not DataType.QSYMM8_PER_CHANNEL:
-            yield entry._replace(verified=MICRO)
+    """DEQUANTIZE takes uint8, and int16 with a zero point, but no scale for each channel."""
+    for source in (DataType.QASYMM8, *SIGNED_TYPES, DataType.QSYMM8, DataType.QASYMM16_SIGNED):
+        yield Entry(source, DataType.F32, dequantize.dequantize, MICRO)
 
 
-def for_fully_connected() -> Iterator[Entry]:
+def for_elementwise(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    return elementwise.entries(scaling, {"prelu": SIGNED_TYPES, "divide": (_INT8,), "squared_difference": SIGNED_TYPES})
+
+
+def for_fully_connected(scaling: Scaling = LATEST) -> Iterator[Entry]:
     """FULLY_CONNECTED has the convolutions' fixed-point stage, where LiteRT's scales in float64."""
-    build = partial(layers.requantize, "reference/integer_ops/fully_connected.h: FullyConnected")
+    build = partial(layers.requantize, "reference/integer_ops/fully_connected.h: FullyConnected", scaling=scaling)
     return layers.layer_entries(build, "reference/fully_connected.h: FullyConnected")
 
 
-def for_quantize() -> Iterator[Entry]:
+def for_multiply(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """From int16 to int8, TFLite Micro has MUL's usual arithmetic, at any scales. It uses that only inside an LSTM."""
+    for source, out in ((_INT8, _INT8), (DataType.QSYMM16, DataType.QSYMM16), (DataType.QSYMM16, _INT8)):
+        yield Entry(source, out, partial(multiply.quantized, scaling=scaling), MICRO)
+    yield Entry(DataType.F32, DataType.F32, multiply.of_floats, MICRO)
+
+
+def for_quantize(scaling: Scaling = LATEST) -> Iterator[Entry]:
     """QUANTIZE has no scale for each channel, and uint8 only from and to int8."""
-    for out in (*_SIGNED, DataType.QSYMM8):
-        yield Entry(DataType.F32, out, quantize.from_float, MICRO)
-    for source, out in (*product(_SIGNED, repeat=2), BYTE_TYPES, BYTE_TYPES[::-1]):
-        yield Entry(source, out, quantize.requantize, MICRO)
+    outputs = {
+        DataType.F32: (*_WITH_INT16_ZERO_POINT, DataType.QSYMM8),
+        DataType.QASYMM8: (_INT8,),
+        _INT8: (*_WITH_INT16_ZERO_POINT, DataType.QASYMM32_SIGNED, DataType.QASYMM8),
+        DataType.QSYMM16: (*_WITH_INT16_ZERO_POINT, DataType.QASYMM32_SIGNED),
+        DataType.QASYMM16_SIGNED: (*_WITH_INT16_ZERO_POINT, DataType.QASYMM32_SIGNED),
+    }
+    return (entry._replace(verified=MICRO) for entry in quantize.entries(scaling, outputs))
 
 
 def for_resize2d() -> Iterator[Entry]:
     """Resizing has LiteRT's kernels, for fewer types."""
-    yield from resize_entries("nearest", resize2d.nearest, (*_SIGNED, DataType.F32), MICRO)
-    yield from resize_entries("bilinear", resize2d.bilinear, (DataType.QASYMM8_SIGNED, DataType.F32), MICRO)
+    yield from resize_entries("nearest", resize2d.nearest, (*SIGNED_TYPES, DataType.F32), MICRO)
+    yield from resize_entries("bilinear", resize2d.bilinear, (_INT8, DataType.F32), MICRO)
 
 
-def for_softmax() -> Iterator[Entry]:
+def for_softmax(scaling: Scaling = LATEST) -> Iterator[Entry]:
     """SOFTMAX of int16 fills its tables in float32, where LiteRT has float64. A few values in them differ by one."""
-    yield from softmax.entries()
-    yield Entry(DataType.QSYMM16, DataType.QSYMM16, partial(softmax.of_int16, FLOAT32), MICRO)
+    return softmax.entries(scaling, table_type=FLOAT32)

@@ -1,15 +1,15 @@
-"""What both TFLite runtimes get wrong, modelled so that a diagnosis recognises their output."""
+"""What the TFLite runtimes get wrong, modelled so that a diagnosis recognises their output."""
 
 from ..declaring import Defects
-from . import activation, arithmetic, overflows, resize2d
+from . import activation, arithmetic, micro, overflows, resize2d
 
 DEFECTS = Defects(
-    "LiteRT and TFLite Micro",
+    "LiteRT",
     [
         activation.activation_overflow,
-        activation.sigmoid_radius,
         arithmetic.conversion_overflow,
         arithmetic.mean_overflow,
+        arithmetic.shift_range,
         overflows.conversion_overflow,
         overflows.fused_bound_overflow,
         overflows.average_overflow,
@@ -17,4 +17,8 @@ DEFECTS = Defects(
         overflows.softmax_distance,
         resize2d.resize_overrun,
     ],
+)
+MICRO_DEFECTS = Defects(
+    "TFLite Micro",
+    [*DEFECTS.causes, micro.relu6_overflow, micro.sigmoid_radius, micro.transpose_conv_bias],
 )

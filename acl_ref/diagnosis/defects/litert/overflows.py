@@ -17,7 +17,7 @@ from ..declaring import defect
 
 @defect(
     "tflite-defect-conversion-overflow",
-    "quantize fully_connected",
+    "quantize fully_connected activation",
     "infinity, NaN and a rounded float beyond int32 go to the wrong end of the output's range.",
     "Clamp the input, and replace NaN, before quantizing. Give a fully connected layer a coarser output scale.",
 )
@@ -27,7 +27,7 @@ def conversion_overflow(call: Call) -> Variant:
 
 @defect(
     "tflite-defect-fused-bound-overflow",
-    "conv2d depthwise_conv2d deconv2d fully_connected pool2d add subtract multiply",
+    "conv2d depthwise_conv2d deconv2d fully_connected pool2d add subtract multiply elementwise",
     "a fused activation's bound wraps around if, in steps of the output scale, it leaves int32.",
     'At such a scale the bound clamps nothing: use "relu" for "relu6", and no activation for "relu_n1_to_1".',
 )
