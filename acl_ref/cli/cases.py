@@ -3,16 +3,17 @@
 from pathlib import Path
 
 from ..call import Call
-from ..errors import AclRefError, BadFileError
+from ..errors import AclRefError
+from ..files.names import file_error
 from ..files.read_case import case_file, read_case
-from ..plan import Output
 
 
-def load(path: Path, target: str | None) -> tuple[Call, Output]:
-    """The call, checked by its operator but not yet run, so that a bad argument is blamed on its file."""
+def load(path: Path, target: str | None) -> Call:
+    """Read a case, perhaps for another target, and have its operator check it, so that an error can name the file."""
     call = read_case(path)
     call = call.replace(target=target) if target else call
     try:
-        return call, call.plan().output
+        call.plan()
     except AclRefError as error:
-        raise BadFileError(f"{case_file(path)}: {error}") from None
+        raise file_error(case_file(path), error) from None
+    return call

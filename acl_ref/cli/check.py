@@ -1,53 +1,35 @@
+"""`acl-ref check`: judging a back end's outputs for one case, or for a folder of cases."""
+
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 
+from .. import checks
+from ..checks import Array
 from ..diagnosis.catalogue import checked_accept
-from ..diagnosis.diagnose import diagnose
-from ..diagnosis.joint import JointDiagnosis, judged_jointly
+from ..diagnosis.diagnose import judged_alone
 from ..diagnosis.trial import Trial
-from ..errors import BadFileError
-from ..files.dumps import DUMP_FORMS
-from ..files.outputs import OutputFolder, read_outputs
-from ..files.read_case import CASE_FILE
+from ..errors import AclRefError, bad_value
+from ..files.dumps import DUMP_FORMATS
+from ..files.folders import OutputFolder, case_name, cases_in, is_case_folder
+from ..files.layer_case import LayerCase, read_layer_case
+from ..files.names import file_error
+from ..files.outputs import output_paths, read_outputs
+from ..files.overwrite import LAYER_FILE
+from ..files.read_case import is_from_a_model
+from ..models.element_check import ElementCheck, check_elements
+from ..models.judging import Judged, diagnose_together, difference_of, judge_call
+from ..plan import Output
 from ..targets import TARGETS
-from .arguments import CASE_HELP, add_choice
+from .arguments import CASE_HELP, add_choice, add_force, add_verdict_options
 from .cases import load
-from .terminal import print_json, progress
+from .check_report import CaseResult, FolderVerdict
+from .junit import Report, reporting
+from .status import status_of
+from .terminal import print_json, print_lines, progress
 
-
-def _print_verdict(names: list[str], joint: JointDiagnosis) -> None:
-    for index in joint.failing:
-        found = joint.diagnoses[index]
-        print(f"{names[index]}: {found.count:,} of {found.actual.size:,} differ: {found.summary}")
-    if joint.failing:
-        clearest = joint.clearest
-        lines = [*clearest.difference_lines(), *clearest.further_lines()]
-        print(f"\n{names[joint.diagnoses.index(clearest)]}, " + "\n".join(lines), end="\n\n")
-    print(joint)
-
-
-def _check_folder(folder: Path, actual: Path, options: Namespace) -> int:
-    accept = checked_accept(options.accept)
-    cases = sorted(file.parent for file in folder.glob(f"[!.]*/{CASE_FILE}"))
-    if not cases:
-        raise BadFileError(f"{folder}: holds neither a {CASE_FILE} nor folders that have one")
-    dumps, trials, skipped = OutputFolder(actual), [], []
-    for case in progress(cases, len(cases), "checking"):
-        call, _ = load(case, options.target)
-        outputs = call.plan().outputs
-        theirs, notes = read_outputs(dumps.path_for(case, outputs), outputs, options.format)
-        trials.append(Trial(theirs, call, options.tolerance))
-        skipped += notes
-    joint, names = judged_jointly(trials, accept), [case.name for case in cases]
-    if options.json:
-        counts = {cause: sum(cause in found.causes for found in joint.diagnoses) for cause in joint.causes}
-        reports = [{"case": name} | found.as_dict() for name, found in zip(names, joint.diagnoses, strict=True)]
-        print_json(joint.as_dict() | {"causes": counts, "skipped": skipped, "cases": reports})
-    else:
-        for note in skipped:
-            print(note)
-        _print_verdict(names, joint)
-    return 0 if joint.passes else 1
+FindFiles = Callable[[Sequence[Output]], list[Path]]  # gives the user's file for each of a case's outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -55,28 +37,84 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "actual", metavar="ACTUAL", help="your output, or a folder with NAME.* or NAME/actual.* for each case"
     )
-    add_choice(parser, "--format", DUMP_FORMS, "your output's format, if its name does not say")
+    add_choice(parser, "--format", DUMP_FORMATS, "your output's format, if its name does not say")
     add_choice(parser, "--target", TARGETS, "instead of the case's own")
-    parser.add_argument("--tolerance", type=float, help="the largest difference that still matches")
-    parser.add_argument(
-        "--accept",
-        action="append",
-        default=[],
-        metavar="CAUSE",
-        help="pass a mismatch with this cause; may be repeated",
-    )
-    parser.add_argument("--json", action="store_true", help="print the diagnosis as JSON")
+    add_verdict_options(parser, "the largest difference that still matches; in steps for a model's exported layer")
+    add_force(parser)
 
 
 def run(options: Namespace) -> int:
     case, actual = Path(options.case), Path(options.actual)
-    if case.is_dir() and not (case / CASE_FILE).exists():
-        return _check_folder(case, actual, options)
-    call, _ = load(case, options.target)
-    theirs, skipped = read_outputs(actual, call.plan().outputs, options.format)
-    diagnosis = diagnose(theirs, call, tolerance=options.tolerance, accept=options.accept)
+    with reporting(options, options.case, [case, actual]) as report:
+        if options.tolerance is not None:
+            checks.real("--tolerance", options.tolerance, 0)
+        accept = checked_accept(options.accept)
+        if case.is_dir() and not is_case_folder(case):
+            return _check_folder(case, actual, accept, report, options)
+        return _check_one(case, actual, accept, report, options)
+
+
+def _check_one(case: Path, actual: Path, accept: Collection[str], report: Report, options: Namespace) -> int:
+    judged, notes = _judge(case, lambda outputs: output_paths(actual, outputs), options)
+    found = judged_alone(judged, accept) if isinstance(judged, Trial) else judged
+    result = CaseResult(case_name(case), found)
+    coverage = FolderVerdict([result], None, [], notes).coverage
+    report.write([result.junit_entry()], [*notes, str(coverage)])
     if options.json:
-        print_json(diagnosis.as_dict() | {"skipped": skipped})
+        print_json(found.as_dict() | {"skipped": notes, "coverage": coverage.as_dict()})
     else:
-        print(*skipped, diagnosis, sep="\n")
-    return 0 if diagnosis.passes else 1
+        print_lines(*notes, found)
+    return status_of(passes=found.passes, has_mismatch=not found.passes)
+
+
+def _check_folder(folder: Path, actual: Path, accept: Collection[str], report: Report, options: Namespace) -> int:
+    cases = cases_in(folder, actual)
+    dumps = OutputFolder(actual, cases)
+    all_judged: list[Judged | None] = []
+    errors, notes = [], []
+    for case in progress(cases, len(cases), "checking"):
+        try:
+            judged, skipped = _judge(case, partial(dumps.claim, case_name(case)), options)
+        except (AclRefError, OSError) as error:  # one bad case must not hide the verdicts on the others
+            dumps.forget(case_name(case))
+            all_judged.append(None)
+            errors.append(str(error))
+        else:
+            all_judged.append(judged)
+            errors.append("")
+            notes += skipped
+
+    diagnoses, joint = diagnose_together(all_judged, accept)
+    results = list(map(CaseResult, map(case_name, cases), diagnoses, errors))
+    verdict = FolderVerdict(results, joint, list(map(str, dumps.unclaimed())), notes)
+    report.write(verdict.junit_entries(), verdict.lines())
+    if options.json:
+        print_json(verdict.as_dict())
+    else:
+        print_lines(*verdict.lines())
+    return status_of(passes=verdict.passes, has_mismatch=bool(verdict.failing))
+
+
+def _judge(case: Path, find_files: FindFiles, options: Namespace) -> tuple[Judged, list[str]]:
+    """Read a case and the user's outputs for it, and compare them. Also gives the notes on lines that were skipped."""
+    if (case / LAYER_FILE).exists():
+        layer = read_layer_case(case)
+        files = find_files(layer.outputs)
+        actual, notes = read_outputs(files, layer.outputs, options.format)
+        return _check_layer(layer, files, actual, options), notes
+    call = load(case, options.target)
+    outputs = call.plan().outputs
+    actual, notes = read_outputs(find_files(outputs), outputs, options.format)
+    in_steps = bool(options.tolerance) and is_from_a_model(case)
+    return judge_call(actual, call, options.tolerance, in_steps=in_steps), notes
+
+
+def _check_layer(layer: LayerCase, files: list[Path], actual: list[Array], options: Namespace) -> ElementCheck:
+    """Compare outputs with the stored ones of an exported layer that is not an operator's call."""
+    for file, theirs, ours in zip(files, actual, layer.expected, strict=True):
+        if theirs.shape != ours.shape:
+            raise file_error(file, f"has shape {theirs.shape}, but must have {ours.shape}")
+    if options.target not in (None, layer.target) and not layer.only_moves_data:
+        raise bad_value("--target", options.target, f"{layer.target} for this {layer.kind}, or export it again")
+    steps = 0 if layer.only_moves_data else options.tolerance or 0
+    return check_elements(layer.kind, actual, layer.expected, [difference_of(steps, own) for own in layer.expected])

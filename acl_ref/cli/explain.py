@@ -28,12 +28,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _call(options: Namespace) -> Call:
+    """The call to explain: a stored case, or an operator with its numbers given as options."""
     given, path = given_numbers(options), Path(options.case)
     if options.case.lower() in OPERATORS and (given or not path.exists()):
         return call_from_numbers(options.case.lower(), given)
     if given:
         raise bad_value("CASE|OP", options.case, f"one of {', '.join(suited_operators())}, to go with {flags(given)}")
-    return read_case(path) if options.target == EVERY_TARGET else load(path, options.target)[0]
+    return read_case(path) if options.target == EVERY_TARGET else load(path, options.target)
 
 
 def run(options: Namespace) -> int:

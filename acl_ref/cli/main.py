@@ -1,6 +1,7 @@
 """Choosing the command, and turning errors into messages and exit statuses."""
 
 import argparse
+import io
 import json
 import os
 import re
@@ -12,16 +13,14 @@ from contextlib import suppress
 from importlib import import_module
 
 from ..errors import AclRefError
-
-# 0 is success or a match. 1 is a mismatch and nothing else, so no exception may reach Python, which also exits with 1.
-ERROR = 2
-INTERRUPTED = 130
-PIPE_CLOSED = 141
+from ..files.names import printable_lines
+from ..version import __version__
+from .status import ERROR, INTERRUPTED, PIPE_CLOSED
 
 _COMMANDS = {
     "vectors": "write reproducible edge-case test vectors",
     "run": "compute the golden output of a case",
-    "check": "diagnose your output; exits 0 for a match, 1 for a mismatch and 2 for an error",
+    "check": "diagnose your output; exits 0 for a pass, 1 for a mismatch, and 2 if something could not be judged",
     "explain": "follow one output element through the kernel",
     "model": "replay a .tflite model, export its layers, or find the first one that you get wrong",
     "ops": "print the support table",
@@ -29,11 +28,12 @@ _COMMANDS = {
 
 
 def _parse(words: Sequence[str]) -> argparse.Namespace:
-    """Only the chosen command's module is imported, which keeps start-up quick."""
+    """Parse the command line. Only the chosen command's module is imported, which keeps start-up quick."""
     parser = argparse.ArgumentParser(
         prog="acl-ref",
         description="A bit-exact reference for the quantized kernels of Arm Compute Library, LiteRT and TFLite Micro.",
     )
+    parser.add_argument("--version", action="version", version=f"acl-ref {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in _COMMANDS.items():
         command_parser = commands.add_parser(name, help=summary, description=summary)
@@ -45,7 +45,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _joined_negatives(words: Sequence[str]) -> list[str]:
-    """argparse takes "-1,2" or "-1e3" for an option unless it is joined to its own."""
+    """Join each negative value to its option, as in --x=-1,2. argparse would take "-1,2" alone for an option."""
     joined: list[str] = []
     for word in words:
         if re.match(r"-[\d.]|-inf", word) and joined and re.fullmatch(r"--[\w-]+", joined[-1]):
@@ -56,18 +56,22 @@ def _joined_negatives(words: Sequence[str]) -> list[str]:
 
 
 def _report(error: Exception, as_json: bool) -> None:
+    """Print an error. Only a fault in acl-ref itself gets a traceback."""
     if isinstance(error, AclRefError | OSError | MemoryError | ModuleNotFoundError):
         problem = str(error) or "not enough memory"
     else:
         traceback.print_exception(error)
         problem = f"a fault in acl-ref itself, not a verdict on your data: {error!r}"
-    print(f"acl-ref: error: {problem}", file=sys.stderr)
+    print(f"acl-ref: error: {printable_lines(problem)}", file=sys.stderr)
     if as_json:
-        print(json.dumps({"error": problem}, indent=2))
+        print(json.dumps({"error": problem, "passes": False}, indent=2))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command in `argv`, by default the process's own arguments, and return its exit status."""
     if argv is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the terminal's encoding
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
     options = argparse.Namespace()
     try:

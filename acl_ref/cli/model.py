@@ -3,6 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import numpy as np
+
+from .. import checks
 from ..backends.runtimes import RUNTIMES
 from ..choices import TargetName
 from ..errors import BadValueError, bad_value
@@ -11,8 +14,11 @@ from ..models.sample import random_inputs
 from ..models.tflite_format.reader import load_tflite
 from ..targets import TARGETS, checked_target
 from . import model_layers, model_sets
-from .arguments import add_choice, add_force
+from .arguments import add_choice, add_force, add_verdict_options
+from .junit import Report, reporting
 from .model_files import Inputs, open_inputs
+
+_RANDOM_FRAMES = 10  # enough for a fault in the state to show
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,60 +33,88 @@ def add_arguments(parser: ArgumentParser) -> None:
     inputs.required = False  # with nargs="*", no option could come between MODEL and INPUT
     parser.add_argument("--seed", type=int, metavar="S", help="of the random input (default 0)")
     parser.add_argument(
+        "--stream",
+        action="store_true",
+        help=f"the inputs are consecutive frames, and the state carries on; without any, {_RANDOM_FRAMES} random ones",
+    )
+    parser.add_argument(
         "--target",
         action="append",
         default=[],
-        help=f"one of {', '.join(TARGETS)} (default neon); or two, as in neon,litert, to see what changes between them",
+        help=f"one of {', '.join(TARGETS)}; or two, as in neon,litert, to see what changes between them"
+        " (default neon, or with --against that runtime's own)",
     )
     task = parser.add_mutually_exclusive_group()
-    task.add_argument("--dumps", metavar="DIR", help="judge your layer outputs, named by index (03.npy, layer_3.bin)")
+    task.add_argument(
+        "--dumps", metavar="DIR", help="judge your layer outputs, named by index (03.npy, layer_3.bin) or by tensor"
+    )
     add_choice(task, "--against", RUNTIMES, "judge every layer of this installed runtime")
     task.add_argument("--export", metavar="LAYER", help="write this layer, or `all`, as a case in --out")
-    parser.add_argument("--tolerance", type=float, help="the largest gap in a layer that still matches")
+    add_verdict_options(parser, "the largest gap in a layer that still matches, in quantization steps")
     parser.add_argument(
-        "--accept", action="append", default=[], metavar="CAUSE", help="pass layers that this explains; repeatable"
+        "--allow-unjudged", action="store_true", help="pass although the target cannot run some of the dumped layers"
     )
     parser.add_argument("--out", metavar="DIR", help="gets the model's outputs, or a folder for each exported layer")
     add_choice(parser, "--format", ("npy", "c", "hex"), "of exported cases (default npy)")
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
     add_force(parser)
 
 
 def run(options: Namespace) -> int:
-    targets = [checked_target(name.strip()) for given in options.target or ["neon"] for name in given.split(",")]
+    with reporting(options, options.model, [Path(path) for path in (options.model, *options.inputs)]) as report:
+        return _run_task(report, options)
+
+
+def _run_task(report: Report, options: Namespace) -> int:
+    """Load the model and its inputs, and hand them to the module for the task that the options ask for."""
+    targets = [checked_target(name.strip()) for given in options.target for name in given.split(",")]
     _check_combination(options, targets)
     model = load_tflite(options.model)
+    targets = targets or [_default_target(model, options.against)]
     inputs = _inputs(model, options)
+    model = model.for_inputs([source.at(0) for source in inputs], targets[0]) if model.shape_inputs else model
+
     is_set = any(source.is_set for source in inputs)
-    if options.dumps is None and options.against is None and options.export is None:
-        if is_set or len(targets) == 2 or options.out:
-            return model_sets.run(model, inputs, targets, options)
-        task = model_layers.report
-    elif is_set:
-        raise BadValueError("--dumps, --against and --export take one input, not a stack or a folder of them")
-    else:
-        task = model_layers.compare if options.export is None else model_layers.export
-    arrays = [source.read(slice(0, 1))[0, ...] for source in inputs]
-    return task(model, arrays, targets[0], [note for source in inputs for note in source.notes], options)
+    judges = options.dumps is not None or options.against is not None
+    if judges and (options.stream or not is_set):
+        from . import model_compare  # only here, since the diagnosis is slow to import
+
+        return model_compare.run(model, inputs, targets[0], report, options)
+    if is_set and (judges or options.export is not None):
+        raise BadValueError(
+            "--dumps, --against and --export take one input, not a stack or a folder of them;"
+            " the first two take many with --stream"
+        )
+    if options.export is None and (is_set or len(targets) == 2 or options.out):
+        return model_sets.run(model, inputs, targets, report, options)
+    task = model_layers.list_layers if options.export is None else model_layers.export
+    notes = [note for source in inputs for note in source.notes]
+    return task(model, [source.at(0) for source in inputs], targets[0], notes, options)
+
+
+def _default_target(model: Model, runtime: str | None) -> TargetName:
+    """The target that stands for the installed `runtime`, or without one the model's own."""
+    return model.default_target if runtime is None else checked_target("litert" if runtime == "xnnpack" else runtime)
 
 
 def _check_combination(options: Namespace, targets: list[TargetName]) -> None:
-    """An option that would have no effect is an error, since its user expects one."""
+    """Refuse options that do not go together. One that would have no effect is an error, since its user expects one."""
     judges, exports = options.dumps is not None or options.against is not None, options.export is not None
     if len(targets) > 2 or len(set(targets)) < len(targets):
         raise bad_value("--target", ",".join(targets), "one target, or two different ones")
     read = {Path(path).resolve() for path in (options.model, *options.inputs)}
     overwrites = options.out is not None and any(map(Path(options.out).resolve().is_relative_to, read))
+    says_what_passes = options.tolerance is not None or options.accept or options.allow_unjudged
     rules = {
         "--out must not be the model or an input, nor inside a folder of inputs": overwrites,
         "--dumps, --against and --export take one target": len(targets) == 2 and (judges or exports),
         "--export LAYER needs --out DIR": exports and options.out is None,
+        "--export takes one input, so it does not go with --stream": exports and options.stream,
         "--out does not go with --dumps or --against": judges and options.out is not None,
         "--format needs --export": options.format is not None and not exports,
-        "--tolerance and --accept need --dumps or --against": not judges
-        and (options.tolerance is not None or bool(options.accept)),
+        "--tolerance, --accept and --allow-unjudged need --dumps or --against": says_what_passes and not judges,
+        "--junit needs a verdict: --dumps, --against or two targets": options.junit and not (judges or targets[1:]),
         "--dumps needs the input that the dumps were made from": options.dumps is not None and not options.inputs,
-        "--seed makes a random input, so it does not go with INPUT": options.seed is not None and bool(options.inputs),
+        "--seed makes a random input, so it does not go with INPUT": options.seed is not None and options.inputs,
     }
     for message, broken in rules.items():
         if broken:
@@ -88,8 +122,17 @@ def _check_combination(options: Namespace, targets: list[TargetName]) -> None:
 
 
 def _inputs(model: Model, options: Namespace) -> list[Inputs]:
+    """The values for each of the model's inputs: the user's, or else random ones."""
     if not options.inputs:
-        return [Inputs.of_one(array) for array in random_inputs(model, options.seed or 0)]
+        seed = checks.integer("--seed", options.seed or 0, 0, 2**32 - 1)
+        if not options.stream:
+            return [Inputs.of_one(array) for array in random_inputs(model, seed)]
+        frames = [random_inputs(model, (seed * _RANDOM_FRAMES + frame) % 2**32) for frame in range(_RANDOM_FRAMES)]
+        return [Inputs(_RANDOM_FRAMES, np.stack(values).__getitem__) for values in zip(*frames, strict=True)]
     if len(options.inputs) != len(model.inputs):
         raise BadValueError(f"{len(options.inputs)} input files were given, but the model takes {len(model.inputs)}")
-    return [open_inputs(Path(path), info) for path, info in zip(options.inputs, model.inputs, strict=True)]
+    given = zip(options.inputs, model.inputs, strict=True)
+    inputs = [open_inputs(Path(path), info, options.stream) for path, info in given]
+    if len(counts := {source.count for source in inputs}) > 1:
+        raise BadValueError(f"the model's inputs were given {sorted(counts)} values, but need the same number each")
+    return inputs

@@ -1,8 +1,6 @@
-"""The files that `acl-ref model` reads: inputs, one or many, and dumps of layers."""
+"""The files that `acl-ref model` reads as a model's inputs: one, a stack of many, or a folder of them."""
 
 import re
-import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..checks import Array
-from ..errors import BadFileError, BadTypeError, BadValueError
-from ..files.dumps import form_of, read_dump_with_notes, read_npy
-from ..models.graph import Layer, Stack, TensorInfo
-from ..models.model import Model
-from .terminal import progress
-
-_LAYER_FILE = re.compile(r"(?:layer|output|out|op)?[-_ ]?(\d{1,6})(?:[-_ .].*)?", re.IGNORECASE)
+from .. import checks
+from ..checks import Array, Dtype
+from ..errors import BadTypeError, BadValueError
+from ..files.dumps import format_of, read_dump_with_notes, read_npy
+from ..files.folders import visible_entries
+from ..files.names import file_error
+from ..files.needed import ANY_LENGTH
+from ..models.graph import Stack, TensorInfo
 
 
 @dataclass(frozen=True)
@@ -34,96 +32,75 @@ class Inputs:
     def of_one(cls, array: Array, notes: Sequence[str] = ()) -> "Inputs":
         return cls(1, lambda _: array[np.newaxis], is_set=False, notes=list(notes))
 
+    def at(self, position: int) -> Array:
+        """Read one of the values."""
+        return self.read(slice(position, position + 1))[0, ...]
+
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def blaming(path: Path) -> Iterator[None]:
+    """Make an error about an array name the file that the array came from."""
     try:
         yield
     except (BadValueError, BadTypeError) as error:
-        raise BadFileError(f"{path}: {error}") from None
+        raise file_error(path, error) from None
 
 
-def _read(path: Path, info: TensorInfo, notes: list[str]) -> Array:
-    """Checked against the tensor, but with its values as the file has them."""
+def type_in_files(path: Path, info: TensorInfo) -> Dtype:
+    """The type that a file holds a tensor's values as: its own, or for booleans a byte."""
     if info.problem:
-        raise BadFileError(f"{path}: cannot be read, since the model has {info.problem} there")
-    array, skipped = read_dump_with_notes(path, info.dtype, info.shape)
+        raise file_error(path, f"cannot be read, since the model has {info.problem} there")
+    return np.dtype(np.uint8) if info.dtype == bool else info.dtype
+
+
+def as_in_model(array: Array, info: TensorInfo) -> Array:
+    """An array from a file, with its zeros and ones as booleans if that is the tensor's type."""
+    if info.dtype != bool:
+        return array
+    checks.integer("an element of the boolean tensor", np.max(array, initial=0), 0, 1)
+    return array.astype(bool)
+
+
+def _read_one(path: Path, info: TensorInfo, notes: list[str]) -> Array:
+    array, skipped = read_dump_with_notes(path, type_in_files(path, info), info.shape, is_input=True)
     notes += skipped
-    with _naming(path):
-        info.checked("the tensor", array)
-    return array
+    with blaming(path):
+        return info.checked("the tensor", as_in_model(array, info))
 
 
-def open_inputs(path: Path, info: TensorInfo) -> Inputs:
+def open_inputs(path: Path, info: TensorInfo, is_stream: bool) -> Inputs:
+    """Open what the user gave for one of the model's inputs. In a stream, a file of any format may hold many frames."""
     notes: list[str] = []
     if path.is_dir():
-        files = sorted((file for file in path.iterdir() if not file.name.startswith(".")), key=_natural_order)
+        files = sorted(visible_entries(path), key=natural_order)
         if not files:
-            raise BadFileError(f"{path}: holds no inputs")
-        names = [file.name for file in files]
-        return Inputs(
-            len(files),
-            lambda part: np.stack([info.checked(file.name, _read(file, info, notes)) for file in files[part]]),
-            names=names,
-            notes=notes,
-        )
-    if form_of(path) != "npy" or (array := read_npy(path)).size == info.size or array.ndim < min(2, info.size):
-        return Inputs.of_one(_read(path, info, notes), notes)
-    if not array.size:
-        raise BadFileError(f"{path}: holds no inputs")
-    with _naming(path):
-        stack = info.stack("the stack", array)
+            raise file_error(path, "holds no inputs")
 
-    def read(part: slice) -> Stack:
-        with _naming(path):
+        def read_files(part: slice) -> Stack:
+            return np.stack([_read_one(file, info, notes) for file in files[part]])
+
+        return Inputs(len(files), read_files, names=[file.name for file in files], notes=notes)
+
+    is_numpy_file = format_of(path) == "npy"
+    if is_numpy_file and (array := read_npy(path)).size != info.size and array.ndim >= min(2, info.size):
+        pass  # a stack
+    elif is_stream and info.size:
+        frames = (ANY_LENGTH, *info.shape)
+        array, notes = read_dump_with_notes(path, type_in_files(path, info), frames, is_input=True)
+    else:
+        return Inputs.of_one(_read_one(path, info, notes), notes)
+    if not array.size:
+        raise file_error(path, "holds no inputs")
+    with blaming(path):
+        stack = info.stack("the stack", as_in_model(array, info))
+
+    def read_stack(part: slice) -> Stack:
+        with blaming(path):
             return info.converted("the stack", stack[part])
 
-    return Inputs(len(stack), read)
+    return Inputs(len(stack), read_stack, notes=notes)
 
 
-def _natural_order(file: Path) -> list[str | int]:
-    """So that 2.npy comes before 10.npy."""
+def natural_order(file: Path) -> list[str | int]:
+    """A sort key that puts 2.npy before 10.npy."""
     return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"([0-9]+)", file.name))]
-
-
-def read_dumps(folder: Path, model: Model, notes: list[str]) -> dict[int, tuple[Array, ...]]:
-    found = defaultdict[int, list[Path]](list)
-    for file in sorted(folder.iterdir()):
-        if not (named := _LAYER_FILE.fullmatch(file.stem)) or not file.is_file():
-            print(f"acl-ref: skipping {file}, which is not named by a layer index", file=sys.stderr)
-        elif (index := int(named[1])) >= len(model.layers):
-            raise BadFileError(f"{file}: the model's layers are numbered 0 to {len(model.layers) - 1}")
-        else:
-            found[index].append(file)
-    if not found:
-        raise BadFileError(f"{folder}: holds no layer dumps; name them by index, as in 03.npy or layer_3.bin")
-    return {
-        index: _read_layer(model, model.layers[index], files, notes)
-        for index, files in progress(found.items(), len(found), "reading")
-    }
-
-
-def _read_layer(model: Model, layer: Layer, files: list[Path], notes: list[str]) -> tuple[Array, ...]:
-    if layer in model.unsupported and not any(map(model.is_read, layer.outputs)):
-        return tuple(np.zeros(0) for _ in layer.outputs)  # nothing is done with it, and its shapes may be unknown
-    outputs = zip(_in_output_order(layer, files), layer.outputs, strict=True)
-    return tuple(_read(file, info, notes) for file, info in outputs)
-
-
-def _in_output_order(layer: Layer, files: list[Path]) -> list[Path]:
-    count = len(layer.outputs)
-    if count == 1:
-        if len(files) > 1:
-            raise BadFileError(f"{files[1]}: layer {layer.index} already has a dump, {files[0].name}")
-        return files
-    by_position = {_output_position(file): file for file in files}
-    if len(files) != count or by_position.keys() != set(range(count)):
-        names = f"{layer.index:02}_0 to {layer.index:02}_{count - 1}"
-        raise BadFileError(f"{files[0]}: layer {layer.index} has {count} outputs, so it needs a file for each, {names}")
-    return [by_position[position] for position in range(count)]
-
-
-def _output_position(file: Path) -> int | None:
-    """The last number in a name such as 03_1.npy, which has two."""
-    numbers = re.findall(r"[0-9]+", file.stem)
-    return int(numbers[-1]) if len(numbers) > 1 else None

@@ -1,6 +1,5 @@
-"""`acl-ref model` on one input: listing, exporting and judging the layers."""
+"""`acl-ref model` on one input: listing the layers, or exporting them as cases."""
 
-import re
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -9,120 +8,112 @@ import numpy as np
 
 from .. import checks
 from ..checks import Array
-from ..errors import BadValueError
-from ..files.atomic import require_absent, staged
-from ..files.dumps import write_dump
-from ..files.overwrite import files_of_old_case
-from ..files.read_case import CASE_FILE
+from ..choices import TargetName
+from ..errors import BadValueError, bad_value
+from ..files.atomic import require_absent
+from ..files.layer_case import LayerCase, write_layer_case
+from ..files.names import file_error, printable
+from ..files.write_case import write_case
 from ..models.graph import Layer, TensorInfo
-from ..models.model import Model, call_of, refusal_lines
-from ..models.program import Stacks
-from .main import ERROR
-from .model_files import read_dumps
-from .terminal import parse_value, print_json, print_table, progress
+from ..models.model import Model, refusal_lines
+from .status import ERROR, SUCCESS
+from .terminal import parse_value, print_json, print_lines, print_table, progress
 
-_TOP = 5
-_TENSOR_FILE = re.compile(r"(input|expected)(_\d+)?\.(npy|hex)")
+_TOP = 5  # how many of a result's largest values are listed
 
 
-def compare(model: Model, inputs: list[Array], target: str, notes: list[str], options: Namespace) -> int:
-    from ..models.divergence import compare_layers
-    from ..models.tflite_format.installed import runtime_dumps
-
-    if options.against:
-        dumps = runtime_dumps(model, *inputs, runtime=options.against)
-    else:
-        dumps = {**read_dumps(Path(options.dumps), model, notes)}
-    comparison = compare_layers(
-        model, dumps, *inputs, target=target, tolerance=options.tolerance, accept=options.accept
-    )
-    if options.json:
-        print_json(comparison.as_dict() | {"target": target, "skipped": notes})
-    else:
-        print(*notes, comparison, sep="\n")
-    return 0 if comparison.passes else 1
-
-
-def export(model: Model, inputs: list[Array], target: str, notes: list[str], options: Namespace) -> int:
-    from ..files.write_case import write_case
-
-    program, chosen = model.program(target), parse_value(options.export)
-    known, form = model.computed(program, inputs), options.format or "npy"
-    is_all = str(chosen).lower() == "all"
-    last = len(model.layers) - 1
-    wanted = model.layers if is_all else [model.layers[checks.integer("--export", chosen, 0, last, ", or all")]]
+def export(model: Model, inputs: list[Array], target: TargetName, notes: list[str], options: Namespace) -> int:
+    """Write the chosen layers, each with its real input, into a folder of its own."""
+    program, wanted = model.program(target), _chosen_layers(model, options.export)
+    known, case_format = model.computed(program, inputs), options.format or "npy"
     folders = {layer: Path(options.out, f"layer_{layer.index:02}") for layer in wanted if program.can_run(layer, known)}
     if not folders:
         raise BadValueError(f"there is nothing to export, because of:\n{refusal_lines(program.refusals)}")
     for folder in folders.values():
         require_absent(folder, options.force)
+        _require_no_input_inside(folder, [options.model, *options.inputs])
 
     for layer, folder in progress(folders.items(), len(folders), "writing"):
-        if call := call_of(layer, program, known):
-            write_case(call, folder, form, force=options.force)
+        if call := program.call_of(layer, known):
+            write_case(call, folder, case_format, force=options.force, origin={"model_layer": layer.index})
         else:
-            _write_tensors(layer, known, folder, form, options.force)
+            read, written = ([known[info.number][0, ...] for info in own] for own in (layer.inputs, layer.outputs))
+            case = LayerCase(layer.kind, target, written, layer.only_moves_data)
+            write_layer_case(case, read, folder, "hex" if case_format == "hex" else "npy", options.force)
+
     left_out = [layer.index for layer in wanted if layer not in folders]
     if options.json:
-        print_json({"written": [str(folder) for folder in folders.values()], "left_out": left_out, "skipped": notes})
-        return 0
-    print(
-        *notes, f"Wrote {folder}." if len(folders) == 1 else f"Wrote {len(folders)} layers to {options.out}.", sep="\n"
-    )
+        written_folders = [str(folder) for folder in folders.values()]
+        print_json({"written": written_folders, "left_out": left_out} | remarks_as_dict(model, notes))
+        return SUCCESS
+    what = printable(folder) if len(folders) == 1 else f"{len(folders)} layers to {printable(options.out)}"
+    print_lines(*notes, *model.broken_calibration, f"Wrote {what}.")
     if left_out:
-        print(f"Left out {len(left_out)}, because of:\n{refusal_lines(program.refusals)}")
-    return 0
+        print_lines(f"Left out {len(left_out)} of {len(wanted)}, because of:", refusal_lines(program.refusals))
+    return SUCCESS
 
 
-def _write_tensors(layer: Layer, known: Stacks, folder: Path, form: str, force: bool) -> None:
-    """A layer that moves data calls no operator, so it has no case: only what goes in and what comes out."""
-    suffix = "hex" if form == "hex" else "npy"
-    earlier = [file.name for file in folder.glob("*") if _TENSOR_FILE.fullmatch(file.name)]
-    with staged(folder, force, {CASE_FILE, *files_of_old_case(folder), *earlier}) as new:
-        new.mkdir()
-        for role, tensors in (("input", layer.inputs), ("expected", layer.outputs)):
-            for position, info in enumerate(tensors):
-                name = role if len(tensors) == 1 else f"{role}_{position}"
-                with (new / f"{name}.{suffix}").open("wb") as file:
-                    write_dump(file, np.asarray(known[info.number][0, ...], order="C"), suffix)
+def remarks_as_dict(model: Model, notes: list[str]) -> dict[str, object]:
+    """What the JSON of every task ends with: the text that reading skipped, and what is wrong with the model's scales."""
+    return {"skipped": notes, "broken_calibration": model.broken_calibration}
 
 
-def report(model: Model, inputs: list[Array], target: str, notes: list[str], options: Namespace) -> int:
-    """For a model that runs only in part, this lists what ran and then fails."""
+def _chosen_layers(model: Model, choice: str) -> list[Layer]:
+    """The layers that `--export` names. One that only sets a variable has no output, and so nothing to export."""
+    if choice.lower() == "all":
+        return [layer for layer in model.layers if layer.outputs]
+    layer = model.layers[checks.integer("--export", parse_value(choice), 0, len(model.layers) - 1, ", or all")]
+    if not layer.outputs:
+        raise bad_value("--export", layer.index, f"a layer that has an output, which this {layer.kind} does not")
+    return [layer]
+
+
+def _require_no_input_inside(folder: Path, inputs: list[str]) -> None:
+    """Refuse to export into a folder that holds one of the command's inputs, or the link that it is read through."""
+    for given in map(Path, inputs):
+        if folder.resolve() in (given.resolve().parent, given.parent.resolve()):
+            raise file_error(folder, f"writing this could replace the input {printable(given)}")
+
+
+def list_layers(model: Model, inputs: list[Array], target: TargetName, notes: list[str], options: Namespace) -> int:
+    """Print each layer's output and the largest results. For a model that runs only in part, this then fails."""
     program = model.program(target)
     values = {number: stack[0, ...] for number, stack in model.computed(program, inputs).items()}
     if options.json:
         layers = [_layer_fields(layer) | {"unsupported": program.refusals.get(layer.index)} for layer in model.layers]
         outputs = [_json_values(values[info.number]) if info.number in values else None for info in model.outputs]
-        print_json({"layers": layers, "outputs": outputs, "skipped": notes})
-        return ERROR if program.refusals else 0
+        print_json({"layers": layers, "outputs": outputs} | remarks_as_dict(model, notes))
+        return ERROR if program.refusals else SUCCESS
 
-    print(*notes, sep="\n", end="\n" if notes else "")
+    print_lines(*notes)
     rows = [["layer", "operator", "shape", "type", "scale", "zero point", "range"]]
     for layer in model.layers:
         cells = [_output_cells(info, values.get(info.number)) for info in layer.outputs] or [[""] * 5]
         rows += [[str(layer.index), layer.kind, *cells[0]], *(["", "", *more] for more in cells[1:])]
     print_table(rows)
+    print_lines(*model.broken_calibration)
     sys.stdout.flush()
-    model.whole_program(target)
+    model.whole_program(target)  # raises the error that lists the layers that cannot run
     for info in model.outputs:
         writer = next((f"layer {layer.index}" for layer in model.layers if info in layer.outputs), info.name)
-        print(f"\nLargest values of the result, {writer}:")
+        print(f"\nLargest values of the result, {printable(writer)}:")
         _print_largest(info, values[info.number].reshape(-1))
-    return 0
+    return SUCCESS
 
 
 def _layer_fields(layer: Layer) -> dict[str, object]:
+    """A layer's index, kind and outputs, for JSON."""
     outputs = [{"name": info.name, "shape": info.shape} for info in layer.outputs]
     return {"layer": layer.index, "kind": layer.kind, **(outputs[0] if outputs else {}), "outputs": outputs}
 
 
 def _json_values(array: Array) -> object:
-    """JSON has no infinity and no NaN, so those are text."""
+    """An array as nested lists. JSON has no infinity and no NaN, so those are text."""
     return np.where(np.isfinite(array), array.astype(object), array.astype(str)).tolist()
 
 
 def _output_cells(info: TensorInfo, value: Array | None) -> list[str]:
+    """The listing's cells for one output: its shape, type, scale, zero point and range of values."""
     quant = info.quant
     if quant and not quant.per_channel:
         described = [quant.data_type, str(quant.scale), str(quant.offset)]

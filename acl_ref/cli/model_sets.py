@@ -1,9 +1,9 @@
 """`acl-ref model` on any number of inputs, on one target or two. Inputs and outputs pass through a part at a time."""
 
-import re
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,25 +11,31 @@ import numpy as np
 
 from ..checks import Array
 from ..choices import TargetName
-from ..errors import BadValueError, bad_value
-from ..files.atomic import staged
-from ..files.dumps import form_of
+from ..errors import bad_value
+from ..files.atomic import is_same_file, require_no_input, staged
+from ..files.dumps import format_of
+from ..files.names import printable
+from ..files.overwrite import OUTPUTS_FILE, files_written_earlier, write_description
+from ..formats import Tensor
 from ..models import groups
 from ..models.compare_targets import TargetComparison
+from ..models.graph import TensorInfo
 from ..models.model import Model
-from ..targets import TARGETS
+from .junit import Entry, Report
 from .model_files import Inputs
-from .terminal import print_json, progress
+from .model_layers import remarks_as_dict
+from .status import SUCCESS, status_of
+from .terminal import print_json, print_lines, progress
 
 _NAMES_FILE = "inputs.txt"
-_OUTPUT_FILE = re.compile(rf"output_\d+(\.({'|'.join(TARGETS)}))?\.npy")
 
 
-def run(model: Model, inputs: list[Inputs], targets: list[TargetName], options: Namespace) -> int:
-    if len(counts := {source.count for source in inputs}) != 1:
-        raise BadValueError(f"the model's inputs were given {sorted(counts)} values, but need the same number each")
+def run(model: Model, inputs: list[Inputs], targets: list[TargetName], report: Report, options: Namespace) -> int:
     count, names = inputs[0].count, inputs[0].names
-    comparison = TargetComparison(model, targets) if len(targets) == 2 else None
+    comparison = TargetComparison(model, targets, options.stream) if len(targets) == 2 else None
+    predict: Callable[..., list[Tensor]] = partial(model.predict, target=targets[0])
+    if options.stream:
+        predict = model.stream(target=targets[0]).predict
     part_size = groups.part_size(model.whole_program(targets[0]).largest_tensor)
     tops: list[Array] = []  # for each part, the index of each output's largest value
 
@@ -38,29 +44,39 @@ def run(model: Model, inputs: list[Inputs], targets: list[TargetName], options: 
             if done % part_size:
                 continue
             stacks = [source.read(slice(done, done + part_size)) for source in inputs]
-            results = comparison.add(*stacks) if comparison else [model.predict(*stacks, target=targets[0])]
+            results = [predict(*stacks)] if comparison is None else comparison.add(*stacks)
             outputs = [np.asarray(output) for own in results for output in own]
             for file, output in zip(files, outputs, strict=False):
                 file.write(output.tobytes())
-            if not (files or comparison):
+            if not files and comparison is None:
                 tops.append(np.stack([output.reshape(len(output), -1).argmax(axis=1) for output in outputs], axis=1))
 
-    notes = [note for source in inputs for note in source.notes]
-    top_indices = np.concatenate(tops).tolist() if tops else []
-    if options.json:
-        found = comparison.as_dict() if comparison else {"target": targets[0], "inputs": count}
-        found |= {"top": top_indices} if tops else {}
-        print_json(found | {"files": list(names), "out": options.out, "skipped": notes})
+    notes = list(dict.fromkeys(note for source in inputs for note in source.notes))
+    if comparison is None:
+        top_indices = np.concatenate(tops).tolist() if tops else []
+        found = {"target": targets[0], "inputs": count} | ({"top": top_indices} if tops else {})
+        lines = [*model.broken_calibration, *_top_lines(names, top_indices)]
     else:
-        lines = [*notes, str(comparison)] if comparison else [*notes, *_top_lines(names, top_indices)]
-        if options.out:
-            lines.append(f"Wrote the outputs for {count:,} input{'s' * (count != 1)} to {options.out}.")
-        print(*lines, sep="\n")
-    return 1 if comparison and not comparison.matches else 0
+        found, lines = comparison.as_dict(), [str(comparison)]
+        report.write(_junit_entries(comparison), lines)
+    if options.out:
+        lines.append(f"Wrote the outputs for {count:,} input{'s' * (count != 1)} to {printable(options.out)}.")
+    if options.json:
+        print_json(found | {"files": list(names), "out": options.out} | remarks_as_dict(model, notes))
+    else:
+        print_lines(*notes, *lines)
+    return SUCCESS if comparison is None else status_of(passes=comparison.passes, has_mismatch=not comparison.passes)
+
+
+def _junit_entries(comparison: TargetComparison) -> Iterator[Entry]:
+    for position, change in enumerate(comparison.changes):
+        problem = f"{change.elements:,} elements differ, for {change.inputs:,} of {comparison.count:,} inputs"
+        yield Entry(f"output {position} ({change.output.name})", "failure" if change.elements else "passed", problem)
 
 
 def _top_lines(names: Sequence[str], top_indices: list[list[int]]) -> Iterator[str]:
-    labels = list(names) or [str(position) for position in range(len(top_indices))]
+    """A table with a line for each input, which has the index of the largest value in each of the model's outputs."""
+    labels = list(map(printable, names or map(str, range(len(top_indices)))))
     width = max(map(len, ["input", *labels]))
     if top_indices:
         yield f"{'input':{width}}  index of each output's largest value"
@@ -72,34 +88,43 @@ def _top_lines(names: Sequence[str], top_indices: list[list[int]]) -> Iterator[s
 def _output_files(
     model: Model, targets: list[TargetName], inputs: Inputs, options: Namespace
 ) -> Iterator[list[BinaryIO]]:
-    """With --out, an .npy file for each target and output, open after its header."""
+    """Open an .npy file in `--out` for each target and output, to append values to. Without `--out` there are none."""
     if options.out is None:
         yield []
         return
-    out = Path(options.out)
-    is_one_file = out.suffix.lower() == ".npy"
-    if is_one_file and len(targets) * len(model.outputs) != 1:
-        raise BadValueError(f"--out is {options.out}, but must be a folder when there are several outputs or targets")
-    if not (is_one_file or out.is_dir()) and (form_of(out) or out.suffix.lower() in (".txt", ".csv", ".json")):
+    out, given = Path(options.out), [Path(path) for path in (options.model, *options.inputs)]
+    outputs = {
+        f"output_{position}.npy" if len(targets) == 1 else f"output_{position}.{target}.npy": info
+        for target in targets
+        for position, info in enumerate(model.outputs)
+    }
+    if out.suffix.lower() == ".npy":
+        if len(outputs) != 1:
+            raise bad_value("--out", options.out, "a folder when there are several outputs or targets")
+        require_no_input(out, given)
+        with staged(out, options.force) as new, _open_stack(new, model.outputs[0], inputs.count) as file:
+            yield [file]
+        return
+
+    if not out.is_dir() and (format_of(out) or out.suffix.lower() in (".txt", ".csv", ".json")):
         raise bad_value("--out", options.out, "a folder or an .npy file")
-    outdated = [_NAMES_FILE, *(file.name for file in out.glob("*") if _OUTPUT_FILE.fullmatch(file.name))]
-    for given in options.inputs:
-        if Path(given).resolve() in [(out / name).resolve() for name in outdated]:
-            raise BadValueError(f"--out is {options.out}, where the outputs would replace the input {given}")
-    with staged(out, options.force, outdated) as new, ExitStack() as opened:
-        files: list[BinaryIO] = []
-        for target in targets:
-            for position, info in enumerate(model.outputs):
-                name = f"output_{position}.npy" if len(targets) == 1 else f"output_{position}.{target}.npy"
-                path = new if is_one_file else new / name
-                path.parent.mkdir(exist_ok=True)
-                files.append(opened.enter_context(path.open("wb")))
-                header = {
-                    "descr": info.dtype.str,
-                    "fortran_order": False,
-                    "shape": (inputs.count, *info.shape_in_batch),
-                }
-                np.lib.format.write_array_header_1_0(files[-1], header)
-        if inputs.names and not is_one_file:
-            (new / _NAMES_FILE).write_text("".join(f"{name}\n" for name in inputs.names), "utf-8", "surrogateescape")
-        yield files
+    for name in [*outputs, _NAMES_FILE] if inputs.names else outputs:
+        require_no_input(out / name, given)
+    earlier = files_written_earlier(out, OUTPUTS_FILE)
+    outdated = [name for name in earlier if not any(is_same_file(out / name, path) for path in given)]
+    with staged(out, options.force, outdated) as new:
+        new.mkdir()
+        with ExitStack() as opened:
+            yield [opened.enter_context(_open_stack(new / name, info, inputs.count)) for name, info in outputs.items()]
+        if inputs.names:
+            (new / _NAMES_FILE).write_text("".join(f"{printable(name)}\n" for name in inputs.names), "utf-8")
+        write_description(new / OUTPUTS_FILE, {"model": Path(options.model).name, "targets": targets})
+
+
+@contextmanager
+def _open_stack(path: Path, info: TensorInfo, count: int) -> Iterator[BinaryIO]:
+    """Start an .npy file for `count` values of a tensor, and give it open after its header."""
+    with path.open("wb") as file:
+        header = {"descr": info.dtype.str, "fortran_order": False, "shape": (count, *info.shape_in_batch)}
+        np.lib.format.write_array_header_1_0(file, header)
+        yield file

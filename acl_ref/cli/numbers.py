@@ -41,6 +41,7 @@ def add_number_arguments(parser: ArgumentParser) -> None:
 
 
 def given_numbers(options: Namespace) -> Arguments:
+    """The parsed value of each of these options that the user gave, by argument name."""
     texts = {name: text for name in _NAMES if (text := getattr(options, name)) is not None}
     return {
         name: parse_quant(flags([name]), text) if name.endswith("quant") else parse_value(text)
@@ -49,11 +50,12 @@ def given_numbers(options: Namespace) -> Arguments:
 
 
 def flags(names: Iterable[str]) -> str:
+    """Argument names as a list of options for a message, as in "--min-bound, --shift"."""
     return ", ".join(f"--{name.replace('_', '-')}" for name in sorted(names))
 
 
 def suited_operators() -> list[str]:
-    """Those whose every required argument has an option."""
+    """The operators that can be called with these options alone, because each required argument has one."""
 
     def is_suited(name: str) -> bool:
         operator = operator_named(name)
@@ -63,11 +65,13 @@ def suited_operators() -> list[str]:
 
 
 def _required(operator: str) -> set[str]:
+    """The names of the operator's arguments that have no default."""
     parameters = operator_named(operator).signature.parameters
     return {name for name, parameter in parameters.items() if parameter.default is parameter.empty}
 
 
 def call_from_numbers(operator: str, given: Arguments) -> Call:
+    """Build an operator's call from the options given. An option that is missing, or that it has no use for, is an error."""
     if operator not in (suited := suited_operators()):
         raise bad_value("CASE|OP", operator, f"a case file for this operator; numbers suit only {', '.join(suited)}")
     definition, required = operator_named(operator), _required(operator)

@@ -1,3 +1,5 @@
+"""`acl-ref ops`: which operators and types each target supports."""
+
 from argparse import ArgumentParser, Namespace
 
 from ..support import support_rows, support_table
@@ -7,8 +9,8 @@ from .terminal import print_json, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_choice(parser, "--target", TARGETS, "only this target's rows (default all)")
-    parser.add_argument("--json", action="store_true", help="print every row as JSON")
+    add_choice(parser, "--target", TARGETS, "only this target's entries (default all)")
+    parser.add_argument("--json", action="store_true", help="print every entry as JSON")
 
 
 def run(options: Namespace) -> int:

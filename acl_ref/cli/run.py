@@ -6,9 +6,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..errors import bad_value
-from ..files.atomic import staged
-from ..files.dumps import DUMP_FORMS, form_of, write_dump
-from ..files.outputs import output_path
+from ..files.atomic import require_no_input, staged
+from ..files.dumps import DUMP_FORMATS, format_of, write_dump
+from ..files.outputs import output_paths
+from ..files.read_case import files_of_case
 from ..plan import AnyPlan
 from ..targets import TARGETS
 from .arguments import CASE_HELP, add_choice, add_force
@@ -18,36 +19,39 @@ from .cases import load
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("case", metavar="CASE", help=CASE_HELP)
     parser.add_argument("--out", metavar="FILE", help="write here instead of printing; .npy, .bin, .hex or text")
-    add_choice(parser, "--format", DUMP_FORMS, "the output's format, if its name does not say")
+    add_choice(parser, "--format", DUMP_FORMATS, "the output's format, if its name does not say")
     add_choice(parser, "--target", TARGETS, "instead of the case's own")
     add_force(parser)
 
 
-def _print(plan: AnyPlan, form: str) -> None:
-    if len(plan.outputs) > 1 and form in ("npy", "raw"):
-        raise bad_value("--format", form, "hex or decimal to print several outputs; --out gives each its own file")
+def _print_outputs(plan: AnyPlan, dump_format: str) -> None:
+    if len(plan.outputs) > 1 and dump_format in ("npy", "raw"):
+        allowed = "hex or decimal to print several outputs; --out gives each its own file"
+        raise bad_value("--format", dump_format, allowed)
     sys.stdout.flush()
     for output, data in zip(plan.outputs, plan.run(), strict=True):
         if output.name:
             sys.stdout.buffer.write(f"// {output.name}\n".encode())
-        write_dump(sys.stdout.buffer, data, form)
+        write_dump(sys.stdout.buffer, data, dump_format)
 
 
-def _write(plan: AnyPlan, out: Path, form: str, force: bool) -> None:
+def _write_outputs(plan: AnyPlan, out: Path, options: Namespace) -> None:
     if out.suffix.lower() == ".npz":
         raise bad_value("--out", str(out), "named .npy, .bin, .hex or as text; .npz files are only read")
+    paths = output_paths(out, plan.outputs)
+    for path in paths:
+        require_no_input(path, files_of_case(Path(options.case)))
     with ExitStack() as stack:
-        paths = [stack.enter_context(staged(output_path(out, output), force)) for output in plan.outputs]
-        for path, data in zip(paths, plan.run(), strict=True):
+        new_paths = [stack.enter_context(staged(path, options.force)) for path in paths]
+        for path, data in zip(new_paths, plan.run(), strict=True):
             with path.open("wb") as file:
-                write_dump(file, data, form)
+                write_dump(file, data, options.format or format_of(out) or "decimal")
 
 
 def run(options: Namespace) -> int:
-    plan = load(Path(options.case), options.target)[0].plan()
+    plan = load(Path(options.case), options.target).plan()
     if options.out is None:
-        _print(plan, options.format or "decimal")
+        _print_outputs(plan, options.format or "decimal")
     else:
-        out = Path(options.out)
-        _write(plan, out, options.format or form_of(out) or "decimal", options.force)
+        _write_outputs(plan, Path(options.out), options)
     return 0

@@ -11,6 +11,7 @@ from itertools import zip_longest
 from typing import TypeVar
 
 from ..errors import BadFileError, bad_value
+from ..files.names import printable, printable_lines
 from ..files.read_case import parse_json, quant_from
 from ..formats import Quant
 
@@ -20,7 +21,7 @@ _CELL_WIDTH = 28
 
 
 def progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
-    """Count the items on a terminal, once the work has taken long enough to wonder."""
+    """Pass the items on, and count them on a terminal once the work has taken long enough for a user to wonder."""
     due, shown = time.monotonic() + 0.3, False
     try:
         for done, item in enumerate(items):
@@ -33,13 +34,19 @@ def progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
+def print_lines(*lines: object) -> None:
+    """Print each of `lines`. Control characters, which may come from a user's files, are spelt out."""
+    for line in lines:
+        print(printable_lines(str(line)))
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
 def print_table(rows: list[list[str]]) -> None:
-    """Long cells run on over several lines."""
-    wrapped = ([textwrap.wrap(cell, _CELL_WIDTH) for cell in row] for row in rows)
+    """Print rows of cells in aligned columns. A long cell runs on over several lines."""
+    wrapped = ([textwrap.wrap(printable(cell), _CELL_WIDTH) for cell in row] for row in rows)
     rows = [list(line) for cells in wrapped for line in zip_longest(*cells, fillvalue="")]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -47,7 +54,7 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def parse_value(text: str) -> object:
-    """An option's value: JSON, a number, a list such as 1,2 or 3x3, or else a name."""
+    """Parse an option's value: JSON, a number, a list such as 1,2 or 3x3, or else a name."""
     text = text.strip()
     with suppress(BadFileError):
         return parse_json({"none": "null"}.get(text.lower(), text.lower()) if text.isalpha() else text)
@@ -62,7 +69,7 @@ def parse_value(text: str) -> object:
 
 
 def parse_quant(name: str, text: str) -> Quant | None:
-    """TYPE,SCALE or TYPE,SCALE,OFFSET; or an object, as in a case file."""
+    """Parse a quantization: TYPE,SCALE or TYPE,SCALE,OFFSET, or a JSON object as in a case file."""
     value = parse_value(text)
     if value is None:
         return None

@@ -2,27 +2,40 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import BadFileError
+from .names import file_error, printable
 
 
 def require_absent(path: Path, force: bool) -> None:
+    """Raise a BadFileError if something is at `path`, unless `force` allows overwriting it."""
     if os.path.lexists(path) and not force:
-        raise BadFileError(f"{path} exists already; pass --force to overwrite it")
+        raise file_error(path, "exists already; pass --force to overwrite it")
+
+
+def require_no_input(path: Path, inputs: Iterable[Path]) -> None:
+    """Raise a BadFileError if `path`, which is about to be written, is one of a command's inputs under any name."""
+    for given in inputs:
+        if is_same_file(path, given):
+            raise file_error(path, f"writing this would replace the input {printable(given)}")
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    """Whether both paths exist and lead to one file, perhaps through links or in another letter case."""
+    return first.exists() and second.exists() and first.samefile(second)
 
 
 @contextmanager
 def staged(path: Path, force: bool, outdated: Collection[str] = ()) -> Iterator[Path]:
-    """A hidden place to write a file or folder at. It becomes `path` only if the block succeeds.
+    """Give a hidden path to write a file or a folder at, and move that to `path` only if the block succeeds.
 
     A folder that exists stays where it is, and loses only the files that are written anew or named in `outdated`.
     """
     require_absent(path, force)
     if path.exists() and not (path.is_file() or path.is_dir()):
-        raise BadFileError(f"{path} is neither a file nor a folder, and will not be replaced")
+        raise file_error(path, "is neither a file nor a folder, and will not be replaced")
     path = path.resolve()
     folder = path if path.is_dir() else path.parent
     folder.mkdir(parents=True, exist_ok=True)
@@ -39,11 +52,17 @@ def staged(path: Path, force: bool, outdated: Collection[str] = ()) -> Iterator[
 
 
 def _put_in_place(new: Path, path: Path, old: Path, outdated: Collection[str]) -> None:
-    if not (new.is_dir() and path.is_dir()):
+    """Move what is at `new` to `path`. The files that it displaces go to `old`, and come back if a move fails."""
+    if path.exists() and new.is_dir() != path.is_dir():
+        raise file_error(path, f"is a {'folder' if path.is_dir() else 'file'}, and will not be replaced")
+    if not path.is_dir():
         new.replace(path)
         return
     written = sorted(entry.name for entry in new.iterdir())
     dropped = [name for name in sorted({*outdated, *written}) if os.path.lexists(path / name)]
+    for name in dropped:
+        if (path / name).exists() and not (path / name).is_file():
+            raise file_error(path / name, "is not a file, and will not be replaced")
     # Every old file leaves before a new one arrives, so that not even a killed process leaves a mixture.
     moves = [(path / name, old / name) for name in dropped] + [(new / name, path / name) for name in written]
     old.mkdir()

@@ -27,23 +27,25 @@ _INTRODUCTION = """\
 
 
 def _float_literal(suffix: str, value: float) -> str:
-    """Hexadecimal, which C reads back exactly."""
+    """A float as a hexadecimal C literal, which the compiler reads back exactly."""
     named = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
     return named.get(str(value)) or re.sub(r"\.?0*p", "p", value.hex()) + suffix
 
 
 def _integer_literal(value: int) -> str:
-    """C reads a minus sign and then the magnitude, and no signed type holds this one's."""
+    """An integer as a C literal. The lowest int64 needs its name, since no signed type holds its magnitude."""
     return "INT64_MIN" if value == -(2**63) else str(value)
 
 
 def _type_and_literal(dtype: Dtype) -> tuple[str, Callable[..., str]]:
+    """The C type for `dtype`, and the function that writes one of its values."""
     if dtype.kind != "f":
         return f"{dtype.name}_t", _integer_literal
     return ("double", partial(_float_literal, "")) if dtype.itemsize == 8 else ("float", partial(_float_literal, "f"))
 
 
 def _declaration(name: str, array: Array) -> Iterator[str]:
+    """The lines of C that declare a number, or an array with its size, rank and shape."""
     array = array.view(np.uint16) if array.dtype == np.float16 else array
     c_type, literal = _type_and_literal(array.dtype)
     values = list(map(literal, array.reshape(-1).tolist()))
@@ -59,7 +61,10 @@ def _declaration(name: str, array: Array) -> Iterator[str]:
 
 
 def c_header(case_name: str, values: Mapping[str, str | Array]) -> str:
-    """`values` are arrays, 0-d for a number, and the operators' own option names. The name becomes an identifier."""
+    """The text of a header that declares each of `values`, with the case's name, made an identifier, as a prefix.
+
+    A value is an array, a 0-d array for a number, or the name of one of an operator's modes.
+    """
     prefix = re.sub(r"[^A-Za-z0-9]", "_", case_name)
     prefix = prefix if prefix[:1].isalpha() else f"case_{prefix}"
     lines = [_INTRODUCTION.format(first_words=FIRST_WORDS, prefix=prefix, guard=f"ACL_REF_{prefix.upper()}_H")]

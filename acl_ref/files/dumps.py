@@ -1,7 +1,10 @@
 """One tensor in a file: npy, raw little-endian binary, hexadecimal or decimal text."""
 
+import json
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import BinaryIO
@@ -11,10 +14,11 @@ import numpy as np
 from ..checks import Array, Dtype
 from ..errors import BadFileError
 from ..geometry import Shape
+from .names import file_error, printable
 from .needed import Needed
 from .text_dumps import read_text
 
-DUMP_FORMS = ("npy", "raw", "hex", "decimal")
+DUMP_FORMATS = ("npy", "raw", "hex", "decimal")
 _BY_SUFFIX = {
     ".npy": "npy",
     ".npz": "npy",
@@ -30,99 +34,130 @@ MAX_NPZ_BYTES = 1 << 30
 _CHUNK = 1 << 16
 
 
-def form_of(path: Path) -> str | None:
-    """None for text that may be decimal or hexadecimal."""
+def format_of(path: Path) -> str | None:
+    """The dump format that a file's suffix stands for, or None for text that may be decimal or hexadecimal."""
     return _BY_SUFFIX.get(path.suffix.lower())
 
 
 def file_size(path: Path) -> int:
+    """The size in bytes. Raises a BadFileError for a path that is missing, or is a folder, pipe or device."""
     if not path.is_file():
-        raise BadFileError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
+        raise file_error(path, f"{'not a regular file' if path.exists() else 'no such file'}")
     return path.stat().st_size
 
 
-def read_npy(path: Path) -> Array:
-    """An .npy file, or an .npz with one array. Nothing is ever unpickled."""
-    file_size(path)
+@contextmanager
+def _reading_numpy_file(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading an .npy or .npz file into a BadFileError that names it."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            # Mapped, not loaded, so that a header cannot make us allocate.
-            array = _only_array(path) if path.suffix.lower() == ".npz" else np.lib.format.open_memmap(path, "r")
+            yield
     except BadFileError:
         raise
     except Exception as error:  # a damaged header raises whatever the literal parser meets
         if isinstance(error, OSError) and error.strerror:
-            raise BadFileError(f"{path}: cannot be read: {error.strerror}") from None
-        raise BadFileError(f"{path}: not a whole {path.suffix} file of numbers ({str(error)[:120]})") from None
+            raise file_error(path, f"cannot be read: {error.strerror}") from None
+        raise file_error(path, f"not a whole {printable(path.suffix)} file of numbers ({str(error)[:120]})") from None
+
+
+def read_npy(path: Path, name: str | None = None) -> Array:
+    """Read an .npy file, or the array `name` of an .npz, which may be left out if it has one. Nothing is unpickled."""
+    file_size(path)
+    with _reading_numpy_file(path):
+        # An .npy is mapped, not loaded, so that its header cannot make us allocate.
+        array = _array_in_npz(path, name) if path.suffix.lower() == ".npz" else np.lib.format.open_memmap(path, "r")
+    if array.dtype == bool:
+        array = array.view(np.uint8)
     if array.dtype.kind not in "iuf":
-        raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers or floats")
+        raise file_error(path, f"holds {array.dtype}, but must hold integers or floats")
     return np.asarray(array)
 
 
-def _only_array(path: Path) -> Array:
+def names_in_npz(path: Path) -> list[str]:
+    """The names of the arrays in an .npz file."""
+    file_size(path)
+    with _reading_numpy_file(path), zipfile.ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
+def _array_in_npz(path: Path, name: str | None) -> Array:
+    """Read the array of an .npz file that has this name, or without a name its only one."""
     with zipfile.ZipFile(path) as archive:
-        members = archive.infolist()
+        members = archive.infolist() if name is None else [archive.getinfo(f"{name}.npy")]
         if len(members) != 1:
             names = ", ".join(repr(member.filename.removesuffix(".npy")) for member in members[:20])
-            raise BadFileError(f"{path}: holds {len(members)} arrays ({names}), but must hold one")
-        if (size := members[0].file_size) > MAX_NPZ_BYTES:
-            raise BadFileError(f"{path}: unpacks to {size:,} bytes, more than the {MAX_NPZ_BYTES:,} allowed; use .npy")
+            raise file_error(path, f"holds {len(members)} arrays ({names}), but must hold one")
+        if (size := sum(member.file_size for member in archive.infolist())) > MAX_NPZ_BYTES:
+            raise file_error(path, f"unpacks to {size:,} bytes, more than the {MAX_NPZ_BYTES:,} allowed; use .npy")
         with archive.open(members[0]) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
 
-def read_dump(path: Path, dtype: Dtype, shape: Shape, form: str | None = None) -> Array:
-    """A tensor of `shape`. Values are never rounded to fit `dtype`, so the array may have a wider type."""
-    return read_dump_with_notes(path, dtype, shape, form)[0]
+def text_of(path: Path) -> str:
+    """A text file's content, with \\n for each line end. It is UTF-8, or UTF-16 as PowerShell's `>` writes it."""
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    return path.read_text(encoding, "replace")
 
 
-def read_dump_with_notes(path: Path, dtype: Dtype, shape: Shape, form: str | None = None) -> tuple[Array, list[str]]:
-    """The tensor, and for a report a note on each line of text that was skipped."""
-    form = form or form_of(path)
-    if form == "npy":
-        return _shaped_npy(path, dtype, shape), []
-    if form == "raw":
+def read_dump(path: Path, dtype: Dtype, shape: Shape, dump_format: str | None = None) -> Array:
+    """Read an input tensor of `shape`. Values are never rounded to fit `dtype`, so the array may have a wider type."""
+    return read_dump_with_notes(path, dtype, shape, dump_format, is_input=True)[0]
+
+
+def read_dump_with_notes(
+    path: Path, dtype: Dtype, shape: Shape, dump_format: str | None = None, *, is_input: bool = False
+) -> tuple[Array, list[str]]:
+    """Read a tensor, and give with it a note on each line of text that was skipped.
+
+    Unless it `is_input`, the tensor is an output to be judged, and is a masked array if it has unknown values (`xx`).
+    """
+    dump_format = dump_format or format_of(path)
+    if dump_format == "npy":
+        return in_shape(path, read_npy(path), dtype, shape), []
+    if dump_format == "raw":
         return _read_raw(path, dtype, shape), []
     needed, size = Needed.for_shape(shape), file_size(path)
-    if size > (limit := MAX_TEXT_BYTES if needed.any_multiple else min(MAX_TEXT_BYTES, 2**20 + 100 * needed.values)):
-        raise BadFileError(f"{path}: {size:,} bytes of text is more than the {limit:,} allowed for {needed} values")
-    text = path.read_text("utf-8-sig", "replace")
+    limit = MAX_TEXT_BYTES if needed.any_multiple else min(MAX_TEXT_BYTES, 2**20 + 100 * needed.values)
+    if size > limit:
+        raise file_error(path, f"{size:,} bytes of text is more than the {limit:,} allowed for {needed} values")
+    text = text_of(path)
     if "\0" in text:
-        raise BadFileError(f"{path}: not UTF-8 text; save UTF-16 as UTF-8, and name binary files .bin or .npy")
-    array, notes = read_text(str(path), text, dtype, needed, form)
-    return array.reshape(shape), notes
+        raise file_error(path, "not text; name a binary file .bin or .npy")
+    return read_text(path, text, dtype, shape, dump_format, is_input)
 
 
-def _shaped_npy(path: Path, dtype: Dtype, shape: Shape) -> Array:
-    """The file keeps its own type, and its own shape unless that is just flat or squeezed."""
-    array, needed = read_npy(path), Needed.for_shape(shape)
+def in_shape(path: Path, array: Array, dtype: Dtype, shape: Shape) -> Array:
+    """Give a NumPy file's array `shape`, if it is flat or differs only in axes of length 1. Else it keeps its own."""
+    needed = Needed.for_shape(shape)
     if array.dtype.kind == "f" != dtype.kind:
-        raise BadFileError(f"{path}: holds {array.dtype}, but must hold integers ({dtype})")
+        raise file_error(path, f"holds {array.dtype}, but must hold integers ({dtype})")
     lengths = [n for n in array.shape if n != 1]
     if len(lengths) <= 1 and not needed.allows(array.size):
-        raise BadFileError(f"{path}: the file has {array.size:,} values, but {needed} are needed")
+        raise file_error(path, f"the file has {array.size:,} values, but {needed} are needed")
     return array.reshape(shape) if len(lengths) <= 1 or lengths == [n for n in shape if n != 1] else array
 
 
 def _read_raw(path: Path, dtype: Dtype, shape: Shape) -> Array:
+    """Read a file that has only the values, little-endian and in C order."""
     needed, size = Needed.for_shape(shape), file_size(path)
     needed_bytes = needed._replace(values=needed.values * dtype.itemsize)
     if not needed_bytes.allows(size):
-        raise BadFileError(f"{path}: the file has {size:,} bytes, but {needed} {dtype} values take {needed_bytes}")
+        raise file_error(path, f"the file has {size:,} bytes, but {needed} {dtype} values take {needed_bytes}")
     return np.fromfile(path, dtype.newbyteorder("<")).reshape(shape)
 
 
-def write_dump(file: BinaryIO, array: Array, form: str) -> None:
-    """Hex has one value a line, for $readmemh; decimal has one row a line."""
-    if form == "npy":
+def write_dump(file: BinaryIO, array: Array, dump_format: str) -> None:
+    """Write a tensor to an open file. Hex has one value on a line, for $readmemh, and decimal has one row on a line."""
+    if dump_format == "npy":
         np.save(SimpleNamespace(write=file.write), array)  # given a real file, NumPy turns Ctrl-C into a TypeError
         return
     flat, width = array.reshape(-1), (1, *array.shape)[-1]
     for start in range(0, flat.size, _CHUNK):
         piece = flat[start : start + _CHUNK]
-        if form == "raw":
+        if dump_format == "raw":
             file.write(piece.astype(array.dtype.newbyteorder("<")).tobytes())
-        elif form == "hex":
+        elif dump_format == "hex":
             file.write(piece.astype(array.dtype.newbyteorder(">")).tobytes().hex("\n", array.itemsize).encode() + b"\n")
         else:
             # Each distinct value is formatted once, padded with NULs to one length.

@@ -1,6 +1,6 @@
 """What a case's C header declares.
 
-Every case of an operator and type has the same names, with the same C types, so that one harness compiles against all.
+One harness should compile against every case that its kernel runs, so a name's C type never depends on its value.
 """
 
 import math
@@ -9,7 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..call import Call
-from ..checks import Array
+from ..checks import INT32_MAX, INT32_MIN, Array
+from ..engine.job import Job
 from ..formats import QTensor, Tensor
 from ..plan import AnyPlan
 
@@ -18,16 +19,23 @@ _SINGLE_VALUES = (int, int | None, bool, str, str | None)
 
 
 def header_values(
-    call: Call, plan: AnyPlan, tensors: Mapping[str, Tensor], resolved: Mapping[str, object]
+    call: Call,
+    plan: AnyPlan,
+    tensors: Mapping[str, Tensor],
+    parameters: Mapping[str, object],
+    origin: Mapping[str, object],
 ) -> dict[str, str | Array]:
-    options = _given_options(call) | dict(resolved)
-    if "min_bound" in call:
-        as_output = float if plan.output.dtype.kind == "f" else int
-        options["min_bound"], options["max_bound"] = map(as_output, plan.result_range)
-    values = {name: _in_32_bits(value) for name, value in options.items() if value is not None}
-    for name, constant in resolved.items():
-        if isinstance(constant, np.ndarray):  # the kernel's own: perhaps one for each channel, and perhaps doubles
-            values[name] = np.atleast_1d(constant if constant.dtype.kind == "f" else values[name])
+    """All that a header declares, by name: the case's origin, the options, the kernel's parameters and the tensors."""
+    values: dict[str, str | Array] = {"version": str(origin["version"])}
+    values |= {name: np.asarray(origin[name], np.uint64) for name in ("seed", "number") if name in origin}
+    values |= {name: _in_32_bits(value) for name, value in _given_options(call).items() if value is not None}
+    values |= {name: _kernel_parameter(name, value) for name, value in parameters.items()}
+    if "min_bound" in call and plan.output.dtype.kind == "f":
+        values["min_bound"], values["max_bound"] = np.array(plan.result_range, np.float32)
+    if plan.accumulator is not None and isinstance(plan.work, Job):
+        for name, constant in plan.work.kernel.constants.items():  # a layer may have one of each for every channel
+            array = np.atleast_1d(constant)
+            values[name] = array.ravel() if array.dtype.kind == "f" else array.astype(np.int32).ravel()
     if "bias" in call:
         channels = (1, *plan.output.shape)[2 if plan.layout == "NCHW" else -1]
         values["has_bias"] = _in_32_bits("bias" in tensors)
@@ -40,8 +48,17 @@ def header_values(
     return values
 
 
+def _kernel_parameter(name: str, value: object) -> str | Array:
+    """One of `kernel_parameters` with its C type. A real number is a double, which holds a float32 exactly too."""
+    if name in ("scale", "output_scale"):  # there may be one for each channel
+        return np.atleast_1d(np.asarray(value, np.float32))
+    if isinstance(value, np.ndarray | float) or (isinstance(value, int) and not INT32_MIN <= value <= INT32_MAX):
+        return np.asarray(value)
+    return _in_32_bits(value)
+
+
 def _given_options(call: Call) -> dict[str, object]:
-    """A real argument is a float even where it is whole, and NaN where it is left out."""
+    """The arguments that are not tensors. A real one is a float even where it is whole, and NaN where it is left out."""
     options: dict[str, object] = {"operator": call.operator}
     for name, parameter in call.definition.signature.parameters.items():
         if name in call.definition.tensor_lists:
@@ -55,6 +72,7 @@ def _given_options(call: Call) -> dict[str, object]:
 
 
 def _in_32_bits(value: object) -> str | Array:
+    """Numbers as a float32 or int32 array; text stays as it is."""
     if isinstance(value, str):
         return value
     array = np.asarray(value)

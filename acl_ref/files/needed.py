@@ -9,6 +9,8 @@ ANY_LENGTH = -1  # first in a shape, where the file decides how many rows there 
 
 
 class Needed(NamedTuple):
+    """Exactly so many `values`, or any multiple of that number if the tensor's first axis may have any length."""
+
     values: int
     any_multiple: bool
 
@@ -17,6 +19,7 @@ class Needed(NamedTuple):
         return Needed(abs(math.prod(shape)), ANY_LENGTH in shape)
 
     def allows(self, found: int) -> bool:
+        """Whether a file with `found` values has the right number of them."""
         return found % self.values == 0 if self.any_multiple else found == self.values
 
     def __str__(self) -> str:

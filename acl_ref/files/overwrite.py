@@ -1,38 +1,81 @@
-"""Telling an old case's files from the user's own, when a new case replaces it."""
+"""Telling the files that an earlier run wrote from the user's own, when `--force` writes into the same folder.
 
+A name proves nothing, since a user may well have an `x.npy`. So each folder that acl_ref writes has a JSON description
+with the SHA-256 checksum of every other file that it wrote there.
+"""
+
+import hashlib
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from .c_header import FIRST_WORDS, HEADER_FILE
 from .read_case import CASE_FILE, MAX_JSON_BYTES
 
-_SECTIONS = ("arguments", "derived")  # their keys are not part of a file's name
+LAYER_FILE = "layer.json"  # describes an exported layer that is not one operator's call
+OUTPUTS_FILE = ".outputs.json"  # describes a model's outputs
+
+
+def write_description(
+    path: Path, description: Mapping[str, Any], to_plain: Callable[[Any], object] | None = None
+) -> None:
+    """Write a folder's JSON description, with the checksums of the files beside it. Call this last.
+
+    `to_plain` converts the values that JSON cannot hold.
+    """
+    checksums = {file.name: _checksum(file) for file in sorted(path.parent.iterdir())}
+    derived = {**description.get("derived", {}), "sha256": checksums}
+    text = json.dumps({**description, "derived": derived}, indent=2, default=to_plain)
+    text = re.sub(r"\[\n[-+\d.e,\s]*\]", _on_one_line, text)
+    path.write_bytes(f"{text}\n".encode())
+
+
+def _on_one_line(list_of_numbers: re.Match[str]) -> str:
+    return json.dumps(json.loads(list_of_numbers[0]))
+
+
+def files_written_earlier(folder: Path, *descriptions: str) -> set[str]:
+    """The names of those of the `descriptions` that acl_ref wrote, and of the files they list that are unchanged."""
+    ours: set[str] = set()
+    for description in descriptions:
+        if checksums := _recorded_checksums(folder / description):
+            listed = (file for file in folder.iterdir() if file.name in checksums)
+            unchanged = (
+                file.name for file in listed if _is_plain_file(file) and _checksum(file) == checksums[file.name]
+            )
+            ours.update(unchanged, [description])
+    return ours
 
 
 def files_of_old_case(folder: Path) -> set[str]:
-    """Only files that are surely ours: those that case.json lists under the names that we give, and our header."""
+    """The names of the files that acl_ref provably wrote for the case or the layer that is in `folder`."""
+    ours = files_written_earlier(folder, CASE_FILE, LAYER_FILE)
+    # A case from version 0.2.0 has no checksums, but its header must go: a C harness would compile against stale values.
+    if not ours and start_of(folder / HEADER_FILE, len(FIRST_WORDS)) == FIRST_WORDS.encode():
+        return {HEADER_FILE}
+    return ours
+
+
+def _recorded_checksums(description: Path) -> dict[str, str]:
     try:
-        listed = set(_listed(json.loads(_start_of(folder / CASE_FILE, MAX_JSON_BYTES)), ()))
-    except (ValueError, RecursionError):
-        listed = set()  # a damaged description proves nothing
-    has_our_header = _start_of(folder / HEADER_FILE, len(FIRST_WORDS)) == FIRST_WORDS.encode()
-    return listed | {HEADER_FILE} if has_our_header else listed
+        return dict(json.loads(start_of(description, MAX_JSON_BYTES))["derived"]["sha256"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return {}  # a description that is missing, damaged or written by hand proves nothing
 
 
-def _listed(value: object, keys: tuple[str, ...]) -> Iterator[str]:
-    """We name a file after its place in the description: x.npy, tensors_0.hex, expected_boxes.npy."""
-    if isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _listed(item, (*keys, str(index)))
-    elif isinstance(value, dict):
-        if value.get("file") in [f"{'_'.join(keys)}.{suffix}" for suffix in ("npy", "hex", "tflite")]:
-            yield value["file"]
-        for key, item in value.items():
-            yield from _listed(item, keys if key in _SECTIONS else (*keys, key))
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
 
 
-def _start_of(path: Path, size: int) -> bytes:
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def start_of(path: Path, size: int) -> bytes:
+    """The first `size` bytes of a file, or no bytes if there is no such file."""
     if not path.is_file():
         return b""
     with path.open("rb") as file:

@@ -1,5 +1,7 @@
 """Reading a case: a JSON description of one call, written by `write_case` or by hand."""
 
+from __future__ import annotations
+
 import json
 import math
 from pathlib import Path
@@ -14,7 +16,8 @@ from ..errors import AclRefError, BadFileError, BadTypeError, bad_type, bad_valu
 from ..formats import DataType, QTensor, Quant, data_type_named
 from ..operators import operator_named
 from ..operators.common.definition import Operator
-from .dumps import file_size, form_of, read_dump, read_npy
+from .dumps import file_size, format_of, read_dump, read_npy, text_of
+from .names import file_error
 
 FORMAT = 1
 CASE_FILE = "case.json"
@@ -23,6 +26,7 @@ _QUANT_KEYS = ("data_type", "scale", "offset", "axis")
 
 
 def case_file(path: Path) -> Path:
+    """The JSON file of a case that is given as that file or as its folder."""
     return path / CASE_FILE if path.is_dir() else path
 
 
@@ -34,6 +38,7 @@ def _lower_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def parse_json(text: str) -> object:
+    """Parse JSON, with its keys in lower case. Raises a BadFileError that says where the text is wrong."""
     try:
         return json.loads(text, object_pairs_hook=_lower_keys)
     except json.JSONDecodeError as error:
@@ -44,7 +49,7 @@ def parse_json(text: str) -> object:
 
 
 def _whole(value: object) -> object:
-    """JSON has one kind of number, so 3.0 serves where an integer is needed."""
+    """A JSON value with each whole float as an int. JSON has one kind of number, so 3.0 must serve as an integer."""
     if isinstance(value, dict):
         return {key: item if key == "values" else _whole(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -53,6 +58,7 @@ def _whole(value: object) -> object:
 
 
 def _fields(name: str, value: object, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
+    """Check that `value` is a JSON object with all the `required` keys, and no others but `optional` ones."""
     if not isinstance(value, dict):
         raise bad_type(name, value, "an object with the keys " + ", ".join(required))
     for key in value.keys() - {*required, *optional}:
@@ -64,6 +70,7 @@ def _fields(name: str, value: object, required: tuple[str, ...], optional: tuple
 
 
 def quant_from(name: str, value: object) -> Quant:
+    """The quantization that a JSON object describes. Errors call it `name`."""
     fields = _fields(name, value, _QUANT_KEYS[:2], _QUANT_KEYS[2:])
     try:
         return Quant(**fields)
@@ -81,6 +88,7 @@ def _shape(name: str, value: object) -> tuple[int, ...]:
 
 
 def _data(name: str, fields: dict[str, Any], data_type: DataType, folder: Path) -> Array:
+    """The values of a tensor's JSON object, which lists them or names a file."""
     shape = _shape(f"{name}.shape", fields["shape"]) if "shape" in fields else None
     if ("values" in fields) == ("file" in fields):
         raise BadFileError(f'{name} must have either "values" or "file"')
@@ -90,32 +98,36 @@ def _data(name: str, fields: dict[str, Any], data_type: DataType, folder: Path) 
     elif not isinstance(fields["file"], str) or "\0" in fields["file"]:
         raise bad_type(f"{name}.file", fields["file"], "a path, relative to the case file")
     elif shape is not None:
-        data = read_dump(folder / fields["file"].replace("\\", "/"), data_type.dtype, shape)
-    elif form_of(Path(fields["file"])) == "npy":
-        data = read_npy(folder / fields["file"].replace("\\", "/"))
+        data = read_dump(_tensor_file(fields["file"], folder), data_type.dtype, shape)
+    elif format_of(Path(fields["file"])) == "npy":
+        data = read_npy(_tensor_file(fields["file"], folder))
     else:
         raise BadFileError(f'{name} needs a "shape", since only an .npy file has its own')
     if shape is not None and data.shape != shape:
         raise bad_value(f"the shape of {name}'s data", data.shape, f"{shape}, as stated")
+    if not data_type.is_float:
+        data = checks.integers(name, data, data_type.dtype)
     with np.errstate(over="ignore"):
-        return (data if data_type.is_float else checks.integers(name, data, data_type.dtype)).astype(
-            data_type.dtype, copy=False
-        )
+        return data.astype(data_type.dtype, copy=False)
+
+
+def _tensor_file(name: str, folder: Path) -> Path:
+    return folder / name.replace("\\", "/")  # a case may have been written on Windows
 
 
 def tensor_from(name: str, value: object, folder: Path) -> object:
+    """The tensor that a JSON value describes. Its file, if it has one, is relative to `folder`."""
     if not isinstance(value, dict):
         return value  # a bare list or number, read as the operator reads it from Python
     fields = _fields(name, _whole(value), ("data_type",), (*_QUANT_KEYS[1:], "shape", "values", "file"))
-    data_type, quant = (
-        data_type_named(f"{name}.data_type", fields["data_type"]),
-        {k: fields[k] for k in _QUANT_KEYS if k in fields},
-    )
+    data_type = data_type_named(f"{name}.data_type", fields["data_type"])
+    quant = {key: fields[key] for key in _QUANT_KEYS if key in fields}
     data = _data(name, fields, data_type, folder)
     return QTensor(data, quant_from(name, quant)) if data_type.is_quantized or len(quant) > 1 else data
 
 
 def call_from(case: object, folder: Path) -> Call:
+    """The call that a case's parsed JSON describes. Its files are relative to `folder`."""
     if isinstance(case, dict) and case.get("format", FORMAT) != FORMAT:
         raise bad_value(
             "format", case["format"], f"the number {FORMAT}, without quotes; a later one needs a later acl_ref"
@@ -126,12 +138,13 @@ def call_from(case: object, folder: Path) -> Call:
     definition = operator_named(operator_name(case["operator"]))
     given = {name: _argument(definition, name, value, folder) for name, value in arguments.items()}
     call = Call(case["operator"], **given)
+    # A bare list has no stated type. [3.0] stays a float where the operator takes floats, and is an integer elsewhere.
     bare = {name: _whole(given[name]) for name in definition.tensors if isinstance(given.get(name), list | float)}
     return call.replace(**bare) if bare and _has_a_wrong_type(call) else call
 
 
 def _has_a_wrong_type(call: Call) -> bool:
-    """A bare list has no stated type. [3.0] stays a float wherever the operator takes floats."""
+    """Whether the operator refuses the call for the type of an argument."""
     try:
         call.plan()
     except AclRefError as error:
@@ -140,6 +153,7 @@ def _has_a_wrong_type(call: Call) -> bool:
 
 
 def _argument(definition: Operator, name: str, value: object, folder: Path) -> object:
+    """The operator's argument `name`, from its JSON value."""
     if name in definition.tensor_lists and isinstance(value, list):
         return [tensor_from(f"{name}[{i}]", item, folder) for i, item in enumerate(value)]
     if name in definition.tensors:
@@ -147,12 +161,55 @@ def _argument(definition: Operator, name: str, value: object, folder: Path) -> o
     return quant_from(name, _whole(value)) if name == "quant" and value is not None else _whole(value)
 
 
-def read_case(path: str | Path) -> Call:
-    """The call that a case file, or a folder with a case.json, describes."""
-    file = case_file(Path(path))
+def read_json(file: Path) -> object:
+    """Read and parse a JSON file. Raises a BadFileError that names it."""
     if (size := file_size(file)) > MAX_JSON_BYTES:
-        raise BadFileError(f"{file}: {size:,} bytes is more than the {MAX_JSON_BYTES:,} allowed; move tensors to files")
+        raise file_error(file, f"{size:,} bytes is more than the {MAX_JSON_BYTES:,} allowed; move tensors to files")
     try:
-        return call_from(parse_json(file.read_text("utf-8-sig", "replace")), file.parent)
+        return parse_json(text_of(file))
+    except BadFileError as error:
+        raise file_error(file, error) from None
+
+
+def files_of_case(path: Path) -> list[Path]:
+    """The files that a case is read from: its JSON file, and those that its arguments name."""
+    file = case_file(path)
+    case = read_json(file)
+    files, unvisited = [file], [case.get("arguments") if isinstance(case, dict) else None]
+    while unvisited:
+        value = unvisited.pop()
+        if isinstance(value, dict):
+            if isinstance(value.get("file"), str):
+                files.append(_tensor_file(value["file"], file.parent))
+            unvisited += [item for key, item in value.items() if key != "values"]
+        elif isinstance(value, list):
+            unvisited += value
+    return files
+
+
+def is_from_a_model(path: Path) -> bool:
+    """Whether a case is a layer that `acl-ref model --export` wrote."""
+    match read_json(case_file(path)):
+        case {"derived": {"model_layer": _}}:
+            return True
+    return False
+
+
+def read_case(path: str | Path) -> Call:
+    """Read a stored case, as docs/files.md describes it.
+
+    Args:
+        path: A case's JSON file, or a folder that holds a `case.json`.
+
+    Returns:
+        The call that the case describes, with its tensors. A stored golden output is not read: run the call for it.
+
+    Raises:
+        BadFileError: The description or one of its tensors' files is missing or damaged, or they disagree.
+    """
+    file = case_file(Path(path))
+    case = read_json(file)
+    try:
+        return call_from(case, file.parent)
     except (AclRefError, RecursionError) as error:
-        raise BadFileError(f"{file}: {error}") from None
+        raise file_error(file, error) from None

@@ -1,72 +1,113 @@
 """Numbers in hexadecimal or decimal text, as simulators, programs, debuggers and spreadsheets write them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, pairwise
+from pathlib import Path
 
 import numpy as np
 
 from ..checks import Array, Dtype
 from ..errors import BadFileError
+from ..geometry import Shape
+from .names import printable
 from .needed import Needed
+from .table_shape import require_fitting_rows
 from .text_layout import DumpText
 
-_HEX_WORD = r"@?[-+]?[\da-f][\da-f_]*"
+_HEX_WORD = r"@?[-+]?[\da-fxz][\da-fxz_]*"
+_HEX_LETTER = re.compile(r"[a-fA-F]")
+_HEX_PREFIX = re.compile(r"0[xX][\da-fA-F]+$")
+# Verilog prints x for bits that nothing has set and z for those that nothing drives; in capitals if only some are.
+_UNKNOWN_HEX = re.compile(r"(?=.*[xz])[\da-fxz_]+", re.IGNORECASE)
+_UNKNOWN_DECIMAL = re.compile(r"(?:0x)?(?:x+|z+)", re.IGNORECASE)
 # C's 1.5f and 7u. Without a point or an exponent, 1f would be hexadecimal.
 _WITH_C_SUFFIX = re.compile(r"(.*[.p].*?|[-+]?\d+e[-+]?\d+)f|(.*[\da-f])(?:ul{0,2}|l{1,2}u?)", re.IGNORECASE)
 _MAX_NOTES = 10
+_COUNTER_HINT = ". Each line seems to start with a timestamp or an index, which could be values; remove that column"
 
 
-def read_text(name: str, content: str, dtype: Dtype, needed: Needed, form: str | None) -> tuple[Array, list[str]]:
-    """The values, and a note on each skipped line. `form` is "hex", "decimal", or None to tell from the content."""
-    text, is_hex = _with_base(name, content, dtype, needed.values, form)
+def read_text(
+    path: Path, content: str, dtype: Dtype, shape: Shape, dump_format: str | None, is_input: bool
+) -> tuple[Array, list[str]]:
+    """The tensor in a text dump, and a note on each line that was skipped.
+
+    `dump_format` is "hex", "decimal", or None to tell from the content. A simulator's unknown values, such as `xx`, are
+    an error in an input. In an output they are the masked elements of a masked array.
+    """
+    needed = Needed.for_shape(shape)
+    text, is_hex = _with_base(printable(path), content, dtype, needed.values, dump_format)
     has_addresses = is_hex and "@" in content
     places = _places_without_addresses(text) if has_addresses else range(len(text.words))
     words = [text.words[place] for place in places] if has_addresses else text.words
 
     read = _hex_reader(dtype) if is_hex else _decimal_reader(dtype)
+    unknown_value = _UNKNOWN_HEX if is_hex else _UNKNOWN_DECIMAL
     values: dict[str, float] = {}
-    for word in dict.fromkeys(words):  # 8-bit dumps repeat few words
+    unknown_words: set[str] = set()
+    for word in dict.fromkeys(words):  # each distinct word is read once, and 8-bit dumps have few
         try:
             values[word] = read(word)
         except (ValueError, ArithmeticError):
-            raise _unreadable(text, places[words.index(word)], dtype, needed.values, is_hex) from None
+            if is_input or not unknown_value.fullmatch(word):
+                raise _unreadable(text, places[words.index(word)], dtype, needed.values, is_hex) from None
+            values[word] = 0
+            unknown_words.add(word)
     if not needed.allows(len(words)):
-        raise _wrong_count(text, places, needed, guessed_hex=is_hex and form is None)
+        raise _wrong_count(text, places, needed, guessed_hex=is_hex and dump_format is None)
 
-    numbers, count = map(values.__getitem__, words), len(words)
-    if is_hex:
-        array = np.fromiter(numbers, f"u{dtype.itemsize}", count).view(dtype)
-    elif dtype.kind == "f":
-        array = _as_printed_from(np.fromiter(numbers, np.float64, count), dtype)
-    else:
-        array = np.fromiter(numbers, dtype, count)
+    array = _as_array(map(values.__getitem__, words), dtype, is_hex).reshape(shape)
+    if not has_addresses:
+        require_fitting_rows(path, text, array.shape, is_input)
+    if unknown_words:
+        array = np.ma.array(array, mask=[word in unknown_words for word in words])
     return array, _notes(text)
 
 
-def _with_base(name: str, content: str, dtype: Dtype, count: int, form: str | None) -> tuple[DumpText, bool]:
-    """The text, and whether it is hexadecimal. Unless `form` says, that takes two digits for each byte."""
-    if form is not None:
-        return DumpText(name, content, count, _HEX_WORD if form == "hex" else None), form == "hex"
-    digits = 2 * dtype.itemsize
-    full_width = re.compile(rf"[\da-fA-F]{{{digits}}}")
+def _as_array(numbers: Iterable[float], dtype: Dtype, are_bit_patterns: bool) -> Array:
+    if are_bit_patterns:
+        return np.fromiter(numbers, f"u{dtype.itemsize}").view(dtype)
+    if dtype.kind == "f":
+        return _as_printed_from(np.fromiter(numbers, np.float64), dtype)
+    return np.fromiter(numbers, dtype)
+
+
+def _with_base(name: str, content: str, dtype: Dtype, count: int, dump_format: str | None) -> tuple[DumpText, bool]:
+    """The text split into words, and whether they are hexadecimal.
+
+    Unless `dump_format` says, they are if each has two digits for each byte of `dtype`, and some have letters.
+    """
+    if dump_format is not None:
+        return DumpText(name, content, count, _HEX_WORD if dump_format == "hex" else None), dump_format == "hex"
+    # printf("%x") writes a float's bits at full width too, but for those of 0.
+    full_width = re.compile(rf"[\da-fA-FxzXZ]{{{2 * dtype.itemsize}}}" + ("|0" if dtype.kind == "f" else ""))
     text = DumpText(name, content, count, full_width.pattern)
-    if not all(map(full_width.fullmatch, text.words)):
-        return DumpText(name, content, count, None), False
-    if _has_a_header_over_digits(text):
+    words = set(text.words)
+    is_full_width = all(full_width.fullmatch(word) and not _HEX_PREFIX.match(word) for word in words)
+    if not is_full_width or _has_a_header_over_digits(text):
         text = DumpText(name, content, count, None)
-    if not all(map(str.isdigit, text.words)):
+        words = set(text.words)
+    elif any(_HEX_LETTER.search(word) for word in words):
         return text, True
-    same_either_way = dtype.kind != "f" and all(int(word) < 10 for word in text.words)
-    for place, word in enumerate(text.words):
-        if word[0] == "0" and not same_either_way:
-            raise text.error(place, "could be hexadecimal or decimal; name the file .hex or .dec, or pass the format")
-    return text, False
+
+    # Words of digits alone are decimal, unless they look like the output of a format such as "%02x" or "%08x".
+    digits_only = {word for word in words if word.isascii() and word.isdigit()}
+    if is_full_width and dtype.kind == "f":
+        doubtful = {word for word in digits_only if int(word)}
+    elif is_full_width or {len(word) for word in words} in ({4}, {8}, {16}):
+        same_either_way = dtype.kind != "f" and all(int(word) < 10 for word in digits_only)
+        doubtful = set() if same_either_way else {word for word in digits_only if word[0] == "0"}
+    else:
+        doubtful = set()
+    if doubtful:
+        place = next(place for place, word in enumerate(text.words) if word in doubtful)
+        raise text.error(place, "could be hexadecimal or decimal; name the file .hex or .dec, or pass the format")
+    return text, is_full_width and any(map(_UNKNOWN_HEX.fullmatch, words)) and not digits_only
 
 
 def _has_a_header_over_digits(text: DumpText) -> bool:
-    """Numbered columns such as c0,c1 also read as hexadecimal, but are no evidence of it."""
+    """Whether the first row is like c0,c1 and the rest only digits. Such a header is no sign of hexadecimal values."""
     first_row = text.first_row()
     below = text.words[len(first_row) :]
     if len(first_row) < 2 or not below or not all(map(str.isdigit, below)):
@@ -88,7 +129,7 @@ def _places_without_addresses(text: DumpText) -> list[int]:
 
 
 def _hex_reader(dtype: Dtype) -> Callable[[str], int]:
-    """Reads bit patterns. A negative value may come sign-extended, as printf("%x") writes an int8."""
+    """A function from a word to a bit pattern. It takes sign-extended values, as printf("%x") writes an int8."""
     size = 1 << 8 * dtype.itemsize
 
     def read(word: str) -> int:
@@ -103,6 +144,7 @@ def _hex_reader(dtype: Dtype) -> Callable[[str], int]:
 
 
 def _decimal_reader(dtype: Dtype) -> Callable[[str], float]:
+    """A function from a word to a value. It raises a ValueError for a word that is not a value of `dtype`."""
     read_bits, bits = _hex_reader(dtype), np.dtype(f"u{dtype.itemsize}")
     is_float = dtype.kind == "f"
     low, high = (0, 0) if is_float else (np.iinfo(dtype).min, np.iinfo(dtype).max)
@@ -142,23 +184,41 @@ def _as_printed_from(numbers: Array, dtype: Dtype) -> Array:
 
 
 def _notes(text: DumpText) -> list[str]:
+    """For a report, sentences that say which text was skipped."""
     skipped = text.skipped()
     notes = [f"{text.name}: skipped {line}" for line in islice(skipped, _MAX_NOTES)]
     if more := sum(1 for _ in skipped):
         notes.append(f"{text.name}: skipped {more:,} more lines of text")
+    if text.timestamps:
+        notes.append(f"{text.name}: skipped a timestamp on {text.timestamps:,} line{'s' * (text.timestamps > 1)}")
     return notes
 
 
+def _has_a_counter_column(text: DumpText, count: int) -> bool:
+    """Whether the text would have `count` values without the first word of each line, and those words only rise."""
+    rows = text.rows()
+    # Numbers of one style sort by their length and then as text, whatever their base or unit.
+    counters = [(len(row[0]), row[0]) for row in rows]
+    rises = all(earlier <= later for earlier, later in pairwise(counters))
+    return len(rows) > 1 and len(text.words) - len(rows) == count and rises
+
+
 def _unreadable(text: DumpText, place: int, dtype: Dtype, count: int, is_hex: bool) -> BadFileError:
+    """The error for the word at `place`, which is not a value."""
     problem = f"is not a {'hexadecimal' if is_hex else 'decimal'} {dtype} value"
     if dtype.kind != "f":
         problem += f" ({np.iinfo(dtype).min} to {np.iinfo(dtype).max})"
-    if len(text.words) > count and place < len(text.first_row()) and text.words[place][0].isalpha():
+    if _UNKNOWN_DECIMAL.fullmatch(text.words[place]):
+        problem += "; only an output may have a simulator's unknown values"
+    elif len(text.words) > count and _has_a_counter_column(text, count):
+        problem += _COUNTER_HINT
+    elif len(text.words) > count and text.words[place][0].isalpha():
         problem += "; its line may hold values, so it is not skipped. Start a title like that with #, or remove a label"
     return text.error(place, problem)
 
 
 def _wrong_count(text: DumpText, places: Sequence[int], needed: Needed, guessed_hex: bool) -> BadFileError:
+    """The error for too few or too many values, with the likely cause if there is one."""
     problem, count = f"the file has {len(places):,} values, but {needed} are needed", needed.values
     if skipped := next(text.skipped(), None):
         problem += f" (skipped {skipped})"
@@ -175,6 +235,8 @@ def _wrong_count(text: DumpText, places: Sequence[int], needed: Needed, guessed_
             ". The first row is ambiguous: it could be values, or a header of column numbers."
             " With pandas, pass header=False and index=False"
         )
+    elif _has_a_counter_column(text, count):
+        problem += _COUNTER_HINT
     elif is_one_row_over:
         problem += f". The first row is ambiguous: it reads as {'hexadecimal ' * guessed_hex}values."
         problem += " If it is a header, start it with #"

@@ -1,9 +1,10 @@
 """Writing a case: its description, inputs, accumulators and golden output, in a folder."""
 
-import json
-import re
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -11,42 +12,65 @@ from .. import checks
 from ..call import Call
 from ..checks import Array
 from ..engine.job import Job
-from ..formats import ASYMMETRIC_TYPES, PLAIN_TYPES, DataType, QTensor, Quant, Tensor
+from ..formats import PLAIN_TYPES, TYPES_WITH_ZERO_POINTS, DataType, QTensor, Quant, Tensor
 from ..hardware.accumulators import accumulators
+from ..hardware.kernel_parameters import kernel_parameters
 from ..plan import AnyPlan
+from ..version import __version__
 from .atomic import staged
 from .c_header import HEADER_FILE, c_header
 from .dumps import write_dump
 from .header_values import header_values
 from .outputs import output_name
-from .overwrite import files_of_old_case
+from .overwrite import files_of_old_case, write_description
 from .read_case import CASE_FILE, FORMAT
 
-CASE_FORMS = ("npy", "c", "hex", "tflite")
+CaseFormat: TypeAlias = Literal["npy", "c", "hex", "tflite"]
+CASE_FORMATS: tuple[CaseFormat, ...] = get_args(CaseFormat)
 _EXPECTED, _ACCUMULATORS = "expected", "accumulators"
 
 
-@np.errstate(over="ignore")
-def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool = False) -> None:
-    """Write `call` and its result as "npy" files or "hex" files for $readmemh.
+def write_case(
+    call: Call,
+    folder: str | Path,
+    format: CaseFormat = "npy",
+    *,
+    force: bool = False,
+    origin: Mapping[str, object] | None = None,
+) -> None:
+    """Store a call, its golden output and its kernel's parameters in a folder, whole or not at all.
 
-    The forms "c" and "tflite" add to the npy files a C header, or the call as a one-layer model.
+    Args:
+        call: The call.
+        folder: Where to write `case.json` and a file for each tensor.
+        format: "npy" files, or "hex" files for $readmemh. "c" adds a C header to the npy files, and "tflite" adds the
+            call as a model of one layer.
+        force: Whether to write into a folder that exists. Files of the same names are replaced, and the unchanged files
+            of a case that acl_ref wrote there are removed. All others stay.
+        origin: Where the call came from, such as `{"seed": 7}`. It goes under `derived` in `case.json`, and a `seed`
+            and `number` go into the header too.
+
+    Raises:
+        BadFileError: The folder exists and `force` is false.
+        BadValueError, BadTypeError: The operator refuses the call, or the format cannot express it.
     """
-    form, folder, plan = checks.choice("form", form, CASE_FORMS), Path(folder), call.plan()
-    tensors, resolved, suffix = _tensors(call, plan), _resolved(call, plan), "hex" if form == "hex" else "npy"
+    format, folder, plan = checks.choice("format", format, CASE_FORMATS), Path(folder), call.plan()
+    tensors, parameters = _tensors(call, plan), kernel_parameters(call)
+    origin = {"version": __version__, **(origin or {})}
+    suffix = "hex" if format == "hex" else "npy"
     files = {name: f"{name}.{suffix}" for name in tensors}
+    derived = origin | parameters
     extra_files: dict[str, bytes] = {}
-    if form == "c":
-        values = header_values(call, plan, tensors, resolved)
+    if format == "c":
+        values = header_values(call, plan, tensors, parameters, origin)
         extra_files[HEADER_FILE] = c_header(folder.resolve().name, values).encode()
-    if form == "tflite":
+    if format == "tflite":
         from .tflite_case import MODEL_FILE, checked_model
 
         model = checked_model(call)
         extra_files[MODEL_FILE] = model.content
-        resolved["model"] = {"file": MODEL_FILE, "inputs": list(files.values())[: len(model.inputs)]}
+        derived["model"] = {"file": MODEL_FILE, "inputs": list(files.values())[: len(model.inputs)]}
     described = {name: tensor_fields(tensor) | {"file": files[name]} for name, tensor in tensors.items()}
-    extra_files[CASE_FILE] = _as_json(_description(call, plan, described, resolved)).encode()
 
     with staged(folder, force, outdated=files_of_old_case(folder)) as new:
         new.mkdir()
@@ -55,10 +79,12 @@ def write_case(call: Call, folder: str | Path, form: str = "npy", *, force: bool
                 write_dump(file, np.asarray(tensor, order="C"), suffix)
         for name, content in extra_files.items():
             (new / name).write_bytes(content)
+        write_description(new / CASE_FILE, _description(call, plan, described, derived), json_value)
 
 
+@np.errstate(over="ignore")
 def _tensors(call: Call, plan: AnyPlan) -> dict[str, Tensor]:
-    """The inputs, in the types that the operator reads them as; then the outputs and any accumulators."""
+    """The tensors to store: the inputs, in the types that the operator reads them as, the outputs and any sums."""
     tensors = {
         name: tensor if isinstance(tensor, QTensor) else tensor.astype(plan.operands[name].dtype, copy=False)
         for name, tensor in call.tensors.items()
@@ -70,34 +96,29 @@ def _tensors(call: Call, plan: AnyPlan) -> dict[str, Tensor]:
     return tensors
 
 
-def _resolved(call: Call, plan: AnyPlan) -> dict[str, object]:
-    """What a hardware kernel needs, worked out from the arguments."""
-    resolved: dict[str, object] = {}
-    if window := plan.window:
-        resolved = {name: [getattr(axis, name) for axis in window] for name in ("size", "stride", "dilation")}
-        resolved["padding"] = [n for axis in window for n in (axis.before, axis.after)]
-    if plan.accumulator is not None and isinstance(plan.work, Job):
-        resolved |= {name: np.asarray(value) for name, value in plan.work.kernel.constants.items()}
-    if plan.output.dtype.kind != "f" and "min_bound" in call:
-        resolved["min_bound"], resolved["max_bound"] = plan.result_range
-    return resolved | (call.definition.resolved(plan) if call.definition.resolved else {})
-
-
 def _description(
-    call: Call, plan: AnyPlan, described: Mapping[str, object], resolved: dict[str, object]
+    call: Call, plan: AnyPlan, described: Mapping[str, object], derived: dict[str, object]
 ) -> dict[str, object]:
+    """What `case.json` holds. `described` has the JSON object of each tensor, by name."""
     arguments = {name: described.get(name, value) for name, value in call.arguments.items()}
     for name in call.definition.tensor_lists:
         arguments[name] = [described[f"{name}_{i}"] for i in range(len(call[name]))]
     expected = described.get(_EXPECTED) or {out.name: described[output_name(_EXPECTED, out)] for out in plan.outputs}
-    case = {"format": FORMAT, "operator": call.operator, "arguments": arguments, _EXPECTED: expected}
-    derived = resolved | ({_ACCUMULATORS: described[_ACCUMULATORS]} if _ACCUMULATORS in described else {})
-    return case | ({"derived": derived} if derived else {})
+    if _ACCUMULATORS in described:
+        derived = derived | {_ACCUMULATORS: described[_ACCUMULATORS]}
+    return {
+        "format": FORMAT,
+        "operator": call.operator,
+        "arguments": arguments,
+        _EXPECTED: expected,
+        "derived": derived,
+    }
 
 
 def _quant_fields(quant: Quant) -> dict[str, object]:
+    """A quantization as a JSON object."""
     fields: dict[str, object] = {"data_type": quant.data_type, "scale": quant.scale.tolist()}
-    fields |= {"offset": quant.offset} if quant.data_type in ASYMMETRIC_TYPES else {}
+    fields |= {"offset": np.asarray(quant.offset).tolist()} if quant.data_type in TYPES_WITH_ZERO_POINTS else {}
     return fields | ({} if quant.axis is None else {"axis": quant.axis})
 
 
@@ -110,10 +131,5 @@ def tensor_fields(tensor: Tensor) -> dict[str, object]:
 
 
 def json_value(value: Quant | Array) -> object:
-    """For the arguments that JSON has no form of."""
+    """A quantization or an array as plain values, which JSON can hold."""
     return _quant_fields(value) if isinstance(value, Quant) else value.tolist()
-
-
-def _as_json(case: dict[str, object]) -> str:
-    text = json.dumps(case, indent=2, default=json_value)
-    return re.sub(r"\[[-+\d.e,\s]*\]", lambda numbers: json.dumps(json.loads(numbers[0])), text) + "\n"

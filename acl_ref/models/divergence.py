@@ -1,113 +1,238 @@
 """Finding the layers at which another implementation of a model goes wrong."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..call import Call
+from .. import checks
 from ..checks import Array
-from ..diagnosis.joint import diagnose_all
-from ..errors import BadValueError, bad_value
+from ..choices import TargetName
+from ..diagnosis.catalogue import checked_accept
+from ..diagnosis.trial import Trial
+from ..errors import BadTypeError, BadValueError, bad_value
+from .dump_names import Dumps
+from .element_check import ElementCheck, check_elements, joined, with_unknown_filled_in
 from .gaps import largest_gap, unequal
-from .graph import Layer, TensorInfo
-from .model import Model, call_of, refusal_lines
-from .program import Program, Stacks
-from .verdicts import Comparison, MovementCheck, Verdict
+from .given_dumps import GivenDumps, dumps_of_each_frame, dumps_of_one_frame
+from .graph import Layer, Movement, Stacks, TensorInfo
+from .judging import Judged, dequantized_step, diagnose_together, difference_of, judge_call
+from .model import Model
+from .verdicts import Comparison, Verdict
 
-_NO_INPUT = "its input comes from an unsupported layer that has no dump of the size that the file states"
+_NO_INPUT = "the input comes from an unsupported layer that has no dump of the size that the file states"
+
+
+class Frame(NamedTuple):
+    """An array for each of the model's inputs, and the layer outputs that the user got for them."""
+
+    inputs: Sequence[object]
+    dumps: Dumps[object]
 
 
 class _Evidence(NamedTuple):
-    """A layer's verdict, but for the diagnosis of its call: that is made for all the layers together."""
+    """A layer's verdict in one frame, still without its diagnosis, which is made for all the layers together."""
 
     verdict: Verdict
-    case: tuple[Array, Call] | None = None
+    judged: Judged | None = None
+    is_wrong: bool = False
+
+    @property
+    def gravity(self) -> tuple[int, float]:
+        """A sort key for the frames of one layer. Wrong frames tie, so that the first of them is kept."""
+        if self.judged is None:
+            return (1 if self.verdict.cannot_run else 2), 0
+        return (3, 0) if self.is_wrong else (0, self.verdict.largest)
 
 
 def compare_layers(
     model: Model,
-    dumps: Sequence[object] | Mapping[int, object],
+    dumps: GivenDumps | Sequence[GivenDumps],
     *inputs: object,
-    target: str = "neon",
+    target: TargetName | None = None,
     tolerance: float | None = None,
     accept: Sequence[str] | str = (),
+    allow_unjudged: bool = False,
+    stream: bool = False,
 ) -> Comparison:
-    """Judge layer outputs (a list, or a mapping from layer index), each on the user's own input to that layer.
+    """Judge another implementation's layer outputs, each on that implementation's own input to the layer.
 
-    `tolerance` is the largest gap that still matches, and `accept` names the causes that pass.
+    Args:
+        model: The model.
+        dumps: The layer outputs: a list in the model's order, or a mapping from a layer's index or its output tensor's
+            name. Layers may be left out. A layer with several outputs takes a tuple. With `stream`, either each array
+            has the frames along its first axis, or `dumps` is a list with a mapping for each frame.
+        *inputs: The array for each of the model's inputs that the dumps were made from. With `stream`, a batch of
+            frames for each, as for `Model.predict`.
+        target: Whose arithmetic to judge by. None means the model's `default_target`.
+        tolerance: The largest gap that still matches, in quantization steps. Layers that only move data must be exact.
+        accept: The names of causes. A layer that they explain passes.
+        allow_unjudged: Whether the comparison may pass although the target cannot run some of the dumped layers.
+        stream: Whether the inputs are consecutive frames, between which the model's state carries on.
+
+    Returns:
+        A verdict for each dumped layer. The comparison is true, and `passes`, only if every dump was judged and is
+        right. A dump with the wrong shape, type or name is named in its report, and keeps it from passing.
+
+    Raises:
+        BadValueError, BadTypeError: The inputs do not fit the model, an option is not valid, or no dump can be judged.
     """
-    program = model.program(target)
-    if not (by_layer := model.by_layer("dumps", dumps)):
+    if is_stream := checks.flag("stream", stream):
+        each_input = list(zip(*model.stacks(inputs), strict=True))
+        if not each_input:
+            raise bad_value("the number of frames", 0, "at least 1")
+        model = model.for_inputs(each_input[0], target)
+        frames = list(map(Frame, each_input, dumps_of_each_frame(model, dumps, len(each_input))))
+    else:
+        model = model.for_inputs(inputs, target)
+        frames = [Frame(inputs, dumps_of_one_frame(model, dumps))]
+    comparison = compare_frames(model, frames, target, tolerance, accept, allow_unjudged, is_stream)
+    if not (comparison.verdicts or comparison.unrecognised):
         raise bad_value("dumps", dumps, "at least one layer's output")
-    evidence = list(_gather(model, program, by_layer, inputs))
-    cases = [item.case for item in evidence if item.case]
-    if not cases and not any(item.verdict.judged for item in evidence):
-        raise BadValueError(f"no dumped layer can be judged, because of:\n{refusal_lines(program.refusals)}")
-
-    joint = diagnose_all(cases, tolerance=tolerance, accept=accept) if cases else None
-    diagnoses, verdicts = iter(joint.diagnoses if joint else []), []
-    for verdict, case in evidence:
-        diagnosis = next(diagnoses) if case else verdict.diagnosis
-        if diagnosis is not None and diagnosis.expected is not None:
-            verdict = verdict._replace(diagnosis=diagnosis, largest=largest_gap(diagnosis.actual, diagnosis.expected))
-        verdicts.append(verdict)
-    return Comparison(verdicts, joint)
+    if not comparison.judged_count:
+        raise BadValueError("\n".join(["no dumped layer can be judged.", *comparison.omission_lines()]))
+    return comparison
 
 
-def _gather(
-    model: Model, program: Program, dumps: Mapping[int, Sequence[object]], inputs: Sequence[object]
-) -> Iterator[_Evidence]:
-    """Walk the model twice at once: as the reference runs it, and with each dump in place of its layer's output."""
-    reference = model.known_at_start(program, inputs)
-    theirs = dict(reference)
-    suspects: dict[int, tuple[int, ...]] = {}  # for a recomputed tensor, the layers since the last dump
-    for layer in model.layers:
-        undumped = sorted({index for info in layer.inputs for index in suspects.get(info.number, ())})
-        runs = program.can_run(layer, theirs)
-        if program.can_run(layer, reference):
-            program.run_layer(layer, reference)
-        if layer.index not in dumps:
-            if runs:
-                program.run_layer(layer, theirs)
+def compare_frames(
+    model: Model,
+    frames: Iterable[Frame],
+    target: TargetName | None,
+    tolerance: float | None,
+    accept: Sequence[str] | str,
+    allow_unjudged: bool,
+    is_stream: bool,
+) -> Comparison:
+    """Judge the dumps of consecutive frames, keeping for each layer only the frame that matters most."""
+    steps = None if tolerance is None else float(checks.real("tolerance", tolerance, 0))
+    walk = _Walk(model, model.target_or_default(target), steps, checked_accept(accept))
+    gravest: dict[int, _Evidence] = {}
+    unrecognised: dict[str, None] = {}  # a set that keeps its order
+    frame_count = 0
+    for frame in frames:
+        unrecognised |= dict.fromkeys(frame.dumps.unrecognised)
+        for found in walk.through(frame):
+            index = found.verdict.layer.index
+            if index not in gravest or found.gravity > gravest[index].gravity:
+                gravest[index] = found._replace(
+                    verdict=replace(found.verdict, frame=frame_count if is_stream else None)
+                )
+        frame_count += 1
+
+    evidence = [gravest[index] for index in sorted(gravest)]
+    diagnoses, joint = diagnose_together([found.judged for found in evidence], walk.accept)
+    return Comparison(
+        verdicts=[replace(found.verdict, diagnosis=own) for found, own in zip(evidence, diagnoses, strict=True)],
+        joint=joint,
+        target=walk.target,
+        layer_count=sum(bool(layer.outputs) for layer in model.layers),
+        frames=frame_count if is_stream else None,
+        unrecognised=list(unrecognised),
+        allow_unjudged=checks.flag("allow_unjudged", allow_unjudged),
+        broken_calibration=model.broken_calibration,
+    )
+
+
+class _Walk:
+    """Runs a model twice, layer by layer: as the target does, and with each dump in the place of its layer's output."""
+
+    def __init__(self, model: Model, target: TargetName, tolerance: float | None, accept: Collection[str]) -> None:
+        self.target, self.accept = target, accept
+        self._model, self._program, self._tolerance = model, model.program(target), tolerance
+        self._program.require_room_for_every_layer(copies=2)
+        self._reference: Stacks = {}  # the tensors of the target's own run
+        self._theirs: Stacks = {}  # the dumps, and what the target computes from them where there is none
+        self._states = model.initial_state(), model.initial_state()
+
+    def through(self, frame: Frame) -> Iterator[_Evidence]:
+        """Walk through the next frame, and give the evidence on each layer that has a dump."""
+        model, program, dumps = self._model, self._program, frame.dumps
+        self._reference, self._theirs = (model.known_at_start(program, frame.inputs, state) for state in self._states)
+        suspects: dict[int, tuple[int, ...]] = {}  # for a recomputed tensor, the layers since the last dump
+        for layer in model.layers:
+            undumped = sorted({index for info in layer.inputs for index in suspects.get(info.number, ())})
+            for known in (self._reference, self._theirs):
+                if program.can_run(layer, known):
+                    program.run_layer(layer, known)
+            found = self._evidence(layer, dumps, undumped)
+            if found is not None:
+                yield found
+            if (found is None or found.judged is None) and program.can_run(layer, self._theirs):
                 suspects |= {info.number: (*undumped, layer.index) for info in layer.outputs}
-            continue
+        self._states = model.state_after(self._reference), model.state_after(self._theirs)
 
-        outputs = list(zip(layer.outputs, dumps[layer.index], strict=True))
-        if runs:
-            arrays = [_checked_dump(layer, info, dump) for info, dump in outputs]
-            yield _judged(layer, program, arrays, theirs, reference, undumped)
-        else:
-            obstacle = f"no support for {refusal}" if (refusal := program.refusals.get(layer.index)) else _NO_INPUT
-            yield _Evidence(Verdict(layer, None, sum(np.asarray(dump).size for _, dump in outputs), obstacle=obstacle))
-        for info, dump in outputs:
+    def _evidence(self, layer: Layer, dumps: Dumps[object], undumped: list[int]) -> _Evidence | None:
+        """Judge the layer's dump, or say why that cannot be done; None if it has none. Later layers then read it."""
+        if layer.index in dumps.unusable:
+            return _Evidence(Verdict(layer, obstacle=dumps.unusable[layer.index]))
+        if layer.index not in dumps.by_layer:
+            return None
+        given = list(zip(layer.outputs, dumps.by_layer[layer.index], strict=True))
+        try:
+            if not self._program.can_run(layer, self._theirs):
+                self._go_on_from(layer, given)
+                refusal = self._program.refusals.get(layer.index)
+                obstacle = f"no support for {refusal}" if refusal else _NO_INPUT
+                return _Evidence(Verdict(layer, obstacle=obstacle, cannot_run=True))
+            actual = [_checked_dump(layer, info, dump) for info, dump in given]
+        except (BadValueError, BadTypeError) as error:
+            return _Evidence(Verdict(layer, obstacle=str(error)))
+        return self._judged(layer, actual, undumped)
+
+    def _go_on_from(self, layer: Layer, given: list[tuple[TensorInfo, object]]) -> None:
+        """Take an unsupported layer's dumps on trust, so that the layers after it can be judged."""
+        for info, dump in given:
             # Only a runtime can work out an unsupported layer's shape, so the file's may be stale or left out.
-            if runs or (model.is_read(info) and np.asarray(dump).size == info.size):
-                theirs[info.number] = info.checked(f"layer {layer.index}'s dump", dump)[np.newaxis]
-                reference.setdefault(info.number, theirs[info.number])
+            if self._model.is_read(info) and np.size(dump) == info.size:  # type: ignore[arg-type]
+                if np.ma.is_masked(dump):
+                    raise BadValueError("its dump has unknown values (x or z)")
+                self._theirs[info.number] = info.checked(f"layer {layer.index}'s dump", dump)[np.newaxis]
+                self._reference.setdefault(info.number, self._theirs[info.number])
+
+    @np.errstate(over="ignore")
+    def _judged(self, layer: Layer, actual: list[Array], undumped: list[int]) -> _Evidence:
+        """Compare a layer's dumps with what it has just given for the user's inputs, and go on from the dumps."""
+        expected = _outputs(layer, self._theirs)
+        known = list(map(with_unknown_filled_in, actual, expected))
+        if (call := self._program.call_of(layer, self._theirs)) is None:
+            judged: Judged = self._check_without_call(layer, actual, expected)
+        else:
+            reshaped = actual[0].reshape(call.plan().output.shape)
+            judged = judge_call([reshaped], call, self._tolerance, in_steps=True)
+        largest = max(map(largest_gap, known, expected))
+        if call is not None and (step := dequantized_step(call)):
+            largest = float(f"{largest / step:.5g}")  # further digits are only the rounding of the floats
+
+        for info, array in zip(layer.outputs, known, strict=True):
+            self._theirs[info.number] = array.astype(info.dtype, copy=False)[np.newaxis]
+            self._reference.setdefault(info.number, self._theirs[info.number])
+        drifted = unequal(joined(_outputs(layer, self._theirs)), joined(_outputs(layer, self._reference)))
+        verdict = Verdict(layer, largest=largest, drift=int(np.count_nonzero(drifted)), undumped=undumped)
+        is_accepted = isinstance(judged, Trial) and judged.accepted_fit(self.accept) is not None
+        return _Evidence(verdict, judged, is_wrong=not (judged.matches or is_accepted))
+
+    def _check_without_call(self, layer: Layer, actual: list[Array], expected: list[Array]) -> ElementCheck:
+        """Judge a layer that is not one operator's call. Indices, and data that is only moved, must be exact."""
+        allowed: list[float | Array] = []
+        for info, values in zip(layer.outputs, expected, strict=True):
+            is_rounded = not layer.only_moves_data and (info.quant is not None or info.dtype.kind == "f")
+            allowed.append(difference_of(self._tolerance or 0, values) if is_rounded else 0)
+        if isinstance(layer.work, Movement) and layer.work.bound and self._tolerance != 0:
+            bound = layer.work.bound(*[self._theirs[info.number] for info in layer.inputs])
+            allowed[0] = np.fmax(allowed[0], bound[0, ...])
+        return check_elements(layer.kind, actual, expected, allowed)
 
 
 def _checked_dump(layer: Layer, info: TensorInfo, dump: object) -> Array:
-    """Floats are judged as they were given, and not rounded to the tensor's type first."""
+    """A dump with its shape and type checked. Floats are not rounded to the tensor's type, and a mask is kept."""
     converted = info.checked(f"layer {layer.index}'s dump", dump)
-    return np.asarray(dump) if layer.operator and info.dtype.kind == "f" else converted
+    array = np.asarray(dump) if info.dtype.kind == "f" and layer.operator else converted
+    return np.ma.array(array, mask=dump.mask) if isinstance(dump, np.ma.MaskedArray) else array
 
 
-def _judged(
-    layer: Layer, program: Program, dump: list[Array], theirs: Stacks, reference: Stacks, undumped: list[int]
-) -> _Evidence:
-    actual = _joined(dump)
-    drift = np.count_nonzero(unequal(actual.astype(layer.output.dtype), _outputs(layer, reference)))
-    verdict = Verdict(layer, None, actual.size, drift=int(drift), undumped=undumped)
-    if call := call_of(layer, program, theirs):
-        return _Evidence(verdict, (actual.reshape(call.plan().outputs[0].shape), call))
-    program.run_layer(layer, theirs)
-    return _Evidence(verdict._replace(diagnosis=MovementCheck(layer.kind, actual, _outputs(layer, theirs))))
-
-
-def _outputs(layer: Layer, known: Stacks) -> Array:
-    return _joined([known[info.number][0, ...] for info in layer.outputs])
-
-
-def _joined(arrays: list[Array]) -> Array:
-    return arrays[0] if len(arrays) == 1 else np.concatenate([array.ravel() for array in arrays])
+def _outputs(layer: Layer, known: Stacks) -> list[Array]:
+    """The layer's outputs among the tensors of one frame."""
+    return [known[info.number][0, ...] for info in layer.outputs]

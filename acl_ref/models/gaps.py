@@ -12,14 +12,14 @@ def unequal(actual: Array, expected: Array) -> Array:
 
 
 def largest_gap(actual: Array, expected: Array) -> float:
-    """In stored steps for integers. Between NaN and a number it is infinite."""
+    """The largest absolute difference between two arrays. Between NaN and a number it is infinite."""
     differs = unequal(actual, expected)
     gaps = np.abs(actual[differs].astype(np.float64) - expected[differs])
     return float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0))
 
 
 def plain_number(value: float) -> float | str:
-    """For JSON, which has no infinity."""
-    if np.isinf(value):
+    """A number as JSON can hold it: an int if it is whole, and text if it is infinite or NaN."""
+    if not np.isfinite(value):
         return str(value)
     return int(value) if value % 1 == 0 else value

@@ -1,93 +1,96 @@
 """What a comparison says of each layer, and of the model."""
 
+from __future__ import annotations
+
+import textwrap
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from ..checks import Array
+from ..cases.coverage import Coverage, coverage_of
 from ..diagnosis.diagnose import Diagnosis
 from ..diagnosis.joint import Finding, JointDiagnosis
-from .gaps import plain_number, unequal
+from ..files.names import printable
+from .element_check import ElementCheck
+from .gaps import plain_number
 from .graph import Layer
-
-_SHOWN_MISMATCHES = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MovementCheck:
-    """Takes a diagnosis's place for a layer that moves data. That must be exact, and has no arithmetic to blame."""
+class Verdict:
+    """What was found for one dumped layer. It is true if it `passes`.
 
-    kind: str
-    actual: Array  # several outputs are flattened and joined
-    expected: Array
+    Over many frames, it describes the first frame in which the layer is wrong, or else the one with the largest gap.
 
-    @property
-    def count(self) -> int:
-        return int(np.count_nonzero(unequal(self.actual, self.expected)))
+    Attributes:
+        layer: The layer.
+        diagnosis: The dump compared with what this layer alone gives for the user's own input to it. None if the layer
+            was not judged. For a layer that is not one operator's call it has no causes.
+        largest: The largest gap in that comparison, in quantization steps; for a float layer, as a difference.
+        drift: How many elements differ from the target's run of the whole model.
+        undumped: The layers just before this one that had no dump, and so may hold the fault instead.
+        obstacle: Why the layer was not judged.
+        cannot_run: Whether the obstacle is that the target cannot run this layer or one before it.
+        frame: The frame that all this describes, or None if there is only one input.
+    """
 
-    @property
-    def matches(self) -> bool:
-        return self.count == 0
-
-    passes = matches
-
-    @property
-    def causes(self) -> list[str]:
-        return []
-
-    @property
-    def summary(self) -> str:
-        in_another_order = not unequal(np.sort(self.actual, None), np.sort(self.expected, None)).any()
-        return "the right values in another order" if in_another_order else "other values"
-
-    def as_dict(self) -> dict[str, object]:
-        return {"matches": self.matches, "size": self.actual.size, "count": self.count, "causes": self.causes}
-
-    def __str__(self) -> str:
-        if self.matches:
-            return f"{self.kind}: all {self.actual.size:,} elements match."
-        lines = [f"{self.kind}: {self.count:,} of {self.actual.size:,} elements differ: {self.summary}."]
-        for flat in np.flatnonzero(unequal(self.actual, self.expected))[:_SHOWN_MISMATCHES]:
-            at = tuple(map(int, np.unravel_index(flat, self.actual.shape)))
-            lines.append(f"  {at}: got {self.actual[at]!s}, expected {self.expected[at]!s}")
-        return "\n".join(lines)
-
-    __repr__ = __str__
-
-
-class Verdict(NamedTuple):
     layer: Layer
-    diagnosis: Diagnosis | MovementCheck | None  # of this layer alone, on the user's own input to it
-    size: int  # elements in the dump
-    largest: float = 0  # the largest gap on that input
-    drift: int = 0  # elements that differ from the reference's run of the whole model
-    undumped: Sequence[int] = ()  # layers before this one that had no dump, and may hold the fault instead
-    obstacle: str = ""  # why there is no diagnosis
+    diagnosis: Diagnosis | ElementCheck | None = None
+    largest: float = 0
+    drift: int = 0
+    undumped: Sequence[int] = ()
+    obstacle: str = ""
+    cannot_run: bool = False
+    frame: int | None = None
 
     @property
     def judged(self) -> bool:
         return self.diagnosis is not None
 
     @property
+    def passes(self) -> bool:
+        """Whether the layer was judged, and is right, within the tolerance or off by an accepted cause."""
+        return self.diagnosis is not None and self.diagnosis.passes
+
+    def __bool__(self) -> bool:
+        return self.passes
+
+    @property
     def wrong(self) -> bool:
-        return self.diagnosis is not None and not self.diagnosis.passes
+        """Whether the layer was judged and does not pass."""
+        return self.judged and not self.passes
+
+    @property
+    def size(self) -> int:
+        """How many elements were judged."""
+        return 0 if self.diagnosis is None else self.diagnosis.actual.size
 
     @property
     def severity(self) -> tuple[float, float]:
-        """The largest gap as a share of the range of values, and then the share of elements that differ."""
+        """A sort key: the largest gap as a share of the range of values, then the share of elements that differ."""
         if self.diagnosis is None or self.diagnosis.expected is None:
             return 0, 0
-        expected = self.diagnosis.expected
-        if self.layer.output.quant:
-            span = 2.0 ** (8 * expected.itemsize)
+        expected, counted_in = self.diagnosis.expected, self.layer.output
+        if self.layer.operator == "dequantize" and self.layer.inputs:
+            counted_in = self.layer.inputs[0]
+        if counted_in.quant:
+            span = 2.0 ** (8 * counted_in.dtype.itemsize)
         else:
             span = 2 * float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-        return self.largest / (span or 1), self.diagnosis.count / self.size
+        return self.largest / (span or 1), self.diagnosis.count / (self.size or 1)
+
+    @property
+    def place(self) -> str:
+        """The layer, and the frame if there are several, as a report names them."""
+        frame = "" if self.frame is None else f"frame {self.frame}, "
+        return f"{frame}layer {self.layer.index} ({printable(self.layer.kind)})"
 
     @property
     def summary(self) -> str:
+        """The verdict in a few words."""
         diagnosis = self.diagnosis
         if diagnosis is None:
             return f"not judged: {self.obstacle}"
@@ -97,31 +100,84 @@ class Verdict(NamedTuple):
             return "right; the difference is inherited" if self.drift else "right"
         if diagnosis.passes:
             return diagnosis.summary
-        doubt = f" (or layer {', '.join(map(str, self.undumped))}, not dumped)" if self.undumped else ""
-        return f"WRONG in {diagnosis.count:,}: {diagnosis.summary}{doubt}"
+        when = "" if self.frame is None else f", first in frame {self.frame}"
+        doubt = f" (or layer {_listed(self.undumped)}, not dumped)" if self.undumped else ""
+        return f"WRONG in {diagnosis.count:,}{when}: {diagnosis.summary}{doubt}"
 
     def as_dict(self) -> dict[str, object]:
-        found = self.diagnosis.as_dict() if self.diagnosis else {"matches": None, "obstacle": self.obstacle}
-        layer = {"layer": self.layer.index, "kind": self.layer.kind, "judged": self.judged, "wrong": self.wrong}
-        return {**found, **layer, "largest": plain_number(self.largest), "drift": self.drift, "undumped": self.undumped}
+        """The verdict as plain values, for JSON."""
+        found = {"matches": None, "obstacle": self.obstacle} if self.diagnosis is None else self.diagnosis.as_dict()
+        return {
+            **found,
+            "layer": self.layer.index,
+            "kind": self.layer.kind,
+            "frame": self.frame,
+            "judged": self.judged,
+            "passes": self.passes,
+            "wrong": self.wrong,
+            "largest": plain_number(self.largest),
+            "drift": self.drift,
+            "undumped": self.undumped,
+        }
+
+    def __repr__(self) -> str:
+        return f"<Verdict on {self.place}: {self.summary}>"
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    verdicts: list[Verdict]  # one for each dump
-    joint: JointDiagnosis | None  # of all the judged layers that compute, together
+    """What was found for all of a model's dumps. It is true if it `passes`, and prints as the full report.
+
+    Attributes:
+        verdicts: One for each layer that has a dump, in the model's order.
+        joint: The diagnosis of all the judged layers that are an operator's call, taken together.
+        target: The target that the layers were judged by.
+        layer_count: How many of the model's layers have an output, whether or not it was dumped.
+        frames: How many consecutive frames were judged, or None for one input.
+        unrecognised: The names of the dumps that belong to no layer.
+        allow_unjudged: Whether layers that the target cannot run are waived.
+        broken_calibration: A sentence for each scale in the model that no real data could have given.
+    """
+
+    verdicts: list[Verdict]
+    joint: JointDiagnosis | None
+    target: str
+    layer_count: int
+    frames: int | None
+    unrecognised: list[str]
+    allow_unjudged: bool
+    broken_calibration: list[str]
 
     @property
     def passes(self) -> bool:
-        return self.first_wrong is None
+        """Whether every dump was judged and passes, apart from waived ones. At least one must have been judged."""
+        all_pass = all(verdict.passes or self.waives(verdict) for verdict in self.verdicts)
+        return all_pass and self.judged_count > 0 and not self.unrecognised
+
+    def __bool__(self) -> bool:
+        return self.passes
+
+    def waives(self, verdict: Verdict) -> bool:
+        """Whether the layer was not judged, and `allow_unjudged` excuses that."""
+        return self.allow_unjudged and verdict.cannot_run
+
+    @property
+    def judged_count(self) -> int:
+        return sum(verdict.judged for verdict in self.verdicts)
 
     @property
     def first_wrong(self) -> Verdict | None:
-        return next((verdict for verdict in self.verdicts if verdict.wrong), None)
+        """The first wrong layer of the first frame that has one. A wrong verdict is false, so test it with `is None`."""
+        return min(self._wrong, key=lambda verdict: (verdict.frame or 0, verdict.layer.index), default=None)
 
     @property
     def worst_wrong(self) -> Verdict | None:
-        return max((v for v in self.verdicts if v.wrong), key=lambda verdict: verdict.severity, default=None)
+        """The wrong layer whose gap is the largest share of its range."""
+        return max(self._wrong, key=lambda verdict: verdict.severity, default=None)
+
+    @property
+    def _wrong(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.wrong]
 
     @property
     def not_judged(self) -> list[Verdict]:
@@ -129,59 +185,106 @@ class Comparison:
 
     @property
     def causes(self) -> list[str]:
-        return self.joint.causes if self.joint else []
+        """The causes that fit all the layers of an operator, best first."""
+        return [] if self.joint is None else self.joint.causes
 
     @property
     def targets(self) -> list[str]:
-        """Every target that gives exactly the dumps of all the judged layers."""
-        moved_wrongly = any(v.wrong and isinstance(v.diagnosis, MovementCheck) for v in self.verdicts)
-        return list(self.joint.targets) if self.joint and not moved_wrongly else []
+        """Every target that gives exactly the dumps of all the judged layers. It is not worked out for many frames."""
+        checks = (verdict for verdict in self.verdicts if isinstance(verdict.diagnosis, ElementCheck))
+        if self.joint is None or (self.frames or 1) > 1 or any(verdict.wrong or verdict.largest for verdict in checks):
+            return []
+        return list(self.joint.targets)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """The kinds of edge, such as ties and saturation, that the judged layers reached."""
+        return coverage_of([] if self.joint is None else (diagnosis.call for diagnosis in self.joint.diagnoses))
 
     def as_dict(self) -> dict[str, object]:
-        first, worst = (verdict.layer.index if verdict else None for verdict in (self.first_wrong, self.worst_wrong))
+        """The report as plain values, which is what `--json` prints."""
+        first, worst = self.first_wrong, self.worst_wrong
         return {
             "passes": self.passes,
-            "first_wrong": first,
-            "worst_wrong": worst,
+            "target": self.target,
+            "layer_count": self.layer_count,
+            "judged": self.judged_count,
+            "frames": self.frames,
+            "first_wrong": None if first is None else first.layer.index,
+            "first_wrong_frame": None if first is None else first.frame,
+            "worst_wrong": None if worst is None else worst.layer.index,
             "not_judged": [verdict.layer.index for verdict in self.not_judged],
+            "unrecognised": self.unrecognised,
             "causes": self.causes,
             "targets": self.targets,
+            "coverage": self.coverage.as_dict(),
+            "broken_calibration": self.broken_calibration,
             "layers": [verdict.as_dict() for verdict in self.verdicts],
         }
 
     def __str__(self) -> str:
-        return "\n".join([*self._table(), *self._conclusion()])
+        coverage = [] if self.joint is None else [str(self.coverage)]
+        remarks = [*self.broken_calibration, *coverage, *self.omission_lines()]
+        return "\n".join([*self._table(), *self._divergence_lines(), *remarks, self.summary])
 
     __repr__ = __str__
 
-    def _table(self) -> list[str]:
-        width = max(18, *(len(verdict.layer.kind) for verdict in self.verdicts))
-        lines = [f"layer  {'operator':{width}} {'differ':>9} {'of':>9} {'largest gap':>12}  on your own input to it"]
-        for v in self.verdicts:
-            drift, gap = (f"{v.drift:,}", f"{v.largest:.6g}") if v.judged else ("", "")
-            size = f"{v.size:,}" if v.judged else ""
-            lines.append(f"{v.layer.index:5}  {v.layer.kind:{width}} {drift:>9} {size:>9} {gap:>12}  {v.summary}")
-        return lines
+    @property
+    def summary(self) -> str:
+        """The report's last line: how many of the layers were judged, and what came of it."""
+        judged = [verdict.diagnosis for verdict in self.verdicts if verdict.diagnosis is not None]
+        frames = "" if self.frames is None else f" over {self.frames:,} frame{'s' * (self.frames != 1)}"
+        count = f"{len(judged)} of {self.layer_count} layers were judged{frames}"
+        if wrong := len(self._wrong):
+            return f"{count}, and {wrong} {'is' if wrong == 1 else 'are'} wrong."
+        if not self.passes:
+            return f"Not a pass: {count}, and some of the dumps could not be."
+        outcome = "match" if all(found.matches for found in judged) else "match, or differ only by accepted causes"
+        if any(verdict.summary == "within the tolerance" for verdict in self.verdicts):
+            outcome += ", some only within the tolerance"
+        return f"{count}, and {'all' if len(judged) == self.layer_count else 'those'} {outcome}."
 
-    def _conclusion(self) -> list[str]:
+    def _table(self) -> list[str]:
+        kinds = [printable(verdict.layer.kind) for verdict in self.verdicts]
+        width = max([18, *map(len, kinds)])
+        lines = [f"layer  {'operator':{width}} {'differ':>9} {'of':>9} {'largest gap':>12}  on your own input to it"]
+        for verdict, kind in zip(self.verdicts, kinds, strict=True):
+            numbers = f"{verdict.drift:9,} {verdict.size:9,} {verdict.largest:12.6g}"
+            found = f"{numbers}  {verdict.summary}" if verdict.judged else f"{'':{len(numbers)}}  not judged"
+            lines.append(f"{verdict.layer.index:5}  {kind:{width}} {found}")
+        return lines if self.verdicts else []
+
+    def _divergence_lines(self) -> list[str]:
+        """The part of the report that names the first wrong layer, and diagnoses the worst."""
         first, worst = self.first_wrong, self.worst_wrong
-        skipped = ", ".join(str(verdict.layer.index) for verdict in self.not_judged)
-        lines = [f"Not judged: layer {skipped}."] if skipped else []
         if first is None or worst is None:
-            judged = [v.diagnosis for v in self.verdicts if v.diagnosis]
-            outcome = "match" if all(d.matches for d in judged) else "match, or differ only by accepted causes"
-            if any(v.largest and v.diagnosis and v.diagnosis.matches for v in self.verdicts):
-                outcome += ", some only within the tolerance"
-            return [f"All {len(judged)} {'judged' if skipped else 'dumped'} layers {outcome}.", *lines]
-        lines += ["", f"First divergence: layer {first.layer.index} ({first.layer.kind})."]
+            return []
+        lines = ["", f"First divergence: {first.place}."]
         if worst is not first:
-            lines.append(f"Worst: layer {worst.layer.index} ({worst.layer.kind}).")
+            lines.append(f"Worst: {worst.place}.")
         lines.append(str(worst.diagnosis))
-        if self.joint and len(self.joint.failing) > 1:
+        if self.joint is not None and len(self.joint.failing) > 1:
             lines += ["", "Causes that fit all the layers of an operator:", *map(_finding_line, self.joint.findings)]
         if targets := self.targets:
             lines += ["", f"Every judged layer is exactly that of {' and of '.join(targets)}."]
+        return [*lines, ""]
+
+    def omission_lines(self) -> list[str]:
+        """The part of the report that names each dump that was not judged, and says why."""
+        layers = defaultdict[str, list[int]](list)
+        for verdict in self.not_judged:
+            layers[verdict.obstacle].append(verdict.layer.index)
+        lines = [f"Not judged: layer {_listed(indices)}: {obstacle}" for obstacle, indices in layers.items()]
+        if not self.allow_unjudged and any(verdict.cannot_run for verdict in self.verdicts):
+            lines.append("Another target may run those layers. --allow-unjudged (allow_unjudged=True) waives them.")
+        if self.unrecognised:
+            lines.append("Not recognised as a layer's dump, such as 03.npy, layer_3.bin or a tensor's name:")
+            lines.append(textwrap.indent("\n".join(self.unrecognised), "  "))
         return lines
+
+
+def _listed(indices: Sequence[int]) -> str:
+    return ", ".join(map(str, indices))
 
 
 def _finding_line(finding: Finding) -> str:

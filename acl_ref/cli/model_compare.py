@@ -1,0 +1,75 @@
+"""`acl-ref model --dumps` and `--against`: judging each layer of another implementation."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..choices import TargetName
+from ..models.divergence import Frame, compare_frames
+from ..models.dump_names import Dumps
+from ..models.given_dumps import dumps_of_each_frame, dumps_of_one_frame
+from ..models.installed import runtime_dumps
+from ..models.model import Model
+from ..models.verdicts import Comparison, Verdict
+from .check_report import differences
+from .junit import Entry, Report
+from .model_dumps import DumpReader
+from .model_files import Inputs
+from .status import status_of
+from .terminal import print_json, print_lines, progress
+
+
+def run(model: Model, inputs: list[Inputs], target: TargetName, report: Report, options: Namespace) -> int:
+    count = inputs[0].count
+    reader = DumpReader(model, [Path(path) for path in (options.model, *options.inputs)])
+    frames = (
+        Frame([source.at(position) for source in inputs], dumps)
+        for position, dumps in enumerate(_dumps_by_frame(model, inputs, reader, options))
+    )
+    comparison = compare_frames(
+        model,
+        progress(frames, count, "judging frame"),
+        target,
+        options.tolerance,
+        options.accept,
+        options.allow_unjudged,
+        options.stream,
+    )
+    notes = list(dict.fromkeys(note for source in (*inputs, reader) for note in source.notes))
+    report.write(_junit_entries(comparison), map(str, [*notes, comparison]))
+    if options.json:
+        print_json(comparison.as_dict() | {"skipped": notes})
+    else:
+        print_lines(*notes, comparison)
+    return status_of(passes=comparison.passes, has_mismatch=comparison.first_wrong is not None)
+
+
+def _dumps_by_frame(
+    model: Model, inputs: list[Inputs], reader: DumpReader, options: Namespace
+) -> Iterator[Dumps[object]]:
+    """Each frame's dumps, from the user's files or from the installed runtime. One input is one frame."""
+    count = inputs[0].count
+    if options.dumps is not None:
+        path = Path(options.dumps)
+        return reader.frames(path, count) if options.stream else iter([reader.read(path)])
+    if options.stream:
+        stacks = [source.read(slice(0, count)) for source in inputs]
+        return dumps_of_each_frame(model, runtime_dumps(model, *stacks, runtime=options.against, stream=True), count)
+    dumps = runtime_dumps(model, *[source.at(0) for source in inputs], runtime=options.against)
+    return iter([dumps_of_one_frame(model, dumps)])
+
+
+def _junit_entries(comparison: Comparison) -> Iterator[Entry]:
+    yield from (_junit_entry(verdict, comparison.waives(verdict)) for verdict in comparison.verdicts)
+    yield from (Entry(name, "error", "no layer has this name") for name in comparison.unrecognised)
+    if not comparison.judged_count:
+        yield Entry("all layers", "error", "no layer could be judged")
+
+
+def _junit_entry(verdict: Verdict, is_waived: bool) -> Entry:
+    name = f"layer {verdict.layer.index} ({verdict.layer.kind})"
+    if verdict.diagnosis is None:
+        return Entry(name, "skipped" if is_waived else "error", verdict.obstacle)
+    if verdict.passes:
+        return Entry(name, "passed")
+    return Entry(name, "failure", verdict.summary, differences(verdict.diagnosis))

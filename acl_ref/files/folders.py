@@ -1,0 +1,100 @@
+"""Finding the cases in one folder and a back end's outputs in another, so that nothing in either is passed over."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..plan import Output
+from .atomic import is_same_file
+from .names import file_error, printable
+from .outputs import output_name
+from .overwrite import LAYER_FILE, start_of
+from .read_case import CASE_FILE, MAX_JSON_BYTES
+
+# What a test bench leaves beside its dumps: logs, reports, source code, build products, waveforms and models.
+_OTHER_SUFFIXES = (
+    *(".log", ".md", ".xml", ".html", ".png", ".yml", ".yaml"),
+    *(".c", ".cc", ".cpp", ".v", ".sv", ".vhd", ".py", ".pyc", ".sh", ".tcl", ".mk"),
+    *(".o", ".so", ".exe", ".elf", ".vvp", ".vcd", ".fst", ".tflite", ".onnx"),
+)
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """The files and folders in `folder`, sorted by name, without the hidden ones."""
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+
+
+def may_be_a_dump(file: Path) -> bool:
+    """False only for a file that is plainly something else, such as a log or a compiled test bench."""
+    is_program = file.suffix in ("", ".out") and os.access(file, os.X_OK) and not any(map(str.isdigit, file.name))
+    return not (is_program or file.name == "Makefile" or file.suffix.lower() in _OTHER_SUFFIXES)
+
+
+def is_case_folder(folder: Path) -> bool:
+    """Whether the folder describes a case or an exported layer."""
+    return (folder / CASE_FILE).exists() or (folder / LAYER_FILE).exists()
+
+
+def cases_in(folder: Path, outputs_folder: Path) -> list[Path]:
+    """Every case file in `folder`, and every folder in it but the outputs', whether or not it has its description."""
+    entries = visible_entries(folder)
+    files = [
+        entry for entry in entries if entry.suffix == ".json" and b'"arguments"' in start_of(entry, MAX_JSON_BYTES)
+    ]
+    if not files and not any(map(is_case_folder, entries)):
+        raise file_error(folder, f"holds neither a {CASE_FILE} nor folders that have one")
+    outputs_folder = outputs_folder.resolve()
+    holders = [] if is_same_file(folder, outputs_folder) else [outputs_folder, *outputs_folder.parents]
+    # A link that leads nowhere is listed too, since it may have been a case.
+    folders = [entry for entry in entries if not entry.is_file()]
+    return sorted(files + [entry for entry in folders if is_case_folder(entry) or entry.resolve() not in holders])
+
+
+def case_name(case: Path) -> str:
+    """The name that a case's outputs go by: that of its folder, or of its file without `.json`."""
+    return case.stem if case.is_file() else case.name
+
+
+class OutputFolder:
+    """A folder with a back end's outputs for many cases: NAME.* or NAME/actual.* for each."""
+
+    def __init__(self, folder: Path, cases: Sequence[Path]) -> None:
+        if not folder.is_dir():
+            raise file_error(folder, "must be a folder, with an output for each case")
+        self._folder = folder
+        self._unclaimed = defaultdict[str, list[Path]](
+            list
+        )  # by path within the folder, in lower case, less the suffix
+        case_files = {case.resolve() for case in cases if case.is_file()}
+        for entry in visible_entries(folder):
+            inside = [file for file in visible_entries(entry) if _is_named_actual(file)] if entry.is_dir() else [entry]
+            for file in inside:
+                if file.resolve() not in case_files:
+                    self._unclaimed[file.relative_to(folder).with_suffix("").as_posix().lower()].append(file)
+
+    def claim(self, name: str, outputs: Sequence[Output]) -> list[Path]:
+        """The file for each output of the case `name`. Raises a BadFileError unless each has exactly one."""
+        return [self._claim_one([output_name(stem, output) for stem in (name, f"{name}/actual")]) for output in outputs]
+
+    def _claim_one(self, stems: list[str]) -> Path:
+        files = [file for stem in stems for file in self._unclaimed.pop(stem.lower(), [])]
+        files = list(filter(may_be_a_dump, files)) or files  # case_000.log may lie beside case_000.hex
+        if len(files) != 1:
+            wanted = " or ".join(f"{printable(stem)}.*" for stem in stems)
+            found = " and ".join(printable(file.name) for file in files) or "none"
+            raise file_error(self._folder, f"must hold one {wanted}, but has {found}")
+        return files[0]
+
+    def forget(self, name: str) -> None:
+        """Drop the outputs of a case that could not be judged, so that they are not reported a second time."""
+        for stem in (name, f"{name}/actual"):
+            self._unclaimed.pop(stem.lower(), None)
+
+    def unclaimed(self) -> list[Path]:
+        """The files that may be outputs, but that no case has asked for."""
+        return [file for files in self._unclaimed.values() for file in files if may_be_a_dump(file)]
+
+
+def _is_named_actual(file: Path) -> bool:
+    return file.name.lower().startswith("actual")

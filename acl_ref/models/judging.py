@@ -1,0 +1,70 @@
+"""Judging the output of one layer or one case, and then diagnosing many of them together."""
+
+from collections.abc import Collection, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ..call import Call
+from ..checks import FLOAT32_MAX, Array
+from ..diagnosis.diagnose import Diagnosis
+from ..diagnosis.joint import JointDiagnosis, judged_jointly
+from ..diagnosis.several import as_one
+from ..diagnosis.trial import Trial
+from ..formats import QTensor
+from .element_check import ElementCheck, with_unknown_filled_in
+
+Judged: TypeAlias = Trial | ElementCheck  # compared with the reference, but not yet diagnosed
+
+# A float layer has no quantization of its own. Its step is this share of its largest value, as if it had 16 bits.
+_FLOAT_STEP = 2.0**-16
+
+
+def dequantized_step(call: Call) -> float | None:
+    """The real size of one quantization step in the output of a `dequantize` call; None for other calls."""
+    if call.operator == "dequantize" and isinstance(call.source, QTensor):
+        return float(np.min(call.source.quant.scale))
+    return None
+
+
+@np.errstate(all="ignore")
+def difference_of(steps: float, expected: Array, step: float | None = None) -> float:
+    """The difference in values that so many quantization steps make. `step` is the size of one, if that is known."""
+    if expected.dtype.kind != "f" or not steps:
+        return steps
+    largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+    difference = steps * (step or _FLOAT_STEP * largest)
+    # Two values that are one step apart were each rounded to a float, which may have moved them further apart.
+    rounding = (largest + difference) * float(np.finfo(expected.dtype).eps)
+    return min(difference + rounding, FLOAT32_MAX)
+
+
+def judge_call(actual: Sequence[Array], call: Call, tolerance: float | None, *, in_steps: bool) -> Judged:
+    """Compare a back end's outputs with the call's. Their masked elements are unknown values, which are always wrong.
+
+    `tolerance` counts quantization steps if `in_steps`, and otherwise is a difference in values.
+    """
+    has_unknown = any(isinstance(array, np.ma.MaskedArray) and array.mask.any() for array in actual)
+    known = list(map(with_unknown_filled_in, actual, call.outputs())) if has_unknown else actual
+    given = known[0] if len(known) == 1 else tuple(known)
+    if in_steps and tolerance and call.plan().output.dtype.kind == "f":
+        trial = Trial(given, call, None)  # a tolerance never fails what the bound for a float sum allows
+        if not trial.matches and trial.expected is not None:
+            trial = Trial(given, call, difference_of(tolerance, trial.expected, dequantized_step(call)))
+    else:
+        trial = Trial(given, call, tolerance)
+    if not has_unknown or trial.expected is None or trial.actual.shape != trial.expected.shape:
+        return trial
+    unknown = as_one([np.ma.getmaskarray(array) for array in actual])
+    title = f"{call.operator} on {call['target']}"
+    return ElementCheck(title, trial.actual, trial.expected, trial.wrong | unknown, unknown)
+
+
+def diagnose_together(
+    judged: Sequence[Judged | None], accept: Collection[str]
+) -> tuple[list[Diagnosis | ElementCheck | None], JointDiagnosis | None]:
+    """Replace each Trial by its Diagnosis, whose causes fit the other trials too. Also gives the joint verdict."""
+    trials = [item for item in judged if isinstance(item, Trial)]
+    joint = judged_jointly(trials, accept) if trials else None
+    diagnoses = iter([] if joint is None else joint.diagnoses)
+    return [next(diagnoses) if isinstance(item, Trial) else item for item in judged], joint
