@@ -21,13 +21,14 @@ from ..files.read_case import is_from_a_model
 from ..models.element_check import ElementCheck, check_elements
 from ..models.judging import Judged, diagnose_together, difference_of, judge_call
 from ..plan import Output
+from ..progress import progress
 from ..targets import TARGETS
 from .arguments import CASE_HELP, add_choice, add_force, add_verdict_options
 from .cases import load
 from .check_report import CaseResult, FolderVerdict
 from .junit import Report, reporting
 from .status import status_of
-from .terminal import print_json, print_lines, progress
+from .terminal import print_json, print_lines
 
 FindFiles = Callable[[Sequence[Output]], list[Path]]  # gives the user's file for each of a case's outputs
 

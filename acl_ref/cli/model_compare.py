@@ -11,12 +11,13 @@ from ..models.given_dumps import dumps_of_each_frame, dumps_of_one_frame
 from ..models.installed import runtime_dumps
 from ..models.model import Model
 from ..models.verdicts import Comparison, Verdict
+from ..progress import progress
 from .check_report import differences
 from .junit import Entry, Report
 from .model_dumps import DumpReader
 from .model_files import Inputs
 from .status import status_of
-from .terminal import print_json, print_lines, progress
+from .terminal import print_json, print_lines
 
 
 def run(model: Model, inputs: list[Inputs], target: TargetName, report: Report, options: Namespace) -> int:
@@ -35,7 +36,7 @@ def run(model: Model, inputs: list[Inputs], target: TargetName, report: Report, 
         options.allow_unjudged,
         options.stream,
     )
-    notes = list(dict.fromkeys(note for source in (*inputs, reader) for note in source.notes))
+    notes = list(dict.fromkeys([note for source in inputs for note in source.notes] + reader.notes))
     report.write(_junit_entries(comparison), map(str, [*notes, comparison]))
     if options.json:
         print_json(comparison.as_dict() | {"skipped": notes})

@@ -13,11 +13,12 @@ from ..errors import BadValueError, bad_value
 from ..files.atomic import require_absent
 from ..files.layer_case import LayerCase, write_layer_case
 from ..files.names import file_error, printable
-from ..files.write_case import write_case
+from ..files.write_case import CaseFormat, write_case
 from ..models.graph import Layer, TensorInfo
 from ..models.model import Model, refusal_lines
+from ..progress import progress
 from .status import ERROR, SUCCESS
-from .terminal import parse_value, print_json, print_lines, print_table, progress
+from .terminal import parse_value, print_json, print_lines, print_table
 
 _TOP = 5  # how many of a result's largest values are listed
 
@@ -25,7 +26,8 @@ _TOP = 5  # how many of a result's largest values are listed
 def export(model: Model, inputs: list[Array], target: TargetName, notes: list[str], options: Namespace) -> int:
     """Write the chosen layers, each with its real input, into a folder of its own."""
     program, wanted = model.program(target), _chosen_layers(model, options.export)
-    known, case_format = model.computed(program, inputs), options.format or "npy"
+    known = model.computed(program, inputs)
+    case_format: CaseFormat = options.format or "npy"
     folders = {layer: Path(options.out, f"layer_{layer.index:02}") for layer in wanted if program.can_run(layer, known)}
     if not folders:
         raise BadValueError(f"there is nothing to export, because of:\n{refusal_lines(program.refusals)}")
@@ -54,7 +56,7 @@ def export(model: Model, inputs: list[Array], target: TargetName, notes: list[st
 
 
 def remarks_as_dict(model: Model, notes: list[str]) -> dict[str, object]:
-    """What the JSON of every task ends with: the text that reading skipped, and what is wrong with the model's scales."""
+    """What each task's JSON ends with: the text that reading skipped, and what is wrong with the model's scales."""
     return {"skipped": notes, "broken_calibration": model.broken_calibration}
 
 

@@ -21,11 +21,12 @@ from ..models import groups
 from ..models.compare_targets import TargetComparison
 from ..models.graph import TensorInfo
 from ..models.model import Model
+from ..progress import progress
 from .junit import Entry, Report
 from .model_files import Inputs
 from .model_layers import remarks_as_dict
 from .status import SUCCESS, status_of
-from .terminal import print_json, print_lines, progress
+from .terminal import print_json, print_lines
 
 _NAMES_FILE = "inputs.txt"
 

@@ -71,7 +71,7 @@ def _required(operator: str) -> set[str]:
 
 
 def call_from_numbers(operator: str, given: Arguments) -> Call:
-    """Build an operator's call from the options given. An option that is missing, or that it has no use for, is an error."""
+    """Build an operator's call from the options given. A missing or a needless option is an error."""
     if operator not in (suited := suited_operators()):
         raise bad_value("CASE|OP", operator, f"a case file for this operator; numbers suit only {', '.join(suited)}")
     definition, required = operator_named(operator), _required(operator)

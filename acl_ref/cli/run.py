@@ -36,8 +36,8 @@ def _print_outputs(plan: AnyPlan, dump_format: str) -> None:
 
 
 def _write_outputs(plan: AnyPlan, out: Path, options: Namespace) -> None:
-    if out.suffix.lower() == ".npz":
-        raise bad_value("--out", str(out), "named .npy, .bin, .hex or as text; .npz files are only read")
+    if out.suffix.lower() in (".npz", ".pb"):
+        raise bad_value("--out", str(out), "named .npy, .bin, .hex or as text; .npz and .pb files are only read")
     paths = output_paths(out, plan.outputs)
     for path in paths:
         require_no_input(path, files_of_case(Path(options.case)))

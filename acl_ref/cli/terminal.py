@@ -2,36 +2,16 @@
 
 import json
 import re
-import sys
 import textwrap
-import time
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import zip_longest
-from typing import TypeVar
 
 from ..errors import BadFileError, bad_value
 from ..files.names import printable, printable_lines
 from ..files.read_case import parse_json, quant_from
 from ..formats import Quant
 
-T = TypeVar("T")
-
 _CELL_WIDTH = 28
-
-
-def progress(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
-    """Pass the items on, and count them on a terminal once the work has taken long enough for a user to wonder."""
-    due, shown = time.monotonic() + 0.3, False
-    try:
-        for done, item in enumerate(items):
-            if time.monotonic() > due and sys.stderr.isatty():
-                print(f"\r{doing} {done:,} of {total:,}", end="", file=sys.stderr, flush=True)
-                due, shown = time.monotonic() + 0.1, True
-            yield item
-    finally:
-        if shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def print_lines(*lines: object) -> None:

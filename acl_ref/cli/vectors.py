@@ -6,19 +6,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import checks
-from ..backends.targets import DEFAULT_TFLITE_TARGET
 from ..call import Call, operator_name
 from ..cases.edge_cases import edge_cases
 from ..cases.pins import pin_names
 from ..cases.presets import PRESETS
 from ..errors import bad_value
 from ..files.atomic import require_absent
+from ..files.model_case import MODEL_FORMATS, expressible
 from ..files.names import printable
 from ..files.read_case import CASE_FILE
 from ..files.write_case import CASE_FORMATS, write_case
+from ..progress import progress
 from ..targets import TARGETS
 from .arguments import add_choice, add_force
-from .terminal import parse_quant, parse_value, progress
+from .terminal import parse_quant, parse_value
 
 MAX_COUNT = 100_000
 
@@ -38,10 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "npy",
     )
     add_choice(
-        parser,
-        "--target",
-        TARGETS,
-        f"the runtime to match (default neon; {DEFAULT_TFLITE_TARGET} for --format tflite)",
+        parser, "--target", TARGETS, "the runtime to match (default neon, or the preset's or the model format's own)"
     )
     add_choice(parser, "--preset", PRESETS, "only cases that this library can run, for its target")
     parser.add_argument("--shape", help="pin the first input's shape, as in 1,8,8,16 or 1,8,8,1..64")
@@ -115,12 +113,12 @@ def _pins(options: Namespace) -> dict[str, object]:
 def _calls(options: Namespace) -> Iterator[Call]:
     """The endless series of edge cases that the options ask for and that the format can express."""
     operator, pins = operator_name(options.operator), _pins(options)
-    if options.format != "tflite":
+    if options.format not in MODEL_FORMATS:
         return edge_cases(operator, seed=options.seed, **pins)
-    from ..files.tflite_case import expressible
-
-    defaults = {"target": DEFAULT_TFLITE_TARGET} | ({"layout": "NHWC"} if "layout" in pin_names(operator) else {})
-    return expressible(edge_cases(operator, seed=options.seed, **pins if "preset" in pins else defaults | pins))
+    if "preset" not in pins:  # a preset has its own target and layout
+        native = MODEL_FORMATS[options.format]
+        pins = {name: value for name, value in native.items() if name in ("target", *pin_names(operator))} | pins
+    return expressible(edge_cases(operator, seed=options.seed, **pins), options.format)
 
 
 def run(options: Namespace) -> int:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .names import file_error, printable
@@ -25,6 +25,12 @@ def require_no_input(path: Path, inputs: Iterable[Path]) -> None:
 def is_same_file(first: Path, second: Path) -> bool:
     """Whether both paths exist and lead to one file, perhaps through links or in another letter case."""
     return first.exists() and second.exists() and first.samefile(second)
+
+
+def files_below(folder: Path) -> list[str]:
+    """The files in `folder` and in the folders inside it, as sorted paths from there. Links are not followed."""
+    files = (entry for entry in folder.rglob("*") if entry.is_file() and not entry.is_symlink())
+    return sorted(file.relative_to(folder).as_posix() for file in files)
 
 
 @contextmanager
@@ -58,22 +64,27 @@ def _put_in_place(new: Path, path: Path, old: Path, outdated: Collection[str]) -
     if not path.is_dir():
         new.replace(path)
         return
-    written = sorted(entry.name for entry in new.iterdir())
+    written = files_below(new)
     dropped = [name for name in sorted({*outdated, *written}) if os.path.lexists(path / name)]
     for name in dropped:
         if (path / name).exists() and not (path / name).is_file():
             raise file_error(path / name, "is not a file, and will not be replaced")
     # Every old file leaves before a new one arrives, so that not even a killed process leaves a mixture.
-    moves = [(path / name, old / name) for name in dropped] + [(new / name, path / name) for name in written]
+    moves = [(path / name, old / str(number)) for number, name in enumerate(dropped)]
+    moves += [(new / name, path / name) for name in written]
     old.mkdir()
     try:
         for source, destination in moves:
+            destination.parent.mkdir(exist_ok=True)
             source.rename(destination)
     except BaseException:
         for source, destination in reversed(moves):
             if not os.path.lexists(source):
                 destination.rename(source)
         raise
+    for inner_folder in {(path / name).parent for name in dropped} - {path}:
+        with suppress(OSError):  # it stays unless it is empty now
+            inner_folder.rmdir()
 
 
 def _remove(*paths: Path) -> None:

@@ -22,6 +22,7 @@ DUMP_FORMATS = ("npy", "raw", "hex", "decimal")
 _BY_SUFFIX = {
     ".npy": "npy",
     ".npz": "npy",
+    ".pb": "npy",  # like NumPy's files, ONNX's state their own type and shape
     ".bin": "raw",
     ".raw": "raw",
     ".dec": "decimal",
@@ -47,12 +48,12 @@ def file_size(path: Path) -> int:
 
 
 @contextmanager
-def _reading_numpy_file(path: Path) -> Iterator[None]:
-    """Turn whatever goes wrong in reading an .npy or .npz file into a BadFileError that names it."""
+def _reading_array_file(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading an .npy, .npz or .pb file into a BadFileError that names it."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except BadFileError:
+    except (BadFileError, ModuleNotFoundError):
         raise
     except Exception as error:  # a damaged header raises whatever the literal parser meets
         if isinstance(error, OSError) and error.strerror:
@@ -61,11 +62,17 @@ def _reading_numpy_file(path: Path) -> Iterator[None]:
 
 
 def read_npy(path: Path, name: str | None = None) -> Array:
-    """Read an .npy file, or the array `name` of an .npz, which may be left out if it has one. Nothing is unpickled."""
+    """Read an .npy or .pb file, or the array `name` of an .npz, by default its only one. Nothing is unpickled."""
     file_size(path)
-    with _reading_numpy_file(path):
-        # An .npy is mapped, not loaded, so that its header cannot make us allocate.
-        array = _array_in_npz(path, name) if path.suffix.lower() == ".npz" else np.lib.format.open_memmap(path, "r")
+    with _reading_array_file(path):
+        if path.suffix.lower() == ".pb":
+            from .tensor_proto import read_tensor_proto
+
+            array = read_tensor_proto(path)
+        elif path.suffix.lower() == ".npz":
+            array = _array_in_npz(path, name)
+        else:
+            array = np.lib.format.open_memmap(path, "r")  # mapped, not loaded, so that a header cannot make us allocate
     if array.dtype == bool:
         array = array.view(np.uint8)
     if array.dtype.kind not in "iuf":
@@ -76,7 +83,7 @@ def read_npy(path: Path, name: str | None = None) -> Array:
 def names_in_npz(path: Path) -> list[str]:
     """The names of the arrays in an .npz file."""
     file_size(path)
-    with _reading_numpy_file(path), zipfile.ZipFile(path) as archive:
+    with _reading_array_file(path), zipfile.ZipFile(path) as archive:
         return [name.removesuffix(".npy") for name in archive.namelist()]
 
 

@@ -36,6 +36,12 @@ def is_case_folder(folder: Path) -> bool:
     return (folder / CASE_FILE).exists() or (folder / LAYER_FILE).exists()
 
 
+def _is_case_file(path: Path) -> bool:
+    """Whether a file is meant as a case, even if it is damaged. Other JSON files are outputs or reports."""
+    content = start_of(path, MAX_JSON_BYTES) if path.suffix.lower() == ".json" else b""
+    return b'"arguments"' in content.replace(b"\0", b"").lower()  # UTF-16 has a zero byte beside each letter
+
+
 def cases_in(folder: Path, outputs_folder: Path) -> list[Path]:
     """Every case file in `folder`, and every folder in it but the outputs', whether or not it has its description."""
     entries = visible_entries(folder)

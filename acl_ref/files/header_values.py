@@ -58,7 +58,7 @@ def _kernel_parameter(name: str, value: object) -> str | Array:
 
 
 def _given_options(call: Call) -> dict[str, object]:
-    """The arguments that are not tensors. A real one is a float even where it is whole, and NaN where it is left out."""
+    """The arguments that are not tensors. A real one is a float even if it is whole, and NaN if it is left out."""
     options: dict[str, object] = {"operator": call.operator}
     for name, parameter in call.definition.signature.parameters.items():
         if name in call.definition.tensor_lists:

@@ -6,7 +6,7 @@ from ..errors import BadFileError
 
 
 def printable(name: str | Path) -> str:
-    """The name with each control character spelt out, as in `\\n`, so that it cannot act on a terminal or end a line."""
+    """The name with each control character spelt out, as in `\\n`, so it cannot act on a terminal or end a line."""
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in str(name))
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from .atomic import files_below
 from .c_header import FIRST_WORDS, HEADER_FILE
 from .read_case import CASE_FILE, MAX_JSON_BYTES
 
@@ -25,7 +26,7 @@ def write_description(
 
     `to_plain` converts the values that JSON cannot hold.
     """
-    checksums = {file.name: _checksum(file) for file in sorted(path.parent.iterdir())}
+    checksums = {name: _checksum(path.parent / name) for name in files_below(path.parent)}
     derived = {**description.get("derived", {}), "sha256": checksums}
     text = json.dumps({**description, "derived": derived}, indent=2, default=to_plain)
     text = re.sub(r"\[\n[-+\d.e,\s]*\]", _on_one_line, text)
@@ -41,18 +42,15 @@ def files_written_earlier(folder: Path, *descriptions: str) -> set[str]:
     ours: set[str] = set()
     for description in descriptions:
         if checksums := _recorded_checksums(folder / description):
-            listed = (file for file in folder.iterdir() if file.name in checksums)
-            unchanged = (
-                file.name for file in listed if _is_plain_file(file) and _checksum(file) == checksums[file.name]
-            )
-            ours.update(unchanged, [description])
+            listed = checksums.keys() & files_below(folder)  # so a description cannot name a file elsewhere
+            ours |= {description, *(name for name in listed if _checksum(folder / name) == checksums[name])}
     return ours
 
 
 def files_of_old_case(folder: Path) -> set[str]:
     """The names of the files that acl_ref provably wrote for the case or the layer that is in `folder`."""
     ours = files_written_earlier(folder, CASE_FILE, LAYER_FILE)
-    # A case from version 0.2.0 has no checksums, but its header must go: a C harness would compile against stale values.
+    # A case from version 0.2.0 has no checksums, but its header must go, or a harness would use its stale values.
     if not ours and start_of(folder / HEADER_FILE, len(FIRST_WORDS)) == FIRST_WORDS.encode():
         return {HEADER_FILE}
     return ours
@@ -63,10 +61,6 @@ def _recorded_checksums(description: Path) -> dict[str, str]:
         return dict(json.loads(start_of(description, MAX_JSON_BYTES))["derived"]["sha256"])
     except (ValueError, LookupError, TypeError, RecursionError):
         return {}  # a description that is missing, damaged or written by hand proves nothing
-
-
-def _is_plain_file(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
 
 
 def _checksum(path: Path) -> str:

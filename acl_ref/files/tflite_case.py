@@ -1,7 +1,4 @@
-"""Which calls can be written as a `.tflite` model. Needs the `tflite` extra."""
-
-from collections.abc import Iterator
-from itertools import chain, islice
+"""Writing a call as a `.tflite` model. Needs the `tflite` extra."""
 
 import numpy as np
 
@@ -14,11 +11,10 @@ with needs_extra("tflite"):
     import tflite
 
 MODEL_FILE = "model.tflite"
-_DRAWS = 200  # in a row without a usable case, before giving up
 
 
 def checked_model(call: Call) -> OneLayerModel:
-    """A model whose inputs are the call's first tensors, and whose output is laid out as the call's."""
+    """The model whose inputs are the call's first tensors. Raises a BadValueError if TFLite cannot express the call."""
     if call.get("layout") not in (None, "NHWC"):
         raise bad_value("layout", call["layout"], "NHWC in a .tflite model")
     try:
@@ -33,27 +29,6 @@ def checked_model(call: Call) -> OneLayerModel:
     return model
 
 
-def _operators_in(model: OneLayerModel) -> int:
+def operators_in(model: OneLayerModel) -> int:
+    """How many operators the model has: the call's own, and any helpers such as a PAD."""
     return int(tflite.Model.GetRootAs(model.content).Subgraphs(0).OperatorsLength())
-
-
-def _usable(calls: Iterator[Call], one_operator: bool) -> Iterator[Call]:
-    misses, reason = 0, BadValueError("these cases need more than one operator in a .tflite model")
-    for call in calls:
-        try:
-            if _operators_in(checked_model(call)) == 1 or not one_operator:
-                misses = 0
-                yield call
-        except BadValueError as error:
-            reason = error
-        if (misses := misses + 1) > _DRAWS:
-            raise reason
-
-
-def expressible(calls: Iterator[Call]) -> Iterator[Call]:
-    """Those that are one operator in TFLite. Only if the pins allow none, those that also need a PAD or a clamp."""
-    single = _usable(calls, one_operator=True)
-    try:
-        return chain(list(islice(single, 1)), single)
-    except BadValueError:
-        return _usable(calls, one_operator=False)

@@ -21,11 +21,12 @@ from .atomic import staged
 from .c_header import HEADER_FILE, c_header
 from .dumps import write_dump
 from .header_values import header_values
+from .model_case import MODEL_FORMATS, as_model
 from .outputs import output_name
 from .overwrite import files_of_old_case, write_description
 from .read_case import CASE_FILE, FORMAT
 
-CaseFormat: TypeAlias = Literal["npy", "c", "hex", "tflite"]
+CaseFormat: TypeAlias = Literal["npy", "c", "hex", "tflite", "onnx"]
 CASE_FORMATS: tuple[CaseFormat, ...] = get_args(CaseFormat)
 _EXPECTED, _ACCUMULATORS = "expected", "accumulators"
 
@@ -43,8 +44,8 @@ def write_case(
     Args:
         call: The call.
         folder: Where to write `case.json` and a file for each tensor.
-        format: "npy" files, or "hex" files for $readmemh. "c" adds a C header to the npy files, and "tflite" adds the
-            call as a model of one layer.
+        format: "npy" files, or "hex" files for $readmemh. "c" adds a C header to the npy files, and "tflite" and "onnx"
+            add the call as a model of one layer.
         force: Whether to write into a folder that exists. Files of the same names are replaced, and the unchanged files
             of a case that acl_ref wrote there are removed. All others stay.
         origin: Where the call came from, such as `{"seed": 7}`. It goes under `derived` in `case.json`, and a `seed`
@@ -64,12 +65,10 @@ def write_case(
     if format == "c":
         values = header_values(call, plan, tensors, parameters, origin)
         extra_files[HEADER_FILE] = c_header(folder.resolve().name, values).encode()
-    if format == "tflite":
-        from .tflite_case import MODEL_FILE, checked_model
-
-        model = checked_model(call)
-        extra_files[MODEL_FILE] = model.content
-        derived["model"] = {"file": MODEL_FILE, "inputs": list(files.values())[: len(model.inputs)]}
+    if format in MODEL_FORMATS:
+        model = as_model(call, format)
+        extra_files |= model.files
+        derived["model"] = {"file": next(iter(model.files)), "inputs": list(files.values())[: model.input_count]}
     described = {name: tensor_fields(tensor) | {"file": files[name]} for name, tensor in tensors.items()}
 
     with staged(folder, force, outdated=files_of_old_case(folder)) as new:
@@ -78,6 +77,7 @@ def write_case(
             with (new / files[name]).open("wb") as file:
                 write_dump(file, np.asarray(tensor, order="C"), suffix)
         for name, content in extra_files.items():
+            (new / name).parent.mkdir(exist_ok=True)
             (new / name).write_bytes(content)
         write_description(new / CASE_FILE, _description(call, plan, described, derived), json_value)
 

@@ -167,7 +167,7 @@ class Comparison:
 
     @property
     def first_wrong(self) -> Verdict | None:
-        """The first wrong layer of the first frame that has one. A wrong verdict is false, so test it with `is None`."""
+        """The first wrong layer of the first frame that has one. Test it with `is None`: a wrong verdict is false."""
         return min(self._wrong, key=lambda verdict: (verdict.frame or 0, verdict.layer.index), default=None)
 
     @property
