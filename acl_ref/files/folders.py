@@ -45,9 +45,7 @@ def _is_case_file(path: Path) -> bool:
 def cases_in(folder: Path, outputs_folder: Path) -> list[Path]:
     """Every case file in `folder`, and every folder in it but the outputs', whether or not it has its description."""
     entries = visible_entries(folder)
-    files = [
-        entry for entry in entries if entry.suffix == ".json" and b'"arguments"' in start_of(entry, MAX_JSON_BYTES)
-    ]
+    files = list(filter(_is_case_file, entries))
     if not files and not any(map(is_case_folder, entries)):
         raise file_error(folder, f"holds neither a {CASE_FILE} nor folders that have one")
     outputs_folder = outputs_folder.resolve()
@@ -69,9 +67,8 @@ class OutputFolder:
         if not folder.is_dir():
             raise file_error(folder, "must be a folder, with an output for each case")
         self._folder = folder
-        self._unclaimed = defaultdict[str, list[Path]](
-            list
-        )  # by path within the folder, in lower case, less the suffix
+        # The files by their path within the folder, in lower case and without the suffix.
+        self._unclaimed = defaultdict[str, list[Path]](list)
         case_files = {case.resolve() for case in cases if case.is_file()}
         for entry in visible_entries(folder):
             inside = [file for file in visible_entries(entry) if _is_named_actual(file)] if entry.is_dir() else [entry]

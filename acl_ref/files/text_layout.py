@@ -79,9 +79,9 @@ class DumpText:
         self.name = name
         self._number = re.compile(f"{_NUMBER}|{hexadecimal}" if hexadecimal else _NUMBER, re.IGNORECASE)
         content = _COLOUR_CODE.sub(_blank, content).replace("\N{MINUS SIGN}", "-")
-        content, self.timestamps = (
-            _TIMESTAMP.subn(_blank, content) if ":" in content or "[" in content else (content, 0)
-        )
+        self.timestamps = 0  # how many lines had one
+        if ":" in content or "[" in content:  # a quick test, which spares most large files the search
+            content, self.timestamps = _TIMESTAMP.subn(_blank, content)
         self._text = _COMMENT.sub(_blank, content)
         self._values = self._printed_array(count) or self._between_title_and_closing_lines(count)
         self._value_text = self.source_of_values().translate(_SEPARATORS)

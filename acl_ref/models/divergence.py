@@ -117,9 +117,8 @@ def compare_frames(
         for found in walk.through(frame):
             index = found.verdict.layer.index
             if index not in gravest or found.gravity > gravest[index].gravity:
-                gravest[index] = found._replace(
-                    verdict=replace(found.verdict, frame=frame_count if is_stream else None)
-                )
+                verdict = replace(found.verdict, frame=frame_count if is_stream else None)
+                gravest[index] = found._replace(verdict=verdict)
         frame_count += 1
 
     evidence = [gravest[index] for index in sorted(gravest)]

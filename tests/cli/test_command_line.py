@@ -82,7 +82,8 @@ def test_check_accepts_what_run_writes(cli, operator, suffix):
     cli("vectors", operator, "--out", "v", "--count", 6)
     for case in Path("v").iterdir():
         assert cli("run", case, "--out", f"out/{case.name}.{suffix}")[0] == 0
-    assert cli("check", "v", "out") == (0, "All 6 cases match.\n")
+    status, printed = cli("check", "v", "out")
+    assert status == 0 and printed.endswith("\nAll 6 cases match.\n")
 
 
 def test_run_prints_the_output(cli):

@@ -32,9 +32,10 @@ def test_every_layer_exports(cli, model, form):
     for index, output in enumerate(model.run(small_input())):
         np.asarray(output).tofile(f"cases/layer_{index:02}.bin")
     assert cli("explain", "cases/layer_02")[0] == 0
-    assert cli("check", "cases", "cases") == (0, "All 10 cases match.\n")
-    assert "All 12 dumped layers match" in cli("model", "m.tflite", "x.bin", "--dumps", "cases")[1]
-    assert sorted(file.stem for file in Path("cases/layer_01").iterdir()) == ["expected", "input"]
+    status, printed = cli("check", "cases", "cases")
+    assert status == 0 and printed.endswith("\nAll 12 cases match.\n")
+    assert "12 of 12 layers were judged, and all match" in cli("model", "m.tflite", "x.bin", "--dumps", "cases")[1]
+    assert sorted(file.stem for file in Path("cases/layer_01").iterdir()) == ["expected", "input", "layer"]
     assert cli("model", "m.tflite", "x.bin", "--export", 12, "--out", "cases")[0] == 2
 
 
@@ -67,22 +68,24 @@ def test_a_partial_model(cli):
     assert "needs a file for each, 02_0 to 02_1" in cli("model", "m.tflite", "x.npy", "--dumps", "dumps")[1]
     np.save("dumps/layer_2_0.npy", PARTIAL_DUMPS[2][0])
     status, printed = cli("model", "m.tflite", "x.npy", "--dumps", "dumps")
-    assert status == 0 and printed.count("not judged") == 2 and "All 3 judged layers match" in printed
+    assert status == 2 and "Not judged: layer 1, 3: no support for SIN" in printed
+    status, printed = cli("model", "m.tflite", "x.npy", "--dumps", "dumps", "--allow-unjudged")
+    assert status == 0 and printed.endswith("3 of 5 layers were judged, and those match.\n")
 
 
 @pytest.mark.parametrize("runtime", ["litert", "tflite-micro"])
 def test_against_an_installed_runtime(cli, model, runtime):
     require(runtime)
-    status, printed = cli("model", "m.tflite", "--against", runtime, "--target", runtime, "--seed", 3)
-    assert status == 0 and "All 12 dumped layers match" in printed
+    status, printed = cli("model", "m.tflite", "--against", runtime, "--seed", 3)
+    assert status == 0 and "12 of 12 layers were judged, and all match" in printed
     status, printed = cli("model", "m.tflite", "x.bin", "--against", runtime, "--target", "armv7", "--json")
     assert status == 1 and runtime in json.loads(printed)["targets"]
 
 
 def test_xnnpack_really_runs(cli, model):
     require("xnnpack")
-    assert cli("model", "m.tflite", "--against", "xnnpack", "--target", "litert")[0] == 1
-    assert cli("model", "m.tflite", "--against", "xnnpack", "--target", "litert", "--tolerance", 1)[0] == 0
+    assert cli("model", "m.tflite", "--against", "xnnpack")[0] == 1
+    assert cli("model", "m.tflite", "--against", "xnnpack", "--tolerance", 1)[0] == 0
 
 
 def test_a_runtime_s_crash_is_an_error_and_the_next_run_works(cli, model):
@@ -109,7 +112,7 @@ def test_a_stack_and_a_folder_give_the_same_outputs(cli, model):
 
     assert cli("model", "m.tflite", "xs.npy", "--out", "out")[0] == 2
     assert cli("model", "m.tflite", "xs.npy", "--out", "out", "--force", "--target", "armv7,litert")[0] == 1
-    assert sorted(file.name for file in Path("out").iterdir()) == ["output_0.armv7.npy", "output_0.litert.npy"]
+    assert sorted(file.name for file in Path("out").glob("[!.]*")) == ["output_0.armv7.npy", "output_0.litert.npy"]
     assert_same([np.load("out/output_0.litert.npy")], expected)
 
     Path("folder/image99.bin").write_bytes(b"short")

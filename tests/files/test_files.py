@@ -17,7 +17,7 @@ import acl_ref as acl
 from acl_ref.call import OPERATORS
 from acl_ref.files.dumps import read_dump, read_dump_with_notes
 from acl_ref.files.needed import ANY_LENGTH
-from acl_ref.files.outputs import read_outputs
+from acl_ref.files.outputs import output_paths, read_outputs
 
 CASES = Path(__file__).parent / "stored_cases"
 INT8, VALUES = np.dtype("i1"), [[10, -2], [127, -128]]
@@ -187,7 +187,7 @@ def test_wide_and_float_dumps(tmp_path):
         ("y.hex", "01 02 03 100", "'100'"),
         ("y.hex", "01 02 03 ffffff05", "'ffffff05'"),
         ("y.hex", "01 @2 02 03 04", "is an address"),
-        ("y.txt", "1 2 3 4".encode("utf-16"), "not UTF-8"),
+        ("y.txt", b"\1\2\0\0\0\0\0\0", "not text"),
         ("y.txt", "1 " * 10**6, "bytes of text is more than"),
         ("y.bin", b"12345", "has 5 bytes, but 4 int8 values take 4"),
         ("y.npy", b"\x93NUMPY", "not a whole .npy file"),
@@ -230,8 +230,9 @@ def test_cases_read_back_as_written(tmp_path, operator, form):
         acl.write_case(call, tmp_path / "case", form, force=True)
         stored = acl.read_case(tmp_path / "case")
         assert all(as_bytes(stored.tensors[name]) == as_bytes(tensor) for name, tensor in call.tensors.items())
-        expected, _ = read_outputs(tmp_path / "case" / f"expected.{form}", call.plan().outputs)
-        assert as_bytes(stored.outputs()) == as_bytes(expected) == as_bytes(call.outputs())
+        outputs = call.plan().outputs
+        expected, _ = read_outputs(output_paths(tmp_path / "case" / f"expected.{form}", outputs), outputs)
+        assert as_bytes(stored.outputs()) == as_bytes(tuple(expected)) == as_bytes(call.outputs())
 
 
 def as_bytes(tensors):

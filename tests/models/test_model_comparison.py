@@ -38,8 +38,10 @@ def test_a_partial_model_runs_as_far_as_it_can():
 def test_a_comparison_goes_on_from_the_dump_of_an_unknown_layer():
     model, dumps = load(partial_model()), dict(enumerate(PARTIAL_DUMPS))
     comparison = acl.compare_layers(model, dumps, PARTIAL_INPUT)
-    assert comparison.passes and [verdict.layer.index for verdict in comparison.not_judged] == [1, 3]
-    assert "All 3 judged layers match.\nNot judged: layer 1, 3." in str(comparison)
+    assert not comparison and [verdict.layer.index for verdict in comparison.not_judged] == [1, 3]
+    assert "Not judged: layer 1, 3: no support for SIN\n" in str(comparison)
+    waived = acl.compare_layers(model, dumps, PARTIAL_INPUT, allow_unjudged=True)
+    assert waived and waived.summary == "3 of 5 layers were judged, and those match."
     assert acl.compare_layers(model, dumps | {4: [[63, 84]]}, PARTIAL_INPUT).first_wrong.layer.index == 4
     without_it = acl.compare_layers(model, dumps | {1: None}, PARTIAL_INPUT)
     assert [verdict.layer.index for verdict in without_it.not_judged] == [2, 3]
