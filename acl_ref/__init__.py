@@ -30,12 +30,14 @@ if TYPE_CHECKING:
     from .models.tflite_format.reader import load_tflite
     from .operators.activation import activation
     from .operators.add import add
+    from .operators.batch_matmul import batch_matmul
     from .operators.concatenate import concatenate
     from .operators.conv2d import conv2d
     from .operators.deconv2d import deconv2d
     from .operators.depth_convert import depth_convert
     from .operators.depthwise_conv2d import depthwise_conv2d
     from .operators.dequantize import dequantize
+    from .operators.elementwise import elementwise
     from .operators.fully_connected import fully_connected
     from .operators.generate_proposals import generate_proposals
     from .operators.matmul import matmul
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from .operators.output_stage import output_stage
     from .operators.pool2d import pool2d
     from .operators.quantize import quantize
+    from .operators.reduce_sum import reduce_sum
     from .operators.resize2d import resize2d
     from .operators.softmax import softmax
     from .operators.subtract import subtract
@@ -62,6 +65,7 @@ __all__ = [
     "accumulators",
     "activation",
     "add",
+    "batch_matmul",
     "calibrate",
     "compare_layers",
     "compare_targets",
@@ -74,6 +78,7 @@ __all__ = [
     "diagnose",
     "diagnose_all",
     "edge_cases",
+    "elementwise",
     "explain",
     "fully_connected",
     "generate_proposals",
@@ -88,6 +93,7 @@ __all__ = [
     "quantize_bias",
     "quantize_multiplier",
     "read_case",
+    "reduce_sum",
     "resize2d",
     "runtime_dumps",
     "softmax",

@@ -12,6 +12,8 @@ TargetName: TypeAlias = Literal[
     "armv7",
     "litert",
     "tflite-micro",
+    "onnxruntime",
+    "onnxruntime-arm",
 ]
 Layout: TypeAlias = Literal["NHWC", "NCHW"]
 FusedActivation: TypeAlias = Literal["relu", "relu6", "relu_n1_to_1"]

@@ -11,10 +11,11 @@ from ..call import as_call
 from ..checks import FLOAT32, Array
 from ..choices import TargetName
 from ..engine.job import Job
+from ..errors import bad_value
 from ..kernel import SoftmaxKernel
 from ..multiplier import split_one
 from ..plan import AnyPlan
-from ..targets import checked_target, target_named
+from ..targets import TARGETS, target_named
 
 _LARGEST_REAL_MULTIPLIER = 2.0**31 - 2**7  # the largest float32 that a shift of 31 to the left can express
 
@@ -42,6 +43,7 @@ def kernel_parameters(operator: object, /, *args: object, **kwargs: object) -> d
     call = as_call(operator, args, kwargs)
     plan = call.plan()
     found = _quantizations(plan) | _window(plan)
+    found["output_shape"] = plan.output.shape
     if plan.output.dtype.kind != "f":
         found["min_bound"], found["max_bound"] = plan.result_range
     if isinstance(plan.work, Job):
@@ -112,9 +114,12 @@ def quantize_multiplier(real: float, *, target: TargetName = "neon") -> tuple[in
         2**31 - 1, or 0 for a factor below 2**-32. A positive shift is to the right; TFLite and CMSIS-NN negate it.
 
     Raises:
-        BadValueError: The factor is negative, too large or not finite, or the target is unknown.
+        BadValueError: The factor is negative, too large or not finite, or the target scales by floats.
         BadTypeError: The factor is not a number.
     """
     rounded = checks.real("real", real, 0, _LARGEST_REAL_MULTIPLIER)
-    rounds_to_float32 = target_named(checked_target(target)).multiplier_precision == FLOAT32
-    return split_one(float(rounded if rounds_to_float32 else real))
+    precision = target_named(target).multiplier_precision
+    if precision is None:
+        with_multipliers = [name for name in TARGETS if target_named(name).multiplier_precision is not None]
+        raise bad_value("target", target, f"one whose layers scale in fixed point: {', '.join(with_multipliers)}")
+    return split_one(float(rounded if precision == FLOAT32 else real))

@@ -14,6 +14,8 @@ _MODULES: dict[TargetName, str] = {
     "armv7": "armv7",
     "litert": "litert",
     "tflite-micro": "tflite_micro",
+    "onnxruntime": "onnxruntime",
+    "onnxruntime-arm": "onnxruntime_arm",
 }
 TARGETS = tuple(_MODULES)
 

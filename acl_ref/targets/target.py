@@ -54,7 +54,8 @@ class Target:
     # Takes an operator's name and its arguments as a model's file gives them. Returns those that the runtime acts on.
     as_in_model: ModelArguments = lambda operator, arguments: arguments
     exact_division: bool = True  # False where a device may divide inexactly, and fuse a multiply with an add
-    multiplier_precision: Dtype = FLOAT32  # what a real factor is held in, before it is split into integers
+    # What a real factor is held in, before it is split into a multiplier and a shift. None if layers scale by floats.
+    multiplier_precision: Dtype | None = FLOAT32
     has_channel_offsets: bool = False  # True if its layers take weights with a zero point for each channel
     # False if its kernels compute real values in float32, which overflow at scales near the ends of that type.
     takes_any_scale: bool = False

@@ -6,9 +6,10 @@ from weakref import finalize
 
 from tests.real_acl.library import Library
 from tests.real_acl.runner import BUILDS
+from tests.real_onnxruntime.emulated import AVX2_PROCESSOR, Emulated
 
 # Arm Compute Library chooses its kernels by processor. The Cortex-A53 has no dot product and no F16 arithmetic.
-OTHER_PROCESSORS = {"neon": ["cortex-a53"], "neon-53": ["cortex-a53"]}
+OTHER_PROCESSORS = {"neon": ["cortex-a53"], "neon-53": ["cortex-a53"], "onnxruntime": [AVX2_PROCESSOR]}
 
 
 class Backend:
@@ -23,7 +24,10 @@ class Backend:
 
 @cache
 def _started(target, processor):
-    judge = Library(target, processor) if target in BUILDS else Backend(target)
+    if target == "onnxruntime-arm" or (target == "onnxruntime" and processor):
+        judge = Emulated(processor)
+    else:
+        judge = Library(target, processor) if target in BUILDS else Backend(target)
     finalize(judge, judge.close)  # at exit
     return judge
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...targets import target_named
 from ..variants import Cause
-from . import armv7, litert, neon, neon53, opencl
+from . import armv7, litert, neon, neon53, onnxruntime, opencl
 from .declaring import Defects
 
 # A derived target that is not listed has the defects of its parent.
@@ -14,6 +14,9 @@ _BY_TARGET: dict[str, Defects] = {
     "neon-53": neon53.DEFECTS,
     "armv7": armv7.DEFECTS,
     "litert": litert.DEFECTS,
+    "tflite-micro": litert.MICRO_DEFECTS,
+    "onnxruntime": onnxruntime.DEFECTS,
+    "onnxruntime-arm": onnxruntime.ARM_DEFECTS,
 }
 
 

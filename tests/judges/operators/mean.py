@@ -3,6 +3,13 @@ import numpy as np
 import acl_ref as acl
 
 
+def float_bound(call):
+    """Only ONNX Runtime adds in an order of its own. Each side may round once for each term, and for the division."""
+    terms = call["x"].size // max(call.output().size, 1)
+    magnitude = call.replace(x=np.abs(call["x"])).output()
+    return 2 * (terms + 1) * 2.0**-24 * magnitude * call["target"].startswith("onnxruntime")
+
+
 def pins_for_width(width):
     return {"shape": (2, 3, width), "axis": (0, 1)}
 

@@ -27,7 +27,7 @@ _VECTORS_THAT_FIT = 128  # each adds two bytes to a 16-bit lane
 _NO_POSITION = -1
 
 
-def _sums_off_by(call: Call, error: Callable[[], Array]) -> Variant:
+def sums_off_by(call: Call, error: Callable[[], Array]) -> Variant:
     """A variant that runs the call's own stage on sums that are wrong by `error()`, which has the channels last."""
 
     def edit(output: Array, actual: Array) -> Array:
@@ -124,7 +124,7 @@ def row_sum_overflow(call: Call) -> Variant | None:
         return np.asarray(np.concatenate(by_group, -1) * offset_of(call["weights"]))
 
     can_overflow = height * width > 1 and height * width * -(-depth // LANES) > _VECTORS_THAT_FIT
-    return _sums_off_by(call, error) if can_overflow else None
+    return sums_off_by(call, error) if can_overflow else None
 
 
 def _order_of_products(call: Call) -> Array:
@@ -176,4 +176,4 @@ def pair_overflow(call: Call) -> Variant | None:
         return _wrapped_pairs(lambda positions: rows[..., positions], filters, np.arange(filters.shape[-1]))
 
     both_signed = x.dtype == np.int8 or "weights" in call
-    return _sums_off_by(call, error) if both_signed and (weights == -128).sum() > 1 else None
+    return sums_off_by(call, error) if both_signed and (weights == -128).sum() > 1 else None
