@@ -36,6 +36,9 @@ def axis_names(call: Call) -> dict[str, AxisNames]:
         names["weights"] = ("out", "-1")
     elif call.definition.terms and names.keys() == {"a", "b"}:  # a matrix product
         names["b"] = (*names["b"][:-2], "-1", "out")
+        for name, axes in names.items():
+            if call.get(f"transpose_{name}"):
+                names[name] = (*axes[:-2], axes[-1], axes[-2])
     if "bias" in names:
         names["bias"] = (_channel_axis_name(names),) * len(names["bias"])
     return names

@@ -19,6 +19,7 @@ from .pins import checked_pins, option_names, pinned_draw, with_pinned_offsets
 from .presets import preset_refusal
 
 _TRIES_FOR_A_VALID_CALL = 200
+_TRIES_WITHIN_A_PRESET = 2000  # its limits may leave only a few of each hundred calls
 _TRIES_FOR_A_VARIED_OUTPUT = 20
 
 
@@ -28,7 +29,7 @@ def draw_call(operator: str, integer: Integers, pins: Mapping[str, object]) -> C
     A call that clashes with the pins, or that the target or the preset refuses, is thrown away and drawn again.
     """
     options, problems = option_names(operator), Counter[str]()
-    for _ in range(_TRIES_FOR_A_VALID_CALL):
+    for _ in range(_TRIES_WITHIN_A_PRESET if "preset" in pins else _TRIES_FOR_A_VALID_CALL):
         try:
             draw = pinned_draw(operator, integer, pins)
             with np.errstate(all="ignore"):

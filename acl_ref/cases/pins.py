@@ -22,6 +22,13 @@ MAX_CHANNELS = 4096
 
 _OFFSET_PINS = {"source_quant": "source_offset", "other_quant": "other_offset", "quant": "offset"}
 _TYPE_PINS = {"source_quant": "source_type", "quant": "data_type"}
+# A user's pin takes the place of a preset's pin of the same name, and also of those that it has a bearing on.
+_OVERRULED_IN_A_PRESET = (
+    *_TYPE_PINS.items(),
+    ("source_quant", "data_type"),
+    ("source_type", "data_type"),
+    ("other_quant", "per_channel"),
+)
 
 
 def option_names(operator: str) -> list[str]:
@@ -97,9 +104,9 @@ def checked_pins(operator: str, pins: Mapping[str, object]) -> dict[str, object]
         if given.get(quant) is not None and offset in given:
             raise bad_value(offset, given[offset], f"left out, since {quant} has a zero point of its own")
     from_preset = preset_pins(given["preset"], operator) if "preset" in given else {}
-    for quant, implied in (*_TYPE_PINS.items(), ("other_quant", "per_channel")):
-        if given.get(quant) is not None:
-            from_preset.pop(implied, None)
+    for name, overruled in _OVERRULED_IN_A_PRESET:
+        if given.get(name) is not None:
+            from_preset.pop(overruled, None)
     return {
         name: _checked_pin(operator, name, value) for name, value in ({"target": "neon"} | from_preset | given).items()
     }

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from .. import checks
 from ..call import Call
 from ..errors import bad_value
@@ -43,7 +45,7 @@ def _one_number_states_the_padding(call: Call) -> bool:
     return all(axis.before == axis.after < axis.span(1) or _has_same_padding(axis) for axis in _axes(call))
 
 
-_INT8 = {"source_type": "QASYMM8_SIGNED"}
+_INT8 = {"source_type": "QASYMM8_SIGNED", "data_type": "QASYMM8_SIGNED"}
 _INT8_IMAGE = _INT8 | {"layout": "NHWC"}
 _POOL = _INT8_IMAGE | {"kind": {"avg", "max"}, "quant": None, "exclude_padding": True, "ceil_mode": False}
 _SLIDING = ("conv2d", "depthwise_conv2d", "pool2d")
@@ -77,25 +79,66 @@ _CMSIS_NN = Preset(
     ),
 )
 
+
+def _average_fits_the_npu(call: Call) -> bool:
+    axes = _axes(call)
+    return bool(call["kind"] == "max" or call["padding"] == "valid" or max(axis.size for axis in axes) <= 8)
+
+
+def _resize_fits_the_npu(call: Call) -> bool:
+    """The NPU repeats pixels by a factor that is the same along both axes, and a power of two."""
+    if call["align_corners"] and call["half_pixel"]:
+        return False
+    corner = int(call["align_corners"])  # with it, the factor is between the distances of the outermost pixels
+    before, after = np.array(call["x"].shape[1:3]) - corner, np.array(call["size"]) - corner
+    factors = (2,) if call["half_pixel"] and call["kind"] == "bilinear" else (2, 4, 8)
+    return bool(before.all()) and any((after == before * factor).all() for factor in factors)
+
+
+def _mean_fits_the_npu(call: Call) -> bool:
+    """The NPU sees the input as one NHWC image, and can average its channels only if the image is flat in some way."""
+    shape, axes = call["x"].shape, call.plan().parameters.axes
+    if len(shape) > 4 or (len(shape) == 4 and shape[0] > 1):
+        return False
+    return len(shape) - 1 not in axes or 1 in (1, 1, *shape)[-3:]
+
+
+def _deconvolution_fits_the_npu(call: Call) -> bool:
+    axes = _axes(call)
+    is_same = all(axis.outputs == axis.length * axis.stride for axis in axes)
+    return is_same or all(axis.before == axis.after == 0 and axis.size >= axis.stride for axis in axes)
+
+
+# Vela compiles a .tflite model, so each call must be one operator there, with nothing that the file cannot state.
+_NO_BOUNDS = {"min_bound": None, "max_bound": None}
+_FROM_SCALES = _NO_BOUNDS | {"multiplier": None, "shift": None}
+_NAMED_PADDING = {"padding": {"same", "valid"}}
 _ETHOS_U = Preset(
     "tflite-micro",
     {
         "activation": _INT8,
-        "add": _INT8,
+        "add": _INT8 | _NO_BOUNDS,
         "concatenate": _INT8,
-        "conv2d": _INT8_IMAGE,
-        "deconv2d": _INT8_IMAGE,
-        "depthwise_conv2d": _INT8_IMAGE,
-        "fully_connected": _INT8,
+        "conv2d": _INT8_IMAGE | _FROM_SCALES | _NAMED_PADDING,
+        "deconv2d": _INT8_IMAGE | _FROM_SCALES | {"stride": {1, 2}, "output_padding": 0},
+        "depthwise_conv2d": _INT8_IMAGE | _FROM_SCALES | _NAMED_PADDING,
+        "elementwise": _INT8 | _NO_BOUNDS | {"function": {"prelu", "squared_difference"}},
+        "fully_connected": _INT8 | _FROM_SCALES,
         "mean": _INT8,
-        "multiply": _INT8,
-        "pool2d": _POOL,
-        "quantize": _INT8 | {"data_type": "QASYMM8_SIGNED"},
+        "multiply": _INT8 | _NO_BOUNDS,
+        "pool2d": _POOL | _NO_BOUNDS | _NAMED_PADDING,
+        "quantize": _INT8,
         "resize2d": _INT8_IMAGE,
         "softmax": _INT8,
-        "subtract": _INT8,
+        "subtract": _INT8 | _NO_BOUNDS,
     },
-    (),
+    (
+        Limit(_SLIDING, "strides of at most 3", lambda call: all(axis.stride <= 3 for axis in _axes(call))),
+        Limit(("pool2d",), 'an average with "same" padding to have a window of at most 8x8', _average_fits_the_npu),
+        Limit(("resize2d",), "a factor of 2, 4 or 8 along both axes; 2 for half-pixel bilinear", _resize_fits_the_npu),
+        Limit(("mean",), "one image, with an axis of length 1 if its channels are averaged", _mean_fits_the_npu),
+        Limit(("deconv2d",), 'the padding that TFLite calls "same" or "valid"', _deconvolution_fits_the_npu),
+    ),
 )
 
 PRESETS: Mapping[PresetName, Preset] = {"cmsis-nn": _CMSIS_NN, "ethos-u": _ETHOS_U}

@@ -17,8 +17,8 @@ from ..diagnosis.joint import JointDiagnosis, judged_jointly
 from ..diagnosis.separate import tells_apart
 from ..diagnosis.shrink import size_of
 from ..diagnosis.trial import Trial
-from .counterexamples import Judge, counterexample_lines, shrinking_errors, shrunk_diagnosis
-from .mismatch import Mismatch, is_failure, mismatch_of, not_repeatable
+from .counterexamples import Judge, counterexample_lines, not_repeatable, shrinking_errors, shrunk_diagnosis
+from .mismatch import Mismatch, is_failure, mismatch_of
 from .search import CallSearch
 
 _SPARE_CASES = 300  # further edge cases, among which calls that tell causes apart are looked for
@@ -92,7 +92,7 @@ class _Examination:
         """The error that reports the failures: one verdict on all calls, and a small failing call."""
         for trial, output in list(self.failures.items())[:_FAILURES_TO_REPEAT]:
             if not self.search.backend.repeats(trial.call, output):
-                return not_repeatable(trial)
+                return not_repeatable(trial, self.judge, self.search.cut_down)
         joint = self._verdict()
         diagnosis = self._counterexample(joint)
         lines = [f"The back end differs from the reference. It skipped {self.skipped:,} of the calls.", str(joint)]

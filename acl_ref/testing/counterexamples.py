@@ -1,7 +1,7 @@
 """Shrinking a call on which a back end is wrong, or raises, so that the small call still shows the same fault."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
@@ -10,7 +10,9 @@ from ..diagnosis.diagnose import Diagnosis
 from ..diagnosis.fits import Fit
 from ..diagnosis.trial import Trial
 from .backend import Backend, BackendError
-from .mismatch import is_failure
+from .mismatch import Mismatch, is_failure, mismatch_of
+
+_TRIES_TO_CATCH_A_FAILURE = 20
 
 Shrinker: TypeAlias = Callable[[Call, Callable[[Call], bool]], Call]  # finds a smaller call that meets a condition
 
@@ -54,6 +56,29 @@ def shrunk_diagnosis(diagnosis: Diagnosis, judge: Judge, shrink: Shrinker) -> Di
     if diagnosis.fits:
         return replace(diagnosis, trial=shrunk, fits=kept, weak_fits=[])
     return replace(diagnosis, trial=shrunk, weak_fits=kept)
+
+
+def not_repeatable(trial: Trial, judge: Judge, shrink: Shrinker, advice: str = "") -> Mismatch:
+    """The Mismatch for a wrong output that the back end did not give again when the same call was repeated."""
+
+    def varies(call: Call) -> bool:
+        with suppress(BackendError):
+            return not judge.backend.repeats(call, judge.backend.output(call))
+        return False
+
+    small = shrink(trial.call, varies)
+    # The small call is wrong only now and then. If it is not caught at it, the large one is shown.
+    trial = next(filter(None, (judge.failing_trial(small) for _ in range(_TRIES_TO_CATCH_A_FAILURE))), trial)
+    diagnosis = Diagnosis(trial)
+    error = mismatch_of(
+        diagnosis,
+        "The back end is not repeatable: it gave different outputs for the same call.",
+        f"Look for memory that is read before it is written, state kept between calls, or a race. {advice}".strip(),
+        f"  {trial.call!r}",
+        *diagnosis.difference_lines(),
+    )
+    error.repeatable = False
+    return error
 
 
 def counterexample_lines(diagnosis: Diagnosis) -> list[str]:

@@ -103,9 +103,10 @@ def lawful_call(call: Call) -> Call | None:
     factor = _rescale_factor(plan)
     if factor is None:
         return call
-    bias = 0 if call["bias"] is None else np.abs(call["bias"].astype(INT64)).max()
-    room = _largest_safe_sum(plan, factor) - int(bias)
+    bias = call.get("bias")
+    room = _largest_safe_sum(plan, factor) - (0 if bias is None else int(np.abs(bias.astype(INT64)).max()))
     if isinstance(plan.parameters, Stage):
         acc = call["acc"].clip(max(-int(room), INT32_MIN), int(room))
         return call.replace(acc=acc) if room >= 0 else None
-    return call if np.abs(accumulators(call.replace(bias=None)).astype(INT64)).max() <= room else None
+    sums = accumulators(call if bias is None else call.replace(bias=None))
+    return call if np.abs(sums.astype(INT64)).max() <= room else None

@@ -13,7 +13,7 @@ from .. import checks
 from ..call import Call
 from ..checks import Array
 from ..diagnosis.catalogue import checked_accept
-from ..diagnosis.diagnose import judged_alone
+from ..diagnosis.joint import judged_jointly
 from ..diagnosis.shrink import simplified
 from ..diagnosis.tolerance import differing
 from ..diagnosis.trial import Trial
@@ -22,13 +22,14 @@ from ..errors import BadValueError, bad_type, bad_value
 from ..formats import QTensor
 from ..progress import progress
 from .backend import Backend
-from .counterexamples import Judge, counterexample_lines, shrinking_errors, shrunk_diagnosis
-from .mismatch import Mismatch, is_failure, mismatch_of, not_repeatable
+from .counterexamples import Judge, counterexample_lines, not_repeatable, shrinking_errors, shrunk_diagnosis
+from .mismatch import Mismatch, is_failure, mismatch_of
 from .sweep import Inputs, Piece, Sweep
 
 # Short tensors take one call for every few values, so beyond this many inputs only a sample is tried in them.
 _MOST_IN_SHORT_TENSORS = 2**16
 _SAMPLE_IN_SHORT_TENSORS = 2**14
+_PIECES_FOR_THE_VERDICT = 4
 _THRESHOLDS_PER_PIECE = 32
 _NEIGHBOURS = np.arange(-2, 4)  # the places around a threshold that are sampled
 
@@ -73,12 +74,15 @@ class _Comparison:
         self.judge, self.sweep = judge, sweep
         self.accepted: set[str] = set()
 
-    def require_match(self, call: Call) -> Array:
-        """Raise _Failure unless the back end passes the call. Returns the reference's output."""
+    def _output(self, call: Call) -> object:
         output = self.judge.backend.output(call)
         if output is None:
             raise BadValueError(f"the back end skipped a call, so not every input could be tried: {call!r}")
-        plan = call.plan()
+        return output
+
+    def require_match(self, call: Call) -> Array:
+        """Raise _Failure unless the back end passes the call. Returns the reference's output."""
+        output, plan = self._output(call), call.plan()
         (expected,), actual = plan.run(), np.asarray(output)
         is_alike = (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
         has_other_quant = isinstance(output, QTensor) and output.quant != plan.output.quant
@@ -125,11 +129,20 @@ class _Comparison:
         """The error for a failed call: its diagnosis, and the fewest elements of it that still fail."""
         if not self.judge.backend.repeats(failure.trial.call, failure.output):
             advice = "It was called from several threads at once; inside `acl.tuning(threads=1)` it is not."
-            return not_repeatable(failure.trial, advice)
-        diagnosis = judged_alone(failure.trial, ())
-        shrunk = shrunk_diagnosis(diagnosis, self.judge, simplified)
-        title = "The back end differs from the reference. The first call that failed:"
-        return mismatch_of(shrunk, title, str(diagnosis), *counterexample_lines(shrunk))
+            return not_repeatable(failure.trial, self.judge, simplified, advice)
+        # One piece has values of one sign only, which leaves many causes alike. The usual values tell them apart.
+        trials = [failure.trial]
+        for piece in self.sweep.pieces()[:_PIECES_FOR_THE_VERDICT]:
+            call = next(self.sweep.calls_by_rows(self.sweep.inputs_of(piece)))
+            if not np.array_equal(call.source, failure.trial.call.source):
+                trials.append(self.judge.trial(self._output(call), call))
+        joint = judged_jointly(trials, self.judge.accept)
+        shrunk = shrunk_diagnosis(joint.diagnoses[0], self.judge, simplified)
+        lines = ["The back end differs from the reference. In the first piece of the inputs that failed:"]
+        lines += [*joint.diagnoses[0].difference_lines(), "", "On that piece and those with the most usual values:"]
+        error = mismatch_of(shrunk, *lines, str(joint), *counterexample_lines(shrunk))
+        error.joint = joint
+        return error
 
 
 def _thinned(values: Array, most: int) -> Array:

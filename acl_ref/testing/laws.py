@@ -18,7 +18,7 @@ from . import related_calls
 from .observation import NotApplicable, Observation
 
 LawName: TypeAlias = Literal[
-    "exact-zero", "saturation", "round-trip", "error-bound", "monotonicity", "signedness", "position", "layout"
+    "exact-zero", "round-trip", "error-bound", "saturation", "monotonicity", "signedness", "position", "layout"
 ]
 
 
@@ -155,23 +155,24 @@ def _layout(seen: Observation) -> str | None:
 
 def _shares_a_sum_along_each_row(call: Call) -> bool:
     """Whether all outputs of a row depend on one sum of irrational terms, whose rounding depends on their order."""
-    return call.operator in ("softmax", "log_softmax", "l2_normalize")
+    return call.operator == "softmax"
 
 
-# The more particular laws come first, so that a failure is put down to the one that says most about it.
+# A fault often breaks several laws, and is reported under the first. So saturation comes after the error bound: it is
+# named only for a kernel that is right within the range.
 LAWS: dict[LawName, Law] = {
     "exact-zero": Law("Where real zeros give real 0, the output is exactly its zero point.", _exact_zero),
-    "saturation": Law(
-        "A result beyond the output's range or bounds stops at that limit, and never wraps.",
-        _saturation,
-        lambda call: call.plan().output.dtype.kind != "f",
-    ),
     "round-trip": Law(
         "Quantizing and dequantizing moves a value by at most half a step, and a stored value not at all.",
         _round_trip,
         _converts_floats,
     ),
     "error-bound": Law("Each output is within `max_error` steps of its exact value.", _error_bound),
+    "saturation": Law(
+        "A result beyond the output's range or bounds stops at that limit, and never wraps.",
+        _saturation,
+        lambda call: call.plan().output.dtype.kind != "f",
+    ),
     "monotonicity": Law(
         "When an input rises, no output moves against its exact value.",
         _monotonicity,

@@ -16,7 +16,7 @@ class Mismatch(AssertionError):
 
     Attributes:
         diagnosis: The diagnosis of one failing call, shrunk where that was possible.
-        joint: From `check_backend`, the verdict on all its calls. Otherwise None.
+        joint: The verdict on several calls together, where there were several. Otherwise None.
         skipped: How many calls the back end skipped.
         repeatable: False if the back end gave different outputs for one call. No cause is then named.
     """
@@ -46,20 +46,6 @@ def mismatch_of(diagnosis: Diagnosis, *lines: str) -> Mismatch:
     """A Mismatch with this diagnosis, whose message is `lines`."""
     error = Mismatch("\n".join(lines))
     error.diagnosis = diagnosis
-    return error
-
-
-def not_repeatable(trial: Trial, advice: str = "") -> Mismatch:
-    """The Mismatch for a wrong output that the back end did not give again when the same call was repeated."""
-    diagnosis = Diagnosis(trial)
-    error = mismatch_of(
-        diagnosis,
-        "The back end is not repeatable: it gave different outputs for the same call.",
-        f"Look for memory that is read before it is written, state kept between calls, or a race. {advice}".strip(),
-        f"  {trial.call!r}",
-        *diagnosis.difference_lines(),
-    )
-    error.repeatable = False
     return error
 
 

@@ -70,17 +70,15 @@ class CallSearch:
             raise errors[0]
         return found[-1] if found else None
 
+    def cut_down(self, call: Call, still_shows: Condition) -> Call:
+        """The call with smaller and simpler tensors, as far as the pins allow and `still_shows` holds."""
+        return simplified(call, lambda smaller: keeps_pins(call, smaller, self.pins) and still_shows(smaller))
+
     def shrunk(self, call: Call, still_shows: Condition) -> Call:
-        """A small call within the pins of which `still_shows` holds, as it does of `call`."""
-
-        def cut_down(start: Call) -> Call:
-            return simplified(
-                start, lambda candidate: keeps_pins(start, candidate, self.pins) and still_shows(candidate)
-            )
-
+        """A small call of which `still_shows` holds, as it does of `call`. It may have simpler parameters, too."""
         # Hypothesis finds simple parameters. It may miss a rare fault, or end on a larger call than the known one.
         starts = filter(None, [self.find(still_shows, shrink=True), call])
-        return min(map(cut_down, starts), key=size_of)
+        return min((self.cut_down(start, still_shows) for start in starts), key=size_of)
 
     def require_enough_calls(self, judged: int, skipped: int, max_skipped: float) -> None:
         """Refuse to pass a back end that skipped every call, or a greater share of them than `max_skipped`."""

@@ -6,16 +6,20 @@ from ...formats import BYTE_TYPES, DataType, QTensor, Quant
 from ...geometry import Shape
 from ..draw import Draw
 from . import Arguments, Cases
-from .common import draw_bounds, related_quant, source_quant, type_pair
+from .common import draw_bounds, related_quant, type_pair
+from .pairs import PINS, float_arguments, near_zero, summand_quants
 
 
 def _aimed_at_ties(draw: Draw, a: QTensor, b: QTensor, out: Quant) -> QTensor:
-    """`a`, with some values replaced by those that put a + b nearest to a tie, or just below one."""
+    """`a`, with some values replaced by those that put a + b nearest to a tie, or just below one.
+
+    Unlike `pairs.aimed_at_ties`, this tries every byte, and can aim at the ties of Neon's fixed-point kernel.
+    """
     data_type, aimed = out.data_type, a.data.copy().reshape(-1)
     places = np.arange(0, min(aimed.size, 200), 2)
     scales = np.array([a.quant.scale, b.quant.scale], float) / out.scale
     offset = out.offset - scales[0] * a.quant.offset - scales[1] * b.quant.offset
-    if draw.one_in(2):  # as Neon sees them
+    if draw.one_in(2):  # that kernel holds them with 11 fractional bits
         scales, offset = np.rint(scales * 2048) / 2048, np.rint(offset * 2048) / 2048
     every = np.arange(data_type.min, data_type.max + 1)
     sums = every * scales[0] + np.broadcast_to(b.data, a.shape).flat[places][:, None] * scales[1] + offset
@@ -25,29 +29,20 @@ def _aimed_at_ties(draw: Draw, a: QTensor, b: QTensor, out: Quant) -> QTensor:
     return QTensor(aimed.reshape(a.shape), a.quant)
 
 
-def _ratio(draw: Draw) -> float:
-    return draw.choice((1, 2)) if draw.one_in(3) else draw.scale(-2, 0)
-
-
 def _shapes(draw: Draw) -> tuple[Shape, Shape]:
+    """Equal shapes, or one input that is a single row, column or value."""
     shape = draw.rows()
     narrower = draw.choice([shape, shape, shape, shape[-1:], (*shape[:-1], 1), (1,)])
     first, second = (narrower, shape) if draw.one_in(2) and "shape" not in draw.pins else (shape, narrower)
     return first, draw.pins.get("other_shape", second)
 
 
-def _near_zero(draw: Draw, quant: Quant, shape: Shape) -> QTensor:
-    low, high = max(quant.offset - 5, quant.data_type.min), min(quant.offset + 5, quant.data_type.max)
-    return QTensor(draw.integers(shape, low, high, quant.offset), quant)
-
-
 def _quantized(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
-    a = source_quant(draw, data_type)
-    b = draw.other_quant(data_type, scale=float(a.scale) * _ratio(draw))
+    a, b = summand_quants(draw, data_type)
     if draw.one_in(4) and "quant" not in draw.pins:
         # A much finer output takes Neon's float kernel. Only inputs near their zero points then stay in range.
         quant = draw.output_quant(data_type, scale=float(a.scale) / draw.choice((15, 15.5, 15.5, 16.5, 16.5, 17.3)))
-        return {"a": _near_zero(draw, a, shapes[0]), "b": _near_zero(draw, b, shapes[1]), "quant": quant}
+        return {"a": near_zero(draw, a, shapes[0], 5), "b": near_zero(draw, b, shapes[1], 5), "quant": quant}
     left, right, quant = draw.tensor(a, shapes[0]), draw.tensor(b, shapes[1]), related_quant(draw, data_type, a) or a
     if data_type in BYTE_TYPES and np.broadcast_shapes(*shapes) == left.shape and not draw.one_in(4):
         left = _aimed_at_ties(draw, left, right, quant)
@@ -57,9 +52,8 @@ def _quantized(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> 
 def arguments(draw: Draw) -> Arguments:
     data_type, shapes = type_pair(draw, "add")[0], _shapes(draw)
     if data_type.is_float:
-        inputs = {"a": draw.floats(data_type, shapes[0]), "b": draw.floats(data_type, shapes[1])}
-        return inputs | draw_bounds(draw, data_type)
+        return float_arguments(draw, data_type, shapes)
     return _quantized(draw, data_type, shapes) | draw_bounds(draw, data_type)
 
 
-CASES = Cases(arguments, ("source_quant", "other_quant", "other_shape"))
+CASES = Cases(arguments, PINS)

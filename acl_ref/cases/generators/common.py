@@ -1,4 +1,4 @@
-"""What the edge cases and mistakes of several operators share."""
+"""What the edge cases of several operators share."""
 
 import numpy as np
 
@@ -49,7 +49,11 @@ def _brightness(draw: Draw, shape: Shape) -> Array:
 
 
 def draw_input(draw: Draw, data_type: DataType, shape: Shape, lifelike: bool = False) -> Tensor:
-    """Values that cancel in a sum hide its overflow, so some inputs, and most lifelike ones, lie on one side."""
+    """An operator's first input.
+
+    Values that cancel in a sum hide its overflow, so some inputs lie on one side of zero, as they do after a ReLU. With
+    `lifelike`, most do.
+    """
     one_sided = not draw.one_in(3) if lifelike else draw.one_in(10)
     if data_type.is_float:
         return (6 * _brightness(draw, shape)).astype(data_type.dtype) if one_sided else draw.floats(data_type, shape)
@@ -65,7 +69,7 @@ def draw_input(draw: Draw, data_type: DataType, shape: Shape, lifelike: bool = F
 def draw_image(
     draw: Draw, operator: str, layout: str, least: Shape, channels: Shape, spare: int = 5, wide_rows: bool = False
 ) -> tuple[Tensor, int]:
-    """An input of at least (height, width), and its channel count."""
+    """An image of `least` rows and columns or a few more, with one of the numbers of `channels`; and that number."""
     data_type = draw_type(draw, operator)
 
     def shape() -> Shape:
@@ -78,13 +82,14 @@ def draw_image(
 
 
 def draw_padding(draw: Draw, size: Shape, names: bool = True) -> Padding:
-    def any_form() -> Padding:
+    """Padding for a window of `size`: none, a little on each side or, if `names` allows it, "same"."""
+    def any_padding() -> Padding:
         style = draw.integer(0, 3)
         if style == 1 and names:
             return "same"
         return tuple(draw.integer(0, min(taps - 1, 3)) for taps in size for _ in range(2)) if style else 0
 
-    return draw.pinned("padding", any_form)
+    return draw.pinned("padding", any_padding)
 
 
 def draw_bounds(draw: Draw, data_type: DataType) -> Arguments:

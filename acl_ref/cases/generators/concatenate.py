@@ -24,6 +24,7 @@ def _shapes(draw: Draw) -> tuple[list[Shape], int]:
 
 
 def _requantizes(draw: Draw, data_type: DataType) -> bool:
+    """Whether the target can join inputs of this type that have different quantizations."""
     entry = dispatch.entry(draw.target, "concatenate", data_type, data_type, ("source_type", "data_type"))
     try:
         dispatch.kernel(entry, Part(Quant(data_type, 1), Quant(data_type, 2)))

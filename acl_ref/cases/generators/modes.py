@@ -9,7 +9,7 @@ from .common import type_pair
 
 
 def mode_and_type(draw: Draw, operator: str, name: str, modes: Sequence[str]) -> tuple[str, DataType]:
-    """The argument `name`, which is one of `modes`, and a data type that the target has it for."""
+    """Draw one of `modes` for the argument `name`, and a data type for which the target has that mode."""
     wanted = draw.pins.get("source_type") or draw.pins.get("data_type")
     offered = {entry.mode for entry in dispatch.entries(draw.target, operator) if wanted in (None, entry.source)}
     mode = draw.pick(name, [mode for mode in modes if mode in offered] or modes)

@@ -14,6 +14,7 @@ from .common import type_pair
 
 
 def _fixed_point_scale(draw: Draw, width: int) -> tuple[PerChannel, PerChannel]:
+    """The fixed-point stage's multiplier and shift: one of each, or one for each of `width` columns."""
     def multiplier() -> int:
         style = draw.integer(0, 9)
         if style == 9 and not draw.rules.multipliers_from_scales:
@@ -36,13 +37,14 @@ def _fixed_point_scale(draw: Draw, width: int) -> tuple[PerChannel, PerChannel]:
 
 
 def _stage(draw: Draw) -> str:
-    """One that the target has, and that can have what is pinned."""
+    """The name of a stage that the target has, and that can have what is pinned."""
     entries = dispatch.entries(draw.target, "output_stage")
     others = {entry.mode for entry in entries if draw.pins.get("data_type", entry.out) is entry.out} - {FIXED_POINT}
     return draw.pick("stage", [FIXED_POINT] * 2 + ([] if draw.pins.get("per_channel") else sorted(others)))
 
 
 def _scaling(draw: Draw, stage: str, width: int) -> tuple[PerChannel | float, PerChannel]:
+    """A multiplier and a shift of the kind that the named stage takes."""
     if stage == FIXED_POINT:
         return _fixed_point_scale(draw, width)
     if stage == FLOAT:
@@ -52,6 +54,7 @@ def _scaling(draw: Draw, stage: str, width: int) -> tuple[PerChannel | float, Pe
 
 
 def _bounds(draw: Draw, out: DataType) -> tuple[int | None, int | None]:
+    """`min_bound` and `max_bound`: mostly none, and now and then equal."""
     if draw.pins.keys() & {"min_bound", "max_bound"} or not draw.one_in(3):
         return draw.pins.get("min_bound"), draw.pins.get("max_bound")
     low, high = sorted(draw.within(out) for _ in range(2))
@@ -59,6 +62,7 @@ def _bounds(draw: Draw, out: DataType) -> tuple[int | None, int | None]:
 
 
 def stage_parameters(draw: Draw, width: int) -> Arguments:
+    """All arguments of an output stage but its accumulators, whose rows will have `width` columns."""
     stage = _stage(draw)
     out = type_pair(draw, "output_stage", stage)[1]
     (multiplier, shift), (low, high) = _scaling(draw, stage, width), _bounds(draw, out)
@@ -102,7 +106,7 @@ def arguments(draw: Draw) -> Arguments:
 
 
 def _has_equal_bounds(call: Call) -> bool:
-    """Some stages then clamp to that one value, and others do not clamp at all."""
+    """Whether min_bound equals max_bound. Some stages then clamp to that one value, and others do not clamp at all."""
     return call["min_bound"] is not None and call["min_bound"] == call["max_bound"]
 
 

@@ -11,6 +11,7 @@ _GLOBAL_SIZES = ((7, 7), (14, 14), (25, 5), (33, 33))  # from 257 positions, a s
 
 
 def _image_and_window(draw: Draw, layout: str) -> Arguments:
+    """A pool's `x`, `size` and `padding`, which fit each other."""
     scene = draw_scene(draw)
     is_global = draw.pins["size"] is None if "size" in draw.pins else "padding" not in draw.pins and draw.one_in(10)
     if is_global:

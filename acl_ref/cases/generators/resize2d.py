@@ -17,7 +17,10 @@ _LONG_AXES = ((13, 26), (33, 513), (65, 129), (1, 65), (10, 19), (19, 38), (300,
 
 
 def _short_axis(draw: Draw) -> Pair:
-    """Whole factors give weights of halves and quarters, and so ties. Sixths and tenths give near ones."""
+    """The lengths of one short axis before and after resizing.
+
+    Whole factors give weights of halves and quarters, and so ties. Sixths and tenths give near ties.
+    """
     length, factor = draw.integer(1, 5), draw.choice((2, 2, 3, 4))
     return draw.choice(
         [
@@ -31,6 +34,7 @@ def _short_axis(draw: Draw) -> Pair:
 
 
 def _axes(draw: Draw) -> tuple[Pair, Pair]:
+    """The height, and then the width, before and after resizing. At most one of them is long."""
     if not draw.one_in(6):
         return _short_axis(draw), _short_axis(draw)
     long, short = draw.choice(_LONG_AXES), (draw.integer(1, 2), draw.integer(1, 3))
@@ -38,7 +42,10 @@ def _axes(draw: Draw) -> tuple[Pair, Pair]:
 
 
 def _with_flat_areas(draw: Draw, x: Tensor) -> Tensor:
-    """Between equal pixels the exact result is whole, and a kernel that truncates may fall one short."""
+    """Now and then, `x` with most of its values made equal.
+
+    Between equal pixels the exact result is a whole number, and a kernel that truncates may fall one short of it.
+    """
     if not isinstance(x, QTensor) or not draw.one_in(5):
         return x
     return QTensor(np.where(draw.noise().uniform(size=x.shape) < 0.8, x.data.flat[0], x.data), x.quant)

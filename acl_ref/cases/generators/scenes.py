@@ -14,6 +14,8 @@ from .common import draw_padding
 
 
 class Scene(Enum):
+    """The one way in which a case's geometry is unusual, or SMALL if there is none."""
+
     SMALL = auto()
     THIN = auto()  # one row, one column or one pixel
     PADDED = auto()  # padding as large as the window, or as large as the operator allows
@@ -32,6 +34,7 @@ def draw_scene(draw: Draw) -> Scene:
 
 
 def draw_window_size(draw: Draw, scene: Scene, usual: Sequence[Pair]) -> Pair:
+    """The (height, width) of a window or a kernel that suits the scene."""
     def size() -> Pair:
         if scene is Scene.LARGE_WINDOW:
             return draw.choice(_LARGE_WINDOWS)
@@ -43,7 +46,7 @@ def draw_window_size(draw: Draw, scene: Scene, usual: Sequence[Pair]) -> Pair:
 
 
 def draw_window_padding(draw: Draw, scene: Scene, extent: Pair, *, may_reach_extent: bool) -> Padding:
-    """`extent` is the window's, with its dilation."""
+    """Padding that suits the scene. `extent` is the height and width that the window covers, with its dilation."""
 
     def sides(length: int) -> Pair:
         half = length // 2
@@ -70,7 +73,7 @@ def least_image(scene: Scene, extent: Pair, padding: Padding) -> Pair:
 
 
 def draw_image_shape(draw: Draw, scene: Scene, layout: str, least: Pair, spare: Pair, depth: int) -> Shape:
-    """Up to `spare` rows and columns more than `least`."""
+    """The shape of an image with `depth` channels, and up to `spare` rows and columns more than `least`."""
     height, width = (length + draw.integer(0, more) for length, more in zip(least, spare, strict=True))
     if scene is Scene.THIN:
         height, width = draw.choice([(least[0], width), (least[0], width), least, (height, least[1])])
@@ -78,7 +81,7 @@ def draw_image_shape(draw: Draw, scene: Scene, layout: str, least: Pair, spare: 
 
 
 def draw_depth(draw: Draw, scene: Scene, usual: Sequence[int], most: int = DEPTHS[-1]) -> int:
-    """The channels of an image."""
+    """The number of channels of an image: one of `usual`, or in a deep scene a large one up to `most`."""
     if scene is Scene.DEEP and (affordable := [depth for depth in DEPTHS if depth <= most]):
         return max(draw.choice(affordable), draw.choice(affordable))
     return 1 if scene is Scene.THIN and draw.one_in(3) else draw.choice(usual)

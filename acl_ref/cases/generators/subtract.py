@@ -5,16 +5,14 @@ import numpy as np
 from ..draw import Draw
 from . import Arguments, Cases
 from .common import draw_bounds, draw_type, related_quant
-from .pairs import PINS, aimed_at_ties, draw_shapes, float_arguments, near_zero
+from .pairs import PINS, aimed_at_ties, draw_shapes, float_arguments, near_zero, summand_quants
 
 
 def arguments(draw: Draw) -> Arguments:
     data_type, shapes = draw_type(draw, "subtract"), draw_shapes(draw)
     if data_type.is_float:
         return float_arguments(draw, data_type, shapes)
-    first = draw.source_quant(data_type)
-    ratio = draw.choice((1, 2)) if draw.one_in(3) else draw.scale(-2, 0)
-    second = draw.other_quant(data_type, scale=float(first.scale) * ratio)
+    first, second = summand_quants(draw, data_type)
     if draw.one_in(4) and "quant" not in draw.pins:
         # A much finer output takes Neon's float kernel. Only inputs near their zero points then stay in range.
         quant = draw.output_quant(data_type, scale=float(first.scale) / draw.choice((15, 15.5, 15.5, 16.5, 17.3)))
