@@ -70,7 +70,7 @@ def edges_of(call: Call) -> dict[str, bool]:
     except AclRefError:  # a stored case may be one that only a runtime's defect gives an output for
         return {}
     edges = {}
-    if plan.output.dtype.kind != "f" and len(plan.outputs) == 1:
+    if plan.output.dtype.kind != "f" and plan.output.dtype.itemsize <= 2 and len(plan.outputs) == 1:
         low, high = plan.result_range
         values = [float(value) for value in _sampled_exact_values(call, plan)]
         edges["ties"] = any(low < value < high and abs(value % 1 - 0.5) <= _TIE_DISTANCE for value in values)

@@ -49,12 +49,14 @@ _INT8 = {"source_type": "QASYMM8_SIGNED", "data_type": "QASYMM8_SIGNED"}
 _INT8_IMAGE = _INT8 | {"layout": "NHWC"}
 _POOL = _INT8_IMAGE | {"kind": {"avg", "max"}, "quant": None, "exclude_padding": True, "ceil_mode": False}
 _SLIDING = ("conv2d", "depthwise_conv2d", "pool2d")
+_PAIRWISE = ("add", "subtract", "multiply", "elementwise")
 
 _CMSIS_PADDING = {"padding": {"same", "valid", UNPINNED}}
 _CMSIS_NN = Preset(
     "tflite-micro",
     {
         "add": _INT8,
+        "concatenate": _INT8,
         "conv2d": _INT8_IMAGE | _CMSIS_PADDING | {"per_channel": True, "groups": 1},
         "deconv2d": _INT8_IMAGE | {"per_channel": True, "output_padding": 0},
         "depthwise_conv2d": _INT8_IMAGE | _CMSIS_PADDING | {"per_channel": True},
@@ -62,6 +64,7 @@ _CMSIS_NN = Preset(
         "multiply": _INT8,
         "output_stage": {"stage": "quantize_down_fixedpoint", "data_type": "QASYMM8_SIGNED"},
         "pool2d": _POOL | _CMSIS_PADDING,
+        "quantize": _INT8 | {"source_type": {"F32", "QASYMM8_SIGNED"}},
         "softmax": _INT8,
     },
     (
@@ -76,6 +79,7 @@ _CMSIS_NN = Preset(
             lambda call: all(0 <= axis.after - axis.before <= 1 and axis.after < axis.size for axis in _axes(call)),
         ),
         Limit(("add", "multiply"), "inputs of one shape", lambda call: bool(call["a"].shape == call["b"].shape)),
+        Limit(("concatenate",), "at most four dimensions", lambda call: len(call.source.shape) <= 4),
     ),
 )
 
@@ -133,9 +137,11 @@ _ETHOS_U = Preset(
         "subtract": _INT8 | _NO_BOUNDS,
     },
     (
+        Limit(_PAIRWISE, "inputs of at least one dimension", lambda call: all(t.shape for t in call.tensors.values())),
         Limit(_SLIDING, "strides of at most 3", lambda call: all(axis.stride <= 3 for axis in _axes(call))),
         Limit(("pool2d",), 'an average with "same" padding to have a window of at most 8x8', _average_fits_the_npu),
         Limit(("resize2d",), "a factor of 2, 4 or 8 along both axes; 2 for half-pixel bilinear", _resize_fits_the_npu),
+        Limit(("resize2d",), "one image at a time", lambda call: bool(call["x"].shape[0] == 1)),
         Limit(("mean",), "one image, with an axis of length 1 if its channels are averaged", _mean_fits_the_npu),
         Limit(("deconv2d",), 'the padding that TFLite calls "same" or "valid"', _deconvolution_fits_the_npu),
     ),

@@ -1,10 +1,11 @@
 """How many of a preset's exported models Arm's Vela compiler puts wholly on an Ethos-U NPU.
 
-    python -m tests.cases.vela_placement --count 40      # needs ethos-u-vela and the `tflite` extra
+python -m tests.cases.vela_placement --count 40      # needs ethos-u-vela and the `tflite` extra
 """
 
 import argparse
 import tempfile
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from ethosu.vela import vela
 
 import acl_ref as acl
 from acl_ref.cases.presets import PRESETS
-from acl_ref.files.tflite_case import checked_model, expressible
+from acl_ref.files.model_case import expressible
+from acl_ref.files.tflite_case import checked_model
 
 
 def runs_wholly_on_the_npu(call, accelerator="ethos-u55-128"):
@@ -21,7 +23,8 @@ def runs_wholly_on_the_npu(call, accelerator="ethos-u55-128"):
     with tempfile.TemporaryDirectory() as folder:
         model, compiled = Path(folder, "model.tflite"), Path(folder, "model_vela.tflite")
         model.write_bytes(checked_model(call).content)
-        vela.main([str(model), "--output-dir", folder, "--accelerator-config", accelerator])
+        with suppress(RuntimeError):  # which is how Vela refuses some models
+            vela.main([str(model), "--output-dir", folder, "--accelerator-config", accelerator])
         if not compiled.exists():
             return False
         result = tflite.Model.GetRootAs(compiled.read_bytes())
@@ -32,7 +35,7 @@ def runs_wholly_on_the_npu(call, accelerator="ethos-u55-128"):
 
 def exported_calls(operator, count, seed):
     """The calls that `acl-ref vectors --preset ethos-u --format tflite` writes."""
-    return islice(expressible(acl.edge_cases(operator, preset="ethos-u", seed=seed)), count)
+    return islice(expressible(acl.edge_cases(operator, preset="ethos-u", seed=seed), "tflite"), count)
 
 
 def main():
