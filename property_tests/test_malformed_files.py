@@ -97,13 +97,13 @@ def described_cases(folder, operator):
 @given(data=st.data(), value=st.sampled_from(ODD_VALUES))
 def test_cases_with_an_odd_value_anywhere(folder, operator, data, value):
     original = data.draw(st.sampled_from(described_cases(folder, operator)))
-    case = json.loads(original.read_text())
+    case = json.loads(original.read_text("utf-8"))
     places = [(case, key) for key in case]
     places += [(case["arguments"], key) for key in operator_named(operator).signature.parameters]
     places += [(tensor, key) for tensor in case["arguments"].values() if isinstance(tensor, dict) for key in tensor]
     parent, key = data.draw(st.sampled_from(places))
     parent[key] = value
-    (path := original.with_name("odd.json")).write_text(json.dumps(case))
+    (path := original.with_name("odd.json")).write_text(json.dumps(case), "utf-8")
     status, message = status_of("check", path, original.with_name("expected.npy"), "--json")
     assert status != 2 or "odd.json" in message or "/expected" in message
     status_of("explain", path)

@@ -14,6 +14,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import dispatch
+from acl_ref.cli.main import main
 from acl_ref.files import write_case
 from acl_ref.operators import OPERATORS
 from acl_ref.targets import TARGETS
@@ -93,11 +94,11 @@ def test_run_prints_the_output(cli):
 
 def test_check_exits_0_1_or_2_and_speaks_json(cli):
     for text, status, key, value in (("-25", 0, "matches", True), ("-31", 1, "causes", ["bias-dropped"])):
-        Path("y.txt").write_text(text)
+        Path("y.txt").write_text(text, "utf-8")
         exit_status, printed = cli("check", BY_HAND, "y.txt", "--json")
         assert (exit_status, json.loads(printed)[key]) == (status, value)
     assert cli("check", BY_HAND, "y.txt", "--tolerance", 6)[0] == 0
-    Path("y.txt").write_text("1 2")
+    Path("y.txt").write_text("1 2", "utf-8")
     status, printed = cli("check", BY_HAND, "y.txt", "--json")
     assert status == 2 and '"error": "y.txt, line 1, column 3' in printed
 
@@ -113,14 +114,14 @@ def test_a_folder_needs_exactly_one_output_for_each_case(cli):
 
 def test_nothing_is_overwritten_unasked_and_force_keeps_other_files(cli):
     Path("v/case_001").mkdir(parents=True)
-    Path("v/case_001/actual.hex").write_text("mine")
-    Path("y.txt").write_text("mine")
+    Path("v/case_001/actual.hex").write_text("mine", "utf-8")
+    Path("y.txt").write_text("mine", "utf-8")
     before = contents(".")
     for words in (("vectors", "add", "--out", "v"), ("run", BY_HAND, "--out", "y.txt")):
         status, printed = cli(*words)
         assert (status, contents(".")) == (2, before) and "--force" in printed
     assert cli("vectors", "add", "--out", "v", "--force")[0] == 0
-    assert Path("v/case_001/actual.hex").read_text() == "mine"
+    assert Path("v/case_001/actual.hex").read_text("utf-8") == "mine"
     assert acl.read_case("v/case_001").operator == "add"
 
 
@@ -138,8 +139,10 @@ def test_force_leaves_nothing_of_the_old_case(cli):
 def test_force_keeps_the_user_s_files_that_an_old_case_only_refers_to(cli):
     shutil.copytree(BY_HAND, "case_000")
     Path("case_000/weights.hex").rename("case_000/trained.hex")
-    Path("case_000/case.json").write_text((BY_HAND / "case.json").read_text().replace("weights.hex", "trained.hex"))
-    Path("case_000/case.h").write_text("/* mine */")
+    Path("case_000/case.json").write_text(
+        (BY_HAND / "case.json").read_text("utf-8").replace("weights.hex", "trained.hex"), "utf-8"
+    )
+    Path("case_000/case.h").write_text("/* mine */", "utf-8")
     assert cli("vectors", "add", "--count", 1, "--out", ".", "--force")[0] == 0
     assert {"trained.hex", "case.h"} < set(os.listdir("case_000"))
 
@@ -250,7 +253,7 @@ def test_explain_two_inputs_from_numbers(cli):
 
 
 def test_a_report_says_which_lines_were_skipped(cli):
-    Path("y.csv").write_text("acc\n-25\n")
+    Path("y.csv").write_text("acc\n-25\n", "utf-8")
     status, printed = cli("check", BY_HAND, "y.csv")
     assert status == 0 and "y.csv: skipped line 1: 'acc'" in printed
     assert json.loads(cli("check", BY_HAND, "y.csv", "--json")[1])["skipped"] == ["y.csv: skipped line 1: 'acc'"]
@@ -259,7 +262,7 @@ def test_a_report_says_which_lines_were_skipped(cli):
 def test_unconverted_numbers_do_not_match_their_conversion(cli):
     acl.write_case(acl.Call("depth_convert", np.float32([1.0001, 2049, 1e5]), "F16"), "case")
     for text, status in (("1.0001 2049 1e5", 1), ("1 2049 inf", 1), ("1 2048 inf", 0)):
-        Path("y.txt").write_text(text)
+        Path("y.txt").write_text(text, "utf-8")
         assert cli("check", "case", "y.txt")[0] == status
 
 
@@ -283,3 +286,55 @@ def test_a_bad_number_is_blamed_on_its_option(cli):
     assert status == 2 and "--y is 300" in printed
     status, printed = cli("vectors", "activation", "--set", "alpha=nan", "--out", "v")
     assert status == 2 and "alpha is nan" in printed
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit) as stopped:
+        main(["--version"])
+    assert (stopped.value.code, capsys.readouterr().out) == (0, f"acl-ref {acl.__version__}\n")
+
+
+@pytest.mark.parametrize("out", ["v/case_000/a.npy", "v/case_000/case.json", "link.npy"])
+def test_run_never_overwrites_an_input(cli, out):
+    cli("vectors", "add", "--out", "v", "--count", 1)
+    Path("link.npy").symlink_to("v/case_000/b.npy")
+    before = contents("v")
+    status, printed = cli("run", "v/case_000", "--out", out, "--force")
+    assert (status, contents("v")) == (2, before) and "would replace the input" in printed
+
+
+def test_force_keeps_files_that_only_have_our_names_or_that_were_edited(cli):
+    shutil.copytree(BY_HAND, "v/case_000")
+    acl.write_case(acl.Call("depth_convert", np.int32([7]), "U8"), "v/case_001")
+    np.save("v/case_001/x.npy", np.int32([8]))
+    assert cli("vectors", "add", "--out", "v", "--count", 2, "--force")[0] == 0
+    assert Path("v/case_000/weights.hex").exists() and np.load("v/case_001/x.npy").tolist() == [8]
+
+
+def test_force_does_not_replace_a_folder_with_a_file(cli):
+    Path("v/case_000/a.npy").mkdir(parents=True)
+    Path("v/case_000/a.npy/mine").touch()
+    assert cli("vectors", "add", "--out", "v", "--count", 1, "--force")[0] == 2
+    assert list(contents("v")) == [Path("case_000/a.npy/mine")]
+
+
+def test_pins_may_be_ranges_and_presets(cli):
+    pins = ("--shape", "1,5,5,2..4", "--set", "channels=7..8|20", "--preset", "CMSIS-NN")
+    assert cli("vectors", "conv2d", "--out", "v", "--count", 30, *pins)[0] == 0
+    calls = [acl.read_case(case) for case in Path("v").iterdir()]
+    assert {call["x"].shape[3] for call in calls} == {2, 3, 4}
+    assert {call.output().shape[3] for call in calls} == {7, 8, 20}
+    assert {(call["target"], call["x"].dtype.name) for call in calls} == {("tflite-micro", "int8")}
+    assert "from low to high" in cli("vectors", "conv2d", "--out", "w", "--set", "channels=8..1")[1]
+
+
+def test_a_case_holds_its_kernel_s_parameters_and_its_origin(cli):
+    pins = ("--target", "tflite-micro", "--set", "source_type=QASYMM8_SIGNED")
+    cli("vectors", "add", "--out", "v", "--count", 2, "--seed", 7, "--format", "c", *pins)
+    derived = json.loads(Path("v/case_001/case.json").read_text("utf-8"))["derived"]
+    assert (derived["version"], derived["seed"], derived["number"]) == (acl.__version__, 7, 1)
+    assert derived["left_shift"] == 20  # as TFLite shifts 8-bit operands
+    header = Path("v/case_001/case.h").read_text("utf-8")
+    assert f'case_001_version[] = "{acl.__version__}";' in header and "case_001_seed = 7;" in header
+    for name, value in acl.kernel_parameters(acl.read_case("v/case_001")).items():
+        assert derived[name] == value and (isinstance(value, float) or f"case_001_{name} = {value};" in header)

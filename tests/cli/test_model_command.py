@@ -106,7 +106,7 @@ def test_a_stack_and_a_folder_give_the_same_outputs(cli, model):
     for source, out, file in (("xs.npy", "y.npy", "y.npy"), ("folder", "out", "out/output_0.npy")):
         assert cli("model", "m.tflite", source, "--target", "litert", "--out", out)[0] == 0
         assert_same([np.load(file)], expected)
-    assert Path("out/inputs.txt").read_text().split()[9:11] == ["image9.npy", "image10.bin"]
+    assert Path("out/inputs.txt").read_text("utf-8").split()[9:11] == ["image9.npy", "image10.bin"]
     report = json.loads(cli("model", "m.tflite", "xs.npy", "--target", "litert", "--json")[1])
     assert report["top"] == expected[0].argmax(axis=1, keepdims=True).tolist()
 

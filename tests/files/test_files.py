@@ -102,7 +102,7 @@ def test_values_are_never_skipped(tmp_path, name, dtype, content):
     [("uint8_t y[1] = {7};", 7), ("y[] = {7};\ny_len = 1;", 7), ("got 9\nwanted\n7", None), ("y = 9\nz = [7]", None)],
 )
 def test_a_single_value_is_told_from_a_size_and_from_a_title(tmp_path, content, value):
-    (path := tmp_path / "y.txt").write_text(content)
+    (path := tmp_path / "y.txt").write_text(content, "utf-8")
     if value is None:
         with pytest.raises(acl.BadFileError):
             read_dump(path, INT8, (1,))
@@ -120,21 +120,21 @@ def test_a_single_value_is_told_from_a_size_and_from_a_title(tmp_path, content, 
     ],
 )
 def test_skipped_lines_are_noted(tmp_path, content, skipped):
-    (path := tmp_path / "y.txt").write_text(content)
+    (path := tmp_path / "y.txt").write_text(content, "utf-8")
     assert read_dump_with_notes(path, INT8, (4,))[1] == [f"{path}: skipped {line}" for line in skipped]
 
 
 @pytest.mark.parametrize("style", ["{!s}", "{:.4e}", "{:.9g}", "{:.12f}", "{:.18e}"])
 def test_every_printed_float16_reads_back(tmp_path, style):
     values = np.arange(0x7C01, dtype=np.uint16).view(np.float16)
-    (path := tmp_path / "y.dec").write_text(" ".join(map(style.format, values)))
+    (path := tmp_path / "y.dec").write_text(" ".join(map(style.format, values)), "utf-8")
     assert read_dump(path, values.dtype, values.shape).tobytes() == values.tobytes()
 
 
 def test_printed_float32_powers_of_two_and_their_neighbours_read_back(tmp_path):
     bits = (np.arange(1, 255, dtype=np.int32)[:, None] << 23) + np.int32([-1, 0, 1, 12345])
     values = np.append(bits, np.int32([1, 2, 3, 0x7F7FFFFF])).view(np.float32)
-    (path := tmp_path / "y.dec").write_text(" ".join(map(str, values)))
+    (path := tmp_path / "y.dec").write_text(" ".join(map(str, values)), "utf-8")
     assert read_dump(path, values.dtype, values.shape).tobytes() == values.tobytes()
 
 
@@ -211,8 +211,8 @@ def test_a_case_written_by_hand():
 
 
 def test_a_case_as_another_program_saves_it(tmp_path):
-    (tmp_path / "weights.hex").write_text("14\nfe\n")
-    text = (CASES / "by_hand" / "case.json").read_text().replace("offset", "Offset").replace("\n", "\r\n")
+    (tmp_path / "weights.hex").write_text("14\nfe\n", "utf-8")
+    text = (CASES / "by_hand" / "case.json").read_text("utf-8").replace("offset", "Offset").replace("\n", "\r\n")
     (tmp_path / "case.json").write_text(re.sub(r"(?<=[ \[-])(\d+)(?=[],}])", r"\1.0", text), "utf-8-sig")
     assert acl.read_case(tmp_path).output().tolist() == [[-25]]
 
@@ -250,7 +250,7 @@ def layer(source_type, bias):
 @pytest.mark.parametrize(("source_type", "dtype", "bias"), [("QASYMM8_SIGNED", "i4", 100), ("QSYMM16", "i8", -(2**33))])
 def test_a_layer_s_case_has_its_accumulators(tmp_path, form, source_type, dtype, bias):
     acl.write_case(layer(source_type, [bias, 0]), tmp_path / "case", form)
-    described = json.loads((tmp_path / "case" / "case.json").read_text())["derived"]["accumulators"]
+    described = json.loads((tmp_path / "case" / "case.json").read_text("utf-8"))["derived"]["accumulators"]
     assert acl.DataType(described["data_type"]).dtype == dtype
     sums = read_dump(tmp_path / "case" / described["file"], np.dtype(dtype), tuple(described["shape"]))
     assert sums.tolist() == [[bias - 9, 11]]
@@ -262,7 +262,7 @@ def test_a_header_holds_int64_sums(tmp_path):
     acl.write_case(layer("QSYMM16", [-(2**33), 2**32]), tmp_path / "case", "c")
     body = "fwrite(ACL_CASE(accumulators), sizeof ACL_CASE(accumulators), 1, stdout);"
     assert (
-        printed_by_c(tmp_path, (tmp_path / "case" / "case.h").read_text(), body)
+        printed_by_c(tmp_path, (tmp_path / "case" / "case.h").read_text("utf-8"), body)
         == as_bytes(np.int64([-(2**33) - 9, 2**32 + 11]))[0]
     )
 
@@ -272,26 +272,31 @@ def test_a_header_holds_int64_sums(tmp_path):
 @pytest.mark.parametrize(("source_type", "bound"), [("QASYMM8_SIGNED", "int32_t"), ("F32", "float")])
 def test_headers_of_one_operator_and_type_declare_the_same_names(tmp_path, target, operator, source_type, bound):
     declared, from_scales = [], {"multiplier": None, "shift": None} if operator == "fully_connected" else {}
+    of_a_kernel = set()  # these depend on which of the operator's kernels runs
     for call in islice(acl.edge_cases(operator, source_type=source_type, target=target, **from_scales), 8):
         acl.write_case(call, tmp_path / "k", "c", force=True)
-        declared.append(set(re.findall(r"static const (.*?) =", (tmp_path / "k" / "case.h").read_text())))
-    assert all(names == declared[0] for names in declared)
+        declared.append(set(re.findall(r"static const (.*?) =", (tmp_path / "k" / "case.h").read_text("utf-8"))))
+        of_a_kernel |= set() if "weights" in call else set(acl.kernel_parameters(call))
+    in_some = set.union(*declared) - set.intersection(*declared)
+    assert {re.search(r"k_(\w+?)(_shape)?\b", name)[1] for name in in_some} <= of_a_kernel
+    names = [re.search(r"k_\w+", name)[0] for name in set.union(*declared)]
+    assert len(names) == len(set(names))  # so no name has two types
     assert ("double k_scale[]" in declared[0]) == (
         (target, operator, bound) == ("litert", "fully_connected", "int32_t")
     )
-    assert (f"{bound} k_min_bound" in declared[0]) == ("min_bound" in call)
+    assert (f"{bound} k_min_bound" in declared[0]) == ("min_bound" in call or bound == "int32_t")
 
 
 def test_a_header_counts_axes_from_0(tmp_path):
     x = np.ones((2, 3), np.float32)
     acl.write_case(acl.Call("mean", x, None), tmp_path / "a", "c")
     acl.write_case(acl.Call("concatenate", [x, x], -1), tmp_path / "b", "c")
-    headers = "".join((tmp_path / name / "case.h").read_text() for name in "ab")
+    headers = "".join((tmp_path / name / "case.h").read_text("utf-8") for name in "ab")
     assert printed_by_c(tmp_path, headers, 'printf("%d %d %d", a_axis[0], a_axis[1], b_axis);') == b"0 1 1"
 
 
 def printed_by_c(folder, headers, body):
-    (folder / "main.c").write_text(f"#include <stdio.h>\n{headers}int main(void) {{ {body} return 0; }}\n")
+    (folder / "main.c").write_text(f"#include <stdio.h>\n{headers}int main(void) {{ {body} return 0; }}\n", "utf-8")
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wno-unused-const-variable", "-Werror"]
     subprocess.run(["cc", *flags, folder / "main.c", "-o", folder / "main"], check=True)
     return subprocess.check_output([folder / "main"])
@@ -302,16 +307,16 @@ def printed_by_c(folder, headers, body):
     [("y.txt", "", 0), ("y.csv", "left,right\n1,2\n3,4\n5,6", 3), ("y.hex", "01 02", 1), ("y.bin", "1234", 2)],
 )
 def test_an_output_of_any_length(tmp_path, name, content, rows):
-    (path := tmp_path / name).write_text(content)
+    (path := tmp_path / name).write_text(content, "utf-8")
     assert read_dump(path, INT8, (ANY_LENGTH, 2)).shape == (rows, 2)
-    path.write_text(content + " 07")
+    path.write_text(content + " 07", "utf-8")
     with pytest.raises(acl.BadFileError, match="a multiple of 2"):
         read_dump(path, INT8, (ANY_LENGTH, 2))
 
 
 def test_default_types_are_stored_as_the_operator_reads_them(tmp_path):
     acl.write_case(acl.Call("fully_connected", [[1, 2]], [[0.1, 0.2]], [1.0]), tmp_path / "case")
-    arguments = json.loads((tmp_path / "case" / "case.json").read_text())["arguments"]
+    arguments = json.loads((tmp_path / "case" / "case.json").read_text("utf-8"))["arguments"]
     assert [tensor["data_type"] for tensor in arguments.values()] == ["F32"] * 3
 
 
@@ -322,7 +327,7 @@ def test_headers_are_c99_and_hold_the_same_bytes(tmp_path, operator):
     for number, call in enumerate(islice(acl.edge_cases(operator), 8)):
         folder = tmp_path / f"{number}*\n case"  # a name that is no identifier
         acl.write_case(call, folder, "c")
-        source += (folder / "case.h").read_text()
+        source += (folder / "case.h").read_text("utf-8")
         names = [f"expected_{output.name}".rstrip("_") for output in call.plan().outputs]
         for tensor, value in (call.tensors | dict(zip(names, call.outputs(), strict=True))).items():
             body += f"fwrite(case_{number}___case_{tensor}, sizeof case_{number}___case_{tensor}, 1, stdout);\n"
@@ -346,8 +351,8 @@ def test_headers_are_c99_and_hold_the_same_bytes(tmp_path, operator):
     ],
 )
 def test_bad_cases(tmp_path, old, new, message):
-    (tmp_path / "weights.hex").write_text("14\nfe\n")
-    (tmp_path / "case.json").write_text((CASES / "by_hand" / "case.json").read_text().replace(old, new))
+    (tmp_path / "weights.hex").write_text("14\nfe\n", "utf-8")
+    (tmp_path / "case.json").write_text((CASES / "by_hand" / "case.json").read_text("utf-8").replace(old, new), "utf-8")
     with pytest.raises(acl.BadFileError, match=r"case\.json") as error:
         acl.read_case(tmp_path)
     assert message in str(error.value)
@@ -381,10 +386,10 @@ def test_an_interrupt_after_any_system_call_leaves_a_whole_case_or_none(tmp_path
 def test_force_leaves_the_folder_and_the_users_files_where_they_are(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     os.mkfifo("simulator.pipe")  # which could not be copied
-    with open("run.log", "w") as log:
+    with open("run.log", "w", encoding="utf-8") as log:
         acl.write_case(acl.Call("depth_convert", np.int32([7]), "U8"), ".", force=True)
         log.write("still running")
-    assert (tmp_path / "run.log").read_text() == "still running"
+    assert (tmp_path / "run.log").read_text("utf-8") == "still running"
     assert sorted(os.listdir()) == ["case.json", "expected.npy", "run.log", "simulator.pipe", "x.npy"]
 
 

@@ -24,7 +24,7 @@ def output_on(runtime, case):
     pytest.importorskip(RUNTIMES[runtime], reason="needs the peers extra")
     from acl_ref.backends import runtimes
 
-    model = json.loads((case / "case.json").read_text())["derived"]["model"]
+    model = json.loads((case / "case.json").read_text("utf-8"))["derived"]["model"]
     inputs = [np.load(case / name) for name in model["inputs"]]
     return runtimes.run((case / model["file"]).read_bytes(), inputs, runtime)[0]
 
