@@ -17,7 +17,7 @@ _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")
 _TIMESTAMP = re.compile(
     r"""^[ \t]* (?:
       [\[(]? (?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[ T_])? \d{1,2}:\d\d:\d\d      # [2024-03-01 10:30:00
-      (?:[.:]\d+ | [.,][\d,]+(?=\]))? (?:Z|[-+]\d\d:\d\d)? [\])]?           # .123]
+      (?:[.,][\d,]+(?=\]) | [.:]\d+)? (?:Z|[-+]\d\d:\d\d)? [\])]?           # .123]
       (?:\ ?(?:->|[:>]))? (?:\ <\w+>\ \w+:)?                               # Arduino's arrow, Zephyr's level and module
     | \[\ *\d+\.\d+\] (?=[ \t]+[-+\w])                                     # seconds since boot, as in [  1.250000]
     | [IWEDV]\ \(\d+\)\ \w+:                                               # ESP-IDF's I (1250) main:

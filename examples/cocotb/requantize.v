@@ -1,5 +1,6 @@
 // Requantizes one int32 accumulator to int8 in each clock cycle, as TFLite Micro and CMSIS-NN do.
 // With TIES_UP defined it has a common bug: the shift rounds a negative tie up, not away from zero.
+`timescale 1ns / 1ps
 module requantize (
     input clock,
     input signed [31:0] accumulator,

@@ -39,7 +39,7 @@ async def run_on_hardware(dut, call):
 
 @cocotb.test()
 async def equals_the_reference_on_edge_cases(dut):
-    Clock(dut.clock, 2).start()
+    Clock(dut.clock, 10, "ns").start()
     await FallingEdge(dut.clock)
     calls = islice(acl.edge_cases("output_stage", **PINS), 40)
     verdict = acl.diagnose_all([(await run_on_hardware(dut, call), call) for call in calls])

@@ -337,4 +337,5 @@ def test_a_case_holds_its_kernel_s_parameters_and_its_origin(cli):
     header = Path("v/case_001/case.h").read_text("utf-8")
     assert f'case_001_version[] = "{acl.__version__}";' in header and "case_001_seed = 7;" in header
     for name, value in acl.kernel_parameters(acl.read_case("v/case_001")).items():
-        assert derived[name] == value and (isinstance(value, float) or f"case_001_{name} = {value};" in header)
+        assert np.array_equal(derived[name], value)
+        assert f"case_001_{name} = {value};" in header or not isinstance(value, int)

@@ -38,7 +38,7 @@ def test_closing_lines_are_skipped_and_noted(tmp_path, name, ending):
 
 @pytest.mark.parametrize("ending", ["7", "7 $finish", "Done.\n7", "retry: 9 9 9", "xx", "nan"])
 def test_a_closing_line_never_hides_values(tmp_path, ending):
-    with pytest.raises(acl.BadFileError, match="line [34]"):
+    with pytest.raises(acl.BadFileError, match=r"line [34]"):
         read(tmp_path, "y.txt", f"1 2 3\n4 5 6\n{ending}\n")
 
 
