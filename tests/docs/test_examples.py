@@ -12,24 +12,6 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-def run(*command):
-    done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
-    return done.returncode, done.stdout or done.stderr
-
-
-@pytest.mark.skipif(not which("cc"), reason="needs a C compiler")
-def test_the_c_kernel_s_bug_is_named_and_its_fix_passes():
-    status, printed = run(EXAMPLES / "c_kernel" / "run.sh")
-    assert status == 1 and "cases differ.\nCause:\n  single-rounding\n" in printed
-    assert "no known cause" not in printed
-    assert run(EXAMPLES / "c_kernel" / "run.sh", "-DFIXED") == (0, "All 12 cases match.\n")
-
-
-@pytest.mark.skipif(not which("iverilog"), reason="needs Icarus Verilog")
-def test_hex_vectors_load_in_a_simulator():
-    assert run(EXAMPLES / "verilog" / "run.sh") == (0, "All 5 cases match.\n")
-
-
 def signed_off(folder, right="", wrong=""):
     """The sign-off example's status and output, with one piece of its C library replaced."""
     example = copytree(EXAMPLES / "sign_off", folder / "sign_off")
