@@ -20,7 +20,7 @@ def descending(indices: Array, keys: Array) -> Iterator[Array]:
         if part.size <= _SMALL_PART:
             yield part[np.argsort(-keys[part], kind="stable")]
         elif levels_left == 0:
-            yield _heap_sorted(part, keys)
+            yield partial_sort(part, keys, part.size)
         else:
             _put_median_first(part, keys)
             cut = _partition(part, keys)
@@ -55,9 +55,9 @@ def _partition(part: Array, keys: Array) -> int:
     return int(min([*left_stops[swaps : swaps + 1], *right[-1:]]))
 
 
-def _heap_sorted(part: Array, keys: Array) -> Array:
-    """`part` in descending order of its keys, with equal keys in the order that GCC's heap sort leaves them."""
-    heap: list[int] = part.tolist()  # the smallest key is on top
+def partial_sort(indices: Array, keys: Array, count: int) -> Array:
+    """The `count` indices with the largest keys, largest first, in the order of GCC's std::partial_sort, a heap sort."""
+    heap: list[int] = indices[:count].tolist()  # the smallest key is on top
 
     def insert(item: int, top: int, size: int) -> None:
         """The hole at `top` sinks to the bottom, and `item` rises from there."""
@@ -72,6 +72,9 @@ def _heap_sorted(part: Array, keys: Array) -> Array:
 
     for top in reversed(range(len(heap) // 2)):
         insert(heap[top], top, len(heap))
+    for item in indices[count:].tolist():
+        if keys[item] > keys[heap[0]]:
+            insert(item, 0, count)
     for size in reversed(range(1, len(heap))):
         item, heap[size] = heap[size], heap[0]
         insert(item, 0, size)
