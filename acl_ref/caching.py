@@ -21,9 +21,9 @@ def exact_key(value: object) -> Hashable:
     Python's own equality is too loose for a cache: it has -0.0 == 0.0, True == 1 and 1 == 1.0 == np.float32(1). So the
     key holds each value's type, and the bits of each float. Raises `Changeable` for a value such as a list.
     """
-    kind = type(value)
+    kind: Hashable = type(value)
     if kind in _COMPARED_BY_VALUE or kind is int:
-        return cast(Hashable, value)
+        return value
     if isinstance(value, tuple):
         return kind, *map(exact_key, value)
     if isinstance(value, np.generic):
@@ -32,7 +32,7 @@ def exact_key(value: object) -> Hashable:
         return kind, value.hex()
     if isinstance(value, np.ndarray) and isinstance(value.base, bytes):  # nothing can write to those bytes
         return value.dtype, value.shape, value.tobytes()
-    if kind.__hash__ is None:
+    if not isinstance(value, Hashable):
         raise Changeable
     return kind, value
 

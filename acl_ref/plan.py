@@ -9,6 +9,7 @@ import numpy as np
 from .checks import Array, Dtype
 from .engine import loop
 from .engine.job import Job
+from .engine.workspace import DIRECT, Recordable, Workspace
 from .formats import DataType, QTensor, Quant, Tensor
 from .geometry import Shape, Window
 from .kernel import Bounds
@@ -30,10 +31,13 @@ class Operand(NamedTuple):
 
     @property
     def offset(self) -> int:
+        """The zero point, or 0 for a tensor that is not quantized."""
         return self.quant.offset if self.quant else 0
 
 
 class Output(NamedTuple):
+    """What one result of a call will be like."""
+
     shape: Shape
     dtype: Dtype
     quant: Quant | None
@@ -41,11 +45,12 @@ class Output(NamedTuple):
     may_be_shorter: bool = False  # the data decide the first axis, and `shape` has its greatest length
 
     def holding(self, data: Array) -> Tensor:
+        """`data` as the operator returns it: a QTensor if the output is quantized, and otherwise the array itself."""
         return data if self.quant is None else QTensor(data, self.quant)
 
 
 class Composite(NamedTuple):
-    """Work that is more than one job."""
+    """The work of an operator that runs several jobs, such as a concatenation."""
 
     inputs: tuple[Array, ...]
     run: Callable[..., tuple[Array, ...]]  # from the inputs to each output's data
@@ -53,6 +58,11 @@ class Composite(NamedTuple):
 
 
 class Plan(NamedTuple, Generic[P]):
+    """A validated call. It may depend on the shapes and types of its inputs, but never on their values.
+
+    That lets a model, or a later call with the same arguments, run it on other inputs.
+    """
+
     entry: Entry
     parameters: P  # validated, in the type that the operator's file defines
     operands: Mapping[str, Operand]  # by argument; those in a list are NAME_0, NAME_1 and so on
@@ -66,7 +76,7 @@ class Plan(NamedTuple, Generic[P]):
 
     @property
     def output(self) -> Output:
-        """The first, which is mostly the only one."""
+        """The first output. Most operators have no other."""
         return self.outputs[0]
 
     @property
@@ -82,24 +92,29 @@ class Plan(NamedTuple, Generic[P]):
 
     @np.errstate(all="ignore")  # overflow and NaN are part of the arithmetic, not accidents to warn about
     def run(self, *inputs: Array) -> tuple[Array, ...]:
-        """Each output's data. `inputs` replace the call's own, weights and bias apart, and have their shapes."""
-        return self.compute(*inputs)
+        """Compute each output, as a plain array.
 
-    def compute(self, *inputs: Array) -> tuple[Array, ...]:
-        """`run`, for a caller that has turned NumPy's warnings off."""
-        if isinstance(self.work, Composite):
-            return self.work.run(*(inputs or self.work.inputs))
-        return (loop.run(self.work, None, inputs),)
+        Any `inputs` take the place of the call's own tensors, other than weights and a bias, and have the same shapes.
+        """
+        return self.run_in(DIRECT, *inputs)
 
-    def repeated(self) -> Callable[..., Array]:
-        """For many runs: a function from inputs to the first output. Call it with NumPy's warnings turned off."""
-        return loop.Repeated(self.work).run if isinstance(self.work, Job) else lambda *inputs: self.compute(*inputs)[0]
+    def run_in(self, workspace: Workspace, *inputs: Array) -> tuple[Array, ...]:
+        """`run` in a workspace, for a caller that has turned NumPy's warnings off. See `is_recordable`."""
+        if isinstance(self.work, Job):
+            return (loop.run(self.work, None, inputs, workspace),)
+        run, inputs = self.work.run, inputs or self.work.inputs
+        return run.run_in(workspace, *inputs) if isinstance(run, Recordable) else run(*inputs)
+
+    @property
+    def is_recordable(self) -> bool:
+        """Whether `run_in` takes any workspace. If not, it takes only the direct one."""
+        return isinstance(self.work, Job) or isinstance(self.work.run, Recordable)
 
 
 AnyPlan: TypeAlias = Plan[Any]
 
 
 def one_output(job: Job, quant: Quant | None) -> tuple[Output]:
-    """The outputs of a plan that is this one job. Too large a job is refused here."""
+    """The `outputs` of a plan whose work is this one job. Raises a BadValueError if the output is too large."""
     job.checked_size()
     return (Output(job.shape, job.dtype, quant),)

@@ -12,7 +12,7 @@ from .kernel import Kernel
 
 
 class Stretch(NamedTuple):
-    """One axis of a resize."""
+    """One axis of a resize: `length` input pixels become so many `outputs`."""
 
     length: int
     outputs: int
@@ -21,7 +21,7 @@ class Stretch(NamedTuple):
 
     @property
     def spans(self) -> tuple[int, int]:
-        """How many input pixels lie under how many output pixels."""
+        """(inputs, outputs): a stretch of so many input pixels becomes one of so many output pixels."""
         ends = int(self.align_corners and self.outputs > 1)
         return self.length - ends, self.outputs - ends
 
@@ -53,12 +53,15 @@ Sampler: TypeAlias = Callable[[Stretch, Array], Taps]  # from the int32 indices 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ResizeKernel(Kernel):
-    """Its loops take the nearest pixel, or (top left, top right, bottom left, bottom right, dy, dx).
+    """The kernel of a resize. Its loops take the nearest pixel, or four pixels and two fractions.
 
+    Those are (top left, top right, bottom left, bottom right, dy, dx).
     dy and dx are the fractions of the row's and the column's taps.
     """
 
     taps: Sampler
-    # The fraction that stands for a whole pixel, in the fractions' type, if every loop only rounds one blend of the
-    # stored values. Where that blend is exact in any order, it alone decides the result.
+    # If every loop only blends the four stored values and rounds the blend, the engine has shortcuts for it. This is
+    # then the fraction that stands for a whole pixel, in the type of the fractions.
     whole_weight: np.float32 | np.int32 | None = None
+    # False if the loops blend real values and quantize the blend again, so that even a simple one may be a little off.
+    blends_exactly: bool = True

@@ -77,9 +77,7 @@ def test_layers_with_prepared_weights(operator, layout, activation, scale):
 
 def test_those_layers_have_lines_of_every_form():
     found = [lines_of(layer("conv2d", s, a, "NHWC")) for s in (2e-2, 4e-3, 2e-4) for a in (None, "relu")]
-    assert {each.double.jump is None for each in found} == {True, False}
-    assert {each.single is None for each in found} == {True, False}
-    assert any(each.single and each.needs_double.any() for each in found)
+    assert {line.jump is None for line in found} == {True, False}
 
 
 @pytest.mark.parametrize("bias", [2**24 + 1, LIMITS.max, LIMITS.min])

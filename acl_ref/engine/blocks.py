@@ -1,4 +1,8 @@
-"""Cutting an output into blocks that fit the cache, and reading the input that a block needs."""
+"""Cutting an output into blocks that fit the cache, and reading the input that a block needs.
+
+A *grid* is the shape of an output as its kernel sees it. A *block* is a slice along each axis of the grid, and its
+*extents* are its lengths along those axes.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,17 +12,18 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from ..checks import Array, Dtype, Value
+from ..checks import Array, Value
 from ..geometry import Shape
 from .workers import current_tuning
+from .workspace import Workspace
 
 Block: TypeAlias = tuple[slice, ...]
 V = TypeVar("V", bound=Value)
 
 MAX_GATHERED = 1 << 20  # elements that one block may gather from its inputs
-_WORTH_SHARING = 160_000  # elements
-_MANY_ROWS = 128
-_LONG_ROW = 8192  # NumPy copies shorter rows into a buffer before it broadcasts along them
+_WORTH_SHARING = 160_000  # elements from which an output is cut in two for the sake of a second thread
+_MANY_ROWS = 128  # from which joining rows saves more time than it takes
+_LONG_ROW = 8192  # NumPy copies shorter rows into a buffer before it broadcasts along them, which is slow
 
 
 def even_part(length: int, most: int) -> int:
@@ -31,7 +36,7 @@ def extents(grid: Shape, elements: int) -> Shape:
     """The shape of a block of at most so many elements. Inner axes stay whole as long as they can."""
     lengths: list[int] = []
     for length in reversed(grid):
-        # Short rows come in multiples of what `with_long_rows` can join.
+        # The number of short rows is a multiple of what `with_long_rows` can join into one.
         joinable = 1 << (_LONG_ROW // max(grid[-1], 1)).bit_length()
         unit = joinable if len(lengths) == 1 and length > elements >= 8 * joinable else 1
         lengths.append(unit * even_part(-(-length // unit), max(elements // unit, 1)))
@@ -40,14 +45,18 @@ def extents(grid: Shape, elements: int) -> Shape:
 
 
 def block_elements(size: int) -> int:
-    """How much of an output one block takes. A middling one is halved for two threads, however many there are."""
+    """How many elements of an output of this size go into one block.
+
+    An output that would fit one block, but is not small, is cut roughly in half, so that two threads can share it. The
+    cut does not depend on the number of threads, and so neither does the order of any float sum.
+    """
     return min(current_tuning().block, size if size < _WORTH_SHARING else -(-size * 9 // 16))
 
 
 def extents_within(grid: Shape, gathered: Callable[[Shape], int], halved: bool = True) -> Shape:
-    """The largest block, found by halving, for which `gathered` counts at most MAX_GATHERED input elements.
+    """The shape of the largest block that reads at most MAX_GATHERED input elements, as `gathered` counts them.
 
-    Work that is cheap, or that BLAS shares out itself, gains nothing from being `halved` for two threads.
+    Work that is cheap, or that BLAS shares among its own threads, gains nothing from being `halved` for two threads.
     """
     elements = block_elements(math.prod(grid)) if halved else min(current_tuning().block, math.prod(grid))
     block = extents(grid, elements)
@@ -59,16 +68,20 @@ def extents_within(grid: Shape, gathered: Callable[[Shape], int], halved: bool =
 
 @lru_cache(maxsize=256)
 def whole(grid: Shape) -> Block:
+    """The block that covers all of a grid."""
     return tuple([slice(0, length) for length in grid])
 
 
 def cut(grid: Shape, block: Shape) -> list[Block]:
-    pieces = [[slice(i, min(i + step, n)) for i in range(0, n, step)] for n, step in zip(grid, block, strict=True)]
+    """All the blocks of this shape that cover a grid. Those at its far edges may be smaller."""
+    if block == grid and 0 not in grid:
+        return [whole(grid)]
+    pieces = [[slice(i, min(i + size, n)) for i in range(0, n, size)] for n, size in zip(grid, block, strict=True)]
     return list(product(*pieces))
 
 
 def containing(index: Shape, block: Shape, grid: Shape) -> Block:
-    """The one of `cut(grid, block)` that holds `index`."""
+    """The block of `cut(grid, block)` that holds `index`."""
     return tuple(slice(i - i % n, min(i - i % n + n, length)) for i, n, length in zip(index, block, grid, strict=True))
 
 
@@ -77,7 +90,7 @@ def shape_of(block: Block) -> Shape:
 
 
 def part(operand: V, block: Block) -> V | Array:
-    """What an operand that broadcasts against the grid gives to `block`."""
+    """The part of an operand that a block reads, where the operand broadcasts against the grid. It may be a number."""
     if not isinstance(operand, np.ndarray):
         return operand
     if operand.ndim == 1:
@@ -86,69 +99,43 @@ def part(operand: V, block: Block) -> V | Array:
     return operand[tuple([slice(None) if length == 1 else piece for length, piece in pieces])]
 
 
-def flat_part(x: Array, start: int, stop: int) -> Array:
+def flat_part(work: Workspace, x: Array, start: int, stop: int) -> Array:
     """`x.ravel()[start:stop]`, without copying the whole of a strided array."""
-    if stop - start == x.size:
-        return x.ravel()
     if x.flags.c_contiguous or x.ndim == 1:
         return x.reshape(-1)[start:stop]
     inner = x[0].size
     first, last = start // inner, -(-stop // inner)
     if inner <= stop - start:
-        return x[first:last].reshape(-1)[start - first * inner : stop - first * inner]
+        return work.reshaped(x[first:last], (-1,))[start - first * inner : stop - first * inner]
     ranges = [(x[i], max(start - i * inner, 0), min(stop - i * inner, inner)) for i in range(first, last)]
-    return np.concatenate([flat_part(*piece) for piece in ranges])
-
-
-@lru_cache(maxsize=256)
-def _run_type(size: int) -> Dtype:
-    return np.dtype((np.void, size))
-
-
-def copy_runs(destination: Array, source: Array) -> None:
-    """destination[...] = source. NumPy copies a short last axis much faster as one opaque element."""
-    if (
-        source.size > 2048
-        and source.dtype == destination.dtype
-        and source.strides[-1] == source.itemsize == destination.strides[-1]
-    ):
-        run = _run_type(source.shape[-1] * source.itemsize)
-        destination, source = destination.view(run), source.view(run)
-    destination[...] = source
-
-
-def contiguous(array: Array) -> Array:
-    """`np.ascontiguousarray`, by `copy_runs`."""
-    if array.flags.c_contiguous:
-        return array
-    copy_runs(copy := np.empty(array.shape, array.dtype), array)
-    return copy
-
-
-def repeated(row: Array, times: int) -> Array:
-    """`np.tile` of a vector, at the speed of memcpy."""
-    return np.frombuffer(row.tobytes() * times, row.dtype)
+    pieces = [flat_part(work, *each) for each in ranges]
+    work.do(np.concatenate, pieces, 0, result := work.empty((stop - start,), x.dtype))
+    return result
 
 
 @lru_cache(maxsize=256)
 def rows_to_join(rows: int, width: int) -> int:
-    """How many rows to take as one: a divisor of `rows` that makes it long, or else all."""
+    """How many rows to treat as one: the least divisor of `rows` that makes a long row, or else all of them."""
     small = [k for k in range(1, math.isqrt(rows) + 1) if rows % k == 0]
     return min([k for k in small + [rows // k for k in small] if k * width >= _LONG_ROW], default=rows)
 
 
-def with_long_rows(operands: Sequence[Value]) -> Sequence[Value]:
-    """The same elements with short rows joined, and per-column operands repeated to match."""
-    first = np.asarray(operands[0])
-    if first.ndim < 2:
-        return operands
-    width = first.shape[-1]
-    if first.size < _MANY_ROWS * width or width >= _LONG_ROW:
-        return operands
-    if {v.flags.c_contiguous and v.shape for v in operands if type(v) is np.ndarray} != {first.shape, (width,)}:
-        return operands
-    joined = rows_to_join(first.size // width, width)
-    return [
-        v if type(v) is not np.ndarray else repeated(v, joined) if v.ndim == 1 else v.reshape(-1, joined * width)
-        for v in operands
-    ]
+def with_long_rows(work: Workspace, out: Array, operands: Sequence[Value]) -> tuple[Array, Sequence[Value]]:
+    """An output and its operands, with short rows joined into long ones, if some operand has one value per column.
+
+    Such an operand is repeated to match. Where the rows cannot be joined, or it would not help, nothing changes.
+    """
+    width = out.shape[-1]
+    if out.size < _MANY_ROWS * width or width >= _LONG_ROW or not out.flags.c_contiguous:
+        return out, operands
+    arrays = [operand for operand in operands if isinstance(operand, np.ndarray)]
+    whole_ones = sum(array.shape == out.shape and array.flags.c_contiguous for array in arrays)
+    single_rows = sum(array.shape[-1:] == (width,) == (array.size,) for array in arrays)
+    if not single_rows or whole_ones + single_rows < len(arrays):
+        return out, operands
+    joined = rows_to_join(out.size // width, width)
+
+    def lengthened(array: Array) -> Array:
+        return work.repeated(array.reshape(width), joined) if array.size == width else array.reshape(-1, joined * width)
+
+    return lengthened(out), [lengthened(each) if isinstance(each, np.ndarray) else each for each in operands]

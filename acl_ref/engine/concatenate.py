@@ -4,17 +4,18 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-import numpy as np
-
 from ..checks import Array
 from ..geometry import Shape
 from ..kernel import unchanged
 from . import blocks, loop
 from .blocks import Block
 from .job import Job
+from .workspace import Recordable, Workspace
 
 
 class Joined:
+    """A concatenation along `axis`, with one element-wise job for each input."""
+
     def __init__(self, jobs: Sequence[Job], axis: int, shape: Shape) -> None:
         self.jobs, self.axis, self.shape = jobs, axis, shape
         self.starts = [0, *accumulate(job.shape[axis] for job in jobs)]
@@ -29,15 +30,21 @@ class Joined:
         return number, (*index[: self.axis], index[self.axis] - self.starts[number], *index[self.axis + 1 :])
 
     def job_at(self, index: Shape) -> tuple[Job, Shape]:
+        """The job that computes an output element, and the element's index in that job's own output."""
         number, index_there = self.origin_of(index)
         return self.jobs[number], index_there
 
-    def run(self, *inputs: Array) -> tuple[Array]:
-        output = np.empty(self.shape, self.jobs[0].dtype)
+    @property
+    def run(self) -> Recordable[tuple[Array]]:
+        """The function from the inputs to the output."""
+        return Recordable(self._run_in)
+
+    def _run_in(self, work: Workspace, *inputs: Array) -> tuple[Array]:
+        output = work.empty(self.shape, self.jobs[0].dtype)
         for number, (job, x) in enumerate(zip(self.jobs, inputs, strict=True)):
             place = output[self.place_of(number)]
             if job.kernel.body is unchanged:
-                blocks.copy_runs(place, x)
+                work.copy(place, x)
             else:
-                loop.run(job, place, (x,))
+                loop.run(job, place, (x,), work)
         return (output,)

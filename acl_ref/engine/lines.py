@@ -1,8 +1,10 @@
-"""A straight line for each channel that stands in for an output stage.
+"""Fitting a straight line for each channel that gives exactly the results of an output stage.
 
-A monotonic stage is a staircase. Where all its steps lie on a line, floor(sum * slope + intercept) gives the same
-results in four passes, where the instructions take fifteen. The line is fitted to the kernel's own results, and is used
-only once it is shown to equal them for every int32.
+The result of a monotonic stage rises by one at certain sums, its *thresholds*. If they all lie on a line, then
+floor(sum * slope + intercept) gives the same results in a few passes, where the instructions take fifteen.
+
+The thresholds are found by running the kernel itself, and the line is checked on both sides of each. Since neither the
+kernel nor the line ever falls, that proves them equal for every int32. line_stage.py applies the line.
 """
 
 from collections.abc import Callable, Mapping
@@ -11,49 +13,108 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..caching import remembered
 from ..checks import FLOAT32, FLOAT64, INT32, INT32_MAX, INT32_MIN, Array, Dtype, Value
 from ..kernel import Kernel, Loop
 from . import blocks
-from .blocks import Block
+from .workspace import DIRECT, Workspace
 
-_BESIDE_A_STEP = np.arange(-2, 2, dtype=INT32)  # rounding twice moves a step by at most one from where it would be
+_NEARBY = np.arange(-2, 2, dtype=INT32)  # rounding twice moves a threshold by at most one from where it would be
 _SAMPLES_AT_A_TIME = 1 << 16
-_MOST_REDONE = 0.25  # the share of channels that may need float64, before all get it
+_OUTPUTS_PER_SAMPLE = 2  # fitting takes as long for each sample as the instructions take for so many outputs
+_LEAST_PRICE = 1 << 15  # outputs
+_FEW_CHANNELS = 8  # with more, float32 is nearly always too coarse for one of them
 
 
 class Line(NamedTuple):
-    """Each field has a value for each channel. Results are counted from the output type's lowest value."""
+    """A line for each channel. Its results count from the output type's lowest value, so they are never negative."""
 
-    slope: Array
+    slope: Array  # float32 where that is exact, since it is twice as quick, and otherwise float64
     intercept: Array
-    jump: Array | None  # added above 0 and subtracted below, where ties go away from zero
-
-    def each(self, change: Callable[[Array], Array]) -> "Line":
-        return Line(change(self.slope), change(self.intercept), None if self.jump is None else change(self.jump))
-
-    def heights(self, sums: Array, low: int, high: int) -> Array:
-        """The results, before they are rounded down. `sums` are floats of the line's type, and are overwritten."""
-        real = sums.dtype.type
-        jumps = None if self.jump is None else sums.clip(real(-1), real(1)) * self.jump
-        sums *= self.slope
-        if jumps is not None:
-            sums += jumps
-        sums += self.intercept
-        return sums.clip(real(low), real(high), sums)
-
-
-class Lines(NamedTuple):
-    single: Line | None  # in float32, which is twice as quick
-    double: Line
-    needs_double: Array  # for each channel
-    low: int
+    jump: Array | None  # added for a positive sum and subtracted for a negative one, where ties go away from zero
+    low: int  # the lowest result
     high: int
+    rounds_product: bool = False  # sum * slope is rounded to the nearest integer, ties to even, before the rest
+    leeway: float = 0  # how far every intercept could move either way without changing a result
+
+    def with_each_vector(self, change: Callable[[Array], Array]) -> "Line":
+        """The line with `change` applied to each of its fields that has a value for each channel."""
+        jump = None if self.jump is None else change(self.jump)
+        return self._replace(slope=change(self.slope), intercept=change(self.intercept), jump=jump)
+
+    def apply(self, work: Workspace, values: Array) -> None:
+        """Overwrite sums, which are floats of the slope's type, with their results. These are not yet rounded down."""
+        real = partial(np.array, dtype=values.dtype)
+        if self.jump is not None:
+            jumps = work.empty_like(values, values.dtype)
+            work.do(values.clip, real(-1), real(1), jumps)  # the sign, since the sums are whole numbers
+            work.do(np.multiply, jumps, self.jump, jumps)
+        work.do(np.multiply, values, self.slope, values)
+        if self.rounds_product:
+            work.do(np.rint, values, values)
+        if self.jump is not None:
+            work.do(np.add, values, jumps, values)
+        work.do(np.add, values, self.intercept, values)
+        work.do(values.clip, real(self.low), real(self.high), values)
 
 
-def sample_count(kernel: Kernel, dtype: Dtype) -> int:
-    """How many results fitting takes, at most."""
-    return _channels(kernel) * _BESIDE_A_STEP.size << 8 * dtype.itemsize
+class _Thresholds(NamedTuple):
+    """Where a stage's results rise. The arrays have a row for each result but the lowest, and a column per channel."""
+
+    low: int  # the lowest result
+    at_zero: int  # the result for a sum of 0
+    high: int
+    first: Array  # the least sum that reaches the result; infinity if no int32 does
+    before: Array  # the sum before that one; minus infinity if every int32 reaches the result
+
+    @property
+    def results(self) -> Array:
+        return np.arange(self.low + 1, self.high + 1)[:, None]
+
+    def agree_with(self, line: Line) -> bool:
+        """Whether the line reaches each result at its threshold, and not one sum earlier."""
+        at_first, at_before = self.first.astype(line.slope.dtype), self.before.astype(line.slope.dtype)
+        line.apply(DIRECT, at_first)
+        line.apply(DIRECT, at_before)
+        reaches = np.isinf(self.first) | (at_first >= self.results)
+        falls_short = np.isinf(self.before) | (at_before < self.results)
+        return bool((reaches & falls_short).all())
+
+
+def price(kernel: Kernel, dtype: Dtype) -> int:
+    """How many outputs the kernel's instructions compute in the time that it takes to fit its line."""
+    samples = _channels(kernel) * _NEARBY.size << 8 * dtype.itemsize
+    return max(_OUTPUTS_PER_SAMPLE * samples, _LEAST_PRICE)
+
+
+def fitted(kernel: Kernel, dtype: Dtype) -> Line | None:
+    """The line that gives the results of every loop of a monotonic kernel, or None if there is no such line."""
+    channels, loops = _channels(kernel), [span.loop for span in kernel.spans(0)]
+    slopes = np.broadcast_to(_likely_slope(kernel.constants), channels)
+
+    def results_of(loop: Loop, part: slice, sums: Array) -> Array:
+        constants = [blocks.part(constant, (part,)) for constant in kernel.constants.values()]
+        return loop(sums, *constants).astype(INT32) - np.iinfo(dtype).min
+
+    landmarks = np.array([[INT32_MIN], [0], [INT32_MAX]], INT32).repeat(channels, 1)
+    bottom, at_zeros, top = np.concatenate([results_of(loop, slice(None), landmarks) for loop in loops], 1)
+    low, at_zero, high = int(bottom.min()), int(at_zeros[0]), int(top.max())
+    if slopes.min() < 0 or (bottom > top).any():
+        return None
+
+    parts: list[Line] = []
+    at_a_time = max(_SAMPLES_AT_A_TIME // (_NEARBY.size * (high - low + 1)), 1)
+    fits = _ways_to_fit(kernel, channels)
+    for part in (slice(first, first + at_a_time) for first in range(0, channels, at_a_time)):
+        found, *others = (_find(partial(results_of, loop, part), slopes[part], low, at_zero, high) for loop in loops)
+        if found is None or not all(other and np.array_equal(other.first, found.first) for other in others):
+            return None
+        # The first channels choose the way to fit, and all the others must then take the same.
+        while fits and not found.agree_with(line := fits[0](found, slopes[part])):
+            fits = [] if parts else fits[1:]
+        if not fits:
+            return None
+        parts.append(line)
+    return _joined(parts)
 
 
 def _channels(kernel: Kernel) -> int:
@@ -61,147 +122,70 @@ def _channels(kernel: Kernel) -> int:
 
 
 def _likely_slope(constants: Mapping[str, Value]) -> Array:
-    """It only says where to look for the steps, so a wrong one costs speed and nothing else."""
+    """The slope, if the constants are a real scale, or a multiplier and a shift. A wrong guess only fails to fit."""
     factor, *others = (np.asarray(value, FLOAT64) for value in constants.values())
     return np.asarray(factor * 0.5 ** (31 + others[0]) if others else factor)
 
 
-class _Steps(NamedTuple):
-    """For each result above the lowest (rows) and each channel: the first sum that reaches it, and the one before.
-
-    Where either is outside int32, it is infinite.
-    """
-
-    results: Array  # a column
-    first: Array
-    before: Array
-
-
-def _steps(results_of: Callable[[Array], Array], slope: Array, at_zero: int, low: int, high: int) -> _Steps | None:
-    """None if a step is not where the slope puts it."""
+def _find(results_of: Callable[[Array], Array], slope: Array, low: int, at_zero: int, high: int) -> _Thresholds | None:
+    """Find each threshold by running a loop on the sums near where the slope puts it. None if one is not there."""
     results = np.arange(low + 1, high + 1)[:, None]
     likely = np.ceil((results - 0.5 - at_zero) / slope).clip(INT32_MIN + 2, INT32_MAX - 1)
-    beside = likely.astype(INT32) + _BESIDE_A_STEP[:, None, None]
-    short = (results_of(beside) < results).sum(0, np.int8)  # how many of those fall short
-    first = likely + _BESIDE_A_STEP[0] + short
-    none_short, all_short = short == 0, short == _BESIDE_A_STEP.size
+    nearby = likely.astype(INT32) + _NEARBY[:, None, None]
+    short = (results_of(nearby) < results).sum(0, np.int8)  # how many of the nearby sums fall short of the result
+    first = likely + _NEARBY[0] + short
+    none_short, all_short = short == 0, short == _NEARBY.size
     if (none_short & (first != INT32_MIN) | all_short & (first != INT32_MAX + 1)).any():
         return None
-    return _Steps(results, np.where(all_short, np.inf, first), np.where(none_short, -np.inf, first - 1))
+    return _Thresholds(low, at_zero, high, np.where(all_short, np.inf, first), np.where(none_short, -np.inf, first - 1))
 
 
-def _fit(steps: _Steps, slope: Array, at_zero: int, low: int, high: int) -> tuple[Line, Array]:
-    """The line, in the type of `slope`, that best parts the two sides of each step; and on which channels it does.
+def _ways_to_fit(kernel: Kernel, channels: int) -> list[Callable[[_Thresholds, Array], Line]]:
+    """The functions that may give the kernel's line, with that of the quickest line first."""
+    scales_in_float32 = np.asarray(next(iter(kernel.constants.values()))).dtype == FLOAT32
+    ways: list[Callable[[_Thresholds, Array], Line]] = [_rounding_to_even] if scales_in_float32 else []
+    if channels <= _FEW_CHANNELS:
+        ways.append(partial(_between_thresholds, FLOAT32))
+    return [*ways, partial(_between_thresholds, FLOAT64)]
 
-    It rises, as the kernel does. So on those channels the two give the same result for every sum.
+
+def _rounding_to_even(found: _Thresholds, slope: Array) -> Line:
+    """The line of a stage that multiplies in float32, rounds to even and adds its zero point, as ONNX Runtime does."""
+    intercept = np.full(slope.shape, found.at_zero, FLOAT32)
+    return Line(slope.astype(FLOAT32), intercept, None, found.low, found.high, rounds_product=True)
+
+
+def _between_thresholds(dtype: Dtype, found: _Thresholds, slope: Array) -> Line:
+    """The line of this slope whose intercept is furthest from changing any result. It may still be wrong.
+
+    If no one intercept suits a channel, the positive and the negative sums each get their own, by way of a jump.
     """
-    first, before = steps.first.astype(slope.dtype), steps.before.astype(slope.dtype)
-    least, most = steps.results - first * slope, steps.results - before * slope  # each step's limits on the intercept
+    slope = slope.astype(dtype)
+    least = found.results - found.first.astype(dtype) * slope  # the intercepts that each threshold allows
+    most = found.results - found.before.astype(dtype) * slope
 
-    def limits(side: slice) -> tuple[Array, Array]:
-        return np.fmax.reduce(least[side], initial=-np.inf), np.fmin.reduce(most[side], initial=np.inf)
+    def allowed(rows: slice) -> tuple[Array, Array]:
+        return np.fmax.reduce(least[rows], initial=-np.inf), np.fmin.reduce(most[rows], initial=np.inf)
 
     def middle(lowest: Array, highest: Array) -> Array:
         return np.asarray((np.maximum(lowest, highest - 1) + np.minimum(highest, lowest + 1)) / 2)
 
-    lowest, highest = limits(slice(None))
-    above, below = middle(*limits(slice(at_zero - low, None))), middle(*limits(slice(at_zero - low)))
-    is_bent = (lowest >= highest) & (above > below) & np.isfinite(above - below)
-    intercept = np.where(is_bent, (above + below) / 2, np.nan_to_num(middle(lowest, highest))).astype(slope.dtype)
-    line = Line(
-        slope, intercept, np.where(is_bent, (above - below) / 2, 0).astype(slope.dtype) if is_bent.any() else None
+    lowest, highest = allowed(slice(None))
+    first_positive = found.at_zero - found.low
+    above, below = middle(*allowed(slice(first_positive, None))), middle(*allowed(slice(first_positive)))
+    needs_jump = (lowest >= highest) & (above > below) & np.isfinite(above - below)
+    intercept = np.where(needs_jump, (above + below) / 2, np.nan_to_num(middle(lowest, highest))).astype(dtype)
+    jump = np.where(needs_jump, (above - below) / 2, 0).astype(dtype) if needs_jump.any() else None
+    leeway = float(np.minimum(intercept - lowest, highest - intercept).min())
+    return Line(slope, intercept, jump, found.low, found.high, leeway=leeway)
+
+
+def _joined(parts: list[Line]) -> Line:
+    """One line for all channels, from the lines of consecutive groups of them."""
+    jump = np.concatenate([np.zeros_like(line.slope) if line.jump is None else line.jump for line in parts])
+    return parts[0]._replace(
+        slope=np.concatenate([line.slope for line in parts]),
+        intercept=np.concatenate([line.intercept for line in parts]),
+        jump=jump if jump.any() else None,
+        leeway=min(line.leeway for line in parts),
     )
-    reaches = np.isinf(first) | (line.heights(first, low, high) >= steps.results)
-    falls_short = np.isinf(before) | (line.heights(before, low, high) < steps.results)
-    return line, (reaches & falls_short).all(0)
-
-
-def _joined(lines: list[Line]) -> Line:
-    jump = np.concatenate([np.zeros_like(line.slope) if line.jump is None else line.jump for line in lines])
-    slope, intercept = (
-        np.concatenate([line.slope for line in lines]),
-        np.concatenate([line.intercept for line in lines]),
-    )
-    return Line(slope, intercept, jump if jump.any() else None)
-
-
-@remembered(256)
-def fitted(kernel: Kernel, dtype: Dtype) -> Lines | None:
-    """None unless every loop of the kernel follows one rising line on each channel."""
-    channels, lowest = _channels(kernel), np.iinfo(dtype).min
-    slopes = np.broadcast_to(_likely_slope(kernel.constants), channels)
-    loops = [span.loop for span in kernel.spans(0)]
-
-    def results_of(loop: Loop, part: slice, sums: Array) -> Array:
-        constants = [blocks.part(constant, (part,)) for constant in kernel.constants.values()]
-        return loop(sums, *constants).astype(INT32) - lowest
-
-    landmarks = np.array([[INT32_MIN], [0], [INT32_MAX]], INT32).repeat(channels, 1)
-    bottom, at_zeros, top = np.concatenate([results_of(loop, slice(None), landmarks) for loop in loops], 1)
-    low, at_zero, high = int(bottom.min()), int(at_zeros[0]), int(top.max())
-    if slopes.min() < 0 or (bottom > top).any():
-        return None
-    singles, doubles = [], []
-    at_a_time = max(_SAMPLES_AT_A_TIME // (_BESIDE_A_STEP.size * (high - low + 1)), 1)
-    for part in (slice(first, first + at_a_time) for first in range(0, channels, at_a_time)):
-        steps, *others = (_steps(partial(results_of, loop, part), slopes[part], at_zero, low, high) for loop in loops)
-        if steps is None or not all(other and np.array_equal(other.first, steps.first) for other in others):
-            return None
-        doubles.append(_fit(steps, slopes[part], at_zero, low, high))
-        singles.append(_fit(steps, slopes[part].astype(FLOAT32), at_zero, low, high))
-    if not all(is_exact.all() for _, is_exact in doubles):
-        return None
-    needs_double = ~np.concatenate([is_exact for _, is_exact in singles])
-    single = _joined([line for line, _ in singles]) if needs_double.mean() <= _MOST_REDONE else None
-    return Lines(single, _joined([line for line, _ in doubles]), needs_double, low, high)
-
-
-class _Rows(NamedTuple):
-    """The lines and the bias, repeated for rows that are joined into long ones."""
-
-    line: Line
-    bias: Array | None
-    redone: Array  # the columns that need float64, in a line that is float32
-    double: Line  # of just those
-
-
-def storing(lines: Lines, bias: Array | None, width: int) -> Callable[[Array, Block, Array], None]:
-    """A function that stores a block's results, given its sums.
-
-    They are int32, or float32 that stay exact when the bias is added. Float sums are overwritten.
-    """
-    quickest, known = lines.single or lines.double, dict[tuple[int, int, int, Dtype], _Rows]()
-
-    def entries_for(columns: slice, joined: int, sum_type: Dtype) -> _Rows:
-        def along_rows(values: Array) -> Array:
-            return blocks.repeated(np.broadcast_to(values, width)[columns], joined)
-
-        def unless_shared(values: Array) -> Array:
-            return along_rows(values) if values.size > 1 else values.reshape(())
-
-        redone = np.flatnonzero(along_rows(lines.needs_double) if lines.single and lines.needs_double.any() else [])
-        double = lines.double.each(lambda values: along_rows(values)[redone]) if redone.size else lines.double
-        addend = None if bias is None else along_rows(bias.astype(sum_type))
-        return _Rows(quickest.each(unless_shared), addend, redone, double)
-
-    def store(sums: Array, block: Block, out: Array) -> None:
-        columns, joined = block[-1], 1
-        if sums.flags.c_contiguous:
-            joined = blocks.rows_to_join(sums.size // sums.shape[-1], sums.shape[-1])
-            sums = sums.reshape(-1, joined * sums.shape[-1])
-        if sums.dtype is FLOAT32 and lines.single is None:
-            sums = sums.astype(FLOAT64)
-        key = columns.start, columns.stop, joined, sums.dtype
-        rows = known.get(key) or known.setdefault(key, entries_for(columns, joined, sums.dtype))
-        if rows.bias is not None:
-            sums = np.add(sums, rows.bias, sums if sums.dtype.kind == "f" else None)
-        doubtful = sums[..., rows.redone].astype(FLOAT64) if rows.redone.size else None
-        heights = rows.line.heights(sums.astype(rows.line.slope.dtype, copy=False), lines.low, lines.high)
-        if doubtful is not None:
-            heights[..., rows.redone] = np.floor(rows.double.heights(doubtful, lines.low, lines.high))
-        bits: Array = out.view(np.uint8 if out.itemsize == 1 else np.uint16)
-        bits[...] = heights.reshape(out.shape)
-        if out.dtype.kind == "i":  # count from 0 again, not from the lowest value
-            bits ^= 1 << 8 * out.itemsize - 1
-
-    return store

@@ -6,92 +6,102 @@ import numpy as np
 
 from .. import neon, scalar
 from ..checks import Array, Value
-from ..kernel import Span
+from ..kernel import Loop, Span
 from . import blocks, shortcuts, workers
 from .blocks import Block
 from .job import Job
 from .tables import Lookup
+from .workspace import DIRECT, Recordable, Workspace
 
-_SMALL = 4096  # elements below which arranging a block costs more than it saves
+_SMALL = 4096  # elements below which a single run is over before a shortcut could be looked up
 
 
-def run(job: Job, into: Array | None = None, inputs: Sequence[Array] = ()) -> Array:
-    """The job's output: a new array, or `into`, which `job.on_grid` must be able to view.
+def run(job: Job, into: Array | None = None, inputs: Sequence[Array] = (), work: Workspace = DIRECT) -> Array:
+    """Compute a job's output, from `inputs` if they are given and otherwise from the job's own.
 
-    `inputs` take the place of the job's own.
+    The output is a new array, or else `into`, of which `job.on_grid` must give a view.
     """
-    output = np.empty(job.shape, job.dtype) if into is None else into
-    return _run(shortcuts.quickest(job) if output.size > _SMALL else job, output, inputs or job.inputs)
+    output = work.empty(job.shape, job.dtype) if into is None else into
+    if output.size > _SMALL or work is not DIRECT:
+        job = shortcuts.quickest(work, job)
+    _fill_output(work, job, output, inputs or job.inputs)
+    return output
 
 
-class Repeated:
-    """A job that is run on many inputs. It keeps its shortcut, once it has earned one."""
+def run_as_layer(work: Workspace, job: Job, inputs: Sequence[Array], zero_point: int | None) -> Array:
+    """Compute the output of a job that will be run again and again, so that even a small one earns its shortcuts.
 
-    def __init__(self, job: Job) -> None:
-        self._job = self._quickest = job
-
-    def run(self, *inputs: Array) -> Array:
-        job = self._job
-        if workers.shortcuts_allowed():
-            job = self._quickest = shortcuts.quickest(self._quickest)
-        return _run(job, np.empty(job.shape, job.dtype), inputs)
-
-
-def _run(job: Job, output: Array, inputs: Sequence[Array]) -> Array:
-    if output.size == 0:
-        return output
-    if output.size > _SMALL:
-        workers.keep_freed_blocks()
-    if job.first_pass:
-        inputs = job.first_pass(*inputs)
-    out, extents = job.on_grid(output), job.extents()
-    if extents == job.grid:
-        fill(job, blocks.whole(extents), out, inputs)
-    else:
-        threads = workers.current_tuning().threads if job.is_shared else 1
-        workers.for_each(lambda block: fill(job, block, out[block], inputs), blocks.cut(job.grid, extents), threads)
+    Given the output's `zero_point`, the output may come back *centred*: as float32 with that zero point subtracted.
+    The input may be centred if `shortcuts.takes_centred_input(job)`. That spares two conversions between layers.
+    """
+    job = shortcuts.quickest(work, job, zero_point)
+    _fill_output(work, job, output := work.empty(job.shape, job.dtype), inputs)
     return output
 
 
 @np.errstate(all="ignore")
-def run_block(job: Job, block: Block) -> Array:
-    """Just one block of a job's output."""
-    out = np.empty(blocks.shape_of(block), job.dtype)
-    fill(job, block, out, job.started().inputs)
+def run_block(job: Job, block: Block, work: Workspace = DIRECT) -> Array:
+    """Compute just one block of a job's output, without shortcuts."""
+    out = work.empty(blocks.shape_of(block), job.dtype)
+    _fill_block(work, job, block, out, job.started().inputs)
     return out
 
 
-def fill(job: Job, block: Block, out: Array, inputs: Sequence[Array] = ()) -> None:
-    """Compute one block of the output into `out`, by default from the job's own inputs."""
-    inputs = inputs or job.inputs
-    if job.store:
-        job.store(block, out, *inputs)
+def _fill_output(work: Workspace, job: Job, output: Array, inputs: Sequence[Array]) -> None:
+    if output.size == 0:
         return
-    operands = [*job.load(block, *inputs)]
-    for constant in job.kernel.constants.values():
-        operands.append(blocks.part(constant, block))
+    if work is not DIRECT and (job.first_pass or not (job.store or isinstance(job.load, Recordable))):
+        work.do(_fill_output, DIRECT, job, output, inputs)  # its loads cannot be recorded, so it is one call
+        return
+    if output.size > _SMALL:
+        workers.keep_freed_blocks()
+    if job.first_pass:
+        inputs = job.first_pass(*inputs)
+    out, every_block = job.on_grid(output), blocks.cut(job.grid, job.extents())
+    threads = workers.current_tuning().threads if len(every_block) > 1 and job.is_shared else 1
+    work.for_each(lambda own, block: _fill_block(own, job, block, out[block], inputs), every_block, threads)
+
+
+def _fill_block(work: Workspace, job: Job, block: Block, out: Array, inputs: Sequence[Array]) -> None:
+    """Compute one block of the output into `out`."""
+    if job.store:
+        job.store(work, block, out, *inputs)
+        return
+    loaded = job.load.run_in(work, block, *inputs) if isinstance(job.load, Recordable) else job.load(block, *inputs)
+    operands = [*loaded, *[blocks.part(constant, block) for constant in job.kernel.constants.values()]]
     if job.bias is not None:
         operands.append(job.bias[block[-1]])
     start, stop = block[-1].start, block[-1].stop
     for span in job.kernel.spans(job.grid[-1]):
-        # Each loop runs to the block's edge and the next overwrites its share: whole rows are faster than views.
+        # Each loop runs on to the block's edge, and the next loop overwrites its own columns. That computes a few
+        # values twice, but NumPy is much faster on whole rows than on parts of them.
         if span.first <= start < span.end:
-            _compute(job, span, operands, out)
+            _run_loop(work, job, span, operands, out)
         elif start < span.first < min(span.end, stop):
-            skip = span.first - start
-            tails = [v[..., skip:] if type(v) is np.ndarray and v.ndim and v.shape[-1] > 1 else v for v in operands]
-            _compute(job, span, tails, out[..., skip:])
+            skipped = span.first - start
+            _run_loop(work, job, span, [_columns_from(skipped, each) for each in operands], out[..., skipped:])
 
 
-def _compute(job: Job, span: Span, operands: Sequence[Value], out: Array) -> None:
+def _columns_from(first: int, operand: Value) -> Value:
+    """An operand without its columns before `first`. One that is the same for all columns stays as it is."""
+    return operand[..., first:] if isinstance(operand, np.ndarray) and operand.shape[-1:] > (1,) else operand
+
+
+def _run_loop(work: Workspace, job: Job, span: Span, operands: Sequence[Value], out: Array) -> None:
+    """Store the results of one of the kernel's loops in `out`. If the job has a bias, it is the last operand."""
     if out.size > _SMALL:
-        *operands, joined = blocks.with_long_rows((*operands, out))
-        out = np.asarray(joined)
+        out, operands = blocks.with_long_rows(work, out, operands)
     if job.bias is not None:
-        sums, *others, bias = operands
-        add = neon.vadd if span.lanes > 1 else scalar.add
-        operands = add(np.asarray(sums), bias), *others
-    if isinstance(span.loop, Lookup):
-        span.loop.store(out, *operands)
+        work.do(_store_with_bias, out, span.loop, neon.vadd if span.lanes > 1 else scalar.add, *operands)
+    elif isinstance(span.loop, Lookup):
+        span.loop.store(work, out, *operands)
     else:
-        out[...] = span.loop(*operands)
+        work.do(_store, out, span.loop, *operands)
+
+
+def _store(out: Array, loop: Loop, *operands: Value) -> None:
+    out[...] = loop(*operands)
+
+
+def _store_with_bias(out: Array, loop: Loop, add: Loop, sums: Value, *constants_and_bias: Value) -> None:
+    out[...] = loop(add(sums, constants_and_bias[-1]), *constants_and_bias[:-1])

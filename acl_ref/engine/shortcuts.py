@@ -1,106 +1,127 @@
-"""What may stand in for a kernel's loops on a large job. Each is made from the loops' own results."""
+"""Choosing a *shortcut*: something quicker that gives exactly the results of a kernel's loops.
+
+Each shortcut is made from the loops' own results, or checked against them, so new kernels get theirs automatically.
+`acl.tuning(shortcuts=False)` turns them all off, and so does a hook, which must see the instructions really run.
+"""
 
 import math
 from functools import partial
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .. import neon
-from ..caching import remembered
-from ..checks import FLOAT16, INT32, Array, Dtype
-from ..hooks import Function, implementation
+from ..checks import FLOAT16, FLOAT32, INT32, Array, Dtype
+from ..hooks import implementation
 from ..kernel import Kernel, Loop
-from . import lines, tables
+from . import blocks, lines, tables
 from .blocks import Block
-from .job import Job
+from .earning import once_earned
+from .job import FloatSums, Job, Operands, Store
+from .line_stage import LineStage
 from .products import EXACT_IN_FLOAT32
 from .workers import shortcuts_allowed
+from .workspace import Recordable, Workspace
 
 _CASTS = frozenset(map(implementation, (neon.vmovl, neon.vmovn, neon.vcvt_float)))
 _SATURATING_CASTS = frozenset(map(implementation, (neon.vqmovn, neon.vqmovun, neon.vcvt)))
-_OUTPUTS_PER_SAMPLE = 4  # at which fitting lines is worth its time
-_LEAST_FOR_LINES = 1 << 15  # outputs
-_CALL_OVERHEAD = 1 << 13  # a stage's calls into NumPy take as long as so many outputs
-_outputs_so_far: WeakKeyDictionary[Kernel, int] = WeakKeyDictionary()
 
 
-def quickest(job: Job) -> Job:
-    """The job about to be run, with a shortcut if its kernel has by now had enough work to pay for one.
+def quickest(work: Workspace, job: Job, zero_point: int | None = None) -> Job:
+    """The job that is about to run, or a quicker one with the same results if its kernel has earned a shortcut.
 
-    Under a hook there is none, since the steps must really run.
+    Given the output's `zero_point`, the quicker job may have a centred float32 output: see `loop.run_as_layer`.
     """
-    if not (job.loaded_types or job.loaded_ranges) or not shortcuts_allowed():
+    if not shortcuts_allowed():
         return job
-    if job.elementwise and job.bias is None:
-        if _only_casts(job.kernel, job.loaded_types, _CASTS):
-            return job._replace(store=partial(_cast_into_place, job), loaded_types=())
-        if job.dtype.itemsize <= 2 and _only_casts(job.kernel, job.loaded_types, _SATURATING_CASTS):
-            ends = job.kernel.body(_extremes(job.loaded_types[0])).astype(job.loaded_types[0])
-            return job._replace(store=partial(_clip_into_place, job, ends), loaded_types=())
+    if job.quicker:
+        return job.quicker(job)
     size = math.prod(job.shape)
-    outputs = _outputs_so_far[job.kernel] = _outputs_so_far.get(job.kernel, 0) + size + _CALL_OVERHEAD
     if job.loaded_ranges:
-        kernel = tables.within_ranges(job.kernel, job.loaded_ranges, outputs)
-        return job if kernel is job.kernel else job._replace(kernel=kernel, loaded_ranges=())
-    found = _lines_for(job, outputs)
-    # A table is quicker than a line in float64, and slower than one in float32.
-    kernel = job.kernel if found and found.single else tables.quickest(job.kernel, job.loaded_types, outputs, size)
-    if kernel is not job.kernel:
-        return job._replace(kernel=kernel, loaded_types=())
-    return _by_lines(job, found) if found else job
+        return job._replace(kernel=tables.within_ranges(work, job.kernel, job.loaded_ranges, size))
+    if not job.loaded_types:
+        return job
+    if cast := _as_cast(work, job, size):
+        return job._replace(store=cast)
+    if line := _line_for(work, job, size):
+        return _by_line(job, line, zero_point)
+    if job.float_sums:
+        return job._replace(load=Recordable(partial(_as_int32, job.float_sums)))
+    return job._replace(kernel=tables.of_every_value(work, job.kernel, job.loaded_types, size))
 
 
-@remembered(64)
-def _only_casts(kernel: Kernel, types: tuple[Dtype, ...], casts: frozenset[Function]) -> bool:
-    if kernel.constants or len(types) > 1 or types[0] == FLOAT16:  # halves are quicker by table
-        return False
-    return all(_is_a_cast(span.loop, types[0], casts) for span in kernel.spans(0))
+def takes_centred_input(job: Job) -> bool:
+    """Whether `quickest(job)` can read its input as float32 with the zero point already subtracted."""
+    return job.float_sums is not None and job.loaded_types == (INT32,) and shortcuts_allowed()
 
 
-def _is_a_cast(loop: Loop, dtype: Dtype, casts: frozenset[Function]) -> bool:
-    """Whether the loop gives its operand to one cast, and returns what that gives."""
-    operand = np.zeros(1, dtype)
-    result, steps = tables.recorded(loop, operand)
-    return len(steps) == 1 and steps[0].function in casts and steps[0].first is operand and steps[0].result is result
+def _as_int32(float_sums: FloatSums, work: Workspace, block: Block, *inputs: Array) -> Operands:
+    return (work.converted(float_sums(work, block, *inputs), INT32),)
 
 
-def _cast_into_place(job: Job, block: Block, out: Array, *inputs: Array) -> None:
-    out[...] = job.load(block, *inputs)[0]
+def _first_operand(job: Job, work: Workspace, block: Block, *inputs: Array) -> Array:
+    """Load a block of a job that has one operand."""
+    if isinstance(job.load, Recordable):
+        return np.asarray(job.load.run_in(work, block, *inputs)[0])
+    return work.computed(blocks.shape_of(block), job.loaded_types[0], lambda: np.asarray(job.load(block, *inputs)[0]))
+
+
+def _as_cast(work: Workspace, job: Job, size: int) -> Store | None:
+    """If every loop of the kernel is one conversion: a store that converts straight into the output."""
+    source, *other_operands = job.loaded_types
+    if other_operands or job.kernel.constants or job.bias is not None or not job.elementwise:
+        return None
+    if source == FLOAT16:  # NumPy converts halves one by one, so a table is quicker
+        return None
+    instructions = once_earned(work, job.kernel, size, 0, _sole_instructions, source) or {None}
+    if instructions <= _CASTS:
+        return lambda own, block, out, x: own.copy(out, _first_operand(job, own, block, x))
+    if instructions <= _SATURATING_CASTS and job.dtype.itemsize <= 2:
+        clip = partial(_clip_into, job.kernel.body, *job.kernel.body(_extremes(source)).astype(source))
+        return lambda own, block, out, x: own.do(clip, out, _first_operand(job, own, block, x))
+    return None
+
+
+def _sole_instructions(kernel: Kernel, dtype: Dtype) -> set[object]:
+    """For each loop: the one instruction that it applies to its operand, or None if it does anything else."""
+
+    def sole_instruction(loop: Loop) -> object:
+        result, calls = tables.watched(loop, operand := np.zeros(1, dtype))
+        is_sole = len(calls) == 1 and calls[0].first_argument is operand and calls[0].result is result
+        return calls[0].function if is_sole else None
+
+    return {sole_instruction(span.loop) for span in kernel.spans(0)}
 
 
 def _extremes(dtype: Dtype) -> Array:
+    """The lowest and the highest value of a type."""
     return np.array([-np.inf, np.inf] if dtype.kind == "f" else [np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
 
 
 @np.errstate(invalid="raise")
-def _clip_into_place(job: Job, ends: Array, block: Block, out: Array, *inputs: Array) -> None:
-    values = np.asarray(job.load(block, *inputs)[0])
+def _clip_into(loop: Loop, low: np.generic, high: np.generic, out: Array, values: Array) -> None:
+    """Store the results of a loop that only saturates its values, to the range from `low` to `high`."""
     try:
-        out[...] = values.clip(ends[0], ends[1])
-    except FloatingPointError:  # a NaN
-        out[...] = job.kernel.body(values)
+        out[...] = values.clip(low, high)
+    except FloatingPointError:  # there is a NaN, and only the instruction knows what becomes of it
+        out[...] = loop(values)
 
 
-def _lines_for(job: Job, outputs: int) -> lines.Lines | None:
-    is_stage = (
-        job.kernel.monotonic and job.kernel.constants and job.loaded_types == (INT32,) and job.dtype.itemsize <= 2
-    )
-    if not is_stage or outputs < max(_OUTPUTS_PER_SAMPLE * lines.sample_count(job.kernel, job.dtype), _LEAST_FOR_LINES):
+def _line_for(work: Workspace, job: Job, size: int) -> lines.Line | None:
+    """The line that stands in for the job's kernel, if that is an output stage and has earned one."""
+    kernel = job.kernel
+    if not (kernel.monotonic and kernel.constants and job.loaded_types == (INT32,) and job.dtype.itemsize <= 2):
         return None
-    return lines.fitted(job.kernel, job.dtype)
+    return once_earned(work, kernel, size, lines.price(kernel, job.dtype), lines.fitted, job.dtype)
 
 
-def _by_lines(job: Job, found: lines.Lines) -> Job:
-    load, store = job.load, lines.storing(found, job.bias, job.grid[-1])
-    if job.float_sums and job.float_sums.largest + _largest(job.bias) <= EXACT_IN_FLOAT32:
-        load = job.float_sums.load
+def _by_line(job: Job, line: lines.Line, zero_point: int | None) -> Job:
+    """The job with a line in the place of its kernel's loops."""
+    largest_bias = 0 if job.bias is None else max(int(job.bias.max(initial=0)), -int(job.bias.min(initial=0)))
+    load = job.float_sums or partial(_first_operand, job)
+    sum_type: Dtype = FLOAT32 if job.float_sums and largest_bias <= EXACT_IN_FLOAT32 else INT32
+    stage = LineStage(line, job.bias, sum_type, job.dtype, zero_point)
 
-    def copy(block: Block, out: Array, *inputs: Array) -> None:
-        store(np.asarray(load(block, *inputs)[0]), block, out)
+    def store(work: Workspace, block: Block, out: Array, *inputs: Array) -> None:
+        stage.store(work, work.converted(load(work, block, *inputs), sum_type), block[-1], out)
 
-    return job._replace(store=copy, loaded_types=())
-
-
-def _largest(bias: Array | None) -> int:
-    return 0 if bias is None else max(int(bias.max()), -int(bias.min()))
+    return job._replace(store=store, dtype=job.dtype if zero_point is None else FLOAT32)

@@ -8,21 +8,20 @@ import numpy as np
 from ..checks import Array, Dtype
 from ..kernel import SoftmaxKernel
 from . import blocks, tables
-from .blocks import Block, copy_runs
+from .blocks import Block
 from .job import Job, Operands
 from .workers import MAX_BLOCK
-
-_ALWAYS_WORTH_A_TABLE = 512  # outputs; an exponential takes as long for 256 distances as for one
+from .workspace import DIRECT
 
 
 def _sum_in_order(running: Array | None, terms: Array, axis: int) -> Array:
     """running + terms[0] + terms[1] + ..., strictly from the left. `np.sum` would add in pairs."""
     last = terms.ndim - 1
     terms = terms.transpose((last, *range(last)) if axis == -1 else (last - 1, *range(last - 1), last))
-    copy_runs(copy := np.empty(terms.shape, terms.dtype), terms)
+    DIRECT.copy(copy := np.empty(terms.shape, terms.dtype), terms)
     if running is not None:
         copy[0] += running
-    # Across rows of memory NumPy adds in order; a single column would be the axis that it pairs up.
+    # NumPy adds the rows of a matrix in order. But it would add a single column in pairs, so that is accumulated.
     total: Array = (
         np.add.reduce(copy, 0, copy.dtype) if copy[0].size > 1 else np.add.accumulate(copy, 0, copy.dtype)[-1]
     )
@@ -30,13 +29,14 @@ def _sum_in_order(running: Array | None, terms: Array, axis: int) -> Array:
 
 
 def _row_maxima(rows: Array) -> Array:
+    """The maximum of each row, as a column. Many short rows are quicker to compare across than along."""
     if rows.shape[-1] > 32 or rows.size < 2048:
         return np.maximum.reduce(rows, -1, keepdims=True)
     return np.asarray(np.moveaxis(rows, -1, 0).copy().max(0))[..., None]
 
 
 def _row_totals(kernel: SoftmaxKernel, exponentials: Callable[[int, int], Array], width: int) -> Array:
-    """`exponentials` gives those of a range of columns."""
+    """The sum of each row, as a column, added in the kernel's order. `exponentials` takes a range of columns."""
     sums = None
     for start in range(0, kernel.vectors_end, MAX_BLOCK):
         terms = kernel.term(exponentials(start, min(start + MAX_BLOCK, kernel.vectors_end)))
@@ -55,12 +55,13 @@ def _row_totals(kernel: SoftmaxKernel, exponentials: Callable[[int, int], Array]
 
 
 def softmax(kernel: SoftmaxKernel, x: Array, source: Dtype, dtype: Dtype) -> Job:
+    """The job of a softmax that reads `x` as `source`. It loads each element's exponential, and its row's total."""
     width, split = x.shape[-1], kernel.vectors_end
     distance_type = np.dtype(f"u{source.itemsize}")
     types = (distance_type,) if kernel.takes_distance else (source, source)
 
     def exponentials(rows: Array, maxima: Array, start: int, stop: int) -> Array:
-        loops = tables.quickest(kernel.exponential, types, max(x.size, _ALWAYS_WORTH_A_TABLE), x.size)
+        loops = tables.of_every_value(DIRECT, kernel.exponential, types, x.size)
         leftover, values = loops.leftover or loops.body, rows[..., start:stop].astype(source, copy=False)
         first, *others = ((maxima - values).view(distance_type),) if kernel.takes_distance else (values, maxima)
         result = (leftover if start >= split else loops.body)(first, *others)
@@ -75,6 +76,7 @@ def softmax(kernel: SoftmaxKernel, x: Array, source: Dtype, dtype: Dtype) -> Job
         return every[..., block[-1]], totals
 
     def with_maxima_and_totals(x: Array) -> tuple[Array, ...]:
+        """The first pass over rows that are too long for one block."""
         maxima, totals = _row_maxima(x).astype(source), []
         for row in np.ndindex(x.shape[:-1]):
             totals.append(_row_totals(kernel, partial(exponentials, x[row], maxima[row]), width))

@@ -1,33 +1,44 @@
-"""A model planned for one target."""
+"""A model's layers planned for one target, and the order in which they run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
 from ..call import Call
 from ..checks import Array
+from ..engine.replay import Replay, Shelf
+from ..engine.workers import current_tuning, shortcuts_allowed
+from ..engine.workspace import DIRECT, Workspace
 from ..errors import AclRefError
 from . import memory
 from .graph import Arithmetic, Layer, Movement, Stack, TensorInfo, Unknown
 from .planned_layer import ArithmeticLayer, MovementLayer
 
-PlannedLayer = ArithmeticLayer | MovementLayer
 Stacks = dict[int, Stack]  # by tensor number. A constant is a stack of one, whatever the number of inputs.
+
+_KEPT_REPLAYS = 8  # each is for one thread and one number of inputs
+_MOST_BYTES = 48 << 20  # in the buffers of one replay
+_LEAST_INPUTS = 8  # that a replay runs before it is recorded again, which takes as long as a few small runs
+_MOST_CENTRED = 1 << 22  # elements of a stack that may be held as float32, at four times the size
 
 
 class Program:
+    """Layers that are planned for one target. Those that the target cannot run are in `refusals`."""
+
     def __init__(
         self, layers: Sequence[Layer], outputs: Sequence[TensorInfo], constants: Mapping[int, Array], target: str
     ) -> None:
         self.layers, self.outputs = layers, outputs
         self.constants: Stacks = {number: value[np.newaxis] for number, value in constants.items()}
-        self.steps: dict[int, PlannedLayer] = {}  # by layer index
-        self.refusals: dict[int, str] = {}  # why each other layer has none
+        self.steps: dict[int, ArithmeticLayer | MovementLayer] = {}  # by layer index
+        self.refusals: dict[int, str] = {}  # by layer index, why the layer cannot run
+        self._replays = Shelf[Replay](_KEPT_REPLAYS)
         for layer in layers:
             match layer.work:
                 case Movement() as work:
-                    self.steps[layer.index] = MovementLayer(work)
+                    self.steps[layer.index] = MovementLayer(layer, work)
                 case Arithmetic() as work:
                     try:
                         self.steps[layer.index] = ArithmeticLayer(layer, work, target)
@@ -37,6 +48,7 @@ class Program:
                     self.refusals[layer.index] = f"{layer.kind} with {reason}" if reason else layer.kind
 
     def can_run(self, layer: Layer, known: Stacks) -> bool:
+        """Whether the target supports the layer, and all its inputs are known."""
         return layer.index in self.steps and all(info.number in known for info in layer.inputs)
 
     def call_of(self, layer: Layer, known: Stacks) -> Call | None:
@@ -46,16 +58,76 @@ class Program:
             return None
         return planned.call([known[info.number][0, ...] for info in layer.inputs])
 
+    @np.errstate(all="ignore")
     def run_layer(self, layer: Layer, known: Stacks) -> None:
-        """Add the layer's outputs to what is `known`."""
-        results = self.steps[layer.index].run([known[info.number] for info in layer.inputs])
-        for info, result in zip(layer.results, results, strict=True):
-            known[info.number] = result
+        """Run one layer, and add its results to what is `known`."""
+        self._run_layer(DIRECT, layer, known, may_centre=False)
+
+    def advance(self, known: Stacks) -> Iterator[Layer]:
+        """Run the layers that the outputs need, and yield each in turn. A tensor is dropped after its last use."""
+        for layer, finished in self._schedule:
+            self.run_layer(layer, known)
+            yield layer
+            for number in finished:
+                del known[number]
+
+    @np.errstate(all="ignore")
+    def run(self, inputs: Stacks) -> Stacks:
+        """The stacks of the outputs, from those of the inputs. This is much quicker than running layer by layer.
+
+        No later run changes them, but one that no layer computes may be an input or a constant itself.
+        """
+        numbers, stacks = tuple(inputs), list(inputs.values())
+        if not shortcuts_allowed():
+            return dict(zip(self._output_numbers, self._compute(numbers, DIRECT, *stacks), strict=True))
+        key = (numbers, *map(len, stacks), current_tuning())
+        replay = self._replays.take(key)
+        if replay is None:
+            count = max([1, *map(len, stacks)])
+            replay = Replay(partial(self._compute, numbers), _MOST_BYTES, _LEAST_INPUTS // count)
+        outputs = replay.run(stacks)
+        self._replays.put_back(key, replay)
+        return dict(zip(self._output_numbers, outputs, strict=True))
+
+    def _compute(self, numbers: Sequence[int], workspace: Workspace, *stacks: Stack) -> list[Stack]:
+        """The stacks of the outputs, from those of the tensors that have these numbers."""
+        computed = dict(zip(numbers, stacks, strict=True))
+        known = ChainMap(computed, self.constants)
+        for layer, finished in self._schedule:
+            self._run_layer(workspace, layer, known, may_centre=True)
+            for number in finished:
+                del computed[number]
+            workspace.keep_only(computed.values())
+        return [known[number] for number in self._output_numbers]
+
+    def _run_layer(
+        self, workspace: Workspace, layer: Layer, known: MutableMapping[int, Stack], may_centre: bool
+    ) -> None:
+        planned, stacks = self.steps[layer.index], [known[info.number] for info in layer.inputs]
+        if may_centre and isinstance(planned, ArithmeticLayer):
+            results = planned.run(workspace, stacks, self._centre_of(layer.output, max(map(len, stacks))))
+        else:
+            results = planned.run(workspace, stacks)
+        known.update(zip(_numbers(layer.results), results, strict=True))
+
+    def _centre_of(self, info: TensorInfo, count: int) -> int | None:
+        """The tensor's zero point, if all that read it can take it as float32 with that subtracted; otherwise None."""
+        if info.quant is None or info.number in self._output_numbers or count * info.size > _MOST_CENTRED:
+            return None
+        readers = [self.steps[layer.index] for layer in self._readers[info.number]]
+        # A reader may have its own idea of the tensor's quantization, as where a graph folds a QUANTIZE into it.
+        agree = all(layer.inputs[0].quant == info.quant for layer in self._readers[info.number])
+        takes_it = all(isinstance(reader, ArithmeticLayer) and reader.takes_centred_input(count) for reader in readers)
+        return info.quant.offset if agree and takes_it else None
+
+    @cached_property
+    def _output_numbers(self) -> list[int]:
+        return _numbers(self.outputs)
 
     @cached_property
     def _schedule(self) -> list[tuple[Layer, list[int]]]:
-        """The layers that the model's outputs need, each with the tensors that no later one reads."""
-        needed = {info.number for info in self.outputs} | self.constants.keys()
+        """The layers that the outputs need, in order. With each come the tensors that no later layer reads."""
+        needed = {*self._output_numbers, *self.constants}
         schedule = []
         for layer in reversed(self.layers):
             written = set(_numbers(layer.results))
@@ -65,32 +137,26 @@ class Program:
         return schedule[::-1]
 
     @cached_property
+    def _readers(self) -> dict[int, list[Layer]]:
+        """For each tensor's number, the scheduled layers that read it."""
+        readers = defaultdict(list)
+        for layer, _ in self._schedule:
+            for number in _numbers(layer.inputs):
+                readers[number].append(layer)
+        return readers
+
+    @cached_property
     def largest_tensor(self) -> int:
-        """In elements, for one input."""
-        return max((info.size for layer, _ in self._schedule for info in (*layer.inputs, *layer.outputs)), default=1)
-
-    def advance(self, known: Stacks) -> Iterator[Layer]:
-        """Run towards the outputs, pausing after each layer. A tensor is dropped as soon as it has served."""
-        for layer, finished in self._schedule:
-            self.run_layer(layer, known)
-            yield layer
-            for number in finished:
-                del known[number]
-
-    def run(self, known: Stacks) -> Stacks:
-        """The program's outputs, from the stacks of its inputs. Constants need not be among `known`."""
-        known = self.constants | known
-        for _ in self.advance(known):
-            pass
-        return {info.number: known[info.number] for info in self.outputs}
+        """The most elements that any tensor has for one input."""
+        return max((info.size for layer, _ in self._schedule for info in (*layer.inputs, *layer.results)), default=1)
 
     @cached_property
     def _bytes_at_peak(self) -> int:
-        """The most that one input's tensors take at once, if each is dropped as soon as it has served."""
+        """The most that one input's tensors take at once, if each is dropped after its last use."""
         held: dict[int, int] = {}
         peak = 0
         for layer, finished in self._schedule:
-            held |= {info.number: _bytes(info) for info in (*layer.inputs, *layer.outputs)}
+            held |= {info.number: _bytes(info) for info in (*layer.inputs, *layer.results)}
             peak = max(peak, sum(held.values()))
             for number in finished:
                 del held[number]
@@ -98,7 +164,7 @@ class Program:
 
     @cached_property
     def _bytes_of_every_layer(self) -> int:
-        return sum(_bytes(info) for layer in self.layers if layer.index in self.steps for info in layer.outputs)
+        return sum(_bytes(info) for layer in self.layers if layer.index in self.steps for info in layer.results)
 
     def require_room_for_every_layer(self, copies: int = 1) -> None:
         """Raise a BadValueError unless memory can hold `copies` of every layer's output for one input."""

@@ -2,6 +2,8 @@
 
 import tracemalloc
 
+import numpy as np
+
 import acl_ref as acl
 from acl_ref.engine.workers import MAX_THREADS
 
@@ -20,3 +22,13 @@ def working_memory(call):
         return tracemalloc.get_traced_memory()[1] - size
     finally:
         tracemalloc.stop()
+
+
+def canonical(results):
+    """The shape, type and bytes of each result, with one NaN for all."""
+    described = []
+    for result in results if isinstance(results, tuple | list) else [results]:
+        data = np.asarray(result)
+        data = np.where(np.isnan(data), np.nan, data) if data.dtype.kind == "f" else data
+        described.append((data.shape, data.dtype, data.tobytes()))
+    return described

@@ -17,9 +17,10 @@ from ...checks import Array
 from ...engine.job import Operands
 from ...formats import QTensor, Tensor, TensorLike
 from ...geometry import Shape
-from ...plan import AnyPlan, Output
+from ...plan import AnyPlan
 from .exact import Number
 from .float_sum import FloatSum
+from .reuse import results_of
 from .terms import Terms
 
 P = ParamSpec("P")
@@ -59,8 +60,7 @@ def _public(planner: Callable[P, AnyPlan], collect: Callable[..., object], retur
     @wraps(planner)
     @np.errstate(all="ignore")
     def run(*args: P.args, **kwargs: P.kwargs) -> object:
-        plan = planner(*args, **kwargs)
-        return collect(*map(Output.holding, plan.outputs, plan.compute()))
+        return collect(*results_of(planner, args, kwargs))
 
     # Written out, the annotations would fill a screen of help(). The docstring says what each argument takes.
     parameters = [p.replace(annotation=p.empty) for p in inspect.signature(planner).parameters.values()]
