@@ -1,11 +1,22 @@
-"""A TFLite runtime in the place of acl_ref's operators."""
+"""Running a call on a TFLite runtime, as a model of one layer. The modules `litert` and `tflite_micro` share this."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ..call import Call
 from ..checks import Array
 from . import interpreters, runtimes
-from .one_layer import OneLayerModel, model_of
+
+if TYPE_CHECKING:
+    from .one_layer import OneLayerModel
+
+
+def _model_of(call: Call) -> OneLayerModel:
+    from .one_layer import model_of  # only now, so that the back ends can be imported without the `tflite` extra
+
+    return model_of(call)
 
 
 def _output(model: OneLayerModel, runtime: str) -> Array:
@@ -18,17 +29,17 @@ def _output(model: OneLayerModel, runtime: str) -> Array:
 
 def run(call: Call, runtime: str) -> Array:
     """The runtime's output, from a child process. A refusal or a crash is a NotImplementedError."""
-    return _output(model_of(call), runtime)
+    return _output(_model_of(call), runtime)
 
 
 def prepare(call: Call, runtime: str) -> Callable[[], Array]:
     """A function that feeds the loaded model and reads its output, in this process, for timing."""
-    model = model_of(call)
+    model = _model_of(call)
     _output(model, runtime)  # a model that would crash this process does so in the child first
     interpreter = interpreters.load(model.content, runtime)
     return lambda: model.in_call_layout(interpreter(model.inputs)[0])
 
 
 def as_function(operator: str, runtime: str) -> Callable[..., Array]:
-    """A function with the operator's own arguments."""
+    """A function that takes the operator's own arguments, and gives the runtime's output."""
     return lambda *args, **kwargs: run(Call(operator, *args, **kwargs), runtime)

@@ -1,5 +1,7 @@
 """Edge cases of softmax."""
 
+import numpy as np
+
 from ...formats import BYTE_TYPES, DataType, QTensor
 from ...parameters.softmax import OUTPUT_QUANTS
 from ..draw import Draw
@@ -8,6 +10,7 @@ from .common import type_pair
 
 _CLASS_COUNTS = (91, 257, 1000, 1001)
 _ROW_OF_TIES = 513
+_TABLE_STEPS_PER_UNIT = 65535 / 10
 
 
 def _with_ties(draw: Draw, data_type: DataType) -> QTensor:
@@ -18,6 +21,19 @@ def _with_ties(draw: Draw, data_type: DataType) -> QTensor:
     quant = draw.quant(data_type, scale=1.0)
     ties = [data_type.min] + [data_type.max] * (_ROW_OF_TIES - 1)
     return QTensor([ties, draw.tensor(quant, (_ROW_OF_TIES,)).data.tolist()], quant)
+
+
+def _with_exponents_near_ties(draw: Draw, x: QTensor, beta: float) -> QTensor:
+    """int16 rows whose distances from the maximum lie near a tie, once they are rescaled to TFLite's table of exp.
+
+    There the last bits of the multiplier decide the result, and those differ between versions of the runtime.
+    """
+    distances = np.arange(1, 2**15)
+    positions = distances * (beta * float(x.quant.scale) * _TABLE_STEPS_PER_UNIT)
+    from_tie = np.abs(positions % 1 - 0.5) + (positions > 2 * _TABLE_STEPS_PER_UNIT)  # further down, exp is too flat
+    aimed = draw.noise().choice(distances[np.argsort(from_tie, kind="stable")[:8]], x.shape)
+    aimed[..., 0] = 0
+    return QTensor(draw.integer(0, 32767) - aimed, x.quant)
 
 
 def arguments(draw: Draw) -> Arguments:
@@ -33,7 +49,8 @@ def _input_and_beta(draw: Draw, data_type: DataType) -> Arguments:
     if data_type.is_float:
         return {"x": draw.floats(data_type, shape), "beta": beta}
     if data_type not in BYTE_TYPES:
-        return {"x": draw.tensor(draw.source_quant(data_type, scale=draw.scale(-14, -10)), shape), "beta": beta}
+        x = draw.tensor(draw.source_quant(data_type, scale=draw.scale(-14, -10)), shape)
+        return {"x": _with_exponents_near_ties(draw, x, beta) if draw.one_in(2) else x, "beta": beta}
     if draw.one_in(8) and longest >= _ROW_OF_TIES and not draw.pins.keys() & {"shape", "source_quant"}:
         return {"x": _with_ties(draw, data_type), "beta": beta}
     x = draw.tensor(draw.source_quant(data_type, scale=draw.scale(-8, -2)), shape)

@@ -20,7 +20,6 @@ from .common import LITERT, QUANTIZED_TYPES, finite
 from .output_stage import fixed_point
 from .rescale import (
     LATEST,
-    LEAST_INT64_SHIFT,
     Scaling,
     multiply_int64_by_quantized_multiplier,
     quantize_multiplier,
@@ -52,11 +51,8 @@ def requantize(citation: str, p: QuantizedLayer, scaling: Scaling = LATEST) -> K
     """The fixed-point stage that turns a layer's sums, which are int32 or int64, into outputs."""
     multiplier, shift = p.rescale or _multiplier_of(p, scaling)
     stage = Stage(multiplier, shift, zero_point(p.out), p.bounds, p.out.data_type.dtype)
-    if p.accumulator != INT64:
-        return fixed_point(citation, stage, scaling.rescale)
-    if (least := int(np.min(shift, initial=0))) < LEAST_INT64_SHIFT:
-        raise bad_value("the layer's shift", least, f"at least {LEAST_INT64_SHIFT} for int64 sums: a scale below 2**14")
-    return fixed_point(citation, stage, multiply_int64_by_quantized_multiplier)
+    rescale = multiply_int64_by_quantized_multiplier if p.accumulator == INT64 else scaling.rescale
+    return fixed_point(citation, stage, rescale)
 
 
 def of_floats(citation: str, p: FloatLayer) -> Kernel:

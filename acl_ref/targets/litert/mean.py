@@ -57,7 +57,7 @@ def quantized(p: Mean, is_mean: bool, scaling: Scaling) -> Kernel:
         return stored(scaling.rescale(scalar.subtract(total, sum_of_zero_points.astype(INT32)), multiplier, shift), out)
 
     def in_64_bits(total: Array) -> Array:
-        s = scalar.shift_left(scalar.subtract(total, sum_of_zero_points), max(-shift, 0))
+        s = scalar.shift_left(scalar.subtract(total, sum_of_zero_points), max(-shift, 0) % 32)
         return stored(rescale_wide(s, multiplier, max(shift, 0)), out)
 
     name, parameters = f"fixed-point {'mean' if is_mean else 'sum'}", to_output.as_parameters()

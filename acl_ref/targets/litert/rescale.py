@@ -6,18 +6,28 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import scalar
-from ...checks import FLOAT64, INT32, INT64, Array
+from ...checks import INT32, INT64, Array
 from ...hooks import hookable, standing_for
-from ...multiplier import MAX_SHIFT, PerChannel, split
+from ...multiplier import MAX_SHIFT, PerChannel, split, split_one
 from ..neon.output_stage import rescale, scalar_rescale
 
 Rescale = Callable[[Array, PerChannel, PerChannel], Array]  # (values, multiplier, shift) -> rescaled values
 
-# common.cc: MultiplyByQuantizedMultiplier for int32 is gemmlowp's, as ACL 24.11's is. It shifts left, wrapping; takes
-# the high half of the doubled product, ties up; and shifts right, ties away from zero.
-multiply_by_quantized_multiplier = scalar_rescale
 
-LEAST_INT64_SHIFT = -14  # which leaves one bit to round on
+def _left_shift_modulo_32(shift: PerChannel) -> PerChannel:
+    """A shift as x86-64 applies it. One to the right, which is positive, is never too long."""
+    if isinstance(shift, int):
+        return -(-shift % 32) if shift < 0 else shift
+    return np.where(shift < 0, -(-shift % 32), shift)
+
+
+def multiply_by_quantized_multiplier(x: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
+    """common.cc: MultiplyByQuantizedMultiplier for int32, which is gemmlowp's, as ACL 24.11's is.
+
+    It shifts left, wrapping; takes the high half of the doubled product, with ties up; and shifts right, with ties away
+    from zero. Only a broken calibration gives a left shift of 32 or more. On x86-64, that counts modulo 32.
+    """
+    return scalar_rescale(x, multiplier, _left_shift_modulo_32(shift))
 
 
 class Scaling(NamedTuple):
@@ -45,17 +55,14 @@ class Multiplier(NamedTuple):
 def quantize_multipliers(reals: Array) -> tuple[Array, Array]:
     """quantization_util.cc: QuantizeMultiplier. It rounds a float64 to 31 bits, where ACL splits a float32.
 
-    Only a broken calibration gives a factor of 2**31 or more. The runtimes take it all the same. On x86-64 an infinite
-    factor then becomes 0, and a left shift counts modulo 32.
+    The runtimes take a factor of any size. On x86-64, an infinite one becomes 0.
     """
-    multipliers, shifts = split(np.where(np.isfinite(reals), reals, 0))
-    return multipliers, np.where(shifts < 0, -(-shifts % 32), shifts)
+    return split(np.where(np.isfinite(reals), reals, 0))
 
 
 def quantize_multiplier(real: float | np.floating) -> Multiplier:
     """`quantize_multipliers` for one factor."""
-    multipliers, shifts = quantize_multipliers(np.array([real], FLOAT64))
-    return Multiplier(int(multipliers[0]), int(shifts[0]))
+    return Multiplier(*split_one(float(real) if np.isfinite(real) else 0))
 
 
 @standing_for(rescale)
@@ -83,6 +90,9 @@ def shorten_multiplier(multiplier: PerChannel) -> Array:
 
 @standing_for(rescale)
 def multiply_int64_by_quantized_multiplier(x: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
-    """common.cc: MultiplyByQuantizedMultiplier for int64. It rounds once, with a shorter multiplier, to int32."""
+    """common.cc: MultiplyByQuantizedMultiplier for int64. It rounds once, with a shorter multiplier, to int32.
+
+    Only a broken calibration gives a factor of 2**15 or more. The shift is then negative, and counts modulo 64.
+    """
     product = scalar.multiply(x, shorten_multiplier(multiplier))
-    return scalar.wrap(scalar.rounding_shift_up(product, 15 + shift), INT32)
+    return scalar.wrap(scalar.rounding_shift_up(product, (15 + shift) % 64), INT32)

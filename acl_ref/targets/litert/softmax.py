@@ -93,7 +93,7 @@ def short_of_overflow(distance: Array, shift: int) -> Array:
 
     The result is the same, because any distance that is limited lies far past the end of the table of exponentials.
     """
-    return np.asarray(np.minimum(distance, INT32_MAX >> max(-shift, 0)))
+    return np.asarray(np.minimum(distance, INT32_MAX >> max(-shift, 0) % 32))
 
 
 def of_int16(table_type: Dtype, p: Softmax, scaling: Scaling) -> Kernel:

@@ -16,13 +16,7 @@ from ...parameters.activation import Activation
 from ..common.activations import Builders, entries_of, stored_bounds
 from ..litert import activation as litert
 from ..litert.common import centred
-from ..litert.fixed_point import (
-    constant,
-    exp_on_negative_values,
-    one_over_one_plus_x,
-    saturating_shift_left,
-    two_over_one_plus_x,
-)
+from ..litert.fixed_point import constant, logistic_in_fixed_point, tanh_in_fixed_point
 from ..litert.hard_swish import hard_swish
 from ..litert.math_functions import reciprocal_root
 from ..litert.rescale import LATEST, Scaling, multiply_by_quantized_multiplier, quantize_multiplier
@@ -36,15 +30,13 @@ _COARSEST_SCALE = 4.0  # from here on every input but real 0 saturates
 @instruction(lambda x: 2**31 / (1 + math.exp(-x / 2**27)))
 def fixed_point_logistic(x: Array) -> Array:
     """gemmlowp's fixedpoint.h: logistic. The result has no integer bits."""
-    of_magnitude = one_over_one_plus_x(exp_on_negative_values(-np.abs(x), _INTEGER_BITS))
-    return np.select([x > 0, x < 0], [of_magnitude, constant(1) - of_magnitude], np.int32(constant(1 / 2)))
+    return logistic_in_fixed_point(x, _INTEGER_BITS)
 
 
 @instruction(lambda x: 2**31 * math.tanh(x / 2**27))
 def fixed_point_tanh(x: Array) -> Array:
     """gemmlowp's fixedpoint.h: tanh, as 2 / (1 + exp(-2 |x|)) - 1. The result has no integer bits."""
-    exponential = exp_on_negative_values(-np.abs(x), _INTEGER_BITS + 1)  # one more integer bit doubles a number
-    return np.asarray(np.sign(x) * saturating_shift_left(two_over_one_plus_x(exponential) - constant(1, 2), 2))
+    return tanh_in_fixed_point(x, _INTEGER_BITS)
 
 
 def in_fixed_point(p: Activation) -> Kernel:

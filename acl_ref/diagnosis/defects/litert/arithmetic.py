@@ -43,8 +43,10 @@ def shift_range(call: Call) -> list[Variant]:
     def wrapping(longest_that_works: float) -> Variant:
         def rescale(x: Array, multiplier: int, shift: PerChannel, scaling: Scaling) -> Array:
             product = scalar.doubling_high_multiply(x, multiplier)
-            # The mask of the bits that are shifted out overflows too, so that all but negative values round up.
-            wrapped = (product >> np.asarray(shift % 32, INT32)) + (product >= 0)
+            count = np.asarray(shift % 32, INT32)
+            # The mask of the bits that are shifted out is made in 64 bits. If it covers all 32, values from 0 round up.
+            with_full_mask = (product >> count) + (product >= 0)
+            wrapped = np.where(shift % 64 < 32, scalar.rounding_shift(product, count), with_full_mask)
             works = np.greater_equal(shift, 0) & np.less_equal(shift, longest_that_works)
             return np.where(works, implementation(rescale_with_any_shift)(x, multiplier, shift, scaling), wrapped)
 
