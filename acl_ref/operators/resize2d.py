@@ -12,6 +12,7 @@ from ..checks import Array
 from ..choices import Layout, TargetName
 from ..engine import resize
 from ..engine.job import Operands
+from ..engine.resize_strips import taps_of
 from ..errors import bad_value
 from ..formats import Quant, TensorLike
 from ..geometry import Lengths, Shape, as_nhwc, from_layout, in_layout
@@ -119,7 +120,7 @@ def _pixels_read(plan: Plan[Resize], index: Shape) -> tuple[Array, Array]:
     p, kernel = plan.parameters, _kernel(plan.entry, plan.parameters)
     _, row, column, _ = from_layout(index, p.layout)
     rows, columns = (
-        np.concatenate(resize.taps_of(kernel, axis, slice(at, at + 1)).indices)
+        np.concatenate(taps_of(kernel, axis, slice(at, at + 1)).indices)
         for axis, at in ((p.rows, row), (p.columns, column))
     )
     return rows, columns

@@ -139,7 +139,11 @@ def of_planes(cpu: Build, p: Resize) -> ResizeKernel:
     """The bilinear kernel for 8-bit NCHW, which is scalar code that blends real values."""
     citation = "CpuScaleKernel.cpp: scale_bilinear_qasymm_nchw"
     element = blend_of_real_values(cpu, scalar.round_away, p)
-    return ResizeKernel("NCHW bilinear", citation, element, lanes=1, taps=partial(bilinear_taps, cpu.multiply_add))
+    taps = partial(bilinear_taps, cpu.multiply_add)
+    kernel = ResizeKernel("NCHW bilinear", citation, element, lanes=1, taps=taps)
+    # With one quantization the result is nearly the blend of the stored values, unless the real values overflow.
+    nearly_blends = not p.requantizes and p.source.scale < 2.0**100
+    return replace(kernel, whole_weight=ONE, blends_exactly=False) if nearly_blends else kernel
 
 
 def bilinear(cpu: Build, p: Resize) -> ResizeKernel:
