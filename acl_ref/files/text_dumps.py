@@ -16,7 +16,7 @@ from .needed import Needed
 from .table_shape import require_fitting_rows
 from .text_layout import DumpText
 
-_HEX_WORD = r"@?[-+]?[\da-fxz][\da-fxz_]*"
+_HEX_WORD = r"@?[-+]?[\da-f][\da-f_]*|[\da-fxz][\da-fxz_]+"
 _HEX_LETTER = re.compile(r"[a-fA-F]")
 _HEX_PREFIX = re.compile(r"0[xX][\da-fA-F]+$")
 # Verilog prints x for bits that nothing has set and z for those that nothing drives; in capitals if only some are.
@@ -24,6 +24,7 @@ _UNKNOWN_HEX = re.compile(r"(?=.*[xz])[\da-fxz_]+", re.IGNORECASE)
 _UNKNOWN_DECIMAL = re.compile(r"(?:0x)?(?:x+|z+)", re.IGNORECASE)
 # C's 1.5f and 7u. Without a point or an exponent, 1f would be hexadecimal.
 _WITH_C_SUFFIX = re.compile(r"(.*[.p].*?|[-+]?\d+e[-+]?\d+)f|(.*[\da-f])(?:ul{0,2}|l{1,2}u?)", re.IGNORECASE)
+_EMPTY_CELL = re.compile(r"^[,;][^,;\n]*\d|\d[,;] *[,;] *[-+\d]", re.MULTILINE)
 _MAX_NOTES = 10
 _COUNTER_HINT = ". Each line seems to start with a timestamp or an index, which could be values; remove that column"
 
@@ -224,6 +225,8 @@ def _wrong_count(text: DumpText, places: Sequence[int], needed: Needed, guessed_
         problem += f" (skipped {skipped})"
     if not places:
         return BadFileError(f"{text.name}: {problem}")
+    if len(places) < count and _EMPTY_CELL.search(text.source_of_values()):
+        problem += ". The file has an empty cell, which is not read as 0"
     if len(places) < count or needed.any_multiple:
         return text.error(places[-1], f"is the last value: {problem}")
     first_row = text.first_row()

@@ -29,6 +29,7 @@ _END_OF_SIMULATION = re.compile(r"(?![-+]?[\da-fxz_]+[\s,]).*\$(?:finish|stop)\b
 _SEPARATORS = str.maketrans(dict.fromkeys(",;|[]{}()\"'`\ufeff\x1a", " "))
 _LONE_IN_PARENTHESES = re.compile(r"\([\d.]+\)")
 _COMMA_IN_A_NUMBER = re.compile(r'\d,\d[\d.]*[;\t]|"[-+]?\d+,\d')
+_LONE_UNKNOWN = re.compile(r"\b[xzXZ]\b")
 _LINE = re.compile(r"[^\n]+")
 _WORD = re.compile(r"\S+")
 
@@ -83,11 +84,18 @@ class DumpText:
         if ":" in content or "[" in content:  # a quick test, which spares most large files the search
             content, self.timestamps = _TIMESTAMP.subn(_blank, content)
         self._text = _COMMENT.sub(_blank, content)
+        self._find_values(count)
+        # A lone x is taken for a column's title, unless values are missing without it. Then it is an unknown value.
+        if len(self.words) < count and _LONE_UNKNOWN.search(self._text):
+            self._number = re.compile(f"{self._number.pattern}|[xz]", re.IGNORECASE)
+            self._find_values(count)
+        if lone := _LONE_IN_PARENTHESES.search(self._text, *self._values):
+            raise self._error_at(lone.start(), lone[0], "could be a spreadsheet's negative number; use a minus sign")
+
+    def _find_values(self, count: int) -> None:
         self._values = self._printed_array(count) or self._between_title_and_closing_lines(count)
         self._value_text = self.source_of_values().translate(_SEPARATORS)
         self.words = self._value_text.split()
-        if lone := _LONE_IN_PARENTHESES.search(self._text, *self._values):
-            raise self._error_at(lone.start(), lone[0], "could be a spreadsheet's negative number; use a minus sign")
 
     def error(self, word: int, problem: str) -> BadFileError:
         """An error about one of `words`, with its line and column."""

@@ -83,6 +83,17 @@ def test_float_bits_read_if_a_name_or_a_letter_says_so(tmp_path):
     assert read(tmp_path, "y.txt", "0 0", (2,), "f4") == [0, 0]
 
 
+@pytest.mark.parametrize("name", ["y.txt", "y.hex"])
+def test_a_lone_x_is_a_title_or_an_unknown_value_as_the_count_demands(tmp_path, name):
+    assert read(tmp_path, name, "x\n1\n2\n3", (3,)) == [1, 2, 3]
+    assert read_dump_with_notes(tmp_path / name, np.dtype("i1"), (4,))[0].tolist() == [None, 1, 2, 3]
+
+
+def test_an_empty_cell_is_named(tmp_path):
+    with pytest.raises(acl.BadFileError, match="has an empty cell"):
+        read(tmp_path, "y.csv", "1,,3\n4,5,6")
+
+
 def table(count, columns, separator=","):
     numbers = list(map(str, range(count)))
     return "\n".join(separator.join(numbers[start : start + columns]) for start in range(0, count, columns))
