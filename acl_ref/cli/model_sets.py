@@ -18,7 +18,7 @@ from ..files.names import printable
 from ..files.overwrite import OUTPUTS_FILE, files_written_earlier, write_description
 from ..formats import Tensor
 from ..models import groups
-from ..models.compare_targets import TargetComparison
+from ..models.compare_targets import STATE_NOT_COVERED, TargetComparison
 from ..models.graph import TensorInfo
 from ..models.model import Model
 from ..progress import progress
@@ -57,6 +57,8 @@ def run(model: Model, inputs: list[Inputs], targets: list[TargetName], report: R
         top_indices = np.concatenate(tops).tolist() if tops else []
         found = {"target": targets[0], "inputs": count} | ({"top": top_indices} if tops else {})
         lines = [*model.broken_calibration, *_top_lines(names, top_indices)]
+        if model.state and count > 1 and not options.stream:
+            lines.append(STATE_NOT_COVERED)
     else:
         found, lines = comparison.as_dict(), [str(comparison)]
         report.write(_junit_entries(comparison), lines)

@@ -12,12 +12,12 @@ from .outputs import output_name
 from .overwrite import LAYER_FILE, start_of
 from .read_case import CASE_FILE, MAX_JSON_BYTES
 
-# What a test bench leaves beside its dumps: logs, reports, source code, build products, waveforms and models.
-_OTHER_SUFFIXES = (
-    *(".log", ".md", ".xml", ".html", ".png", ".yml", ".yaml"),
-    *(".c", ".cc", ".cpp", ".v", ".sv", ".vhd", ".py", ".pyc", ".sh", ".tcl", ".mk"),
+# What a test bench leaves beside its dumps: reports, source code, build products, waveforms and models.
+_NEVER_DUMPS = (
+    *(".md", ".xml", ".html", ".png", ".yml", ".yaml", ".v", ".sv", ".vhd", ".py", ".pyc", ".sh", ".tcl", ".mk"),
     *(".o", ".so", ".exe", ".elf", ".vvp", ".vcd", ".fst", ".tflite", ".onnx"),
 )
+_SELDOM_DUMPS = (".log", ".c", ".cc", ".cpp", ".h")  # a serial log or a C array may be one
 
 
 def visible_entries(folder: Path) -> list[Path]:
@@ -26,9 +26,17 @@ def visible_entries(folder: Path) -> list[Path]:
 
 
 def may_be_a_dump(file: Path) -> bool:
-    """False only for a file that is plainly something else, such as a log or a compiled test bench."""
-    is_program = file.suffix in ("", ".out") and os.access(file, os.X_OK) and not any(map(str.isdigit, file.name))
-    return not (is_program or file.name == "Makefile" or file.suffix.lower() in _OTHER_SUFFIXES)
+    """Whether a file that fits no case or layer may be a misnamed dump, as opposed to run.log or a compiled bench."""
+    suffix, is_numbered = file.suffix.lower(), any(map(str.isdigit, file.stem))
+    is_program = suffix in ("", ".out") and os.access(file, os.X_OK)
+    if is_program or suffix in _SELDOM_DUMPS:
+        return is_numbered
+    return suffix not in _NEVER_DUMPS and file.name != "Makefile"
+
+
+def without_companions(files: list[Path]) -> list[Path]:
+    """Of files that share a name, such as 03.hex and 03.log, those that are most likely to be the dump."""
+    return [file for file in files if file.suffix.lower() not in (*_NEVER_DUMPS, *_SELDOM_DUMPS)] or files
 
 
 def is_case_folder(folder: Path) -> bool:
@@ -82,7 +90,7 @@ class OutputFolder:
 
     def _claim_one(self, stems: list[str]) -> Path:
         files = [file for stem in stems for file in self._unclaimed.pop(stem.lower(), [])]
-        files = list(filter(may_be_a_dump, files)) or files  # case_000.log may lie beside case_000.hex
+        files = without_companions(files)
         if len(files) != 1:
             wanted = " or ".join(f"{printable(stem)}.*" for stem in stems)
             found = " and ".join(printable(file.name) for file in files) or "none"

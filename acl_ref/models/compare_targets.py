@@ -19,6 +19,8 @@ from .gaps import largest_gap, plain_number, unequal
 from .graph import Layer, Stack, Stacks, TensorInfo
 from .model import Model
 
+STATE_NOT_COVERED = "The model has state, which only --stream (stream=True) carries from one input to the next."
+
 
 @dataclass
 class OutputChange:
@@ -191,6 +193,8 @@ class TargetComparison:
             ]
             if change.has_classes:
                 lines.append(f"  top class changes     {_share(change.top_class, self.count)}")
+        if self._model.state and self._states is None:
+            lines.append(STATE_NOT_COVERED)
         return "\n".join([*lines, self._parting_line()])
 
     def _parting_line(self) -> str:

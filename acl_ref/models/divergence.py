@@ -111,15 +111,15 @@ def compare_frames(
     walk = _Walk(model, model.target_or_default(target), steps, checked_accept(accept))
     gravest: dict[int, _Evidence] = {}
     unrecognised: dict[str, None] = {}  # a set that keeps its order
-    frame_count = 0
-    for frame in frames:
+    judged_frames: set[int] = set()
+    for number, frame in enumerate(frames):
         unrecognised |= dict.fromkeys(frame.dumps.unrecognised)
         for found in walk.through(frame):
+            if found.judged is not None:
+                judged_frames.add(number)
             index = found.verdict.layer.index
             if index not in gravest or found.gravity > gravest[index].gravity:
-                verdict = replace(found.verdict, frame=frame_count if is_stream else None)
-                gravest[index] = found._replace(verdict=verdict)
-        frame_count += 1
+                gravest[index] = found._replace(verdict=replace(found.verdict, frame=number if is_stream else None))
 
     evidence = [gravest[index] for index in sorted(gravest)]
     diagnoses, joint = diagnose_together([found.judged for found in evidence], walk.accept)
@@ -128,10 +128,11 @@ def compare_frames(
         joint=joint,
         target=walk.target,
         layer_count=sum(bool(layer.outputs) for layer in model.layers),
-        frames=frame_count if is_stream else None,
+        frames=len(judged_frames) if is_stream else None,
         unrecognised=list(unrecognised),
         allow_unjudged=checks.flag("allow_unjudged", allow_unjudged),
         broken_calibration=model.broken_calibration,
+        has_state=bool(model.state),
     )
 
 

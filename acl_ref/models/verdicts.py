@@ -14,6 +14,7 @@ from ..cases.coverage import Coverage, coverage_of
 from ..diagnosis.diagnose import Diagnosis
 from ..diagnosis.joint import Finding, JointDiagnosis
 from ..files.names import printable
+from .compare_targets import STATE_NOT_COVERED
 from .element_check import ElementCheck
 from .gaps import plain_number
 from .graph import Layer
@@ -133,10 +134,11 @@ class Comparison:
         joint: The diagnosis of all the judged layers that are an operator's call, taken together.
         target: The target that the layers were judged by.
         layer_count: How many of the model's layers have an output, whether or not it was dumped.
-        frames: How many consecutive frames were judged, or None for one input.
+        frames: In how many frames some layer was judged, or None for one input.
         unrecognised: The names of the dumps that belong to no layer.
         allow_unjudged: Whether layers that the target cannot run are waived.
         broken_calibration: A sentence for each scale in the model that no real data could have given.
+        has_state: Whether the model carries state from one frame to the next.
     """
 
     verdicts: list[Verdict]
@@ -147,6 +149,7 @@ class Comparison:
     unrecognised: list[str]
     allow_unjudged: bool
     broken_calibration: list[str]
+    has_state: bool
 
     @property
     def passes(self) -> bool:
@@ -224,6 +227,8 @@ class Comparison:
 
     def __str__(self) -> str:
         coverage = [] if self.joint is None else [str(self.coverage)]
+        if self.has_state and (self.frames or 1) == 1:
+            coverage.append(STATE_NOT_COVERED)
         remarks = [*self.broken_calibration, *coverage, *self.omission_lines()]
         return "\n".join([*self._table(), *self._divergence_lines(), *remarks, self.summary])
 
@@ -238,7 +243,7 @@ class Comparison:
         if wrong := len(self._wrong):
             return f"{count}, and {wrong} {'is' if wrong == 1 else 'are'} wrong."
         if not self.passes:
-            return f"Not a pass: {count}, and some of the dumps could not be."
+            return f"Not a pass: {count}, but not every dump could be."
         outcome = "match" if all(found.matches for found in judged) else "match, or differ only by accepted causes"
         if any(verdict.summary == "within the tolerance" for verdict in self.verdicts):
             outcome += ", some only within the tolerance"

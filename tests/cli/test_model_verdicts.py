@@ -32,7 +32,7 @@ def report_of(cli, *words):
     return status, json.loads(printed)
 
 
-@pytest.mark.parametrize("name", ["conv_03.npy", "99.npy", "logits", "inner/03.npy"])
+@pytest.mark.parametrize("name", ["conv_03.npy", "99.npy", "conv_03.log", "logits", "inner/03.npy"])
 def test_a_dump_with_an_unknown_name_is_no_pass(cli, outputs, name):
     Path("dumps", name).parent.mkdir(exist_ok=True)
     Path("dumps/03.npy").rename(f"dumps/{name}")
@@ -46,6 +46,13 @@ def test_the_input_and_a_log_may_lie_among_the_dumps(cli, outputs):
     Path("dumps/run.log").write_text("text", "utf-8")
     status, printed = cli("model", "m.tflite", "dumps/input.npy", "--dumps", "dumps")
     assert status == 0 and "run.log: skipped" in printed
+
+
+def test_a_log_that_is_named_as_a_dump_is_judged_unless_it_accompanies_one(cli, outputs):
+    Path("dumps/09.log").write_text("[00:00:01] 0 0 0 0 0", "utf-8")
+    assert cli(*JUDGE)[0] == 0
+    Path("dumps/09.npy").unlink()
+    assert report_of(cli, *JUDGE)[1]["first_wrong"] == 9
 
 
 def test_an_unreadable_dump_hides_no_other_and_cannot_be_waived(cli, outputs):

@@ -1,11 +1,14 @@
 """Judging another implementation's layers, and comparing two targets."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from replay_model import faulty_run, small_input, small_model
 
 import acl_ref as acl
 from acl_ref.backends.tflite_writer import Graph
+from acl_ref.models.dump_names import NamedDump, sort_by_layer
 
 from .model_helpers import Q, load, one_at_a_time, require
 
@@ -125,3 +128,43 @@ def test_two_targets_are_compared_over_many_inputs():
     partings = [next((i for i, (a, b) in enumerate(run) if not np.array_equal(a, b)), None) for run in runs]
     assert comparison.partings == {index: partings.count(index) for index in set(partings) - {None}}
     assert comparison.first_parting.kind == "CONV_2D"
+
+
+def test_every_kind_of_verdict_is_true_only_if_it_passes():
+    model, x = load(small_model()), small_input()
+    wrong = acl.compare_layers(model, faulty_run(model, x), x)
+    assert not wrong and [bool(verdict) for verdict in wrong.verdicts] == [index != 3 for index in range(12)]
+    assert acl.compare_layers(model, model.run(x), x)
+    moved = acl.compare_layers(model, {1: np.zeros((1, 13, 13, 4), np.int8)}, x).verdicts[0]
+    assert moved.judged and not moved.diagnosis
+    xs = np.concatenate([small_input(seed) for seed in range(20)])
+    assert not acl.compare_targets(model, xs, targets=["neon", "armv7"])
+    for inputs, targets in ((xs[:0], ["neon", "armv7"]), (xs, ["neon", "NEON"])):  # these could never fail
+        with pytest.raises(acl.BadValueError):
+            acl.compare_targets(model, inputs, targets=targets)
+
+
+def test_a_misnamed_or_misshapen_dump_is_no_pass_and_hides_no_other():
+    model, x = load(small_model()), small_input()
+    outputs = model.run(x)
+    named = {model.layers[0].output.name: outputs[0]}
+    assert acl.compare_layers(model, named, x)
+    comparison = acl.compare_layers(model, named | {"conv": outputs[2], 3: [1, 2]}, x, allow_unjudged=True)
+    assert not comparison and comparison.unrecognised == ["conv"] and comparison.verdicts[0].passes
+    assert "shape is (2,)" in comparison.not_judged[0].summary
+
+
+def test_a_tolerance_cannot_swallow_a_float_layer():
+    graph = Graph()
+    model = load(graph.finish(graph.operator("LOGISTIC", [graph.input((1, 4), "f4")], (1, 4), "f4")))
+    x = np.float32([[-1, 0, 1, 2]])
+    right = 1 / (1 + np.exp(-x.astype(np.float64)))
+    assert acl.compare_layers(model, [right], x, tolerance=1)
+    assert not acl.compare_layers(model, [right * 0.999], x, tolerance=1)
+
+
+def test_numbers_are_tensor_names_if_more_of_them_fit_that_way():
+    layers = load(small_model()).layers
+    layers = [replace(layer, outputs=(layer.output._replace(name=f"{layer.index + 5}"),)) for layer in layers]
+    for names, indices in ((["5", "16"], [0, 11]), (["0", "5"], [0, 5])):
+        assert list(sort_by_layer(layers, [NamedDump(name, name, None) for name in names]).by_layer) == indices
