@@ -24,7 +24,7 @@ ROUNDING_ONCE = ["add", "conv2d", "depthwise_conv2d", "fully_connected", "mean",
 def test_single_rounding_equals_cmsis_nn_built_so():
     answers = stored.read(CMSIS_ANSWERS)
     unlike_the_default_build = 0
-    for call, _, output, _ in answers:
+    for call, _, output, *_ in answers:
         assert np.array_equal(call.replace(target="tflite-micro-single").output(), output), repr(call)
         unlike_the_default_build += not np.array_equal(call.output(), output)
     assert (len(answers), unlike_the_default_build) == (900, 323)

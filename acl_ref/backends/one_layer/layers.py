@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import geometry
 from ...call import Call
-from ...checks import FLOAT32, INT32, Array
+from ...checks import FLOAT32, FLOAT64, INT32, Array, Dtype
 from ...formats import DataType, QTensor, Quant
 from ..tflite_writer import SAME, VALID
 from .builder import Builder, Element, GraphTensor, fused_activation, output_element, real_valued, require_elements
@@ -23,6 +23,15 @@ class LayerTensors(NamedTuple):
     weights: int
     bias: int
     output: Element
+
+
+def _scale_product_type(call: Call) -> Dtype:
+    """The type in which the call's runtime multiplies two scales. The older ones have float32 in some layers."""
+    target, is_matrix = call["target"], call.operator == "fully_connected"
+    if target == "litert-2.3" and not is_matrix and call["x"].dtype == np.uint8:
+        return FLOAT32
+    has_one_multiplier = np.size(call["multiplier"]) == np.size(call["shift"]) == 1
+    return FLOAT32 if target == "tflite-micro-2026.09" and is_matrix and has_one_multiplier else FLOAT64
 
 
 def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -> LayerTensors:
@@ -47,7 +56,7 @@ def _operands(builder: Builder, call: Call, filters: Array, channel_axis: int) -
     input_scale, weight_scales = float(x.quant.scale), np.atleast_1d(weights.quant.scale)
     if call["multiplier"] is not None:
         input_scale, weight_scales = layer_scales(
-            call["multiplier"], call["shift"], input_scale, float(output.scale), unrounded=is_matrix
+            call["multiplier"], call["shift"], input_scale, float(output.scale), is_matrix, _scale_product_type(call)
         )
         if weight_scales.size > 1 and weights.quant.offset:
             raise NotImplementedError("TFLite has a multiplier for each channel only with symmetric weights")

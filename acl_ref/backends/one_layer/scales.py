@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...checks import FLOAT32_MAX, FLOAT32_MIN_NORMAL, Array
+from ...checks import FLOAT32_MAX, FLOAT32_MIN_NORMAL, Array, Dtype
 
 # Scales have 24 bits and a multiplier 31, so about one candidate in 200 fits any one multiplier.
 _CANDIDATES = np.random.RandomState(0).uniform(1, 2, 4096).astype(np.float32)
@@ -19,11 +19,13 @@ def _real(multiplier: ArrayLike, shift: ArrayLike) -> tuple[Array, Array]:
 
 
 def _as_scales(reals: Array) -> Array:
+    """The nearest values that a model can hold as scales: normal float32 numbers."""
     scales: Array = np.clip(reals, FLOAT32_MIN_NORMAL, FLOAT32_MAX).astype(np.float32)
     return scales
 
 
 def _first(fits: Array) -> int:
+    """The index of the first candidate that fits, or NotImplementedError if none does."""
     if not fits.any():
         raise NotImplementedError("no float32 scales give exactly these multipliers")
     return int(fits.argmax())
@@ -39,14 +41,16 @@ def ratio_of_scales(multiplier: int, shift: int) -> tuple[float, float]:
 
 
 def layer_scales(
-    multiplier: ArrayLike, shift: ArrayLike, given_input: float, output: float, unrounded: bool
+    multiplier: ArrayLike, shift: ArrayLike, given_input: float, output: float, unrounded: bool, product_type: Dtype
 ) -> tuple[float, Array]:
     """An input scale, and a weight scale for each multiplier. The output's stays, since activations depend on it.
 
     `unrounded` is for a layer that may use the scales' ratio itself, which must then equal the multiplier.
+    `product_type` is the type in which the runtime multiplies the input's scale by the weights'.
     """
     real, margin = _real(multiplier, shift)
     inputs = np.concatenate([[given_input, output], _CANDIDATES])[:, None]
     weights = _as_scales(real * output / inputs)
-    found = _first((abs(inputs * weights / output - real) <= (0 if unrounded else margin)).all(axis=1))
+    products = (inputs * weights).astype(product_type).astype(float)
+    found = _first((abs(products / output - real) <= (0 if unrounded else margin)).all(axis=1))
     return float(inputs[found, 0]), weights[found]

@@ -20,7 +20,7 @@ TARGET = LITERT.derive(
         "depthwise_conv2d": partial(layers.depthwise_entries, FLOAT32_SCALES),
         "elementwise": partial(elementwise.entries, FLOAT32_SCALES),
         "multiply": partial(multiply.entries, FLOAT32_SCALES),
-        "reduce_sum": partial(mean.sum_entries, types=BYTE_TYPES),  # it reads int16 as bytes
+        "reduce_sum": partial(mean.sum_entries, types=BYTE_TYPES),  # its SUM of int16 gives nonsense
         "softmax": partial(softmax.entries, FLOAT32_SCALES),
     },
 )

@@ -5,10 +5,16 @@ import numpy as np
 from .... import scalar
 from ....call import Call
 from ....checks import INT32, Array
+from ....formats import DataType
 from ....hooks import implementation
 from ....multiplier import MAX_SHIFT, PerChannel
 from ....targets.litert.mean import sum_can_overflow
-from ....targets.litert.rescale import Scaling, rescale_with_any_shift
+from ....targets.litert.rescale import (
+    Scaling,
+    multiply_by_quantized_multiplier,
+    quantize_multiplier,
+    rescale_with_any_shift,
+)
 from ...mistakes.integers import as_on_x86, overflowing_quantize
 from ...variants import Variant
 from ..declaring import another_model_of, defect
@@ -54,3 +60,23 @@ def shift_range(call: Call) -> list[Variant]:
 
     # LiteRT's division guards against a long shift to the right, but not against one to the left.
     return [wrapping(MAX_SHIFT), wrapping(np.inf)] if call["function"] in ("divide", "rsqrt") else []
+
+
+@defect(
+    "tflite-defect-sum-sign",
+    "reduce_sum",
+    "an int8 sum reads its input as uint8, and saturates its output as uint8.",
+    "Use LiteRT 2.4 or later, or requantize to uint8 first.",
+)
+def sum_sign(call: Call) -> Variant | None:
+    plan = call.plan()
+    if plan.entry.source is not DataType.QASYMM8_SIGNED:
+        return None
+    p, (source, out) = plan.parameters, plan.parameters.quants
+
+    def as_unsigned(output: Array, actual: Array) -> Array:
+        total = (call["x"].data.view(np.uint8).astype(INT32) - source.offset).sum(p.axes, INT32).reshape(-1)
+        steps = multiply_by_quantized_multiplier(total, *quantize_multiplier(float(source.scale) / float(out.scale)))
+        return np.asarray((steps + out.offset).clip(0, 255).astype(np.int8).reshape(output.shape))
+
+    return Variant(edits=(as_unsigned,))
