@@ -44,7 +44,7 @@ def read(file):
 
 
 def write(file, answers):
-    def line(call, runtime, output, defects):
+    def line(call, runtime, output, defects, _retried):
         case = {"operator": call.operator, "arguments": call.arguments}
         record = {"case": case, "backend": runtime, "output": output, "defects": defects}
         return json.dumps(record, separators=(",", ":"), default=_encoded)

@@ -28,13 +28,13 @@ def neon_and_opencl(operator):
 def test_outputs_equal_the_runtime_s(file):
     clean = [answer for answer in recordings.load(file) if not answer.defects]
     assert clean
-    for call, _, output, _ in clean:
+    for call, _, output, *_ in clean:
         assert equals(call, output), repr(call)
 
 
 @each_file
 def test_the_other_outputs_are_the_listed_defects(file):
-    for call, _, output, defects in recordings.load(file):
+    for call, _, output, defects, _ in recordings.load(file):
         if defects:
             assert not equals(call, output), repr(call)
             assert defects[0] in listed_defects(call, output), repr(call)
@@ -43,7 +43,7 @@ def test_the_other_outputs_are_the_listed_defects(file):
 @each_file
 def test_the_comparison_can_fail(file):
     """One step in an integer output, or a tenth of the largest in a float32 one, does not pass as equal."""
-    for call, _, output, defects in recordings.load(file)[::10]:
+    for call, _, output, defects, _ in recordings.load(file)[::10]:
         spoilt = [array.copy() for array in arrays(output)]
         first = spoilt[0].reshape(-1)
         if defects or not first.size or first.dtype == np.float16 or not np.isfinite(first).all():
@@ -57,7 +57,7 @@ def test_the_comparison_can_fail(file):
 
 
 @pytest.mark.parametrize(("target", "operator"), judged_pairs())
-def test_every_row_that_claims_a_runtime_is_recorded_from_it(target, operator):
+def test_every_entry_that_claims_a_runtime_is_recorded_from_it(target, operator):
     clean = [answer for answer in recordings.answers_of(target, operator) if not answer.defects]
     seen = {(claim_of(a.call)._replace(runtime=a.runtime), recordings.width_of(a.output)) for a in clean}
     missing = set(claims(target, operator)) - {claim for claim, _ in seen}
@@ -75,7 +75,7 @@ def test_recordings_hold_ties_and_both_type_limits(operator):
 
 
 def test_a_softmax_row_is_summed_alike_on_its_own():
-    for call, _, output, _ in neon_and_opencl("softmax")[-28:]:
+    for call, _, output, *_ in neon_and_opencl("softmax")[-28:]:
         rows = [call.replace(x=acl.QTensor(row, call["x"].quant)).output() for row in call["x"].data]
         assert np.array_equal(rows, output)
 
