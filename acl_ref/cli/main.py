@@ -22,7 +22,7 @@ _COMMANDS = {
     "run": "compute the golden output of a case",
     "check": "diagnose your output; exits 0 for a pass, 1 for a mismatch, and 2 if something could not be judged",
     "explain": "follow one output element through the kernel",
-    "model": "replay a .tflite model, export its layers, or find the first one that you get wrong",
+    "model": "run a .tflite or .onnx model, export its layers, or find the first one that you get wrong",
     "ops": "print the support table",
 }
 
@@ -31,7 +31,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     """Parse the command line. Only the chosen command's module is imported, which keeps start-up quick."""
     parser = argparse.ArgumentParser(
         prog="acl-ref",
-        description="A bit-exact reference for the quantized kernels of Arm Compute Library, LiteRT and TFLite Micro.",
+        description="A bit-exact reference for the quantized kernels of Arm Compute Library, TFLite and ONNX Runtime.",
     )
     parser.add_argument("--version", action="version", version=f"acl-ref {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)

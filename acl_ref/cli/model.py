@@ -2,27 +2,29 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from .. import checks
-from ..backends.runtimes import RUNTIMES
+from ..backends.targets import installed_target
 from ..choices import TargetName
 from ..errors import BadValueError, bad_value
+from ..models.installed import RuntimeName
 from ..models.model import Model
 from ..models.sample import random_inputs
-from ..models.tflite_format.reader import load_tflite
 from ..targets import TARGETS, checked_target
 from . import model_layers, model_sets
 from .arguments import add_choice, add_force, add_verdict_options
 from .junit import Report, reporting
 from .model_files import Inputs, open_inputs
+from .terminal import parse_value
 
 _RANDOM_FRAMES = 10  # enough for a fault in the state to show
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a quantized .tflite file")
+    parser.add_argument("model", metavar="MODEL", help="a quantized .tflite or .onnx file")
     inputs = parser.add_argument(
         "inputs",
         metavar="INPUT",
@@ -31,6 +33,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="for each of the model's inputs, a file, an .npy stack of many, or a folder; without any, a random one",
     )
     inputs.required = False  # with nargs="*", no option could come between MODEL and INPUT
+    parser.add_argument(
+        "--shape",
+        action="append",
+        default=[],
+        metavar="NAME=LENGTHS",
+        help="the shape of an ONNX input that the file leaves open, as in input=1,3,224,224; repeatable",
+    )
     parser.add_argument("--seed", type=int, metavar="S", help="of the random input (default 0)")
     parser.add_argument(
         "--stream",
@@ -42,13 +51,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         help=f"one of {', '.join(TARGETS)}; or two, as in neon,litert, to see what changes between them"
-        " (default neon, or with --against that runtime's own)",
+        " (default neon, onnxruntime for ONNX, or with --against that runtime's own)",
     )
     task = parser.add_mutually_exclusive_group()
     task.add_argument(
         "--dumps", metavar="DIR", help="judge your layer outputs, named by index (03.npy, layer_3.bin) or by tensor"
     )
-    add_choice(task, "--against", RUNTIMES, "judge every layer of this installed runtime")
+    add_choice(task, "--against", get_args(RuntimeName), "judge every layer of this installed runtime")
     task.add_argument("--export", metavar="LAYER", help="write this layer, or `all`, as a case in --out")
     add_verdict_options(parser, "the largest gap in a layer that still matches, in quantization steps")
     parser.add_argument(
@@ -68,8 +77,8 @@ def _run_task(report: Report, options: Namespace) -> int:
     """Load the model and its inputs, and hand them to the module for the task that the options ask for."""
     targets = [checked_target(name.strip()) for given in options.target for name in given.split(",")]
     _check_combination(options, targets)
-    model = load_tflite(options.model)
-    targets = targets or [_default_target(model, options.against)]
+    model = _load(Path(options.model), options.shape)
+    targets = targets or [model.default_target if options.against is None else installed_target(options.against)]
     inputs = _inputs(model, options)
     model = model.for_inputs([source.at(0) for source in inputs], targets[0]) if model.shape_inputs else model
 
@@ -91,9 +100,30 @@ def _run_task(report: Report, options: Namespace) -> int:
     return task(model, [source.at(0) for source in inputs], targets[0], notes, options)
 
 
-def _default_target(model: Model, runtime: str | None) -> TargetName:
-    """The target that stands for the installed `runtime`, or without one the model's own."""
-    return model.default_target if runtime is None else checked_target("litert" if runtime == "xnnpack" else runtime)
+def _load(path: Path, shapes: list[str]) -> Model:
+    """Read a model in the format that its name says. `shapes` are the values of `--shape`."""
+    if path.suffix.lower() == ".onnx":
+        from ..models.onnx_format.reader import load_onnx
+
+        return load_onnx(path, shapes=_parsed_shapes(shapes))
+    if shapes:
+        raise BadValueError("--shape is only for an .onnx file, whose inputs may have open dimensions")
+    from ..models.tflite_format.reader import load_tflite
+
+    return load_tflite(path)
+
+
+def _parsed_shapes(settings: list[str]) -> dict[str, tuple[int, ...]]:
+    """Parse each NAME=1,3,224,224 into the shape of the input with that name."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for setting in settings:
+        name, _, text = setting.rpartition("=")
+        if not name or name in shapes:
+            raise bad_value("--shape", setting, "NAME=LENGTHS, as in input=1,3,224,224, and the only one for its input")
+        lengths = parse_value(text)
+        lengths = lengths if isinstance(lengths, list) else [lengths]
+        shapes[name] = tuple(checks.integer("a length in --shape", length, 1) for length in lengths)
+    return shapes
 
 
 def _check_combination(options: Namespace, targets: list[TargetName]) -> None:

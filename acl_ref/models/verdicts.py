@@ -252,7 +252,8 @@ class Comparison:
     def _table(self) -> list[str]:
         kinds = [printable(verdict.layer.kind) for verdict in self.verdicts]
         width = max([18, *map(len, kinds)])
-        lines = [f"layer  {'operator':{width}} {'differ':>9} {'of':>9} {'largest gap':>12}  on your own input to it"]
+        columns = f"{'operator':{width}} {'differ':>9} {'of':>9} {'largest gap':>12}"
+        lines = [f"layer  {columns}  on your own input to it, by {self.target}"]
         for verdict, kind in zip(self.verdicts, kinds, strict=True):
             numbers = f"{verdict.drift:9,} {verdict.size:9,} {verdict.largest:12.6g}"
             found = f"{numbers}  {verdict.summary}" if verdict.judged else f"{'':{len(numbers)}}  not judged"

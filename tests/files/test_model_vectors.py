@@ -1,4 +1,4 @@
-"""`vectors --format tflite`, judged by running the written files."""
+"""`vectors --format tflite` and `onnx`, judged by running the written files."""
 
 import json
 import os
@@ -75,5 +75,19 @@ def test_what_tflite_cannot_express_is_refused(cli, words, message):
 
 def test_force_removes_an_old_model(cli):
     cli("vectors", "conv2d", "--out", "v", "--count", 1, "--format", "tflite")
+    cli("vectors", "add", "--out", "v", "--count", 1, "--force")
+    assert sorted(os.listdir("v/case_000")) == ["a.npy", "b.npy", "case.json", "expected.npy"]
+
+
+def test_an_onnx_case_runs_on_onnx_runtime_and_force_removes_its_data_set(cli):
+    onnxruntime = pytest.importorskip("onnxruntime", reason="needs the peers extra")
+    pins = ("--set", "source_type=QASYMM8")
+    assert cli("vectors", "add", "--out", "v", "--format", "onnx", "--count", 3, *pins)[0] == 0
+    for case in Path("v").iterdir():
+        session = onnxruntime.InferenceSession(case / "model.onnx")
+        files = json.loads((case / "case.json").read_text("utf-8"))["derived"]["model"]["inputs"]
+        feeds = {given.name: np.load(case / file) for given, file in zip(session.get_inputs(), files, strict=True)}
+        assert np.array_equal(session.run(None, feeds)[0], np.load(case / "expected.npy"))
+        assert cli("check", case, case / "test_data_set_0" / "output_0.pb")[0] == 0
     cli("vectors", "add", "--out", "v", "--count", 1, "--force")
     assert sorted(os.listdir("v/case_000")) == ["a.npy", "b.npy", "case.json", "expected.npy"]
