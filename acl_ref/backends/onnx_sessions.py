@@ -1,7 +1,7 @@
 """Running an ONNX model on the installed ONNX Runtime, in this process. Needs the `peers` extra."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,14 +48,13 @@ def load_as_written(content: bytes) -> Callable[[Mapping[str, Array]], list[Arra
     return run
 
 
-def optimized(content: bytes, without: Sequence[str] = ()) -> bytes:
-    """The model that the runtime makes of a file, with its integer layers fused, but still in the file's layout.
-
-    `without` names optimizers to leave out.
-    """
+def optimized(content: bytes) -> bytes:
+    """The model that the runtime makes of a file, with its integer layers fused, but still in the file's layout."""
     options = _options(onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
     options.add_session_config_entry("session.qdqisint8allowed", "1")  # else x86-64 leaves some int8 layers in float
+    # By default, a float MatMul by quantized weights would quantize its other factor as it runs.
+    options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
     with tempfile.TemporaryDirectory() as folder, _reporting_refusals():
         options.optimized_model_filepath = str(Path(folder) / "optimized.onnx")
-        onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"], disabled_optimizers=list(without))
+        onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         return Path(options.optimized_model_filepath).read_bytes()

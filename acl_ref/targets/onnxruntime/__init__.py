@@ -33,6 +33,7 @@ TARGET = Target(
         "softmax": softmax.entries,
         "subtract": arithmetic.subtract_entries,
     },
+    multiplier_precision=None,
     has_channel_offsets=True,
     case_rules=CaseRules(
         any_output_quant=True,

@@ -35,7 +35,7 @@ def add(p: PairQuants) -> Kernel:
         return round_and_saturate(scalar.fma(with_b, scalar.to_float(a), a_ratio), p.out.data_type.dtype)
 
     citation = "mlas/lib/intrinsics/avx2/qladd_avx2.cpp: MlasQLinearAddKernelAvx2Helper"
-    parameters = {"a_ratio": a_ratio, "b_ratio": b_ratio, "constant_term": constant_term}
+    parameters = {"a_factor": a_ratio, "b_factor": b_ratio, "float_addend": constant_term}
     return Kernel("float32 add", citation, element, lanes=1, parameters=parameters)
 
 

@@ -33,7 +33,7 @@ def _channel_constants(quant: Quant, shape: Shape) -> dict[str, Value]:
     """The scale and, if each channel has its own, the zero point, shaped to broadcast against `shape`."""
     constants: dict[str, Value] = {"scale": quant.scale_for(shape)}
     if quant.has_channel_offsets:
-        constants["zero_point"] = quant.along_channels(np.asarray(zero_point(quant), INT32), shape)
+        constants["offset"] = quant.along_channels(np.asarray(zero_point(quant), INT32), shape)
     return constants
 
 

@@ -1,0 +1,101 @@
+"""Turning an ONNX file into a model whose layers are those that ONNX Runtime would run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import BadFileError, bad_type, needs_extra
+
+with needs_extra("onnx"):
+    from . import conversions, file, fusing, layouts, simplifying, spreading
+
+from ..graph import Unknown
+from ..model import Model
+from .installed import run_installed
+from .layers import OWN_TARGET, LayerReader
+from .nodes import DEQUANTIZE, Graph
+
+# An integer layer may want the stored values behind a DequantizeLinear, and a softmax may need transpositions first.
+_NEVER_FOLDED_EARLY = (DEQUANTIZE, "Softmax", "QLinearSoftmax")
+# In the runtime's own order, which decides the outcome.
+_REWRITES = (
+    conversions.state_zero_points,
+    simplifying.remove_idle_nodes,
+    simplifying.merge_double_conversions,
+    simplifying.transpose_stored_weights,
+    simplifying.merge_padding,
+    simplifying.merge_into_float_weights,
+    simplifying.merge_matmul_and_bias,
+    spreading.spread_backward,
+    spreading.spread_forward,
+    spreading.quantize_float_constants,
+    fusing.remove_needless_clamps,
+    fusing.fuse_arithmetic,
+    fusing.move_stored_values,
+    fusing.remove_unused_conversions,
+    layouts.move_softmax_axes_last,
+    layouts.blend_with_channels_last,
+)
+
+
+def load_onnx(path: str | Path, shapes: Mapping[str, Sequence[int]] | None = None) -> Model:
+    """Read a statically quantized ONNX model, in QDQ or QOperator format. Needs the `onnx` extra.
+
+    Each dequantize, operator, quantize that ONNX Runtime would run as one integer layer becomes that layer. Other
+    layers run in float. Nodes that only compute constants or shapes are no layers.
+
+    Args:
+        path: The `.onnx` file. Its external data must lie inside its own folder.
+        shapes: By name, the shape of each input that the file leaves open. An open first axis alone is taken as 1.
+
+    Returns:
+        The model, whose default target is "onnxruntime". Layers that cannot run are in its `unsupported`.
+
+    Raises:
+        BadFileError: The file is damaged, leaves a shape open, or uses dynamic quantization, float8 or blocked scales.
+        BadValueError, BadTypeError: `shapes` does not fit the model's inputs.
+    """
+    if not isinstance(shapes, Mapping | None):
+        raise bad_type("shapes", shapes, 'a dict from an input\'s name to its shape, such as {"x": (1, 3, 224, 224)}')
+    try:
+        stored = file.read_model(Path(path))
+        graph = file.graph_of(stored, shapes or {})
+        _settle_shapes_and_constants(graph)
+        with np.errstate(all="ignore"):
+            for rewrite in _REWRITES:
+                rewrite(graph)
+        return _model_of(graph, str(path), stored.SerializeToString())
+    except BadFileError as error:
+        raise BadFileError(f"{path}: {error}") from None
+
+
+def _settle_shapes_and_constants(graph: Graph) -> None:
+    """Work out every tensor's shape and type, and replace the nodes that compute constants by those constants."""
+    reader = LayerReader(graph)
+    for node, layer in reader.layers():
+        if isinstance(layer.work, Unknown):
+            graph.unsupported.add(node.output)
+        has_plain_inputs = node.kind in ("Shape", "Size") or all(
+            name in graph.constants for name in node.inputs if name
+        )
+        if layer.output.name in reader.values and has_plain_inputs and node.kind not in _NEVER_FOLDED_EARLY:
+            graph.constants |= {info.name: reader.values[info.name] for info in layer.outputs}
+            graph.replace([node])
+    graph.tensors = reader.tensors
+
+
+def _model_of(graph: Graph, name: str, content: bytes) -> Model:
+    reader = LayerReader(graph)
+    computed = [layer for _, layer in reader.layers() if layer.output.name not in reader.values]
+    layers = [replace(layer, index=index) for index, layer in enumerate(computed)]
+    inputs = [reader.tensors[info.name] for info in graph.inputs]
+    outputs = [reader.tensors[output] for output in graph.outputs]
+    read = [*(info for layer in layers for info in layer.inputs), *outputs]
+    constants = {info.number: reader.values[info.name] for info in read if info.name in reader.values}
+    installed = partial(run_installed, graph, list(reader.tensors))
+    return Model(name, content, inputs, layers, outputs, constants, default_target=OWN_TARGET, run_installed=installed)
