@@ -17,7 +17,16 @@ from tests.judges.entries import claim_of
 
 # The operators in which each target differs from its parent.
 DIFFERING = {
-    "litert-2.3": ["activation", "batch_matmul", "conv2d", "deconv2d", "depthwise_conv2d", "elementwise", "multiply", "softmax"],
+    "litert-2.3": [
+        "activation",
+        "batch_matmul",
+        "conv2d",
+        "deconv2d",
+        "depthwise_conv2d",
+        "elementwise",
+        "multiply",
+        "softmax",
+    ],
     "tflite-micro-2026.09": ["activation", "batch_matmul", "elementwise", "fully_connected", "subtract"],
 }
 _DRAWS, _MOST_FOR_AN_ENTRY, _MOST_ELEMENTS = 2500, 4, 1500

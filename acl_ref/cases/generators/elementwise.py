@@ -12,7 +12,7 @@ from ..draw import Draw
 from . import Arguments, Cases
 from .common import draw_bounds, related_quant
 from .modes import mode_and_type
-from .pairs import PINS, aimed_at_ties, draw_shapes, float_arguments, near_zero
+from .pairs import PINS, aimed_at_ties, draw_shapes, near_zero
 
 
 def _prelu(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
@@ -68,7 +68,8 @@ def arguments(draw: Draw) -> Arguments:
     if function == "divide":
         options["activation"] = draw.pick("activation", (None, None, None, None, "relu", "relu6", "relu_n1_to_1"))
     if data_type.is_float:
-        return float_arguments(draw, data_type, shapes) | options
+        # No bounds, because TFLite can only state them as a later layer, which would not pass on the NaN of 0 / 0.
+        return {"a": draw.floats(data_type, shapes[0]), "b": draw.floats(data_type, shapes[1])} | options
     quantized = {"prelu": _prelu, "divide": _divide, "squared_difference": _squared_difference}[function]
     return quantized(draw, data_type, shapes) | options | draw_bounds(draw, data_type)
 
