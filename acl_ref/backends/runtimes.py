@@ -49,7 +49,7 @@ def run(content: bytes, inputs: Sequence[ArrayLike], runtime: str, tensors: Sequ
 def run_frames(
     content: bytes, frames: Sequence[Sequence[ArrayLike]], runtime: str, tensors: Sequence[int] | None = None
 ) -> list[list[Array]]:
-    """Like `run`, for the inputs of each of several frames in turn. The runtime keeps the model's state between them."""
+    """Like `run`, for several frames in turn. The runtime keeps the model's state between them."""
     runtime = checks.choice("runtime", runtime, RUNTIMES)
     if tensors is not None:
         content = _with_outputs(content, tensors)

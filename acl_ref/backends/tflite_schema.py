@@ -1,49 +1,25 @@
-"""What the reader and the writer of `.tflite` files both need to know about the format."""
+"""What the reader and the writer of `.tflite` files both need to know about the format. Needs the `tflite` extra."""
+
+from ..errors import needs_extra
+
+with needs_extra("tflite"):
+    import tflite
 
 SAME, VALID = 0, 1
 ACTIVATIONS = {None: 0, "relu": 1, "relu_n1_to_1": 2, "relu6": 3}
 
-# The schema does not say which table of options goes with which operator; the runtimes' parsers do.
-OPTIONS_TABLES = {
-    "ADD": "AddOptions",
-    "ARG_MAX": "ArgMaxOptions",
-    "ARG_MIN": "ArgMinOptions",
-    "AVERAGE_POOL_2D": "Pool2DOptions",
-    "BATCH_MATMUL": "BatchMatMulOptions",
-    "CAST": "CastOptions",
-    "CONCATENATION": "ConcatenationOptions",
-    "CONV_2D": "Conv2DOptions",
-    "DEPTH_TO_SPACE": "DepthToSpaceOptions",
-    "DEPTHWISE_CONV_2D": "DepthwiseConv2DOptions",
-    "DEQUANTIZE": "DequantizeOptions",
-    "DIV": "DivOptions",
-    "SUM": "ReducerOptions",
-    "EXPAND_DIMS": "ExpandDimsOptions",
-    "FULLY_CONNECTED": "FullyConnectedOptions",
-    "GATHER": "GatherOptions",
-    "HARD_SWISH": "HardSwishOptions",
-    "L2_POOL_2D": "Pool2DOptions",
-    "LEAKY_RELU": "LeakyReluOptions",
-    "MAX_POOL_2D": "Pool2DOptions",
-    "MEAN": "ReducerOptions",
-    "MUL": "MulOptions",
-    "PACK": "PackOptions",
-    "PAD": "PadOptions",
-    "PADV2": "PadV2Options",
-    "QUANTIZE": "QuantizeOptions",
-    "RESHAPE": "ReshapeOptions",
-    "RESIZE_BILINEAR": "ResizeBilinearOptions",
-    "RESIZE_NEAREST_NEIGHBOR": "ResizeNearestNeighborOptions",
-    "SHAPE": "ShapeOptions",
-    "SLICE": "SliceOptions",
-    "SOFTMAX": "SoftmaxOptions",
-    "SPACE_TO_DEPTH": "SpaceToDepthOptions",
-    "SPLIT": "SplitOptions",
-    "SPLIT_V": "SplitVOptions",
-    "SQUEEZE": "SqueezeOptions",
-    "STRIDED_SLICE": "StridedSliceOptions",
-    "SUB": "SubOptions",
-    "TRANSPOSE": "TransposeOptions",
-    "TRANSPOSE_CONV": "TransposeConvOptions",
-    "UNPACK": "UnpackOptions",
-}
+_TABLES = {name.upper(): name for name in (*vars(tflite.BuiltinOptions), *vars(tflite.BuiltinOptions2))}
+
+
+def options_table(operator: str) -> str:
+    """The name of the schema's table for an operator's options, or "" if it has none.
+
+    The schema names a table after its operator, as in DepthToSpaceOptions. Three families of operators share one.
+    """
+    if operator.endswith("POOL_2D"):
+        return "Pool2DOptions"
+    if operator in ("MEAN", "SUM") or operator.startswith("REDUCE_"):
+        return "ReducerOptions"
+    if operator in ("MAXIMUM", "MINIMUM"):
+        return "MaximumMinimumOptions"
+    return _TABLES.get(f"{operator.replace('_', '')}OPTIONS", "")

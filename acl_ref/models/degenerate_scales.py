@@ -12,7 +12,9 @@ _SOUND_SCALES = (1e-20, 1e20)
 def degenerate_scales(inputs: Sequence[TensorInfo], layers: Sequence[Layer]) -> list[str]:
     """Return a sentence for each input of the model, and each layer's output, whose scale is absurd."""
     places = [(f"input {position} of the model", info) for position, info in enumerate(inputs)]
-    places += [(f"the output of layer {layer.index} ({layer.kind})", info) for layer in layers for info in layer.outputs]
+    places += [
+        (f"the output of layer {layer.index} ({layer.kind})", info) for layer in layers for info in layer.outputs
+    ]
     smallest, largest = _SOUND_SCALES
     sentences = []
     for place, info in places:

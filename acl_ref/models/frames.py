@@ -103,7 +103,8 @@ def _sections(layers: Sequence[Layer], state: Sequence[Variable]) -> list[list[L
         return any(info.number in ends for layer in group for info in layer.results)
 
     sections: list[list[Layer]] = []
-    for are_loops, groups in groupby(_interdependent_groups(layers, state), is_loop):
+    for are_loops, neighbours in groupby(_interdependent_groups(layers, state), is_loop):
+        groups = list(neighbours)
         sections += groups if are_loops else [[layer for group in groups for layer in group]]
     return sections
 

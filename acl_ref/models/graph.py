@@ -156,6 +156,8 @@ class Movement:
     computes: bool = False  # True if it rounds, so that a comparison's tolerance applies to it
     # For float arithmetic whose order a runtime may choose: from the input stacks to each element's allowed error.
     bound: Callable[..., Stack] | None = None
+    # If a runtime leaves some outputs' elements as it found them: from the output stacks to masks of the written ones.
+    written: Callable[..., Sequence[Stack]] | None = None
 
 
 class Cell(NamedTuple):
@@ -165,7 +167,6 @@ class Cell(NamedTuple):
     layers: Sequence[Layer]
     output: TensorInfo
     state: Sequence[Variable]
-    constants: Mapping[int, Array]
 
 
 @dataclass(frozen=True)

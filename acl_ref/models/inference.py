@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -63,14 +64,16 @@ def _computed_shape(layer: Layer, first_target: str) -> Shape:
     raise Unsupported(f"arguments that no target takes: {reason}")
 
 
-def misreadings(features: Iterable[Feature]) -> dict[str, str]:
-    """For each target whose runtime gets a layer with one of these features wrong, the reason to refuse the layer."""
-    return {
-        target: f"{feature}, which {target} misreads"
-        for feature in features
-        for target in TARGETS
-        if feature in target_named(target).model_rules.misreads
-    }
+def refusals_for(features: Iterable[Feature]) -> dict[str, str]:
+    """For each target that cannot run a layer with these features, the reason."""
+    reasons: dict[str, str] = {}
+    for feature, target in product(features, TARGETS):
+        rules = target_named(target).model_rules
+        if feature in rules.misreads:
+            reasons[target] = f"{feature}, which {target} misreads"
+        elif feature in rules.unmodelled:
+            reasons[target] = feature
+    return reasons
 
 
 def as_on_target(layer: Layer, target: str) -> Layer:

@@ -22,7 +22,6 @@ from .degenerate_scales import degenerate_scales
 from .frames import FrameRunner
 from .graph import Layer, Recurrence, Stacks, TensorInfo, Unknown, Variable
 from .inference import as_on_target
-from .planned_layer import ArithmeticLayer
 from .program import Program
 from .recurrence import Part, PlannedRecurrence
 
@@ -177,7 +176,7 @@ class Model:
         model = self.for_inputs(inputs, target)
         program = model.program(target)
         known = model.computed(program, inputs)
-        return [call_of(layer, program, known) for layer in model.layers]
+        return [program.call_of(layer, known) for layer in model.layers]
 
     def parts(self, index: int, *inputs: object, target: TargetName | None = None) -> list[Part]:
         """Look inside a recurrent layer, such as an LSTM, while the model runs from its initial state.
@@ -436,13 +435,6 @@ class Stream:
     def _keep(self, state: Stacks) -> None:
         """Store a copy of the state, which may be a view of an output that the user goes on to change."""
         self._state = {number: stack.copy() for number, stack in state.items()}
-
-
-def call_of(layer: Layer, program: Program, known: Stacks) -> Call | None:
-    step = program.steps.get(layer.index)
-    if not (isinstance(step, ArithmeticLayer) and program.can_run(layer, known)):
-        return None
-    return step.call([known[info.number][0, ...] for info in layer.inputs])
 
 
 def _layer_output(layer: Layer, known: Stacks) -> LayerOutput:

@@ -29,10 +29,10 @@ class PlannedRecurrence:
         self._work = work
         self._cell = cell = work.cell_for(target_named(target))
         ends = [variable.end for variable in cell.state]
-        self._program = Program(cell.layers, [cell.output, *ends], cell.constants, target)
+        self._program = Program(cell.layers, [cell.output, *ends], {}, target)
         if self._program.refusals:
             raise Unsupported(f"a part that cannot run: {next(iter(self._program.refusals.values()))}")
-        self._runner = FrameRunner(cell.layers, [cell.output], cell.state, cell.constants, target)
+        self._runner = FrameRunner(cell.layers, [cell.output], cell.state, {}, target)
 
     def __call__(self, x: Stack, *state: Stack) -> list[Stack]:
         """Return the layer's output and its new state, from its input and its old state."""
@@ -51,7 +51,7 @@ class PlannedRecurrence:
         cell, program = self._cell, self._program
         cell_state = self._cell_state(state)
         for time_step, x_now in enumerate(self._by_time(x)):
-            known = program.constants | cell_state | {cell.input.number: x_now}
+            known = cell_state | {cell.input.number: x_now}
             for layer in cell.layers:
                 program.run_layer(layer, known)
                 output = layer.output.holding(known[layer.output.number][0].copy())

@@ -1,4 +1,4 @@
-"""Inputs for a model that has none to hand."""
+"""Random inputs, for a user who has no real ones at hand."""
 
 import numpy as np
 
@@ -10,13 +10,20 @@ from .model import Model
 
 
 def random_inputs(model: Model, seed: int = 0) -> list[Array]:
-    """An array for each of the model's inputs, uniform over the values that it can tell apart."""
+    """Draw an array for each of the model's inputs, uniformly over its range.
+
+    An input that is a shape gets the shape that the file stores.
+    """
     rng = np.random.RandomState(checks.integer("seed", seed, 0, 2**32 - 1))  # whose stream NumPy keeps stable
     inputs = []
     for info in model.inputs:
         if info.problem:
             raise bad_value(f"the model's input {info.name}", info.problem, "a tensor of a supported type and size")
-        if info.dtype.kind == "f":
+        if info.number in model.shape_inputs:
+            inputs.append(model.shape_inputs[info.number].copy())
+        elif info.dtype == bool:
+            inputs.append(np.asarray(rng.uniform(size=info.shape) < 0.5))
+        elif info.dtype.kind == "f":
             inputs.append(rng.uniform(*_real_range(model, info), info.shape).astype(info.dtype))
         else:
             limits = np.iinfo(info.dtype if info.dtype.itemsize <= 2 else np.int16)

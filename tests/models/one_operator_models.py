@@ -7,13 +7,10 @@ import numpy as np
 import acl_ref as acl
 from acl_ref.backends.tflite_writer import SAME, VALID, Graph
 
+from .indexing_models import ANY, BYTES, MAKERS_BY_NAMES, QUANTIZED, REAL
 from .model_helpers import load
 
 INT32, INT64 = 2, 4  # as the schema numbers them
-BYTES = ("QASYMM8", "QASYMM8_SIGNED")
-QUANTIZED = (*BYTES, "QSYMM16")
-REAL = (*QUANTIZED, "f4")
-ANY = (*REAL, "i4", "i8")
 
 
 class Maker:
@@ -34,6 +31,11 @@ class Maker:
     def shape(self, lowest_rank=1, highest_rank=4, longest=5):
         return tuple(self.number(1, longest) for _ in range(self.number(lowest_rank, highest_rank)))
 
+    def broadcasting_shapes(self, count=2, highest_rank=4):
+        shape = self.shape(0, highest_rank)
+        firsts = [self.pick(0, 0, self.number(0, len(shape))) for _ in range(count)]
+        return [tuple(self.pick(n, n, 1) for n in shape[first:]) for first in firsts]
+
     def axis(self, rank):
         return self.number(-rank, rank - 1)
 
@@ -45,6 +47,8 @@ class Maker:
         return acl.Quant(kind, scale * self.rng.uniform(0.5, 2), acl.DataType(kind).min + self.number(90, 160))
 
     def values(self, shape, element):
+        if element == "?":
+            return np.asarray(self.rng.uniform(size=shape) < 0.5)
         if not isinstance(element, acl.Quant):
             return np.asarray(self.rng.uniform(-9, 9, shape)).astype(element)
         kind = element.data_type
@@ -60,7 +64,8 @@ class Maker:
         return self.graph.constant(np.array(values, self.pick(*dtypes or ["i4"])))
 
     def finish(self, name, inputs, element, count=1, **options):
-        outputs = [self.graph.tensor(shape, element) for shape in self.shapes or [(1,)] * count]
+        elements = element if isinstance(element, list) else [element] * count
+        outputs = [*map(self.graph.tensor, self.shapes or [(1,)] * count, elements)]
         self.graph.connect(name, inputs, outputs, **options)
         return self.graph.finish(*outputs)
 
@@ -139,8 +144,7 @@ def _pool(m, name):
 
 
 def _binary(m, name):
-    kind, shape = m.pick(*ANY), m.shape(0, 5)
-    shapes = [tuple(m.pick(n, n, 1) for n in shape[m.pick(0, 0, m.number(0, len(shape))) :]) for _ in range(2)]
+    kind, shapes = m.pick(*ANY), m.broadcasting_shapes(2, 5)
     inputs = [m.operand(own, m.element(kind)) for own in shapes][:: m.pick(1, -1)]
     options = (m.clamp() if kind in REAL else {}) | ({} if name == "MUL" else {"PotScaleInt16": m.flag()})
     return m.finish(name, inputs, m.element(kind, 0.1), **m.pick(options, options, {"table": ""}))
@@ -336,10 +340,10 @@ _MAKERS = {
     "STRIDED_SLICE": _strided_slice,
     "SHAPE": _shape,
     "CAST": _cast,
-    "ARG_MAX": _arg_max,
+    "ARG_MAX ARG_MIN": _arg_max,
     "DEPTH_TO_SPACE SPACE_TO_DEPTH": _blocks,
 }
-MAKERS = {name: make for names, make in _MAKERS.items() for name in names.split()}
+MAKERS = {name: make for names, make in (_MAKERS | MAKERS_BY_NAMES).items() for name in names.split()}
 
 
 def one_operator_model(name, seed, shapes=None):

@@ -8,12 +8,11 @@ import acl_ref as acl
 from acl_ref.backends.runtimes import RuntimeFailure
 from acl_ref.backends.tflite_writer import SAME, VALID, Graph
 from acl_ref.models.sample import random_inputs
-from acl_ref.models.tflite_format.reader import RULES
+from acl_ref.models.tflite_format.operators import OPERATORS
 
 from .model_helpers import Q, arrays, assert_same, load, real_outputs
 from .one_operator_models import MAKERS, one_operator_model
 
-SEEDS = 40
 UNIT = acl.Quant("QASYMM8_SIGNED", 1.0)
 
 
@@ -31,13 +30,16 @@ def refusal(content):
 
 
 def test_every_operator_that_is_read_is_generated():
-    assert MAKERS.keys() == RULES.keys()
+    with_tests_of_their_own = {"SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM", "DENSIFY", "CALL_ONCE", "VAR_HANDLE"}
+    with_tests_of_their_own |= {name for name in OPERATORS if name.endswith("_VARIABLE") or name.startswith("CUSTOM")}
+    assert MAKERS.keys() == OPERATORS.keys() - with_tests_of_their_own
 
 
+@pytest.mark.parametrize("seeds", [4, pytest.param(40, marks=pytest.mark.live)])
 @pytest.mark.parametrize("name", MAKERS)
-def test_generated_models_give_what_litert_gives(name):
+def test_generated_models_give_what_litert_gives(name, seeds):
     compared = 0
-    for seed in range(SEEDS):
+    for seed in range(seeds):
         model = load(content := one_operator_model(name, seed))
         inputs = random_inputs(model, seed)
         try:
@@ -48,7 +50,7 @@ def test_generated_models_give_what_litert_gives(name):
         for own, other in zip(arrays(model.run(*inputs, target="litert")[0]), theirs, strict=True):
             slack = 1e-4 if own.dtype.kind == "f" and model.layers[0].operator else 0
             np.testing.assert_allclose(own, other, slack, slack, err_msg=f"seed {seed}", strict=True)
-    assert compared >= SEEDS // 2
+    assert compared >= seeds // 2
 
 
 @pytest.mark.parametrize("code", [{"DeprecatedBuiltinCode": None}, {"BuiltinCode": None}, {"Version": None}])
@@ -155,7 +157,7 @@ def test_an_output_may_be_an_input_or_a_constant():
         (lambda graph: {"Type": 19}, "type INT2"),
         (lambda graph: {"Type": 22}, "type FLOAT8_E5M2"),
         (lambda graph: {"Type": 99}, "type number 99"),
-        (lambda graph: {"IsVariable": True}, "a variable tensor"),
+        (lambda graph: {"IsVariable": True, "Type": 17}, "that is also a variable tensor"),
         (lambda graph: {"Sparsity": graph.table("SparsityParameters")}, "a sparse tensor"),
         (lambda graph: {"Shape": [1, -1]}, "shape (1, -1)"),
         (lambda graph: {"Shape": [2**15, 2**15]}, "the limits are"),
@@ -193,7 +195,14 @@ REFUSED = [
     ("ADD", lambda g, x: [x, g.tensor((2,), Q, data=np.int8([1]))], {}, "1 bytes for 2 values"),
     ("ADD", lambda g, x: [x, integers(g, 1)], {}, "int32 without a scale"),
     ("ADD", lambda g, x: [integers(g, 1)] * 2, {"FusedActivationFunction": 1}, "a fused activation on int32"),
-    ("CONV_2D", lambda g, x: [x, x, -1], STRIDES, "weights computed at run time"),
+    ("TRANSPOSE", lambda g, x: [x, g.input((4,), "i4")], {}, "a permutation computed at run time"),
+    ("GATHER", lambda g, x: [x, integers(g, 0, 1)], {"Axis": 1, "BatchDims": 1}, "batch_dims 1 and axis 1"),
+    ("GATHER_ND", lambda g, x: [x, integers(g, *[0] * 5)], {}, "indices of shape (5,)"),
+    ("TILE", lambda g, x: [x, integers(g, *[2**20] * 4)], {}, "the limits are"),
+    ("MIRROR_PAD", lambda g, x: [x, integers(g, *[1] * 8)], {}, "more than an input of shape"),
+    ("REDUCE_MAX", lambda g, x: [g.input((2,), UNIT), integers(g, 0)], {}, "would have to be rescaled"),
+    ("MAXIMUM", lambda g, x: [x, integers(g, 1)], {}, "type int8 and int32"),
+    ("READ_VARIABLE", lambda g, x: [x], {}, "a handle that no VAR_HANDLE gives"),
     ("CONV_2D", lambda g, x: [x, weights(g, 2, 1, 1, 2)], {"table": ""}, "stride"),
     ("CONV_2D", lambda g, x: [x, weights(g, 2, 1, 1, 2)], STRIDES | {"Padding": 2}, "padding number 2"),
     ("CONV_2D", lambda g, x: [x, weights(g, 2, 1, 1, 2), g.constant(np.float32([1, 2]))], STRIDES, "bias of type"),
@@ -214,7 +223,7 @@ REFUSED = [
     ("PAD", lambda g, x: [x, integers(g, *[2**30] * 8)], {}, "PAD with"),
     ("PADV2", lambda g, x: [x, integers(g, *[1] * 8), weights(g, 1)], {}, "a padding value"),
     ("PAD", lambda g, x: [g.input((2,), "i1"), integers(g, 1, 1)], {}, "no scale on its input"),
-    ("SOFTMAX", lambda g, x: [g.input((2,), acl.Quant("QSYMM16", 1.0))], {}, "type int8 for int16 input"),
+    ("SOFTMAX", lambda g, x: [g.input((2,), acl.Quant("QSYMM16", 1.0))], {}, "no target takes"),
     ("TRANSPOSE", lambda g, x: [x, integers(g, 0, 1, 1, 2)], {}, "a permutation of [0, 1, 1, 2]"),
     ("SLICE", lambda g, x: [x, integers(g, 0, 0, 0, 1), integers(g, 1, 1, 1, 2)], {}, "a start of"),
     ("STRIDED_SLICE", lambda g, x: [x, *[integers(g, 1)] * 3], {"Offset": True}, "the offset option"),
@@ -244,25 +253,6 @@ def test_an_option_from_a_newer_schema_is_refused(monkeypatch):
     graph = Graph()
     x = graph.input((2,), Q)
     assert "newer than this reader" in refusal(graph.finish(graph.operator("MUL", [x, x], (2,), Q, Newer=1)))
-
-
-def test_the_int16_add_that_only_shifts_is_refused():
-    graph, (coarse, fine) = Graph(), (acl.Quant("QSYMM16", 2.0**-n) for n in (8, 10))
-    inputs = [graph.input((2,), coarse), graph.input((2,), fine)]
-    assert "pot_scale_int16" in refusal(graph.finish(graph.operator("ADD", inputs, (2,), coarse, PotScaleInt16=True)))
-
-
-def test_resource_variables_and_operators_without_outputs_load():
-    graph = Graph()
-    x, handle, y = graph.input((2,), Q), graph.tensor((), "i4", Type=13), graph.tensor((2,), Q)
-    graph.connect("VAR_HANDLE", [], [handle])
-    graph.connect("ASSIGN_VARIABLE", [handle, x], [])
-    graph.connect("READ_VARIABLE", [handle], [y])
-    assert refusal(graph.finish(y)).splitlines()[1:] == [
-        "  VAR_HANDLE: layer 0",
-        "  ASSIGN_VARIABLE: layer 1",
-        "  READ_VARIABLE: layer 2",
-    ]
 
 
 def test_damaged_files():

@@ -28,8 +28,12 @@ def assert_as_runtime(content, runtime, *inputs):
     assert_same(ours, real_outputs(content, inputs, runtime))
 
 
-@pytest.mark.parametrize("name", [name for name in MAKERS if name != "RELU_N1_TO_1"])
-def test_generated_models_give_what_micro_gives(name):
+NOT_IN_MICRO = {"RELU_N1_TO_1", "TILE", "RANGE", "TOPK_V2", "SELECT", "REDUCE_PROD", "REDUCE_ANY"}
+
+
+@pytest.mark.parametrize("count", [1, pytest.param(10, marks=pytest.mark.live)])
+@pytest.mark.parametrize("name", [name for name in MAKERS if name not in NOT_IN_MICRO])
+def test_generated_models_give_what_micro_gives(name, count):
     compared = 0
     for seed in range(200):
         model = load(content := with_true_shapes(name, seed))
@@ -46,9 +50,9 @@ def test_generated_models_give_what_micro_gives(name):
         for own, other in zip(arrays(model.run(*inputs, target=MICRO)[0]), theirs, strict=True):
             slack = 1e-4 if own.dtype.kind == "f" and model.layers[0].operator else 0
             np.testing.assert_allclose(own, other, slack, slack, err_msg=f"seed {seed}", strict=True)
-        if (compared := compared + 1) == 10:
+        if (compared := compared + 1) == count:
             break
-    assert compared == 10
+    assert compared == count
 
 
 WITH_NAN = np.float32([[-1.5, 300.7, -300, 3e9, np.nan, 1e20], [np.nan, 1, 2, -np.inf, np.inf, 0]])
@@ -172,7 +176,7 @@ def test_a_softmax_with_another_output_scale(runtime, out, runs):
         return
     with pytest.raises(RuntimeFailure):
         real_outputs(content, random_inputs(model), runtime)
-    with pytest.raises(acl.BadFileError, match="the output's quantization"):
+    with pytest.raises(acl.BadFileError, match="SOFTMAX .* but must be Quant"):
         model.run(*random_inputs(model), target=runtime)
 
 
@@ -187,7 +191,7 @@ def test_channels_may_share_one_zero_point():
 def test_layers_behind_an_unknown_one_with_a_stale_shape_are_not_judged():
     graph = Graph()
     x = graph.operator("RELU", [graph.input((2, 3), Q)], (2, 3), Q)
-    x = graph.operator("TILE", [x, integers(graph, 2, 2)], (1, 1), Q)
+    x = graph.operator("L2_NORMALIZATION", [x], (1, 1), acl.Quant("QASYMM8_SIGNED", 1 / 128))
     model = load(graph.finish(graph.operator("RELU", [x], (1, 1), Q)))
     inputs = random_inputs(model)
     require("litert")
@@ -197,16 +201,92 @@ def test_layers_behind_an_unknown_one_with_a_stale_shape_are_not_judged():
     assert [verdict.judged for verdict in comparison.verdicts] == [True, False, False]
 
 
+@pytest.mark.parametrize("name", ["ADD", "SUB"])
+def test_only_micro_runs_the_int16_addition_that_litert_does_by_shifting(name):
+    graph, (coarse, fine) = Graph(), (acl.Quant("QSYMM16", 2.0**-n) for n in (8, 10))
+    inputs = [graph.input((500,), coarse), graph.input((500,), fine)]
+    model = load(content := graph.finish(graph.operator(name, inputs, (500,), coarse, PotScaleInt16=True)))
+    assert_as_runtime(content, MICRO)
+    with pytest.raises(acl.BadFileError, match="pot_scale_int16"):
+        model.run(*random_inputs(model), target="litert")
+
+
 @pytest.mark.parametrize("runtime", ["litert", MICRO])
-def test_a_streaming_model_lists_every_layer_that_was_not_judged(runtime):
+@pytest.mark.parametrize("name", ["CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"])
+def test_weights_and_a_bias_that_arrive_at_run_time(name, runtime):
+    graph, is_flat = Graph(), name == "FULLY_CONNECTED"
+    shapes = {"CONV_2D": (3, 2, 2, 3), "DEPTHWISE_CONV_2D": (1, 2, 2, 3), "FULLY_CONNECTED": (3, 12)}
+    options = {} if is_flat else STRIDES | ({} if name == "CONV_2D" else {"DepthMultiplier": 1})
+    inputs = [
+        graph.input((1, 2, 2, 3), Q),
+        graph.input(shapes[name], acl.Quant("QASYMM8_SIGNED", 0.002)),
+        graph.input((3,), "i4", 0.0002),
+    ]
+    model = load(
+        content := graph.finish(graph.operator(name, inputs, (1, 3) if is_flat else (1, 1, 1, 3), Q, **options))
+    )
+    frames = [random_inputs(model, seed) for seed in range(3)]
+    (outputs,) = model.predict(*map(np.stack, zip(*frames, strict=True)), target=runtime)
+    assert_same(np.asarray(outputs), [real_outputs(content, inputs, runtime)[0][0] for inputs in frames])
+    assert np.array_equal(model.calls(*frames[1], target=runtime)[0]["weights"], frames[1][1])
+
+
+def _with_shape_as_input():
     graph = Graph()
-    x, handle, state = graph.input((1, 4), Q), graph.tensor((), "i4", Type=13), graph.tensor((1, 4), Q)
-    graph.connect("VAR_HANDLE", [], [handle], table="VarHandleOptions", SharedName="state", Container="")
-    graph.connect("ASSIGN_VARIABLE", [handle, x], [])
-    graph.connect("READ_VARIABLE", [handle], [state])
-    model = load(graph.finish(graph.operator("ADD", [state, x], (1, 4), Q)))
-    inputs = random_inputs(model)
-    require(runtime)
-    comparison = acl.compare_layers(model, acl.runtime_dumps(model, *inputs, runtime=runtime), *inputs, target=runtime)
-    assert str(comparison).endswith("All 1 judged layers match.\nNot judged: layer 0, 1, 2.")
-    assert comparison.as_dict()["not_judged"] == [0, 1, 2]
+    weights = graph.constant(acl.QTensor(WEIGHTS.reshape(1, 3, 4, 2), acl.Quant("QASYMM8_SIGNED", 0.002)))
+    inputs = [graph.input((4,), "i4"), weights, graph.input((1, 2, 2, 2), Q)]
+    return graph.finish(graph.operator("TRANSPOSE_CONV", inputs, (1, 4, 4, 1), Q, StrideH=2, StrideW=2))
+
+
+@pytest.mark.parametrize("shape", [(1, 4, 4, 1), (1, 3, 4, 1)])
+@pytest.mark.parametrize("runtime", ["litert", MICRO])
+def test_an_output_shape_that_is_an_input(runtime, shape):
+    """LiteRT gives the shape that is asked for, and TFLite Micro the stored one."""
+    model = load(content := _with_shape_as_input())
+    inputs = np.int32(shape), random_inputs(model)[1]
+    assert_same(model.run(*inputs, target=runtime), real_outputs(content, inputs, runtime))
+    assert_same(model.predict(*[x[np.newaxis] for x in inputs], target=runtime), real_outputs(content, inputs, runtime))
+
+
+def test_one_batch_cannot_ask_for_two_shapes():
+    model = load(_with_shape_as_input())
+    with pytest.raises(acl.BadValueError, match="must ask for the same shape"):
+        model.predict([[1, 4, 4, 1], [1, 3, 4, 1]], np.zeros((2, 2, 2, 2), np.int8), target="litert")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("GATHER", "gathers at is 4, but must be from 0 to 3"), ("FLOOR_DIV", "divisor")]
+)
+def test_values_that_stop_litert_are_errors(name, message):
+    graph = Graph()
+    content = graph.finish(graph.operator(name, [graph.input((4,), "i4"), graph.input((4,), "i4")], (4,), "i4"))
+    inputs = np.int32([1, 2, 3, 4]), np.int32([0, 1, 4, 2])
+    with pytest.raises(RuntimeFailure):
+        real_outputs(content, inputs)
+    with pytest.raises(acl.BadValueError, match=message):
+        load(content).run(*inputs)
+
+
+@pytest.mark.parametrize("runtime", ["litert", MICRO])
+def test_a_broken_calibration_runs_as_in_the_runtime_and_is_named(runtime):
+    graph, huge = Graph(), acl.Quant("QASYMM8_SIGNED", 1.33e36, 127)
+    weights = graph.constant(acl.QTensor(WEIGHTS.reshape(6, 1, 1, 4), acl.Quant("QASYMM8_SIGNED", 0.008)))
+    inputs = [graph.input((1, 5, 5, 4), huge), weights, graph.constant(np.arange(6, dtype=np.int32), 1.33e36 * 0.008)]
+    content = graph.finish(graph.operator("CONV_2D", inputs, (1, 5, 5, 6), Q, **STRIDES))
+    assert_as_runtime(content, runtime)
+    (sentence,) = load(content).broken_calibration
+    assert "calibration is broken: input 0 of the model has a scale of 1.33e+36" in sentence
+    assert load(_with_shape_as_input()).broken_calibration == []
+
+
+@pytest.mark.parametrize(("padding", "size", "stride"), [(1, 2, 2), (2, 3, 2), (1, 3, 1)])
+def test_the_transposed_convolution_of_mediapipe_gives_what_xnnpack_gives(padding, size, stride):
+    graph, rng = Graph(), np.random.default_rng(0)
+    x, weights, bias = (rng.integers(-9, 9, shape).astype("f4") for shape in ((1, 4, 4, 3), (2, size, size, 3), 2))
+    length = 4 * stride if padding == 1 else 3 * stride + size
+    inputs = [graph.input(x.shape, "f4"), graph.constant(weights), graph.constant(bias)]
+    y = graph.tensor((1, length, length, 2), "f4")
+    fields = {"CustomOptions": np.int32([padding, stride, stride]).view(np.uint8)}
+    graph.connect("CUSTOM", inputs, [y], code={"CustomCode": "Convolution2DTransposeBias"}, fields=fields)
+    content = graph.finish(y)
+    assert_same(load(content).run(x, target="litert"), real_outputs(content, [x], "xnnpack"))

@@ -1,6 +1,7 @@
 """How the TFLite operators that move data are read. Like the runtimes, they copy bytes and never rescale."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,15 +9,17 @@ from ...checks import Dtype
 from ...geometry import Shape
 from ...targets.model_rules import Feature
 from .. import movements
-from ..graph import TensorInfo, Unsupported
-from .node import Node, Reading, Rule, axis_of
+from ..graph import Movement, TensorInfo, Unsupported
+from .node import Node, Reading, axis_of
 from .records import TYPE_NAMES
 
 
-def _reshape(node: Node) -> Reading:
+def read_reshape(node: Node) -> Reading:
+    """Read a RESHAPE. The new shape is its second input, or else an option, or else the stored output shape."""
     x = node.input()
     if node.has(1) and len(node.input(1).shape) == 1 and node.input(1).dtype == np.int32:
-        lengths = node.integers(1, "a shape")
+        is_constant = node.record(1).value is not None
+        lengths = node.integers(1, "a shape") if is_constant else node.output_lengths(1, "a shape", node.output.shape)
     elif "NewShape" in node.options:
         lengths = node.list_option("NewShape")
         lengths = [] if lengths == [0] else lengths  # how early converters wrote a scalar's shape
@@ -29,11 +32,11 @@ def _reshape(node: Node) -> Reading:
 
 
 def _stretched(lengths: list[int], rest: int) -> Shape:
-    """With `rest` in place of the one length that is -1."""
+    """Return the lengths with `rest` in place of -1, if exactly one of them is -1."""
     return tuple(rest if n == -1 and lengths.count(-1) == 1 else n for n in lengths)
 
 
-def _squeeze(node: Node) -> Reading:
+def read_squeeze(node: Node) -> Reading:
     x = node.input()
     axes = {axis_of(axis, len(x.shape)) for axis in node.list_option("SqueezeDims")}
     if any(x.shape[axis] != 1 for axis in axes):
@@ -42,17 +45,13 @@ def _squeeze(node: Node) -> Reading:
     return Reading(movements.reshape(shape), [x])
 
 
-def _expand_dims(node: Node) -> Reading:
+def read_expand_dims(node: Node) -> Reading:
     x = node.input()
-    axis = _axis_operand(node, 1, len(x.shape) + 1)
+    axis = node.axis(1, len(x.shape) + 1)
     return Reading(movements.reshape((*x.shape[:axis], 1, *x.shape[axis:])), [x])
 
 
-def _axis_operand(node: Node, position: int, rank: int) -> int:
-    return axis_of(node.integers(position, "an axis", 1)[0], rank)
-
-
-def _transpose(node: Node) -> Reading:
+def read_transpose(node: Node) -> Reading:
     x = node.input()
     rank = len(x.shape)
     order = [axis_of(axis, rank) for axis in node.integers(1, "a permutation", rank)]
@@ -61,45 +60,53 @@ def _transpose(node: Node) -> Reading:
     return Reading(movements.transpose(order), [x])
 
 
-def _pad(node: Node) -> Reading:
-    x, quant = node.input(), node.output.quant
-    amounts = node.integers(1, "padding", 2 * len(x.shape))
+def padding_pairs(node: Node, position: int, axes: int) -> list[tuple[int, int]]:
+    """Read a constant input that says how much to add or cut before and after each of so many axes."""
+    amounts = node.integers(position, "padding", 2 * axes)
     if min(amounts, default=0) < 0:
         raise Unsupported("negative padding")
+    return list(zip(amounts[::2], amounts[1::2], strict=True))
+
+
+def read_pad(node: Node) -> Reading:
+    """Read a PAD or PADV2. Without a third input it pads with the output's zero point."""
+    x, quant = node.input(), node.output.quant
+    pairs = padding_pairs(node, 1, len(x.shape))
     fill = [node.input(2)] if node.has(2) else []
     if any((info.size, info.dtype, info.quant) != (1, x.dtype, quant) for info in fill):
         raise Unsupported("a padding value that is not one element of the output's type and quantization")
     if quant and quant.offset and not (x.quant or fill):  # LiteRT then pads with 0, and TFLite Micro does not
         raise Unsupported("a zero point on its output but no scale on its input")
-    pairs = list(zip(amounts[::2], amounts[1::2], strict=True))
     return Reading(movements.pad(x.shape, pairs, quant.offset if quant else 0), [x, *fill])
 
 
-def _split(node: Node) -> Reading:
+def read_split(node: Node) -> Reading:
     x, count = node.input(1), _output_count(node, "NumSplits")
-    axis = _axis_operand(node, 0, len(x.shape))
+    axis = node.axis(0, len(x.shape))
     return _split_into(x, axis, (x.shape[axis] // count,) * count)
 
 
-def _split_v(node: Node) -> Reading:
+def read_split_v(node: Node) -> Reading:
     x, lengths = node.input(), node.integers(1, "a list of lengths", _output_count(node, "NumSplits"))
-    axis = _axis_operand(node, 2, len(x.shape))
+    axis = node.axis(2, len(x.shape))
     return _split_into(x, axis, _stretched(lengths, x.shape[axis] - sum(n for n in lengths if n != -1)))
 
 
 def _split_into(x: TensorInfo, axis: int, lengths: Shape) -> Reading:
+    """Check that the lengths add up to the axis, and make the reading that cuts `x` into them."""
     if min(lengths) < 0 or sum(lengths) != x.shape[axis]:
         raise Unsupported(f"parts of lengths {lengths[:9]} for an axis of length {x.shape[axis]}")
     return Reading(movements.split(axis, lengths), [x])
 
 
 def _output_count(node: Node, field: str) -> int:
+    """The number of outputs, after checking that the named option agrees with it."""
     if node.option(field) != len(node.outputs):
         raise Unsupported(f"{len(node.outputs)} outputs, where its options say {node.option(field)}")
     return len(node.outputs)
 
 
-def _unpack(node: Node) -> Reading:
+def read_unpack(node: Node) -> Reading:
     x, count = node.input(), _output_count(node, "Num")
     axis = axis_of(node.option("Axis"), len(x.shape))
     if x.shape[axis] != count:
@@ -107,7 +114,7 @@ def _unpack(node: Node) -> Reading:
     return Reading(movements.unpack(axis, count), [x])
 
 
-def _pack(node: Node) -> Reading:
+def read_pack(node: Node) -> Reading:
     first, parts = node.input(), node.all_inputs()
     if node.option("ValuesCount") != len(parts):
         raise Unsupported(f"{len(parts)} inputs, where its options say {node.option('ValuesCount')}")
@@ -116,12 +123,13 @@ def _pack(node: Node) -> Reading:
     return Reading(movements.pack(axis_of(node.option("Axis"), len(first.shape) + 1)), parts)
 
 
-def _slice(node: Node) -> Reading:
+def read_slice(node: Node) -> Reading:
     x = node.input()
     return _box(x, node.integers(1, "a start", len(x.shape)), node.integers(2, "a size", len(x.shape)))
 
 
 def _box(x: TensorInfo, starts: list[int], sizes: list[int]) -> Reading:
+    """Make the reading that cuts a box out of `x`. A size of -1 reaches to the end of its axis."""
     ranges = []
     for start, size, length in zip(starts, sizes, x.shape, strict=True):
         stop = length if size == -1 else start + size
@@ -131,8 +139,11 @@ def _box(x: TensorInfo, starts: list[int], sizes: list[int]) -> Reading:
     return Reading(movements.select(ranges), [x])
 
 
-def _strided_slice(node: Node) -> Reading:
-    """Entry i of the three operands, with bit i of each mask, is one item of Python's x[a:b:c, 3, None, ...]."""
+def read_strided_slice(node: Node) -> Reading:
+    """Read a STRIDED_SLICE, which is Python's x[a:b:c, 3, None, ...].
+
+    Entry i of its three operands, together with bit i of each mask, describes item i between the brackets.
+    """
     x, count = node.input(), node.input(1).size
     operands = [node.integers(i, what, count) for i, what in enumerate(("a start", "an end", "a stride"), 1)]
     if node.option("Offset"):
@@ -171,7 +182,10 @@ def _strided_slice(node: Node) -> Reading:
 
 
 def _offset_slice(node: Node, starts: list[int], sizes: list[int], strides: list[int]) -> Reading:
-    """The ends are sizes. In any form but that of a SLICE, LiteRT gives the output a wrong shape."""
+    """Read a STRIDED_SLICE with the offset option, which makes its ends sizes.
+
+    Only what a SLICE could say is supported, because for anything else LiteRT gives the output a wrong shape.
+    """
     has_mask = any(node.option(name) for name in node.options if name.endswith("Mask"))
     if has_mask or strides != [1] * len(node.input().shape) or min(sizes, default=0) < 0:
         raise Unsupported("the offset option together with a mask, a stride, a negative size or an axis left out")
@@ -179,62 +193,44 @@ def _offset_slice(node: Node, starts: list[int], sizes: list[int], strides: list
 
 
 def _index_type(node: Node, field: str) -> Dtype:
+    """The integer type that the named option asks for."""
     name = TYPE_NAMES.get(node.option(field))
     if name not in ("INT32", "INT64"):
         raise Unsupported(f"an output type of {name}")
     return np.dtype(np.int32 if name == "INT32" else np.int64)
 
 
-def _shape(node: Node) -> Reading:
+def read_shape(node: Node) -> Reading:
     return Reading(movements.shape_of(_index_type(node, "OutType")), [node.input()])
 
 
-def _arg_max(node: Node) -> Reading:
+def read_arg_extreme(movement: Callable[[int, Dtype], Movement], node: Node) -> Reading:
+    """Read an ARG_MAX or ARG_MIN, given the movement that does its work."""
     x = node.input()
-    axis = _axis_operand(node, 1, len(x.shape))
+    axis = node.axis(1, len(x.shape))
     if not x.shape[axis]:
         raise Unsupported("an empty axis")
-    return Reading(movements.arg_max(axis, _index_type(node, "OutputType")), [x])
+    return Reading(movement(axis, _index_type(node, "OutputType")), [x])
 
 
-def _cast(node: Node) -> Reading:
-    """The runtimes go by the tensors' types, and not by the two in the options."""
+def read_cast(node: Node) -> Reading:
+    """Read a CAST. The runtimes go by the tensors' types, and not by the two in the options."""
     return Reading(movements.cast(node.output.dtype), [node.input()])
 
 
-def _depth_to_space(node: Node) -> Reading:
+def read_depth_to_space(node: Node) -> Reading:
     x, block = node.input(rank=4), node.option("BlockSize")
     _require_whole_blocks(x, block, x.shape[3:], block**2)
     return Reading(movements.depth_to_space(x.shape, block), [x])
 
 
-def _space_to_depth(node: Node) -> Reading:
+def read_space_to_depth(node: Node) -> Reading:
     x, block = node.input(rank=4), node.option("BlockSize")
     _require_whole_blocks(x, block, x.shape[1:3], block)
     return Reading(movements.space_to_depth(x.shape, block), [x])
 
 
 def _require_whole_blocks(x: TensorInfo, block: int, lengths: Shape, divisor: int) -> None:
+    """Raise Unsupported unless the block size is positive, and `divisor` divides each of the lengths."""
     if block < 1 or any(length % divisor for length in lengths):
         raise Unsupported(f"a block size of {block} for an input of shape {x.shape}")
-
-
-RULES = {
-    "ARG_MAX": Rule(_arg_max, 2),
-    "CAST": Rule(_cast),
-    "DEPTH_TO_SPACE": Rule(_depth_to_space),
-    "EXPAND_DIMS": Rule(_expand_dims, 2),
-    "PACK": Rule(_pack, None),
-    "PAD": Rule(_pad, 3),
-    "PADV2": Rule(_pad, 3),
-    "RESHAPE": Rule(_reshape, 2),
-    "SHAPE": Rule(_shape),
-    "SLICE": Rule(_slice, 3),
-    "SPACE_TO_DEPTH": Rule(_space_to_depth),
-    "SPLIT": Rule(_split, 2),
-    "SPLIT_V": Rule(_split_v, 3),
-    "SQUEEZE": Rule(_squeeze),
-    "STRIDED_SLICE": Rule(_strided_slice, 4),
-    "TRANSPOSE": Rule(_transpose, 2),
-    "UNPACK": Rule(_unpack),
-}

@@ -1,118 +1,226 @@
 """Turning the records of a `.tflite` file into a model. A layer can run only if all of it was understood."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from ...backends import runtimes
-from ...backends.tflite_schema import OPTIONS_TABLES
-from ...errors import BadFileError
+from ...backends.tflite_schema import options_table
+from ...checks import Array
+from ...errors import AclRefError, BadFileError
 from ...files.dumps import file_size
 from ...targets.model_rules import Feature
 from ..constants import Constants
-from ..graph import Layer, TensorInfo, Unknown, Unsupported
-from ..inference import misreadings, with_true_shapes
-from ..model import Model
-from . import arithmetic, moving
+from ..graph import Layer, TensorInfo, Unknown, Unsupported, Variable
+from ..inference import refusals_for, with_true_shapes
+from ..model import Model, refusal_lines
 from .node import Node, Reading
-from .records import ModelRecord, OperatorRecord, read_records
+from .operators import OPERATORS, Rule
+from .records import OperatorRecord, Storage, TensorRecord, read_graph
+from .variables import Variables
 
 MAX_FILE_BYTES = 2**31 - 1
-RULES = arithmetic.RULES | moving.RULES
 _OWN_RUNTIME = "litert"  # the target that says what a file means
+_OPTION_FIELDS = {kind: rule.options.split() for kind, rule in OPERATORS.items()}
+_CONTROL_FLOW = ("IF", "WHILE", "CALL_ONCE")  # these enter another graph, which may change any resource variable
 
 
 def load_tflite(path: str | Path) -> Model:
-    """Read a model. Layers that cannot run are in its `unsupported`. Needs the `tflite` extra."""
+    """Read a `.tflite` model. Needs the `tflite` extra.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The model. Layers that cannot run do not stop it from loading: they are listed in its `unsupported`.
+
+    Raises:
+        BadFileError: The file is missing, too large, damaged or not a TFLite model.
+    """
     path = Path(path)
     if (size := file_size(path)) > MAX_FILE_BYTES:
         raise BadFileError(f"{path}: {size:,} bytes is more than the {MAX_FILE_BYTES:,} that a model may have")
     with path.open("rb") as file:
         if file.read(8)[4:] != b"TFL3":
             raise BadFileError(f"{path}: not a TFLite model; those have the mark TFL3 at byte 4")
-    content = path.read_bytes()
+    return _main_graph(str(path), path.read_bytes(), {})
+
+
+def _main_graph(name: str, content: bytes, shape_inputs: Mapping[int, Array]) -> Model:
+    """Read a file's model. `shape_inputs` has values for inputs that are shapes, in place of the stored shapes."""
     try:
-        return _Reader(read_records(content)).model(str(path), content)
+        return _Reader(name, content, 0, shape_inputs).model()
     except BadFileError as error:
-        raise BadFileError(f"{path}: {error}") from None
+        raise BadFileError(f"{name}: {error}") from None
 
 
 class _Reader:
-    """Goes through the operators in order. Each settles its outputs' shapes, and their values if they are constant."""
+    """Goes through a graph's operators in order. Each settles its outputs' shapes, and their values if constant."""
 
-    def __init__(self, file: ModelRecord) -> None:
-        self.file, self.tensors = file, dict(file.tensors)
-        for number in file.inputs:
-            self.tensors[number] = self.tensors[number]._replace(value=None)
-        stored = {n: record.value for n, record in self.tensors.items() if record.value is not None}
-        self.constants = Constants(stored, _OWN_RUNTIME)
-        self.written = set(file.inputs)
+    def __init__(self, name: str, content: bytes, graph_index: int, shape_inputs: Mapping[int, Array]) -> None:
+        self._name, self._content, self._graph_index = name, content, graph_index
+        self._graph = graph = read_graph(content, graph_index, _OPTION_FIELDS)
+        self._shape_inputs = dict(shape_inputs)
+        self._tensors = dict(graph.tensors)
+        for number in graph.inputs:
+            self._tensors[number] = _as_model_input(self._tensors[number])
+        stored = {number: record.value for number, record in self._tensors.items() if record.value is not None}
+        self._constants = Constants(stored, _OWN_RUNTIME)
+        self._written = set(graph.inputs)
+        self._variables = Variables(count(max(self._tensors, default=0) + 1), self._assigned_by_graph)
+        for record in self._tensors.values():
+            if record.storage is Storage.VARIABLE:
+                self._variables.add_variable_tensor(record.info)
 
-    def model(self, name: str, content: bytes) -> Model:
-        layers = [self._layer(index, operator) for index, operator in enumerate(self.file.operators)]
-        inputs, outputs = self._infos(self.file.inputs), self._infos(self.file.outputs)
-        for info in outputs:
-            if not self._has_value(info):
-                raise BadFileError(f"nothing gives a value to the model's output {info.name}")
-        constants = self.constants.on_every_target()
-        return Model(name, content, list(inputs), layers, list(outputs), constants, run_installed=runtimes.run_frames)
+    def model(self) -> Model:
+        """Read every layer, and put the model together."""
+        layers = [self._layer(index, operator) for index, operator in enumerate(self._graph.operators)]
+        for number in self._graph.outputs:
+            if not self._has_value(number) or self._tensors[number].storage is Storage.RESOURCE:
+                raise BadFileError(f"nothing gives a value to the model's output {self._tensors[number].info.name}")
+        return Model(
+            self._name,
+            self._content,
+            list(self._infos(self._graph.inputs)),
+            layers,
+            list(self._infos(self._graph.outputs)),
+            self._constants.on_every_target(),
+            self._variables.state,
+            run_installed=runtimes.run_frames,
+            shape_inputs=self._shape_inputs,
+            with_shape_inputs=partial(_main_graph, self._name, self._content),
+        )
+
+    def _assigned_by_graph(self, graph_index: int) -> dict[str, Variable]:
+        """Run a graph that takes no inputs, and return the resource variables that it assigns, by name."""
+        if self._graph_index != 0 or graph_index == 0:
+            raise Unsupported("a graph that is called from within itself or from another such graph")
+        try:
+            reader = _Reader(self._name, self._content, graph_index, {})
+            model = reader.model()
+            program = model.program(_OWN_RUNTIME)
+            if program.refusals:
+                raise Unsupported(f"a graph that cannot run: {' '.join(refusal_lines(program.refusals).split())}")
+            known = model.computed(program, ())
+        except AclRefError as error:
+            raise Unsupported(f"a graph that cannot run: {error}") from None
+        assigned = {name: info for name, info in reader._variables.latest.items() if isinstance(name, str)}
+        return {name: Variable(info, info, known[info.number][0, ...]) for name, info in assigned.items()}
+
+    def _record(self, number: int) -> TensorRecord:
+        """A tensor as it stands now. For a variable tensor that is its latest version."""
+        record = self._tensors[number]
+        return record._replace(info=self._variables.latest.get(number, record.info))
 
     def _infos(self, numbers: list[int]) -> tuple[TensorInfo, ...]:
-        return tuple(self.tensors[number].info for number in numbers if number != -1)
+        """The tensors with these numbers, without those that are left out."""
+        return tuple(self._record(number).info for number in numbers if number != -1)
 
-    def _has_value(self, info: TensorInfo) -> bool:
-        return info.number in self.written or info.number in self.constants.values
+    def _has_value(self, number: int) -> bool:
+        """Whether a tensor is a constant, a variable, an input of the model or an output of an earlier layer."""
+        return number in self._written or number in self._constants.values or number in self._variables.latest
 
     def _layer(self, index: int, operator: OperatorRecord) -> Layer:
+        """Read the next operator, and record what it settles about its outputs."""
         try:
             layer = self._understood_layer(index, operator)
         except Unsupported as reason:
             inputs, outputs = self._infos(operator.inputs), self._infos(operator.outputs)
             layer = Layer(index, operator.kind, inputs, outputs, Unknown(str(reason)))
-        self.constants.add_outputs(layer)
+            self._forget_variables_of(operator)
+        self._constants.add_outputs(layer)
         for info in layer.outputs:
-            value = self.constants.values.get(info.number)
-            self.tensors[info.number] = self.tensors[info.number]._replace(info=info, value=value)
-        self.written.update(operator.outputs)
+            if info.number in self._tensors:
+                value = self._constants.values.get(info.number)
+                self._tensors[info.number] = self._tensors[info.number]._replace(info=info, value=value)
+        self._written.update(operator.outputs)
         return layer
 
+    def _forget_variables_of(self, operator: OperatorRecord) -> None:
+        """Mark as unknown every variable that an unsupported operator may change."""
+        variables = self._variables
+        for number in (*operator.inputs, *operator.outputs):
+            variables.forget(variables.names.get(number, number))
+        if operator.kind in _CONTROL_FLOW:
+            for name in [key for key in variables.latest if isinstance(key, str)]:
+                variables.forget(name)
+
     def _understood_layer(self, index: int, operator: OperatorRecord) -> Layer:
-        work, inputs, features = self._read(operator)
-        stored = Layer(index, operator.kind, tuple(inputs), self._infos(operator.outputs), work)
-        layer = with_true_shapes(stored)
+        """Make the layer for an operator, or raise Unsupported if any part of it is not understood."""
+        work, inputs, features, outputs, state_outputs = self._read(operator)
+        outputs = self._infos(operator.outputs) if outputs is None else outputs
+        stored = Layer(index, operator.kind, tuple(inputs), tuple(outputs), work, state_outputs=tuple(state_outputs))
+        layer = with_true_shapes(stored, _OWN_RUNTIME)
         if [info.shape for info in layer.outputs] != [info.shape for info in stored.outputs]:
             features = [Feature.STALE_SHAPE, *features]
         part_of_work = set(operator.inputs) - {info.number for info in inputs}
         refused_on = {
             target: f"weights or another operand that {target} does not compute as {_OWN_RUNTIME} does"
-            for target in self.constants.differing_targets(part_of_work)
+            for target in self._constants.differing_targets(part_of_work)
         }
-        return replace(layer, refused_on=refused_on | misreadings(features))
+        return replace(layer, refused_on=refused_on | refusals_for(features))
 
     def _read(self, operator: OperatorRecord) -> Reading:
-        if operator.kind not in RULES:
+        """Check what every operator must satisfy, and then call the function that reads this kind."""
+        if operator.kind not in OPERATORS:
             raise Unsupported
-        rule = RULES[operator.kind]
-        self._check_options(operator)
-        self._check_tensors(operator)
-        if rule.most_inputs is not None and len(operator.inputs) > rule.most_inputs:
-            raise Unsupported(f"{len(operator.inputs)} inputs, where it takes at most {rule.most_inputs}")
-        inputs = [None if number == -1 else self.tensors[number] for number in operator.inputs]
-        return rule.read(Node(inputs, self._infos(operator.outputs), operator.options))
-
-    def _check_options(self, operator: OperatorRecord) -> None:
-        if operator.table not in ("", OPTIONS_TABLES.get(operator.kind)):
+        rule = OPERATORS[operator.kind]
+        if operator.table not in ("", options_table(operator.kind)):
             raise Unsupported(f"another operator's table of options, {operator.table}")
         if operator.has_newer_options:
             raise Unsupported(f"a field of {operator.table} that is newer than this reader")
-
-    def _check_tensors(self, operator: OperatorRecord) -> None:
-        inputs, outputs = self._infos(operator.inputs), self._infos(operator.outputs)
-        for info in (*inputs, *outputs):
+        for info in self._infos(operator.inputs + operator.outputs):
             if info.problem:
                 raise Unsupported(info.problem)
-        if not all(map(self._has_value, inputs)):
-            raise Unsupported("an input that no earlier layer writes")
-        if not outputs:
+        self._check_inputs(operator, rule)
+        self._check_outputs(operator, rule)
+        node = Node(
+            [None if number == -1 else self._record(number) for number in operator.inputs],
+            [self._tensors[number] for number in operator.outputs if number != -1],
+            operator.options,
+            self._infos(operator.intermediates),
+            operator.custom_options,
+            self._variables,
+            self._assume_input,
+        )
+        return rule.read(node)
+
+    def _check_inputs(self, operator: OperatorRecord, rule: Rule) -> None:
+        """Raise Unsupported unless each input has a value, and is stored in a way that the operator takes."""
+        if rule.most_inputs is not None and len(operator.inputs) > rule.most_inputs:
+            raise Unsupported(f"{len(operator.inputs)} inputs, where it takes at most {rule.most_inputs}")
+        for position, number in enumerate(operator.inputs):
+            if number == -1:
+                continue
+            storage = self._tensors[number].storage
+            if storage not in (Storage.PLAIN, Storage.VARIABLE, rule.special_inputs.get(position)):
+                raise Unsupported(storage)
+            if not self._has_value(number):
+                raise Unsupported("an input that no earlier layer writes")
+
+    def _check_outputs(self, operator: OperatorRecord, rule: Rule) -> None:
+        """Raise Unsupported unless the outputs are new tensors, stored in the way that the operator gives them."""
+        numbers = [number for number in operator.outputs if number != -1]
+        if rule.output is not None and not numbers:
             raise Unsupported("no output")
-        if any(info.size and self._has_value(info) for info in outputs) or len(set(outputs)) < len(outputs):
-            raise Unsupported("an output that already has a value")
+        for number in numbers:
+            record = self._tensors[number]
+            if record.storage is not rule.output:
+                raise Unsupported(f"{record.storage} as its output")
+            if (record.info.size and self._has_value(number)) or numbers.count(number) > 1:
+                raise Unsupported("an output that already has a value")
+
+    def _assume_input(self, info: TensorInfo, stored: Array) -> Array | None:
+        """The value to plan for, if a shape is an input of the model: one that was asked for, or else `stored`."""
+        return self._shape_inputs.setdefault(info.number, stored) if info.number in self._graph.inputs else None
+
+
+def _as_model_input(record: TensorRecord) -> TensorRecord:
+    """A tensor as an input of the model: the user gives its value, so any stored one is dropped."""
+    if record.storage is not Storage.PLAIN:
+        return record._replace(info=record.info._replace(problem=record.storage), value=None, storage=Storage.PLAIN)
+    return record._replace(value=None)
