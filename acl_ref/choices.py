@@ -11,7 +11,10 @@ TargetName: TypeAlias = Literal[
     "neon-53",
     "armv7",
     "litert",
+    "litert-2.3",
     "tflite-micro",
+    "tflite-micro-2026.09",
+    "tflite-micro-single",
     "onnxruntime",
     "onnxruntime-arm",
 ]

@@ -13,7 +13,10 @@ _MODULES: dict[TargetName, str] = {
     "neon-53": "neon53",
     "armv7": "armv7",
     "litert": "litert",
+    "litert-2.3": "litert.release_2_3",
     "tflite-micro": "tflite_micro",
+    "tflite-micro-2026.09": "tflite_micro.september_2026",
+    "tflite-micro-single": "tflite_micro.single_rounding",
     "onnxruntime": "onnxruntime",
     "onnxruntime-arm": "onnxruntime_arm",
 }

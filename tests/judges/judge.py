@@ -4,6 +4,7 @@ from functools import cache
 from importlib import import_module
 from weakref import finalize
 
+from tests.old_tflite import judge as old_tflite
 from tests.real_acl.library import Library
 from tests.real_acl.runner import BUILDS
 from tests.real_onnxruntime.emulated import AVX2_PROCESSOR, Emulated
@@ -24,7 +25,9 @@ class Backend:
 
 @cache
 def _started(target, processor):
-    if target == "onnxruntime-arm" or (target == "onnxruntime" and processor):
+    if target in old_tflite.RUNTIMES:
+        judge = old_tflite.OldRuntime(target)
+    elif target == "onnxruntime-arm" or (target == "onnxruntime" and processor):
         judge = Emulated(processor)
     else:
         judge = Library(target, processor) if target in BUILDS else Backend(target)

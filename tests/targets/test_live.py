@@ -15,6 +15,7 @@ from tests.judges.compare import ask
 from tests.judges.entries import judged_pairs
 from tests.judges.judge import OTHER_PROCESSORS
 from tests.judges.live import SEED, Tally, sweep
+from tests.old_tflite.judge import RUNTIMES as OLD_TFLITE
 from tests.real_acl.runner import BUILDS
 
 pytestmark = pytest.mark.usefixtures("judge_of")
@@ -37,6 +38,7 @@ PUBLIC_MODELS = [  # those with 8-bit activations, and layers that can be reache
 SWEEPS = [
     pytest.param(target, processor, operator, id="-".join(filter(None, (target, processor, operator))))
     for target, operator in judged_pairs()
+    if target not in OLD_TFLITE  # test_tflite_builds.py has their sweeps
     for processor in (None, *OTHER_PROCESSORS.get(target, ()))
 ]
 

@@ -12,6 +12,7 @@ from tests.judges import recordings
 from tests.judges.compare import arrays, equals, listed_defects
 from tests.judges.entries import claim_of, claims, judged_pairs
 from tests.judges.operators import special
+from tests.old_tflite.judge import RUNTIMES as OLD_TFLITE  # only their differences are recorded
 
 each_file = pytest.mark.parametrize(
     "file",
@@ -56,7 +57,7 @@ def test_the_comparison_can_fail(file):
             assert not equals(call, tuple(spoilt)), repr(call)
 
 
-@pytest.mark.parametrize(("target", "operator"), judged_pairs())
+@pytest.mark.parametrize(("target", "operator"), [pair for pair in judged_pairs() if pair[0] not in OLD_TFLITE])
 def test_every_entry_that_claims_a_runtime_is_recorded_from_it(target, operator):
     clean = [answer for answer in recordings.answers_of(target, operator) if not answer.defects]
     seen = {(claim_of(a.call)._replace(runtime=a.runtime), recordings.width_of(a.output)) for a in clean}

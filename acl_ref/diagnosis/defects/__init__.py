@@ -14,6 +14,7 @@ _BY_TARGET: dict[str, Defects] = {
     "neon-53": neon53.DEFECTS,
     "armv7": armv7.DEFECTS,
     "litert": litert.DEFECTS,
+    "litert-2.3": litert.RELEASE_2_3_DEFECTS,
     "tflite-micro": litert.MICRO_DEFECTS,
     "onnxruntime": onnxruntime.DEFECTS,
     "onnxruntime-arm": onnxruntime.ARM_DEFECTS,
