@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .models.compare_targets import compare_targets
     from .models.divergence import compare_layers
     from .models.installed import runtime_dumps
+    from .models.onnx_format.reader import load_onnx
     from .models.tflite_format.reader import load_tflite
     from .operators.activation import activation
     from .operators.add import add
@@ -83,6 +84,7 @@ __all__ = [
     "fully_connected",
     "generate_proposals",
     "kernel_parameters",
+    "load_onnx",
     "load_tflite",
     "matmul",
     "mean",
@@ -120,6 +122,7 @@ _DEFINED_IN = {name: f".operators.{name}" for name in OPERATORS} | {
     "diagnose_all": ".diagnosis.joint",
     "edge_cases": ".cases.edge_cases",
     "explain": ".teaching.explain",
+    "load_onnx": ".models.onnx_format.reader",
     "load_tflite": ".models.tflite_format.reader",
     "read_case": ".files.read_case",
     "runtime_dumps": ".models.installed",
