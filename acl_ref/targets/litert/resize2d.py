@@ -11,7 +11,7 @@ from ...formats import BYTE_TYPES, DataType
 from ...hooks import hookable, instruction
 from ...parameters.resize import Resize
 from ...sampling import ResizeKernel, Stretch, Taps
-from ..common.exponentials import unfused
+from ..common.exponentials import MultiplyAdd, unfused
 from ..common.resizes import copy_nearest, position, resize_entries
 from ..common.sequences import ONE, as_float
 from ..target import Entry
@@ -22,16 +22,19 @@ _PIXEL = 1 << _FRACTION_BITS
 
 
 @hookable
-def float_taps(axis: Stretch, outputs: Array) -> Taps:
-    """Before the first pixel's centre, both taps are that pixel and the fraction is negative."""
-    at = position(unfused, axis, outputs)
+def float_taps(axis: Stretch, outputs: Array, multiply_add: MultiplyAdd = unfused) -> Taps:
+    """The two input pixels that each output blends, and the second one's weight, from a float32 position.
+
+    Before the first pixel's centre, both taps are that pixel and the weight is negative.
+    """
+    at = position(multiply_add, axis, outputs)
     before = np.maximum(np.floor(at), 0)
     return Taps((before.astype(INT32), np.ceil(at).astype(INT32)), at - before)
 
 
 @hookable
 def integer_taps(axis: Stretch, outputs: Array) -> Taps:
-    """The ratio is rounded to 1024ths before it is multiplied, so positions drift along the image."""
+    """Like `float_taps`, in 1024ths of a pixel. The ratio is rounded first, so positions drift along the image."""
     inputs, span = axis.spans
     ratio = (_PIXEL * inputs + span // 2) // span
     at = outputs * ratio + (ratio // 2 - _PIXEL // 2 if axis.half_pixel else 0)
@@ -40,6 +43,8 @@ def integer_taps(axis: Stretch, outputs: Array) -> Taps:
 
 
 def in_floats(p: Resize) -> ResizeKernel:
+    """Bilinear resizing of uint8 and floats: the sum of four pixels, each times its two weights."""
+
     def element(
         top_left: Array, top_right: Array, bottom_left: Array, bottom_right: Array, dy: Array, dx: Array
     ) -> Array:
@@ -55,11 +60,13 @@ def in_floats(p: Resize) -> ResizeKernel:
 
 @instruction(lambda s, shift: s / 2**shift)
 def rounding_shift_64(s: Array, shift: int) -> Array:
-    """Ties go away from zero."""
+    """int64 s / 2**shift, with ties away from zero."""
     return np.asarray((s + ((1 << (shift - 1)) - (s < 0))) >> shift)
 
 
 def in_integers(p: Resize) -> ResizeKernel:
+    """Bilinear resizing of int8 and int16: an exact blend with integer weights, rounded once."""
+
     def between(first: Array, second: Array, fraction: Array) -> Array:
         return scalar.multiply_add(scalar.multiply(first, _PIXEL - fraction), second, fraction)
 

@@ -1,17 +1,9 @@
 """TFLite Micro's reference kernels, which CMSIS-NN is tested against. Most are LiteRT's, without uint8."""
 
 from .. import litert
-from ..model_rules import Feature, ModelRules
 from ..target import no_entries
 from . import activation, entries
-from .in_models import as_in_model
-
-# TFLite Micro never works out a shape, and its STRIDED_SLICE takes element i of each operand to be for axis i.
-_MODEL_RULES = ModelRules(
-    misreads=frozenset({Feature.STALE_SHAPE, Feature.STALE_DEPTH_MULTIPLIER, Feature.IRREGULAR_SLICE}),
-    casts_nan_to_zero=True,
-    leading_nan_is_largest=True,
-)
+from .in_models import MODEL_RULES, as_in_model
 
 TARGET = litert.TARGET.derive(
     "tflite-micro",
@@ -34,5 +26,5 @@ TARGET = litert.TARGET.derive(
         "upsample2d": no_entries,  # it has no DILATE
     },
     as_in_model=as_in_model,
-    model_rules=_MODEL_RULES,
+    model_rules=MODEL_RULES,
 )
