@@ -4,7 +4,6 @@ import io
 import json
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from acl_ref.cases.pins import pin_names
 from acl_ref.cli.main import main
 from acl_ref.files.dumps import write_dump
 from acl_ref.operators import OPERATORS, operator_named
+from tests.files.test_files import cases_of
 
 many = settings(max_examples=settings().max_examples * 4)
 ODD_VALUES = [
@@ -88,7 +88,7 @@ def test_dumps(folder, operator, form, suffix, data):
 
 @cache
 def described_cases(folder, operator):
-    for number, call in enumerate(islice(acl.edge_cases(operator), 3)):
+    for number, call in enumerate(cases_of(operator, 3)):
         acl.write_case(call, folder / f"{operator}{number}")
     return sorted(folder.glob(f"{operator}[0-9]/case.json"))
 

@@ -1,4 +1,7 @@
-"""A call typed as a few numbers, for an operator without a window. Its signature says which options it takes."""
+"""Building a call from numbers typed as options, so that `explain` needs no case file.
+
+This suits operators without weights or a window. An operator's own signature says which of the options it takes.
+"""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
@@ -70,36 +73,58 @@ def _required(operator: str) -> set[str]:
     return {name for name, parameter in parameters.items() if parameter.default is parameter.empty}
 
 
-def call_from_numbers(operator: str, given: Arguments) -> Call:
-    """Build an operator's call from the options given. A missing or a needless option is an error."""
-    if operator not in (suited := suited_operators()):
-        raise bad_value("CASE|OP", operator, f"a case file for this operator; numbers suit only {', '.join(suited)}")
-    definition, required = operator_named(operator), _required(operator)
-    inputs = dict(zip(("x", "y"), (name for name in definition.tensors if name in required), strict=False))
-    # --data-type, --scale and --offset give the one quantization that a call must have, unless it works on plain types.
-    is_plain, quantizes = "data_type" in required, "quant" in required
-    own = {*definition.signature.parameters} & {*_NAMES} - ({"quant"} if quantizes else set())
-    allowed = own | {*inputs, "repeat"} | ({"source_type"} if is_plain else {*_QUANT})
-    allowed |= {"y_quant"} if "y" in inputs else set()
-    needed = (required & own) - _DEFAULTS.keys() | {*inputs} | (set() if is_plain else {"scale"})
+def _inputs_by_option(operator: str) -> dict[str, str]:
+    """Which of the operator's tensors --x gives, and which --y if it has a second."""
+    tensors = (name for name in operator_named(operator).tensors if name in _required(operator))
+    return dict(zip(("x", "y"), tensors, strict=False))
+
+
+def _checked_options(operator: str, given: Arguments) -> Arguments:
+    """The options given, with the defaults of the others. Raises an error if one is missing, or has no use here."""
+    required, inputs = _required(operator), _inputs_by_option(operator)
+    own = {name for name in operator_named(operator).signature.parameters if name in _NAMES}
+    if "quant" in required:  # as in quantize, where --data-type, --scale and --offset give it
+        own.remove("quant")
+    allowed = {*own, *inputs, "repeat"}
+    needed = {*(required & own), *inputs} - _DEFAULTS.keys()
+    if "data_type" in required:  # the operator works on plain types, so its input has no quantization
+        allowed.add("source_type")
+    else:
+        allowed.update(_QUANT)
+        needed.add("scale")
+    if "y" in inputs:
+        allowed.add("y_quant")
     if missing := needed - given.keys():
         raise BadValueError(f"{operator} needs {flags(missing)}")
     if unused := given.keys() - allowed:
         raise BadValueError(f"{operator} takes no {flags(unused)}; it takes {flags(allowed)}")
+    return {name: value for name, value in _DEFAULTS.items() if name in allowed} | dict(given)
 
-    arguments = {name: value for name, value in _DEFAULTS.items() if name in allowed} | dict(given)
+
+def call_from_numbers(operator: str, given: Arguments) -> Call:
+    """Build an operator's call from the values of the options, by argument name."""
+    if operator not in (suited := suited_operators()):
+        raise bad_value("CASE|OP", operator, f"a case file for this operator; numbers suit only {', '.join(suited)}")
+    arguments, required = dict(_checked_options(operator, given)), _required(operator)
     repeat = checks.integer("--repeat", arguments.pop("repeat", 1), 1, _MOST_REPEATS)
-    values = {flag: np.tile(checks.numbers(f"--{flag}", arguments.pop(flag)).ravel(), repeat) for flag in inputs}
+    values = {
+        option: np.tile(checks.numbers(f"--{option}", arguments.pop(option)).ravel(), repeat)
+        for option in _inputs_by_option(operator)
+    }
     x = values["x"]
     if "bias" in arguments and np.ndim(arguments["bias"]) == 0:
         arguments["bias"] = np.resize(arguments["bias"], x.size)
-    if is_plain:
-        source = arguments.pop("source_type", None)
-        typed = tensor_from("--x", {"data_type": source, "values": x}, Path()) if source else x
+
+    if "data_type" in required:
+        source_type = arguments.pop("source_type", None)
+        typed = tensor_from("--x", {"data_type": source_type, "values": x}, Path()) if source_type else x
         return Call(operator, typed, **arguments)
     quant = Quant(**{name: arguments.pop(name) for name in _QUANT if name in arguments})
-    if quantizes:
+    if "quant" in required:
         return Call(operator, x.astype(float), quant)
     quants = {"x": quant, "y": arguments.pop("y_quant", None) or quant}
-    stored = {flag: checks.integers(f"--{flag}", values[flag], quants[flag].data_type.dtype) for flag in inputs}
-    return Call(operator, *(QTensor(stored[flag], quants[flag]) for flag in inputs), **arguments)
+    tensors = [
+        QTensor(checks.integers(f"--{option}", numbers, quants[option].data_type.dtype), quants[option])
+        for option, numbers in values.items()
+    ]
+    return Call(operator, *tensors, **arguments)

@@ -62,7 +62,8 @@ def _fields(name: str, value: object, required: tuple[str, ...], optional: tuple
     if not isinstance(value, dict):
         raise bad_type(name, value, "an object with the keys " + ", ".join(required))
     for key in value.keys() - {*required, *optional}:
-        raise bad_value(f"a key of {name}", key, "one of " + ", ".join((*required, *optional)))
+        hint = '; write the zero point as "offset"' if key == "zero_point" and "offset" in optional else ""
+        raise bad_value(f"a key of {name}", key, "one of " + ", ".join((*required, *optional)) + hint)
     for key in required:
         if key not in value:
             raise BadFileError(f'{name} has no "{key}"')
@@ -120,7 +121,8 @@ def tensor_from(name: str, value: object, folder: Path) -> object:
     if not isinstance(value, dict):
         return value  # a bare list or number, read as the operator reads it from Python
     fields = _fields(name, _whole(value), ("data_type",), (*_QUANT_KEYS[1:], "shape", "values", "file"))
-    data_type = data_type_named(f"{name}.data_type", fields["data_type"])
+    # Without a scale, a NumPy name such as "int8" means the plain type.
+    data_type = data_type_named(f"{name}.data_type", fields["data_type"], plain="scale" not in fields)
     quant = {key: fields[key] for key in _QUANT_KEYS if key in fields}
     data = _data(name, fields, data_type, folder)
     return QTensor(data, quant_from(name, quant)) if data_type.is_quantized or len(quant) > 1 else data

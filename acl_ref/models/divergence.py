@@ -196,6 +196,10 @@ class _Walk:
     def _judged(self, layer: Layer, actual: list[Array], undumped: list[int]) -> _Evidence:
         """Compare a layer's dumps with what it has just given for the user's inputs, and go on from the dumps."""
         expected = _outputs(layer, self._theirs)
+        if isinstance(layer.work, Movement) and layer.work.written:
+            # Runtimes leave some places of such a layer's outputs unwritten, so any value is right there.
+            written = layer.work.written(*[self._theirs[info.number] for info in layer.outputs])
+            actual = [np.ma.where(mask[0], *pair) for mask, *pair in zip(written, actual, expected, strict=True)]
         known = list(map(with_unknown_filled_in, actual, expected))
         if (call := self._program.call_of(layer, self._theirs)) is None:
             judged: Judged = self._check_without_call(layer, actual, expected)

@@ -63,7 +63,8 @@ def _places(layers: Sequence[Layer], names: Sequence[str]) -> list[_Place | None
     by_index = [_place_by_index(layers, name) for name in names]
     # ONNX tensors often have names such as "47", so one name may read both ways. The way that reads more of them wins.
     preferred, other = (by_tensor, by_index) if by_tensor.count(None) < by_index.count(None) else (by_index, by_tensor)
-    return [first or second for first, second in zip(preferred, other, strict=True)]
+    taken = set(preferred)
+    return [first or (None if second in taken else second) for first, second in zip(preferred, other, strict=True)]
 
 
 def _place_by_index(layers: Sequence[Layer], name: str) -> _Place | None:

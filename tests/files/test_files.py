@@ -14,13 +14,21 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
+from acl_ref import dispatch
 from acl_ref.call import OPERATORS
 from acl_ref.files.dumps import read_dump, read_dump_with_notes
 from acl_ref.files.needed import ANY_LENGTH
 from acl_ref.files.outputs import output_paths, read_outputs
+from acl_ref.targets import TARGETS
 
 CASES = Path(__file__).parent / "stored_cases"
 INT8, VALUES = np.dtype("i1"), [[10, -2], [127, -128]]
+
+
+def cases_of(operator, count):
+    """Edge cases on the first target that has the operator."""
+    target = next(target for target in TARGETS if dispatch.entries(target, operator))
+    return islice(acl.edge_cases(operator, target=target), count)
 
 
 def read(tmp_path, name, content, dtype=INT8, form=None):
@@ -226,7 +234,7 @@ def test_stored_cases_of_every_format_version_still_open(name):
 @pytest.mark.parametrize("form", ["npy", "hex"])
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_cases_read_back_as_written(tmp_path, operator, form):
-    for call in islice(acl.edge_cases(operator), 15):
+    for call in cases_of(operator, 15):
         acl.write_case(call, tmp_path / "case", form, force=True)
         stored = acl.read_case(tmp_path / "case")
         assert all(as_bytes(stored.tensors[name]) == as_bytes(tensor) for name, tensor in call.tensors.items())
@@ -324,7 +332,7 @@ def test_default_types_are_stored_as_the_operator_reads_them(tmp_path):
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_headers_are_c99_and_hold_the_same_bytes(tmp_path, operator):
     source, body, expected = "", "", b""
-    for number, call in enumerate(islice(acl.edge_cases(operator), 8)):
+    for number, call in enumerate(cases_of(operator, 8)):
         folder = tmp_path / f"{number}*\n case"  # a name that is no identifier
         acl.write_case(call, folder, "c")
         source += (folder / "case.h").read_text("utf-8")
