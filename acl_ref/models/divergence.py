@@ -214,7 +214,8 @@ class _Walk:
             self._theirs[info.number] = array.astype(info.dtype, copy=False)[np.newaxis]
             self._reference.setdefault(info.number, self._theirs[info.number])
         drifted = unequal(joined(_outputs(layer, self._theirs)), joined(_outputs(layer, self._reference)))
-        verdict = Verdict(layer, largest=largest, drift=int(np.count_nonzero(drifted)), undumped=undumped)
+        drift = int(np.count_nonzero(drifted))
+        verdict = Verdict(layer, largest=largest, drift=drift, undumped=undumped, tolerance=self._tolerance)
         is_accepted = isinstance(judged, Trial) and judged.accepted_fit(self.accept) is not None
         return _Evidence(verdict, judged, is_wrong=not (judged.matches or is_accepted))
 

@@ -36,6 +36,7 @@ class Verdict:
         obstacle: Why the layer was not judged.
         cannot_run: Whether the obstacle is that the target cannot run this layer or one before it.
         frame: The frame that all this describes, or None if there is only one input.
+        tolerance: The tolerance that the user gave, in steps.
     """
 
     layer: Layer
@@ -46,6 +47,7 @@ class Verdict:
     obstacle: str = ""
     cannot_run: bool = False
     frame: int | None = None
+    tolerance: float | None = None
 
     @property
     def judged(self) -> bool:
@@ -90,13 +92,20 @@ class Verdict:
         return f"{frame}layer {self.layer.index} ({printable(self.layer.kind)})"
 
     @property
+    def allowance(self) -> str | None:
+        """What lets the layer match although it has a gap, or None if that is not so."""
+        if self.diagnosis is None or not (self.diagnosis.matches and self.largest):
+            return None
+        return "the tolerance" if self.tolerance else "the bound for float arithmetic"
+
+    @property
     def summary(self) -> str:
         """The verdict in a few words."""
         diagnosis = self.diagnosis
         if diagnosis is None:
             return f"not judged: {self.obstacle}"
-        if diagnosis.matches and self.largest:
-            return "within the tolerance"
+        if self.allowance:
+            return f"within {self.allowance}"
         if diagnosis.matches:
             return "right; the difference is inherited" if self.drift else "right"
         if diagnosis.passes:
@@ -245,8 +254,8 @@ class Comparison:
         if not self.passes:
             return f"Not a pass: {count}, but not every dump could be."
         outcome = "match" if all(found.matches for found in judged) else "match, or differ only by accepted causes"
-        if any(verdict.summary == "within the tolerance" for verdict in self.verdicts):
-            outcome += ", some only within the tolerance"
+        if allowance := next((verdict.allowance for verdict in self.verdicts if verdict.allowance), None):
+            outcome += f", some only within {allowance}"
         return f"{count}, and {'all' if len(judged) == self.layer_count else 'those'} {outcome}."
 
     def _table(self) -> list[str]:

@@ -168,3 +168,12 @@ def test_numbers_are_tensor_names_if_more_of_them_fit_that_way():
     layers = [replace(layer, outputs=(layer.output._replace(name=f"{layer.index + 5}"),)) for layer in layers]
     for names, indices in ((["5", "16"], [0, 11]), (["0", "5"], [0, 5])):
         assert list(sort_by_layer(layers, [NamedDump(name, name, None) for name in names]).by_layer) == indices
+
+
+def test_two_targets_part_in_the_first_frame_in_which_a_layer_differs():
+    model, targets = load(small_model()), ("neon", "litert")
+    xs = np.concatenate([small_input(seed) for seed in range(40)])
+    runs = [zip(*[model.run(x[None], target=target) for target in targets], strict=True) for x in xs]
+    places = [(n, i) for n, run in enumerate(runs) for i, (a, b) in enumerate(run) if not np.array_equal(a, b)]
+    comparison = acl.compare_targets(model, xs, targets=targets, stream=True)
+    assert (comparison.first_frame, comparison.first_parting.index) == min(places)
