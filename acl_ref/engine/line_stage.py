@@ -14,7 +14,7 @@ class LineStage:
     """A line and a bias, ready to be applied to the blocks of one job."""
 
     def __init__(self, line: Line, bias: Array | None, sum_type: Dtype, dtype: Dtype, zero_point: int | None) -> None:
-        """The sums have `sum_type`: int32, or else float32 if both they and the bias are exact in that.
+        """The sums have `sum_type`: int32, or else float32 if the bias can be added exactly in the line's type.
 
         The results have `dtype`. Given their `zero_point`, they are stored as float32 with it subtracted.
         """

@@ -92,11 +92,10 @@ class Recorder(Workspace):
             self.do(workers.for_each, _run_all, shares, threads)
 
     def keep_only(self, arrays: Iterable[Array]) -> None:
-        kept, buffers = list(arrays), self._in_use
-        self._in_use = []
+        needed = {id(_owner(array)) for array in arrays}
+        buffers, self._in_use = self._in_use, []
         for buffer in buffers:
-            is_needed = any(np.may_share_memory(buffer, array) for array in kept)
-            (self._in_use if is_needed else self._free).append(buffer)
+            (self._in_use if id(buffer.base) in needed else self._free).append(buffer)
 
     def outdated_when(self, condition: Callable[[], bool]) -> None:
         self._recording.conditions.append(condition)
@@ -113,6 +112,13 @@ class Recorder(Workspace):
             buffer = self._free.pop(place)
         self._in_use.append(buffer)
         return buffer
+
+
+def _owner(view: object) -> object:
+    """The array that owns the memory of a view."""
+    while (base := getattr(view, "base", None)) is not None:
+        view = base
+    return view
 
 
 def _store_result(result: Array, function: Callable[..., Array], arguments: tuple[object, ...]) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from .. import neon
-from ..checks import FLOAT16, FLOAT32, INT32, Array, Dtype
+from ..checks import FLOAT16, FLOAT32, INT32, INT32_MAX, Array, Dtype
 from ..hooks import implementation
 from ..kernel import Kernel, Loop
 from . import blocks, lines, tables
@@ -118,7 +118,9 @@ def _by_line(job: Job, line: lines.Line, zero_point: int | None) -> Job:
     """The job with a line in the place of its kernel's loops."""
     largest_bias = 0 if job.bias is None else max(int(job.bias.max(initial=0)), -int(job.bias.min(initial=0)))
     load = job.float_sums or partial(_first_operand, job)
-    sum_type: Dtype = FLOAT32 if job.float_sums and largest_bias <= EXACT_IN_FLOAT32 else INT32
+    # The sums can stay floats if the line's type holds the bias exactly, and adding it in int32 would not wrap.
+    most_bias = EXACT_IN_FLOAT32 if line.slope.dtype == FLOAT32 else INT32_MAX - EXACT_IN_FLOAT32
+    sum_type: Dtype = FLOAT32 if job.float_sums and largest_bias <= most_bias else INT32
     stage = LineStage(line, job.bias, sum_type, job.dtype, zero_point)
 
     def store(work: Workspace, block: Block, out: Array, *inputs: Array) -> None:

@@ -13,14 +13,14 @@ from ..engine.workers import current_tuning, shortcuts_allowed
 from ..engine.workspace import DIRECT, Workspace
 from ..errors import AclRefError
 from . import memory
-from .graph import Arithmetic, Layer, Movement, Stack, TensorInfo, Unknown
+from .blas_threads import single_threaded_blas
+from .graph import Arithmetic, Layer, Movement, Stack, Stacks, TensorInfo, Unknown
 from .planned_layer import ArithmeticLayer, MovementLayer
-
-Stacks = dict[int, Stack]  # by tensor number. A constant is a stack of one, whatever the number of inputs.
 
 _KEPT_REPLAYS = 8  # each is for one thread and one number of inputs
 _MOST_BYTES = 48 << 20  # in the buffers of one replay
 _LEAST_INPUTS = 8  # that a replay runs before it is recorded again, which takes as long as a few small runs
+_TOO_SMALL_FOR_BLAS_THREADS = 1 << 13  # elements of the largest stack
 _MOST_CENTRED = 1 << 22  # elements of a stack that may be held as float32, at four times the size
 
 
@@ -32,16 +32,16 @@ class Program:
     ) -> None:
         self.layers, self.outputs = layers, outputs
         self.constants: Stacks = {number: value[np.newaxis] for number, value in constants.items()}
-        self.steps: dict[int, ArithmeticLayer | MovementLayer] = {}  # by layer index
+        self.planned: dict[int, ArithmeticLayer | MovementLayer] = {}  # by layer index
         self.refusals: dict[int, str] = {}  # by layer index, why the layer cannot run
         self._replays = Shelf[Replay](_KEPT_REPLAYS)
         for layer in layers:
             match layer.work:
                 case Movement() as work:
-                    self.steps[layer.index] = MovementLayer(layer, work)
+                    self.planned[layer.index] = MovementLayer(layer, work)
                 case Arithmetic() as work:
                     try:
-                        self.steps[layer.index] = ArithmeticLayer(layer, work, target)
+                        self.planned[layer.index] = ArithmeticLayer(layer, work, target)
                     except AclRefError as error:
                         self.refusals[layer.index] = f"{layer.kind} on {target}, where {error}"
                 case Unknown(reason):
@@ -49,11 +49,11 @@ class Program:
 
     def can_run(self, layer: Layer, known: Stacks) -> bool:
         """Whether the target supports the layer, and all its inputs are known."""
-        return layer.index in self.steps and all(info.number in known for info in layer.inputs)
+        return layer.index in self.planned and all(info.number in known for info in layer.inputs)
 
     def call_of(self, layer: Layer, known: Stacks) -> Call | None:
         """The layer as a call on the first of its known inputs. None if it calls no operator, or cannot run."""
-        planned = self.steps.get(layer.index)
+        planned = self.planned.get(layer.index)
         if not (isinstance(planned, ArithmeticLayer) and self.can_run(layer, known)):
             return None
         return planned.call([known[info.number][0, ...] for info in layer.inputs])
@@ -80,14 +80,28 @@ class Program:
         numbers, stacks = tuple(inputs), list(inputs.values())
         if not shortcuts_allowed():
             return dict(zip(self._output_numbers, self._compute(numbers, DIRECT, *stacks), strict=True))
-        key = (numbers, *map(len, stacks), current_tuning())
-        replay = self._replays.take(key)
-        if replay is None:
-            count = max([1, *map(len, stacks)])
-            replay = Replay(partial(self._compute, numbers), _MOST_BYTES, _LEAST_INPUTS // count)
-        outputs = replay.run(stacks)
+        counts = tuple(map(len, stacks))
+        key, count = (numbers, counts, current_tuning()), max(counts, default=1) or 1
+        replay = self._replays.take(key) or Replay(partial(self._compute, numbers), _MOST_BYTES, _LEAST_INPUTS // count)
+        if count * self.largest_tensor < _TOO_SMALL_FOR_BLAS_THREADS:
+            outputs = replay.run(stacks)
+        else:
+            with single_threaded_blas():
+                outputs = replay.run(stacks)
         self._replays.put_back(key, replay)
         return dict(zip(self._output_numbers, outputs, strict=True))
+
+    def run_every_layer(self, known: Stacks) -> None:
+        """Add the results of every layer to what is `known`, as quickly as `run` would. No layer may be refused."""
+        inputs = {number: stack for number, stack in known.items() if number not in self.constants}
+        known |= self._with_every_output.run(inputs)
+
+    @cached_property
+    def _with_every_output(self) -> "Program":
+        """The same planned layers, as a program whose outputs are the results of them all."""
+        twin = Program([], [info for layer in self.layers for info in layer.results], {}, "")
+        twin.layers, twin.constants, twin.planned = self.layers, self.constants, self.planned
+        return twin
 
     def _compute(self, numbers: Sequence[int], workspace: Workspace, *stacks: Stack) -> list[Stack]:
         """The stacks of the outputs, from those of the tensors that have these numbers."""
@@ -103,7 +117,7 @@ class Program:
     def _run_layer(
         self, workspace: Workspace, layer: Layer, known: MutableMapping[int, Stack], may_centre: bool
     ) -> None:
-        planned, stacks = self.steps[layer.index], [known[info.number] for info in layer.inputs]
+        planned, stacks = self.planned[layer.index], [known[info.number] for info in layer.inputs]
         if may_centre and isinstance(planned, ArithmeticLayer):
             results = planned.run(workspace, stacks, self._centre_of(layer.output, max(map(len, stacks))))
         else:
@@ -114,8 +128,8 @@ class Program:
         """The tensor's zero point, if all that read it can take it as float32 with that subtracted; otherwise None."""
         if info.quant is None or info.number in self._output_numbers or count * info.size > _MOST_CENTRED:
             return None
-        readers = [self.steps[layer.index] for layer in self._readers[info.number]]
-        # A reader may have its own idea of the tensor's quantization, as where a graph folds a QUANTIZE into it.
+        readers = [self.planned[layer.index] for layer in self._readers[info.number]]
+        # A reader may take the same tensor with another quantization, as ONNX's operators can.
         agree = all(layer.inputs[0].quant == info.quant for layer in self._readers[info.number])
         takes_it = all(isinstance(reader, ArithmeticLayer) and reader.takes_centred_input(count) for reader in readers)
         return info.quant.offset if agree and takes_it else None
@@ -164,7 +178,7 @@ class Program:
 
     @cached_property
     def _bytes_of_every_layer(self) -> int:
-        return sum(_bytes(info) for layer in self.layers if layer.index in self.steps for info in layer.results)
+        return sum(_bytes(info) for layer in self.layers if layer.index in self.planned for info in layer.results)
 
     def require_room_for_every_layer(self, copies: int = 1) -> None:
         """Raise a BadValueError unless memory can hold `copies` of every layer's output for one input."""
