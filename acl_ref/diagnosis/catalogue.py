@@ -14,10 +14,12 @@ from .variants import Cause
 
 
 def _joined(first: Cause, second: Cause) -> Cause:
+    """One cause that has the variants of both."""
     return replace(first, variants=lambda call: [*first.variants(call), *second.variants(call)])
 
 
 def _one_for_each_name(causes: Iterable[Cause]) -> list[Cause]:
+    """Join the causes that share a name: an operator may add variants of its own to a general cause."""
     by_name: dict[str, Cause] = {}
     for cause in causes:
         by_name[cause.name] = _joined(by_name[cause.name], cause) if cause.name in by_name else cause
@@ -26,22 +28,24 @@ def _one_for_each_name(causes: Iterable[Cause]) -> list[Cause]:
 
 @cache
 def defects_of(target: str) -> list[Cause]:
+    """The listed defects of the target's real runtime, as causes."""
     return _one_for_each_name(replace(defect, native=True) for defect in listed_defects(target))
 
 
 @cache
 def mistakes_of(operator: str) -> list[Cause]:
+    """The causes that any back end may have in this operator: the general ones, and the operator's own."""
     return _one_for_each_name([*MISTAKES, *MISTAKES_BY_OPERATOR.get(operator, ())])
 
 
 def cause_names() -> list[str]:
-    """Of every operator and target."""
+    """The name of every cause, of every operator and target."""
     lists = [*map(mistakes_of, OPERATORS), *map(defects_of, TARGETS)]
     return list(dict.fromkeys(cause.name for causes in lists for cause in causes))
 
 
 def checked_accept(accept: object) -> frozenset[str]:
-    """The names in `accept`: a list of them, or a text with commas between them."""
+    """Validate `accept`, which is a list of causes' names or a text with commas between them. Returns the set."""
     given = list(accept) if isinstance(accept, Iterable) and not isinstance(accept, str) else [accept]
     if not all(isinstance(text, str) for text in given):
         raise bad_type("accept", accept, "a list of the names of causes")

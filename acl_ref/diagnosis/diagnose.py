@@ -1,5 +1,7 @@
 """Why another back end's output differs from the reference."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,51 +15,60 @@ from ..checks import Array
 from ..errors import BadValueError
 from ..formats import TensorLike
 from .catalogue import checked_accept
-from .fits import Fit, cause_lines, causes_in, one_of_each, suspects_in, worth_stating
-from .measurement import Measurement, measurement_of
+from .fits import Fit, causes_in, one_of_each, suspects_in, worth_stating
+from .measurement.measure import measurement_of
+from .measurement.result import Measurement
 from .mismatches import Mismatches, describe, steps_apart
-from .mistakes.devices import device_division
 from .mistakes.structure import other_target
 from .separate import Separation, separation
 from .tolerance import FloatBound
+from .traits.of_elements import shared_by_elements
+from .traits.shared import Shared
 from .trial import Trial
-
-DEVICE_NOTE = "On a GPU this is no bug: the OpenCL specification allows this output (device-division)."
+from .wording import MOST_FITS_SHOWN, cause_lines, device_note, fit_names, percent, target_names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis:
+    """The verdict on one output of a back end. Its truth value is `passes`, and printing it gives the report."""
+
     trial: Trial
-    fits: list[Fit] = field(default_factory=list)  # those with evidence, best first
+    fits: list[Fit] = field(default_factory=list)  # the explanations that have evidence, best first
     weak_fits: list[Fit] = field(default_factory=list)  # they reproduce the output, but might by chance
     accepted_fit: Fit | None = None
-    joint: bool = False  # other cases had a say in the fits
+    joint: bool = False  # whether the fits were chosen together with other cases
+
+    def __bool__(self) -> bool:
+        return self.passes
 
     @property
     def call(self) -> Call:
+        """The call that should have given the output."""
         return self.trial.call
 
     @property
     def actual(self) -> Array:
+        """The back end's output."""
         return self.trial.actual
 
     @property
     def expected(self) -> Array | None:
-        """None for a call that the reference refuses."""
+        """The reference's output, or None for a call that the reference refuses."""
         return self.trial.expected
 
     @property
     def problem(self) -> str | None:
-        """Why the outputs cannot be compared element by element."""
+        """Why the outputs cannot be compared element by element, such as a wrong shape; else None."""
         return self.trial.problem
 
     @property
     def allowed(self) -> float | FloatBound:
+        """The tolerance that was applied: one number, or for float sums a bound for each element."""
         return self.trial.allowed
 
     @property
     def tolerance(self) -> float:
-        """The largest difference that matches in any element's sum."""
+        """The largest difference that still matches, in any element."""
         return float(self.allowed.error.max(initial=0)) if isinstance(self.allowed, FloatBound) else self.allowed
 
     @property
@@ -67,6 +78,7 @@ class Diagnosis:
 
     @property
     def matches(self) -> bool:
+        """Whether every element equals the reference's, to within the tolerance."""
         return self.trial.matches
 
     @property
@@ -76,10 +88,12 @@ class Diagnosis:
 
     @property
     def passes(self) -> bool:
+        """Whether the output matches or is accepted."""
         return self.matches or self.accepted
 
     @property
     def count(self) -> int:
+        """How many elements do not match. If the outputs cannot be compared, that is all of them."""
         return int(np.count_nonzero(self.trial.wrong)) or (0 if self.matches else self.actual.size)
 
     @property
@@ -104,27 +118,41 @@ class Diagnosis:
 
     @cached_property
     def mismatches(self) -> Mismatches | None:
+        """How large the mismatches are and where they fall; None if there are none, or if there is a `problem`."""
         if self.expected is None or self.problem or self.matches:
             return None
         return describe(self.call, self.actual, self.expected, self.trial.wrong)
 
     @cached_property
     def measurement(self) -> Measurement | None:
-        """If there is no cause: what the output of a layer or a stage shows, when set against the right sums."""
-        if self.expected is None or self.problem or self.passes or self.fits or self.targets:
+        """If there is no cause: the scale, zero point, stage or operator that the output implies. Otherwise None."""
+        if self.expected is None or not self._is_unexplained:
             return None
         return measurement_of(self.call, np.where(self.trial.wrong, self.actual, self.expected), self.expected)
 
     @cached_property
+    def shared(self) -> Shared | None:
+        """If there is no cause: what the wrong elements have in common that the right ones lack. Otherwise None."""
+        return shared_by_elements([self.trial]) if self._is_unexplained else None
+
+    @property
+    def _is_unexplained(self) -> bool:
+        """Whether elements are wrong, and no cause has evidence enough to rule out other faults."""
+        if self.problem or self.passes:
+            return False
+        return not self._well_supported if self.fits else not self.targets
+
+    @cached_property
     def separation(self) -> Separation | None:
         """If the output leaves a doubt, a call that tells the causes apart or confirms the suspects."""
-        fits = worth_stating(self.fits or self.weak_fits)
-        decided = len(worth_stating(self.fits)) == 1 and self._well_supported
+        fits = worth_stating(self.fits or self.weak_fits)[:MOST_FITS_SHOWN]
+        decided = bool(self.fits) and (fits[0].harmless or (len(fits) == 1 and self._well_supported))
         return None if decided or not fits or self.problem else separation(self.call, [fit.unmarked() for fit in fits])
 
     @property
     def _well_supported(self) -> bool:
-        return self.joint or self.trial.weighed(self.fits[0]).proven
+        """False if the best cause is only named because the call is a minimal example."""
+        return self.joint or self.trial.with_evidence(self.fits[0]).proven
 
     @property
     def summary(self) -> str:
@@ -133,13 +161,20 @@ class Diagnosis:
             return "matches"
         if self.accepted_fit:
             return f"accepted: {self.accepted_fit.name}"
-        equal = [f"equals {', '.join(self.targets)}"] if self.targets else []
-        causes = ", ".join(fit.name for fit in self.fits if not (equal and fit.name == other_target.name))
+        equal = [f"equals {target_names(self.targets, ', ')}"] if self.targets else []
+        causes = fit_names([fit for fit in self.fits if not (equal and fit.name == other_target.name)])
         doubt = f"undecided, perhaps {', '.join(self.suspects[:3])}" if self.weak_fits else "no known cause"
         return "; ".join(filter(None, [*equal, causes])) or doubt
 
     def differences(self) -> Array:
-        """actual - expected in steps (ulps for floats), and 0 where they match."""
+        """Subtract the reference's output from the back end's.
+
+        Returns:
+            The difference of each element in steps (ulps for floats), and 0 where the element matches.
+
+        Raises:
+            BadValueError: If the outputs cannot be compared element by element.
+        """
         if self.expected is None or self.problem:
             raise BadValueError(f"there are no differences by element, since {self.problem}")
         return np.where(self.trial.wrong, steps_apart(self.actual, self.expected), 0)
@@ -165,16 +200,19 @@ class Diagnosis:
             "fits": [
                 {"causes": [c.name for c in fit.causes], "fixes": [c.fix for c in fit.causes]} for fit in self.fits
             ],
-            "measurement": self.measurement and self.measurement.as_dict(),
+            "measurement": self.measurement and _plain(self.measurement.as_dict()),
+            "shared": self.shared and self.shared.as_dict(),
             "separation": _plain(apart._asdict() | {"call": repr(apart.call)}) if apart else None,
             "wrapped": self.wrapped,
         }
 
     def __str__(self) -> str:
-        lines = self.difference_lines() + ([] if self.matches else self._cause_lines() + self.further_lines())
+        lines = self.difference_lines() + (
+            [] if self.matches else self._cause_lines() + self._clues() + self.further_lines()
+        )
         if self.wrapped:
             doing = " and ".join(self.wrapped)
-            lines.append(f"Note: the reference's own int32 lanes wrapped while {doing}, as ACL's do.")
+            lines.append(f"Note: the reference's own int32 lanes wrapped while {doing}, as the real kernel's do.")
         return "\n".join(lines)
 
     __repr__ = __str__
@@ -189,49 +227,52 @@ class Diagnosis:
         if self.mismatches is None:
             return [f"{title}: {self.problem}.", *self._headlines()]
         return [
-            f"{title}: {self.count:,} of {size:,} elements differ ({_percent(self.count / size)}){within}.",
+            f"{title}: {self.count:,} of {size:,} elements differ ({percent(self.count / size)}){within}.",
             *self._headlines(),
             *_mismatch_lines(self.mismatches, np.asarray(self.expected).dtype.kind == "f"),
             *self._findings(),
         ]
 
     def _headlines(self) -> list[str]:
-        lines = [f"Accepted: {self.accepted_fit.name}."] if self.accepted_fit else []
+        lines = device_note(self.fits) + ([f"Accepted: {self.accepted_fit.name}."] if self.accepted_fit else [])
         if self.targets:
-            lines.append(f"Your output is exactly that of {' and of '.join(self.targets)}.")
-        return lines + [DEVICE_NOTE] * any(fit.name == device_division.name for fit in self.fits)
+            lines.append(f"Your output is exactly that of {target_names(self.targets)}.")
+        return lines
 
     def _findings(self) -> Iterator[str]:
+        """Describe the values, such as bounds, that the best fit took from the output."""
         for fit in self.fits[:1]:
-            for cause, _, variant in fit.forms:
+            for cause, _, variant in fit.parts:
                 if variant.finding:
                     yield variant.finding(np.asarray(self.trial.search.output_of(fit.without(cause.name))), self.actual)
 
     def _cause_lines(self) -> list[str]:
-        if fits := self.fits:
-            title = "Cause:" if len(fits) == 1 else f"{len(fits)} causes each reproduce this output:"
-            doubt = [] if self._well_supported else ["That rests on very few values."]
-            return [title, *(line for fit in fits for line in cause_lines(fit)), *doubt]
+        if self.fits:
+            return cause_lines(self.fits) + ([] if self._well_supported else ["That rests on very few values."])
         if self.weak_fits:
             title = "These data cannot decide on a cause. The following would give this output, but so might chance:"
-            return [title, *(f"  {fit.name}" for fit in map(Fit.unmarked, worth_stating(self.weak_fits)))]
+            return [title, f"  {fit_names([fit.unmarked() for fit in worth_stating(self.weak_fits)])}"]
         if self.accepted or self.targets:
             return []
         others = ", together with the other cases" if self.joint else ""
-        return [f"No known cause reproduces this output{others}. `explain` shows the steps for any one element."]
+        return [f"No known cause reproduces this output{others}. `explain` traces any one element."]
+
+    def _clues(self) -> list[str]:
+        """What can be said without a cause: what the wrong elements share, and what the output implies."""
+        measured = self.measurement.lines() if self.measurement and (self.measurement.readings or not self.fits) else []
+        return (self.shared.lines() if self.shared else []) + measured
 
     def further_lines(self) -> list[str]:
-        """The report's last part: what can be measured without a cause, and what to run next."""
-        lines = self.measurement.lines() if self.measurement else []
+        """The report's last part: what to run next, if the causes leave a doubt."""
         if self.separation:
-            return lines + self.separation.lines()
-        if sum(fit.specific for fit in self.fits) > 1 and not self.problem:
-            lines.append("They gave the same output on every edge case tried, so for this call they may be one fault.")
-        return lines
+            return self.separation.lines()
+        if sum(fit.specific for fit in self.fits) > 1 and not (self.problem or self.fits[0].harmless):
+            return ["They gave the same output on every edge case tried, so for this call they may be one fault."]
+        return []
 
 
 def _plain(value: object) -> object:
-    """JSON has no infinity and no NaN."""
+    """Make a value fit for JSON, which has no infinity and no NaN, by turning those into text."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -239,11 +280,8 @@ def _plain(value: object) -> object:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
-
-
 def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
+    """The report's histogram, its first few mismatches, and the places where mismatches fall."""
     labels = {-5: "-5 or less", 5: "+5 or more"}
     bins = ", ".join(f"{labels.get(d, f'{d:+}')}: {n:,}" for d, n in found.histogram.items())
     lines = [f"Actual - expected{', in ulps' if floats else ''}: {bins}. Largest gap: {found.largest:.7g}."]
@@ -258,19 +296,22 @@ def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
     lines += ["Where they fall:"] * bool(found.places)
     for name, mismatches, out_of, share in found.places:
         sampled = "" if out_of == found.count else " sampled"
-        context = "" if share is None else f"; that is {_percent(share)} of the output"
+        context = "" if share is None else f"; that is {percent(share)} of the output"
         lines.append(f"  {name}: {mismatches:,} of {out_of:,}{sampled}{context}")
     return lines
 
 
 def judged_alone(trial: Trial, accept: Collection[str]) -> Diagnosis:
-    weighed = sorted(map(trial.weighed, trial.fits), key=Fit.rank)
-    fits = [fit for fit in weighed if fit.proven]
-    weak = [fit for fit in weighed if not (fit.proven or fit.loose) and all(f.variant.telling for f in fit.forms)]
+    """Search for the causes of one output, and judge them by the evidence of that output alone."""
+    ranked = sorted(map(trial.with_evidence, trial.fits), key=Fit.rank)
+    fits = [fit for fit in ranked if fit.proven]
+    weak = [fit for fit in ranked if not (fit.proven or fit.loose) and all(p.variant.distinctive for p in fit.parts)]
     if weak and trial.is_minimal:  # so small an example can show no more than this
-        fits = sorted([*fits, *(fit.unmarked() for fit in weak if len(fit.forms) == 1)], key=Fit.rank)
+        fits = sorted([*fits, *(fit.unmarked() for fit in weak if len(fit.parts) == 1)], key=Fit.rank)
     fits, weak = one_of_each(fits), one_of_each(weak)
-    return Diagnosis(trial, fits, weak if all(fit.loose for fit in fits) else [], trial.accepted_fit(accept))
+    return Diagnosis(
+        trial, fits, weak if all(fit.loose and not fit.harmless for fit in fits) else [], trial.accepted_fit(accept)
+    )
 
 
 def diagnose(
@@ -284,8 +325,22 @@ def diagnose(
 ) -> Diagnosis:
     """Compare a back end's output with `operator(*args, **kwargs)`, and name the cause of any difference.
 
-    Values are compared, whatever their integer type. `tolerance` is the largest difference that still matches; by
-    default none does, except in float sums, which have a bound for each element. A mismatch that the causes in
-    `accept` reproduce `passes`.
+    Args:
+        actual: The back end's output, or a tuple of them for an operator that has several. Values are compared whatever
+            their integer type. A QTensor must also have the right quantization.
+        operator: One of acl_ref's operators, or its name. A `Call` may take the place of it and its arguments.
+        *args: The operator's positional arguments.
+        tolerance: The largest difference that still matches. By default none does, except in float sums, which have a
+            bound for each element.
+        accept: The names of causes. An output that these causes reproduce exactly passes, though it does not match.
+        **kwargs: The operator's keyword arguments, such as `target`.
+
+    Returns:
+        A `Diagnosis`, which is true if the output passes. Print it for the report.
+
+    Raises:
+        BadValueError: If the operator refuses the call, `accept` names an unknown cause, or `tolerance` is negative,
+            not finite, or so large that every output would match.
+        BadTypeError: If `actual` is not an array of numbers, or holds floats where the operator gives integers.
     """
     return judged_alone(Trial(actual, as_call(operator, args, kwargs), tolerance), checked_accept(accept))

@@ -1,4 +1,7 @@
-"""Explanations of an output, and the order among those that explain it equally well."""
+"""Explanations of an output, and the order among those that explain it equally well.
+
+A *fit* is one cause, or several at once, each in one of its variants. It "fits" an output that it reproduces exactly.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
@@ -12,45 +15,73 @@ from .evidence import BITS_FOR_A_CAUSE
 from .mistakes.structure import other_target
 from .variants import Cause, Variant
 
-FormKey = tuple[str, str]  # a cause's name and one of its forms, which mean the same in every call of an operator
+VariantKey = tuple[str, str]  # a cause's name and a variant's label, which mean the same in every call of an operator
 
 
-class Form(NamedTuple):
+class CauseVariant(NamedTuple):
+    """A cause in one of its variants."""
+
     cause: Cause
-    key: FormKey
+    key: VariantKey
     variant: Variant
 
 
-def forms_of(cause: Cause, call: Call, steps: set[Function] | None) -> list[Form]:
-    """Those that can change a call which runs `steps`; None for a call that the reference refuses."""
-    if steps is not None and not cause.occurs_with(steps):
+def variants_of(cause: Cause, call: Call, functions_run: set[Function] | None) -> list[CauseVariant]:
+    """List the cause's variants that can change the call's output.
+
+    `functions_run` are the hookable functions that the reference ran, or None if the reference refuses the call.
+    """
+    if functions_run is not None and not cause.occurs_with(functions_run):
         return []
     try:
         variants = cause.variants(call)
     except AclRefError:
         return []
-    unnamed = [variant for variant in variants if not variant.form]
-    forms = [Form(cause, (cause.name, variant.form or str(unnamed.index(variant))), variant) for variant in variants]
-    return [form for form in forms if steps is None or form.variant.acts_on(steps)]
+    unlabelled = [variant for variant in variants if not variant.label]
+    return [
+        CauseVariant(cause, (cause.name, variant.label or str(unlabelled.index(variant))), variant)
+        for variant in variants
+        if functions_run is None or variant.can_change(functions_run)
+    ]
+
+
+class Rank(NamedTuple):
+    """The sort key of a fit, lowest for the best. The data cannot order fits, since each gives the same output."""
+
+    blames_the_back_end: bool  # what a correct device may do goes first
+    allows_other_outputs: bool
+    says_nothing_of_how: bool  # it only says that another target gives the output
+    causes: int
+    unproven_causes: int
+    is_native: bool
+    fewer_runtimes: int  # minus the number of real runtimes that are known to compute this way
+    changes: int
+    name: str
+
+    @property
+    def kind(self) -> tuple[bool, bool, bool]:
+        """The first three fields, which say what sort of explanation the fit is."""
+        return self.blames_the_back_end, self.allows_other_outputs, self.says_nothing_of_how
 
 
 class Fit(NamedTuple):
-    """One cause, or several at once, each in one of its forms."""
+    """One cause, or several at once, each in one of its variants. With no parts it is the reference itself."""
 
-    forms: tuple[Form, ...]
-    unproven: frozenset[str] = frozenset()  # of a pair, a cause that is needed for too few elements to be sure of
+    parts: tuple[CauseVariant, ...]
+    unproven: frozenset[str] = frozenset()  # the names of the causes that have too little evidence
 
     @property
     def causes(self) -> tuple[Cause, ...]:
-        return tuple(form.cause for form in self.forms)
+        return tuple(part.cause for part in self.parts)
 
     @property
     def name(self) -> str:
+        """The causes' names as a report shows them, such as "bias-dropped + perhaps truncation"."""
         return " + ".join(f"perhaps {c.name}" if c.name in self.unproven else c.name for c in self.causes)
 
     @property
-    def keys(self) -> frozenset[FormKey]:
-        return frozenset(form.key for form in self.forms)
+    def keys(self) -> frozenset[VariantKey]:
+        return frozenset(part.key for part in self.parts)
 
     @property
     def names(self) -> frozenset[str]:
@@ -58,54 +89,75 @@ class Fit(NamedTuple):
 
     @property
     def variant(self) -> Variant:
-        return reduce(Variant.__and__, (form.variant for form in self.forms)) if self.forms else Variant()
+        """The arithmetic of all the parts together."""
+        return reduce(Variant.__and__, (part.variant for part in self.parts)) if self.parts else Variant()
 
     @property
     def native(self) -> bool:
+        """Whether the target's own runtime has every one of the causes."""
         return all(cause.native for cause in self.causes)
 
     @property
+    def harmless(self) -> bool:
+        """Whether this is the target's own runtime, on a device that takes a freedom which it has."""
+        return self.native and any(cause.harmless for cause in self.causes)
+
+    @property
     def loose(self) -> bool:
-        """Whether it allows other outputs too."""
-        return any(form.variant.fitted or form.variant.extremes for form in self.forms)
+        """Whether the fit allows more than one output for a call."""
+        return any(part.variant.fitted or part.variant.extremes for part in self.parts)
 
     @property
     def specific(self) -> bool:
-        """Whether it gives this output alone, and says how."""
+        """Whether the fit allows only one output and says how it comes about, which `other-target` does not."""
         return not self.loose and other_target.name not in self.names
 
-    def weighed(self, evidence: Callable[[str], float]) -> "Fit":
-        """With the best supported cause first, and those without enough bits of evidence marked."""
-        bits = {cause.name: evidence(cause.name) for cause in self.causes}
-        forms = sorted(self.forms, key=lambda form: (-bits[form.cause.name], form.cause.name))
+    def with_evidence(self, bits_for: Callable[[str], float]) -> "Fit":
+        """A copy with the best supported cause first, and with those that have too few bits marked as unproven."""
+        bits = {cause.name: bits_for(cause.name) for cause in self.causes}
+        parts = sorted(self.parts, key=lambda part: (-bits[part.cause.name], part.cause.name))
         weak = (cause.name for cause in self.causes if not cause.native and bits[cause.name] < BITS_FOR_A_CAUSE)
-        return Fit(tuple(forms), frozenset(weak))
+        return Fit(tuple(parts), frozenset(weak))
 
     @property
     def proven(self) -> bool:
-        """Of a weighed fit. A native cause vouches for no other."""
+        """True if every cause has evidence, or one that is not the runtime's own has enough. See `with_evidence`."""
         return not self.unproven or any(not c.native and c.name not in self.unproven for c in self.causes)
 
     def unmarked(self) -> "Fit":
-        return Fit(self.forms)
+        """A copy in which no cause is marked as unproven."""
+        return Fit(self.parts)
 
     def without(self, name: str) -> "Fit":
-        return Fit(tuple(form for form in self.forms if form.cause.name != name))
+        """The fit of the other causes."""
+        return Fit(tuple(part for part in self.parts if part.cause.name != name))
 
-    def rank(self) -> tuple[bool, bool, int, int, bool, int, int, str]:
-        """Lowest for the most specific: it allows this output alone, says how it comes about, and assumes least.
+    def controls(self, part: CauseVariant) -> Iterator["Fit"]:
+        """The fits that lack what one part's cause is named for: without that part, and with each of its controls."""
+        others = self.without(part.cause.name)
+        yield others
+        for number, control in enumerate(part.variant.controls):
+            key = part.cause.name, f"control {number} of {part.key[1]}"
+            yield Fit((*others.parts, CauseVariant(part.cause, key, control)))
 
-        The data cannot order fits that are level in all that, so the one that more runtimes have goes first.
-        """
-        variants = [form.variant for form in self.forms]
-        runtimes = len({runtime for variant in variants for runtime in variant.seen_in})
-        changes = sum(variant.changes for variant in variants)
-        specificity = self.loose, not self.specific, len(variants), len(self.unproven)
-        return *specificity, self.native, -runtimes, changes, self.name
+    def rank(self) -> Rank:
+        """The sort key, which puts a harmless fit first and then the most specific."""
+        variants = [part.variant for part in self.parts]
+        return Rank(
+            blames_the_back_end=not self.harmless,
+            allows_other_outputs=self.loose,
+            says_nothing_of_how=not self.specific,
+            causes=len(variants),
+            unproven_causes=len(self.unproven),
+            is_native=self.native,
+            fewer_runtimes=-len({runtime for variant in variants for runtime in variant.seen_in}),
+            changes=sum(variant.changes for variant in variants),
+            name=self.name,
+        )
 
 
 def one_of_each(fits: Iterable[Fit]) -> list[Fit]:
-    """The first fit for each set of causes."""
+    """Keep the first fit for each set of causes, and drop those that differ from it only in their variants."""
     found: dict[frozenset[str], Fit] = {}
     for fit in fits:
         found.setdefault(fit.names, fit)
@@ -113,33 +165,28 @@ def one_of_each(fits: Iterable[Fit]) -> list[Fit]:
 
 
 def worth_stating(fits: list[Fit]) -> list[Fit]:
-    """Without `other-target` if there is a cause that says more. A report names the equal targets anyway."""
+    """Drop `other-target` if another fit says more. A report names the equal targets anyway."""
     return [fit for fit in fits if fit.names != {other_target.name}] or fits
 
 
 def causes_in(fits: Iterable[Fit]) -> list[str]:
+    """The names of the fits' proven causes, in order and without repeats."""
     return list(dict.fromkeys(c.name for fit in fits for c in fit.causes if c.name not in fit.unproven))
 
 
 def suspects_in(fits: list[Fit], weak_fits: list[Fit]) -> list[str]:
+    """The names of the causes that are unproven wherever they occur in these fits."""
     doubted = [c.name for fit in (*weak_fits, *fits) for c in fit.causes if c.name in fit.unproven]
     return [name for name in dict.fromkeys(doubted) if name not in causes_in(fits)]
 
 
-def compatible(forms: Iterable[Form]) -> bool:
+def compatible(parts: Iterable[CauseVariant]) -> bool:
+    """Whether these can act at once: no two have the same cause, or replace the same hookable function."""
     return not any(
-        a.cause.name == b.cause.name or a.variant.swapped & b.variant.swapped for a, b in combinations(forms, 2)
+        a.cause.name == b.cause.name or a.variant.swapped & b.variant.swapped for a, b in combinations(parts, 2)
     )
 
 
-def combined(forms: list[Form], size: int) -> Iterator[Fit]:
-    return (Fit(group) for group in combinations(forms, size) if compatible(group))
-
-
-def cause_lines(fit: Fit) -> list[str]:
-    lines = [f"  {fit.name}"]
-    for cause, _, variant in fit.forms:
-        runtimes = f" Seen in {', '.join(variant.seen_in)}." if variant.seen_in else ""
-        lines += [f"    {cause.what}", *[f"    Here: {variant.form}.{runtimes}"] * bool(variant.form)]
-        lines.append(f"    Fix: {cause.fix}")
-    return lines
+def combined(parts: list[CauseVariant], size: int) -> Iterator[Fit]:
+    """Every fit that has `size` of these parts."""
+    return (Fit(group) for group in combinations(parts, size) if compatible(group))

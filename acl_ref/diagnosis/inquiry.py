@@ -1,7 +1,7 @@
 """Finding what gives all the outputs of one kernel of a back end, the right ones too.
 
-A theory is a set of causes, each with the forms that it takes. Theories come from searching a few failing cases, and
-are then only tested on the others.
+A *theory* is a set of causes, each with the variants that it takes. Theories come from searching a few failing cases in
+full, and are then only tested on the other cases.
 """
 
 from collections import defaultdict
@@ -9,74 +9,80 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from .fits import Fit, FormKey
+from .fits import Fit, VariantKey
 from .trial import Trial
 
-Theory = frozenset[FormKey]
+Theory = frozenset[VariantKey]
 
-_SEARCHES = 6  # failing cases of one kernel that are searched in full
-_AMPLE_BITS = 64
-_KEPT = 6  # theories that are extended to a case that they do not explain
+_MOST_SEARCHES = 6  # failing cases of one kernel that are searched in full
+_AMPLE_BITS = 64  # a case with more evidence than this is no better to search, only slower
+_MOST_EXTENDED = 6  # theories that are joined with what another case shows, when none explains every case
 
 
 @dataclass(frozen=True, eq=False)
 class TestedTheory:
-    """A theory, and how it gives each failing case that it can. It gives none if it contradicts a passing one."""
+    """A theory, and its fit for each failing case that it reproduces. It has none if it contradicts a passing case."""
 
     theory: Theory
     fits: dict[Trial, Fit]
 
     @cached_property
-    def outline(self) -> Fit:
-        """Each of its causes in one of the forms that it takes."""
-        forms = {form.cause.name: form for fit in reversed(self.fits.values()) for form in fit.forms}
-        return Fit(tuple(forms.values()))
+    def overall(self) -> Fit:
+        """One fit that stands for the theory: each cause that some case needs, in the first such case's variant."""
+        parts = {part.cause.name: part for fit in reversed(self.fits.values()) for part in fit.parts}
+        return Fit(tuple(parts.values()))
 
     def evidence(self, name: str) -> float:
+        """The bits of evidence for the named cause, summed over the cases."""
         return sum(trial.evidence(fit, name) for trial, fit in self.fits.items())
 
 
 class Inquiry:
-    """The search among the cases of one kernel."""
+    """The search for theories among the cases of one kernel. It runs when the object is made."""
 
     def __init__(self, trials: list[Trial]) -> None:
         self.failing = [trial for trial in trials if not trial.matches]
         self._passing = [trial for trial in trials if trial.matches]
         self._tested: dict[Theory, TestedTheory] = {}
         self._searched: list[Trial] = []
-        while not any(found.outline.specific for found in self._complete()) and (witness := self._next_witness()):
-            self._search(witness)
-        if not any(found.outline.native for found in self._complete()):
+        while not self._is_solved() and (trial := self._next_to_search()):
+            self._search(trial)
+        if not any(found.overall.native for found in self._complete()):
             self._gather_native_causes()
 
     def _complete(self) -> list[TestedTheory]:
+        """The theories that reproduce every failing case."""
         return [found for found in self._tested.values() if len(found.fits) == len(self.failing)]
 
-    def _best(self) -> list[TestedTheory]:
-        """Of those that may yet grow into a specific one."""
-        found = (found for found in self._tested.values() if 0 < len(found.fits) < len(self.failing))
-        return sorted(found, key=lambda found: (not found.outline.specific, -len(found.fits), len(found.theory)))
+    def _is_solved(self) -> bool:
+        return any(found.overall.specific for found in self._complete())
 
-    def _next_witness(self) -> Trial | None:
-        """Among the cases that the best theory leaves, the smallest of those with much to show."""
-        explained = next((best.fits for best in self._best()), {})
+    def _partial(self) -> list[TestedTheory]:
+        """The theories that reproduce some failing cases but not all, with the most promising first."""
+        found = (found for found in self._tested.values() if 0 < len(found.fits) < len(self.failing))
+        return sorted(found, key=lambda found: (not found.overall.specific, -len(found.fits), len(found.theory)))
+
+    def _next_to_search(self) -> Trial | None:
+        """Of the cases that the best theory does not explain, choose the smallest that has ample evidence."""
+        explained = next((best.fits for best in self._partial()), {})
         left = [trial for trial in self.failing if trial not in explained and trial not in self._searched]
-        if not left or len(self._searched) == _SEARCHES:
+        if not left or len(self._searched) == _MOST_SEARCHES:
             return None
         return max(left, key=lambda trial: (min(sum(trial.evidence_alone), _AMPLE_BITS), -trial.actual.size))
 
-    def _search(self, witness: Trial) -> None:
-        self._searched.append(witness)
-        earlier, theories = self._best()[:_KEPT], [fit.keys for fit in witness.fits]
+    def _search(self, trial: Trial) -> None:
+        """Test each fit of this case on all the cases: alone, and then together with the earlier theories."""
+        self._searched.append(trial)
+        earlier, theories = self._partial()[:_MOST_EXTENDED], [fit.keys for fit in trial.fits]
         for theory in theories:
             self._test(theory)
-        if not any(found.outline.specific for found in self._complete()):
-            for theory in (explanation.theory | keys for explanation in earlier for keys in theories):
+        if not self._is_solved():
+            for theory in (found.theory | keys for found in earlier for keys in theories):
                 if len({name for name, _ in theory}) <= 2:
                     self._test(theory)
 
     def _gather_native_causes(self) -> None:
-        """The target's own runtime may show another of its defects in each case."""
+        """Test the theory that the back end is the target's own runtime, which may show other defects in each case."""
         theory: Theory = frozenset()
         for trial in self.failing:
             if (fit := trial.fit_of(theory) or trial.native_fit()) is None:
@@ -91,33 +97,38 @@ class Inquiry:
             self._tested[theory] = TestedTheory(theory, fits)
 
     def explanations(self) -> list[TestedTheory]:
-        """Those that give every failing case, and have no cause that they could do without; best first."""
+        """The theories that reproduce every failing case and have no needless cause, with the best first."""
         complete = self._complete()
-        needed = [found for found in complete if not any(o.outline.names < found.outline.names for o in complete)]
-        if any(not found.outline.loose for found in needed):
-            needed = [found for found in needed if found.outline.native or not found.outline.loose]
-        return sorted(needed, key=lambda found: (found.outline.rank()[:3], len(found.theory), found.outline.rank()))
+        needed = [found for found in complete if not any(o.overall.names < found.overall.names for o in complete)]
+        if any(not found.overall.loose for found in needed):
+            needed = [found for found in needed if found.overall.native or not found.overall.loose]
+
+        def order(found: TestedTheory) -> tuple[object, ...]:
+            rank = found.overall.rank()
+            return rank.kind, rank.causes, len(found.theory), rank
+
+        return sorted(needed, key=order)
 
     def nearest(self) -> list[TestedTheory]:
-        """The best that gives most of the failing cases but not all, if there is one."""
-        most = [found for found in self._best() if 2 * len(found.fits) > len(self.failing)]
-        proven = [found for found in most if not found.outline.weighed(found.evidence).unproven]
-        return sorted(proven, key=lambda found: (-len(found.fits), found.outline.rank()))[:1]
+        """A list of the best proven theory that reproduces most of the failing cases but not all; or an empty one."""
+        most = [found for found in self._partial() if 2 * len(found.fits) > len(self.failing)]
+        proven = [found for found in most if not found.overall.with_evidence(found.evidence).unproven]
+        return sorted(proven, key=lambda found: (-len(found.fits), found.overall.rank()))[:1]
 
 
 def _kernel_of(trial: Trial) -> tuple[object, ...]:
-    """Calls that a back end runs on different code say little about each other."""
+    """A key that is equal for calls which a back end is likely to run on the same code."""
     call = trial.call
-    choices = [call[name] for name in call.definition.choices]
-    return call["target"], call.source.dtype.kind == "f", *choices
+    modes = [call[name] for name in call.definition.choices]
+    return call["target"], call.source.dtype.kind == "f", *modes
 
 
-def _types_of(trial: Trial) -> tuple[object, ...]:
+def _input_types(trial: Trial) -> tuple[object, ...]:
     return tuple(tensor.dtype for name, tensor in trial.call.tensors.items() if name != "bias")
 
 
-def _grouped(trials: list[Trial], key: Callable[[Trial], object]) -> list[list[Trial]]:
-    """The groups that have a failing case."""
+def _failing_groups(trials: list[Trial], key: Callable[[Trial], object]) -> list[list[Trial]]:
+    """Group the cases by `key`, and keep the groups that have a failing case."""
     groups = defaultdict[object, list[Trial]](list)
     for trial in trials:
         groups[key(trial)].append(trial)
@@ -125,18 +136,18 @@ def _grouped(trials: list[Trial], key: Callable[[Trial], object]) -> list[list[T
 
 
 def _inquiries(trials: list[Trial]) -> list[Inquiry]:
-    """One for a kernel's cases or, if that explains more, one for each type: uint8 and int8 may not share code."""
+    """One inquiry into a kernel's cases or, if that explains more, one for each type: they may not share code."""
     whole = Inquiry(trials)
-    if whole.explanations() or len(set(map(_types_of, trials))) == 1:
+    if whole.explanations() or len(set(map(_input_types, trials))) == 1:
         return [whole]
     parts = []
-    for group in _grouped(trials, _types_of):
+    for group in _failing_groups(trials, _input_types):
         parts.append(part := Inquiry(group))
-        if not any(found.outline.weighed(found.evidence).proven for found in part.explanations()):
+        if not any(found.overall.with_evidence(found.evidence).proven for found in part.explanations()):
             return [whole]
     return parts
 
 
 def inquiries_into(trials: list[Trial]) -> list[Inquiry]:
-    """One for each kernel of an operator that has failing cases."""
-    return [inquiry for own in _grouped(trials, _kernel_of) for inquiry in _inquiries(own)]
+    """Search the cases of one operator, with an inquiry for each of its kernels that has a failing case."""
+    return [inquiry for own in _failing_groups(trials, _kernel_of) for inquiry in _inquiries(own)]

@@ -13,7 +13,6 @@ from ..checks import Array
 from ..engine.job import Job
 from ..engine.workers import MAX_BLOCK, current_tuning, for_each
 from ..geometry import Shape, as_nhwc
-from ..kernel import LANES
 from ..operators.common.exact import Number, element
 from ..operators.common.terms import INPUT, PADDED, reads
 from ..plan import AnyPlan
@@ -24,6 +23,8 @@ _LAST_BIN = 4  # the histogram has a bin for each difference up to this, and one
 
 
 class WrongElement(NamedTuple):
+    """One mismatch: its index, both values, the value without any rounding, and what it is computed from."""
+
     at: Shape
     actual: float
     expected: float
@@ -32,6 +33,8 @@ class WrongElement(NamedTuple):
 
 
 class Place(NamedTuple):
+    """A part of the output, such as the borders, and how many of the mismatches lie in it."""
+
     name: str
     mismatches: int
     out_of: int  # the mismatches that were looked at: all of them, or a sample
@@ -40,6 +43,8 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Mismatches:
+    """A summary of the elements in which two outputs differ."""
+
     count: int
     histogram: dict[int, int]  # actual - expected, in steps (ulps for floats); -5 and 5 hold all beyond 4
     largest: float
@@ -48,17 +53,17 @@ class Mismatches:
 
 
 def _ordinal(floats: Array) -> Array:
-    """A float's bits count its steps from 0."""
+    """Number the floats in their order, so that 0 has the number 0 and neighbouring floats differ by 1."""
     bits = floats.view(f"i{floats.itemsize}")
     sign = bits >> (8 * floats.itemsize - 1)
-    steps: Array = ((bits & np.iinfo(bits.dtype).max) ^ sign) - sign
-    return steps
+    numbers: Array = ((bits & np.iinfo(bits.dtype).max) ^ sign) - sign
+    return numbers
 
 
 def steps_apart(actual: Array, expected: Array) -> Array:
-    """actual - expected, in ulps for floats."""
+    """actual - expected for each element, without overflow: in steps for integers, and in ulps for floats."""
     if expected.dtype.kind == "f":
-        # A value that the output's type cannot hold counts as at least a step off.
+        # A value that the output's type cannot hold counts as at least an ulp off.
         with np.errstate(over="ignore"):
             nearest = actual.astype(expected.dtype)
         between = (nearest == expected) * ((actual > expected).astype(np.int8) - (actual < expected))
@@ -75,6 +80,7 @@ class _Tally(NamedTuple):
 
 
 def _tally_piece(actual: Array, expected: Array, mask: Array, limits: tuple[float, float]) -> _Tally:
+    """Count the mismatches that `mask` marks in a flat piece of the output, by their size and by saturation."""
     floats, count = expected.dtype.kind == "f", np.count_nonzero(mask)
     at_limit = mask[:0] if floats else (expected == limits[0]) | (expected == limits[1])
     at_limits = int(np.count_nonzero(at_limit))
@@ -94,7 +100,7 @@ def _tally_piece(actual: Array, expected: Array, mask: Array, limits: tuple[floa
 
 
 def _tally(actual: Array, expected: Array, mask: Array, limits: tuple[float, float]) -> _Tally:
-    """In pieces that fit the cache."""
+    """Count the mismatches of a whole output. It is cut into pieces that fit the cache, which threads share."""
     flat, parts = [array.reshape(-1) for array in (actual, expected, mask)], list[_Tally]()
 
     def count(start: int) -> None:
@@ -107,6 +113,7 @@ def _tally(actual: Array, expected: Array, mask: Array, limits: tuple[float, flo
 
 
 def _first_indices(flat: Array, most: int) -> list[int]:
+    """The indices of the first few True values, found without a pass over the whole array."""
     found: list[int] = []
     start = 0
     while len(found) < most and start < flat.size and flat[start := start + int(flat[start:].argmax())]:
@@ -116,15 +123,18 @@ def _first_indices(flat: Array, most: int) -> list[int]:
 
 
 def index_of(flat_index: int, shape: Shape) -> Shape:
+    """The index in an array of this shape, of the element that has `flat_index` in the flattened array."""
     return tuple(map(int, np.unravel_index(flat_index, shape)))
 
 
 @np.errstate(all="ignore")
 def exact_value(call: Call, index: Shape, plan: AnyPlan | None = None) -> Number:
+    """One output element without any rounding, wrapping or saturation, in the output's stored units."""
     return call.definition.exact(plan or call.plan(), index)
 
 
 def inputs_at(call: Call, plan: AnyPlan, index: Shape) -> Mapping[str, object]:
+    """What one output element is computed from, by name: its operands, its window, or its sum and bias."""
     if call.definition.terms is None:
         return {name: element(operand.data, index).item() for name, operand in plan.operands.items()}
     terms = call.definition.terms(plan, index)
@@ -134,13 +144,12 @@ def inputs_at(call: Call, plan: AnyPlan, index: Shape) -> Mapping[str, object]:
     return {terms.title: inside.tolist()} if inside.size <= 16 else {f"{terms.title} sum": inside.sum().item()}
 
 
-def _leftover(plan: AnyPlan, mask: Array) -> Array:
-    """The kernel's own leftover, or else the one that a 16-lane loop along the rows would have."""
+def _leftover(plan: AnyPlan, mask: Array) -> list[Array]:
+    """The part of `mask` that the kernel's leftover loop computes; no part for a kernel that has no such loop."""
     job = plan.work
     if not isinstance(job, Job) or job.kernel.leftover is None:
-        rows = np.atleast_1d(mask)
-        return rows[..., rows.shape[-1] // LANES * LANES :]
-    return job.on_grid(mask)[..., job.kernel.spans(job.grid[-1])[0].end :]
+        return []
+    return [job.on_grid(mask)[..., job.kernel.spans(job.grid[-1])[0].end :]]
 
 
 def _border(plan: AnyPlan, image: Array) -> list[Array]:
@@ -151,10 +160,12 @@ def _border(plan: AnyPlan, image: Array) -> list[Array]:
 
 
 def _places(plan: AnyPlan, mask: Array, count: int, first: Shape) -> list[Place]:
+    """Count the mismatches in the leftover columns, at the borders, and in the channel of the `first` one."""
+
     def place(name: str, *parts: Array) -> Place:
         return Place(name, int(sum(map(np.count_nonzero, parts))), count, sum(part.size for part in parts) / mask.size)
 
-    places = [place("leftover columns", _leftover(plan, mask))]
+    places = [place("leftover columns", *_leftover(plan, mask))]
     if plan.window and plan.layout:
         places.append(place("borders", *_border(plan, as_nhwc(mask, plan.layout))))
     axis = 1 if plan.layout == "NCHW" else mask.ndim - 1
@@ -165,6 +176,7 @@ def _places(plan: AnyPlan, mask: Array, count: int, first: Shape) -> list[Place]
 
 
 def _ties(call: Call, plan: AnyPlan, mask: Array, count: int) -> Place:
+    """Count how many of a sample of the mismatches have an exact value that is nearly a tie."""
     flat = mask.reshape(-1)
     if count <= _TIE_SAMPLE:
         sample = _first_indices(flat, count)
@@ -178,7 +190,7 @@ def _ties(call: Call, plan: AnyPlan, mask: Array, count: int) -> Place:
 
 @np.errstate(all="ignore")
 def describe(call: Call, actual: Array, expected: Array, mask: Array) -> Mismatches:
-    """`mask` marks at least one mismatch."""
+    """Summarize how two outputs differ. `mask` marks the mismatches, of which there must be at least one."""
     plan = call.plan()
     count, tally = int(np.count_nonzero(mask)), _tally(actual, expected, mask, plan.result_range)
     first = [

@@ -1,4 +1,4 @@
-"""Replacements for the kernels' rounding steps, under any rounding rule."""
+"""Replacements for the kernels' rounding instructions, under any rounding rule."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,49 +7,66 @@ from functools import partial
 import numpy as np
 
 from .. import neon, scalar
-from ..checks import INT32, UINT32, Array, Dtype, Value
+from ..checks import INT32, Array, Dtype, Value
 from ..hooks import Function, implementation
 from ..multiplier import PerChannel
+from ..targets.litert.fully_connected import round_double
+from ..targets.litert.resize2d import rounding_shift_64
 from ..targets.neon import output_stage
 from ..targets.neon.pool2d import truncated_average
+from ..targets.onnxruntime.resize2d import shift_toward_zero
+from ..targets.opencl.mean import integer_divide
 from .variants import Variant
 
-EVEN, AWAY, UP, FLOOR, ZERO = "ties to even", "ties away", "ties up", "floor", "toward zero"
-DOWN, INWARD, CEILING = "ties down", "ties toward zero", "ceiling"
+# Rules that round to the nearest integer, and differ only at ties.
+EVEN, ODD, UP, DOWN = "ties to even", "ties to odd", "ties up", "ties down"
+AWAY, INWARD = "ties away", "ties toward zero"
+# Rules that treat every fraction alike.
+FLOOR, CEILING, ZERO = "floor", "ceiling", "toward zero"
+
+_OPPOSITE_TIES = {EVEN: ODD, UP: DOWN, DOWN: UP, AWAY: INWARD, INWARD: AWAY}  # each takes every tie the other way
 _MIRRORED = {DOWN: UP, CEILING: FLOOR}  # each rounds as the other does on negated values
+
+ByRule = Callable[[str], Variant]  # makes the variant that rounds at some place in a kernel by the given rule
 
 
 def quotient(rule: str, numerator: Array, denominator: int | Array) -> Array:
-    """An exact division by a positive integer, rounded by `rule`, cut to int32."""
+    """Divide integers by a positive integer exactly, round by `rule`, and cut the result to int32."""
     wide = numerator.astype(np.int64)
     if rule in _MIRRORED:
         return -quotient(_MIRRORED[rule], -wide, denominator)
     if rule == INWARD:
         return np.sign(wide).astype(np.int32) * quotient(DOWN, np.abs(wide), denominator)
     if rule == ZERO:
-        wide += (wide < 0) * (denominator - 1)
+        wide = wide + (wide < 0) * (denominator - 1)
     elif rule != FLOOR:
         # Half the denominator takes ties up, and one less takes them down. An odd denominator has no ties.
-        goes_down = False if rule == UP else wide < 0 if rule == AWAY else (wide // denominator) & 1 == 0
-        wide += denominator // 2 - (goes_down & (denominator % 2 == 0))
-    wide //= denominator
-    return wide.astype(np.int32)
+        goes_down = False if rule == UP else wide < 0 if rule == AWAY else (wide // denominator) & 1 == (rule == ODD)
+        wide = wide + (denominator // 2 - (goes_down & (denominator % 2 == 0)))
+    return np.asarray(wide // denominator).astype(np.int32)
 
 
-def _power(shift: Value) -> Array:
+def _power_of_two(shift: Value) -> Array:
     return np.asarray(np.int64(1) << np.asarray(shift, np.int64))
 
 
 def _float_rounding(rule: str) -> Callable[..., Array]:
+    """A conversion from floats to an integer type that rounds by `rule`, and saturates as Neon's does."""
+
     def rounded(v: Array, dtype: Dtype = INT32) -> Array:
-        if rule == AWAY and dtype != UINT32:
-            return implementation(neon.vqmovn)(implementation(neon.vcvta)(v), dtype)
-        whole = {EVEN: np.rint, ZERO: np.trunc, CEILING: np.ceil}.get(rule, np.floor)(v)
-        if rule in (UP, AWAY):  # an unsigned result has no negative ties
-            whole += (v - whole >= 0.5).astype(np.float32)
-        elif rule in (DOWN, INWARD):
-            ties_go_up = (v < 0) & (rule == INWARD)
-            whole += ((v > whole + 0.5) | (ties_go_up & (v - whole == 0.5))).astype(np.float32)
+        if rule in (EVEN, ZERO, FLOOR, CEILING):
+            whole = {EVEN: np.rint, ZERO: np.trunc, FLOOR: np.floor, CEILING: np.ceil}[rule](v)
+        else:
+            nearest = np.rint(v)
+            other = 2 * v - nearest  # at a tie, this is the odd neighbour
+            prefers_other = {
+                ODD: True,
+                UP: other > nearest,
+                DOWN: other < nearest,
+                AWAY: np.abs(other) > np.abs(nearest),
+                INWARD: np.abs(other) < np.abs(nearest),
+            }[rule]
+            whole = np.where((np.abs(v - nearest) == 0.5) & prefers_other, other, nearest)
         return implementation(neon.vcvt)(whole, dtype)
 
     return rounded
@@ -60,14 +77,19 @@ def _for_rescale(replacement: Function) -> Variant:
 
 
 def rescale_once(rule: str) -> Variant:
+    """The variant whose fixed-point rescale rounds the exact 64-bit product once, by `rule`."""
+
     def rescale(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
-        return quotient(rule, v.astype(np.int64) * multiplier, _power(np.add(shift, 31)))
+        return quotient(rule, v.astype(np.int64) * multiplier, _power_of_two(np.add(shift, 31)))
 
     return _for_rescale(rescale)
 
 
 def rescale_in_float32(rule: str, multiplier_rule: str = EVEN) -> Variant:
-    """With FLOOR or UP, the float multiplier is the one below or above the integer's value instead of the nearest."""
+    """The variant whose fixed-point rescale is one float32 product, rounded by `rule`.
+
+    The float multiplier is the nearest to the integer's value or, with FLOOR or UP, the one below or above it.
+    """
 
     def rescale(v: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         exact = multiplier * 0.5 ** np.add(shift, 31)
@@ -80,35 +102,77 @@ def rescale_in_float32(rule: str, multiplier_rule: str = EVEN) -> Variant:
     return _for_rescale(rescale)
 
 
-def rescale_shifting_the_other_way() -> Variant:
-    return _for_rescale(lambda v, multiplier, shift: implementation(output_stage.rescale)(v, multiplier, -shift))
+def rescale_with_shift(change: Callable[[PerChannel], PerChannel]) -> Variant:
+    """The variant whose fixed-point rescale uses `change(shift)` in the place of the shift."""
+    return _for_rescale(lambda v, multiplier, shift: implementation(output_stage.rescale)(v, multiplier, change(shift)))
 
 
 def _high_multiply(rule: str) -> Variant:
+    """The variant that rounds by `rule` where the kernel takes the high half of a doubled product."""
+
     def multiply(a: Array, b: Value, left: Value = 0) -> Array:
-        return quotient(rule, a.astype(np.int64) * _power(left) * b, 2**31)
+        return quotient(rule, a.astype(np.int64) * _power_of_two(left) * b, 2**31)
 
     return Variant({neon.vqrdmulh: multiply, scalar.multiply_high: multiply})
 
 
-def _shift(rule: str, step: Function) -> Variant:
-    return Variant({step: lambda v, shift: quotient(rule, v, _power(shift)).astype(v.dtype)})
+def _shifts(instructions: tuple[Function, ...], rule: str) -> Variant:
+    """The variant that rounds by `rule` in these right shifts."""
+
+    def shifted(v: Array, shift: Value) -> Array:
+        return quotient(rule, v, _power_of_two(shift)).astype(v.dtype)
+
+    return Variant(dict.fromkeys(instructions, shifted))
+
+
+_shift_with_ties_away = partial(_shifts, (neon.vrshr_away, rounding_shift_64))
+_shift_with_ties_up = partial(_shifts, (neon.vrshr,))
+_truncating_shift = partial(_shifts, (neon.vshr, shift_toward_zero))
+
+
+def _multiply_and_shift(rule: str) -> Variant:
+    """Both roundings of the fixed-point rescale follow `rule`. That is one habit, so it counts as one change."""
+    return replace(_high_multiply(rule) & _shift_with_ties_away(rule), changes=1)
+
+
+def _once_by_another_rule(rule: str) -> Variant:
+    return replace(rescale_once(rule), changes=2).unless(rescale_once(UP))
 
 
 def float_to_integer(rule: str) -> Variant:
-    return Variant(dict.fromkeys((neon.vcvtn, neon.vcvta, neon.vcvt, scalar.round_by_half), _float_rounding(rule)))
+    """The variant that rounds by `rule` in every conversion from a float to an integer."""
+    conversions = neon.vcvtn, neon.vcvta, neon.vcvt, scalar.round_by_half, round_double
+    return Variant(dict.fromkeys(conversions, _float_rounding(rule)))
 
 
 def instead_of_truncating(rule: str) -> list[Variant]:
-    exact_average = Variant({truncated_average: partial(quotient, rule)}, changes=2)
-    return [_shift(rule, neon.vshr), Variant({neon.vcvt: _float_rounding(rule)}), exact_average]
+    """The variants that round by `rule` in an instruction that drops the fraction."""
+    exact_average = Variant(dict.fromkeys((truncated_average, integer_divide), partial(quotient, rule)), changes=2)
+    return [_truncating_shift(rule), Variant({neon.vcvt: _float_rounding(rule)}), exact_average]
+
+
+def with_rule(rule: str, *places: ByRule) -> list[Variant]:
+    """A variant for each place at which a kernel may round by `rule`.
+
+    A tie rule has only acted if a tie occurs, so its control is the same variant with the opposite rule.
+    """
+    variants = [place(rule) for place in places]
+    if rule not in _OPPOSITE_TIES:
+        return variants
+    opposites = [place(_OPPOSITE_TIES[rule]) for place in places]
+    return [variant.unless(*variant.controls, other) for variant, other in zip(variants, opposites, strict=True)]
 
 
 def under_rule(rule: str) -> list[Variant]:
-    """Each way in which a back end could apply `rule` to an instruction that rounds."""
-    multiply, shift = _high_multiply(rule), _shift(rule, neon.vrshr_away)
-    both = replace(multiply & shift, changes=1)  # one habit, and the likeliest form
-    by_rule = {UP: [shift], AWAY: [multiply], FLOOR: [both, multiply, shift]}  # once: single-rounding
-    rescales = by_rule.get(rule, [replace(rescale_once(rule), changes=2), both, multiply, shift])
-    plain_shift = [_shift(rule, neon.vshr)] if rule == ZERO else []
-    return [*rescales, *plain_shift, *[_shift(rule, neon.vrshr)] * (rule != UP), float_to_integer(rule)]
+    """List each way in which a back end could apply `rule` to an instruction that the kernels share."""
+    of_rescale: dict[str, list[ByRule]] = {  # left out: what the kernel does anyway, and `single-rounding`
+        UP: [_shift_with_ties_away],
+        AWAY: [_high_multiply],
+        FLOOR: [_multiply_and_shift, _high_multiply, _shift_with_ties_away],
+    }
+    places = of_rescale.get(rule, [_once_by_another_rule, _multiply_and_shift, _high_multiply, _shift_with_ties_away])
+    if rule != UP:
+        places.append(_shift_with_ties_up)
+    if rule in (ZERO, FLOOR):  # a kernel that floors may be mistaken for one that goes toward zero, and the reverse
+        places.append(_truncating_shift)
+    return with_rule(rule, *places, float_to_integer)

@@ -17,13 +17,14 @@ from ..formats import PLAIN_TYPES, QTensor, Tensor, with_data
 from ..geometry import Shape, in_layout
 from ..hooks import Function
 from ..kernel import LANES
-from .fits import Fit, forms_of
+from .fits import Fit, variants_of
 from .mismatches import index_of
 from .reference import reference_run
 from .tolerance import differing
 
-_LONG = 64 * LANES + 1  # an element-wise operator is searched on a long row, and shown on one vector and a leftover
-_CONFIRMING = 3  # places at which a lone cause is shown to differ from the reference
+# An element-wise operator is searched on a row of this length. The user is then shown one vector and one more element.
+_LONG = 64 * LANES + 1
+_CONFIRMING = 3  # the number of places at which a lone cause is shown to differ from the reference
 
 
 class Separation(NamedTuple):
@@ -31,8 +32,8 @@ class Separation(NamedTuple):
 
     call: Call
     indices: list[Shape]
-    expected: list[float]
-    by_cause: dict[str, list[float]]
+    expected: list[float]  # the right outputs at those indices
+    by_cause: dict[str, list[float]]  # the outputs there of a back end with each cause
 
     @property
     def groups(self) -> int:
@@ -41,26 +42,33 @@ class Separation(NamedTuple):
 
     @property
     def merit(self) -> tuple[int, int]:
-        """Then, how many causes show at all."""
+        """Sort key: distinct outputs first, then the number of causes that differ from the reference."""
         return self.groups, sum(values != self.expected for values in self.by_cause.values())
 
     def lines(self) -> list[str]:
+        """The instructions for the user, as a report shows them."""
         purpose = "tell them apart" if len(self.by_cause) > 1 else "confirm it"
         lines = [f"To {purpose}, run your back end on", f"  {self.call!r}"]
         lines.append(f"and read its output at {', '.join(map(str, self.indices))}:")
         answers = {"correct": self.expected} | self.by_cause
         lines += [f"  {name:{max(map(len, answers))}}  {values}" for name, values in answers.items()]
-        return lines + ["Equal rows agreed on every edge case tried."] * (self.groups < len(self.by_cause))
+        return lines + ["Causes with equal values agreed on every edge case tried."] * (
+            self.groups < len(self.by_cause)
+        )
 
 
 def _is_elementwise(call: Call) -> bool:
+    """Whether each output depends on one input element, and on no parameter that changes with the channel."""
     per_channel = call.get("quant") and call["quant"].per_channel
     one_input = call.tensors.keys() - {"bias"} in ({"x"}, {"acc"})
     return one_input and not (per_channel or call.definition.terms or call.definition.describe)
 
 
 def _pins(call: Call, fits: list[Fit]) -> Iterator[Arguments]:
-    """The user's own parameters first, since their hardware may be built for them; then only their types."""
+    """Yield two sets of pins for small edge cases that are like the call.
+
+    The first keeps the user's own parameters, since their hardware may be built for them. The second keeps only types.
+    """
     quants = [tensor.quant for tensor in call.tensors.values() if isinstance(tensor, QTensor)]
     fixed = {name: call.get(name) for name in ("target", "data_type", "layout", *call.definition.choices)}
     fixed["source_type"] = quants[0].data_type if quants else PLAIN_TYPES.get(call.source.dtype)
@@ -77,21 +85,23 @@ def _pins(call: Call, fits: list[Fit]) -> Iterator[Arguments]:
         yield {name: value for name, value in pins.items() if value is not None and name in allowed}
 
 
-def predicted(fit: Fit, call: Call, steps: set[Function]) -> Array:
-    """What a back end with the fit's causes, in the same forms, gives for another call, which runs `steps`."""
-    forms = (form for cause in fit.causes for form in forms_of(cause, call, steps))
-    return Fit(tuple(form for form in forms if form.key in fit.keys)).variant.output(call)
+def predicted(fit: Fit, call: Call, functions_run: set[Function]) -> Array:
+    """What a back end with the fit's variants gives for another call, for which the reference ran `functions_run`."""
+    parts = (part for cause in fit.causes for part in variants_of(cause, call, functions_run))
+    return Fit(tuple(part for part in parts if part.key in fit.keys)).variant.output(call)
 
 
 def tells_apart(fits: list[Fit], suspects: list[Fit]) -> Callable[[Call], bool]:
-    """A test for calls on which some of the fits disagree, or on which a suspect shows."""
+    """Make a test that holds for a call on which some of the fits disagree, or a suspect differs from the reference."""
     exact = [fit for fit in (*fits, *suspects) if not fit.loose]
 
     @np.errstate(all="ignore")
     def test(call: Call) -> bool:
         reference = reference_run(call)
         try:
-            outputs = [predicted(fit, call, reference.steps) for fit in exact] + [reference.output] * bool(suspects)
+            outputs = [predicted(fit, call, reference.functions_run) for fit in exact] + [reference.output] * bool(
+                suspects
+            )
         except (AclRefError, ValueError):
             return False
         return any(not np.array_equal(output, outputs[0], equal_nan=True) for output in outputs[1:])
@@ -100,9 +110,10 @@ def tells_apart(fits: list[Fit], suspects: list[Fit]) -> Callable[[Call], bool]:
 
 
 def _separation_on(call: Call, fits: list[Fit]) -> Separation:
+    """Find the fewest places in this call's output at which the fits differ. Raises if the call is unsuitable."""
     reference = reference_run(call)
     expected, wrapped = reference.output, reference.wrapped
-    outputs = [predicted(fit, call, reference.steps) for fit in fits]
+    outputs = [predicted(fit, call, reference.functions_run) for fit in fits]
     if any(output.shape != expected.shape for output in outputs):
         raise AclRefError("the outputs cannot be compared")
     places: list[int] = []
@@ -124,7 +135,10 @@ def _separation_on(call: Call, fits: list[Fit]) -> Separation:
 
 
 def _compacted(call: Call, places: list[int]) -> Call:
-    """The elements at `places` of a long row: those from lanes in one vector, and the last still in the leftover."""
+    """Shorten a long row to one vector and one more element, keeping the inputs at `places`.
+
+    Each input stays in the loop that computed it: the last one in the leftover loop, and the others in the vector.
+    """
     in_lanes = [place for place in places if place < _LONG - 1][:LANES]
 
     def compact(tensor: Tensor) -> Tensor:
@@ -138,8 +152,8 @@ def _compacted(call: Call, places: list[int]) -> Call:
 
 @np.errstate(all="ignore")
 def separation(call: Call, fits: list[Fit]) -> Separation | None:
-    """The edge case on which the most fits differ from each other; None if none that was tried shows them."""
-    fits = [fit for fit in fits if not fit.loose]  # those predict no one output
+    """Find the small edge case on which the most fits differ from each other. None if no case tried shows them."""
+    fits = [fit for fit in fits if not fit.loose]  # a loose fit predicts no single output
     if not fits:
         return None
     best = None

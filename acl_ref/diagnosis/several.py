@@ -13,14 +13,14 @@ from ..plan import Output
 
 
 def as_one(outputs: Sequence[Array]) -> Array:
-    """The only output, or else the table."""
+    """Join an operator's outputs into one array: the only output itself, or else a table with a row for each item."""
     if len(outputs) == 1:
         return outputs[0]
     return np.hstack([output.reshape(len(output), math.prod(output.shape[1:])) for output in outputs])
 
 
 def checked_arrays(actual: object, outputs: Sequence[Output]) -> list[Array]:
-    """A back end's result as an array for each output."""
+    """Convert a back end's result to an array for each output. Raises if it has the wrong number or kind of them."""
 
     def array(name: str, value: object) -> Array:
         return checks.numbers(name, value.data if isinstance(value, QTensor) else value)
@@ -37,7 +37,7 @@ def checked_arrays(actual: object, outputs: Sequence[Output]) -> list[Array]:
 
 
 def difference_in_rows(wrong: Array, outputs: Sequence[Output]) -> str:
-    """Which outputs differ, and from where on."""
+    """Say which outputs differ, and from which row on. `wrong` marks the mismatches in the table of all outputs."""
     ends = np.cumsum([math.prod(output.shape[1:]) for output in outputs])
     rows = [np.flatnonzero(columns.any(1)) for columns in np.split(wrong, ends[:-1], axis=1)]
     return "; ".join(

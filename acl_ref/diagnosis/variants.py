@@ -1,4 +1,9 @@
-"""Other arithmetic for a call: the real kernel with a step swapped, or the real operator with other arguments."""
+"""Causes and their variants.
+
+A *cause* is a named reason for a mismatch, such as `truncation`. A *variant* is one precise way in which a back end
+could have it, as arithmetic that can be run: the real kernel with a hookable function replaced, the real operator with
+other arguments, or the right output changed afterwards.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,37 +22,43 @@ from ..plan import AnyPlan
 from .several import as_one
 
 T = TypeVar("T")
-Swaps = Mapping[Function, Function]
-Edit = Callable[[Array, Array], Array]  # (output so far, the back end's output) -> output
+Swaps = Mapping[Function, Function]  # from a hookable function to the function that runs in its place
+Edit = Callable[[Array, Array], Array]  # takes the output so far and the back end's output, and gives a new output
 
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    """One form of a cause. Its parts act in this order: `rewrite`, `rework` and `swaps`, `extremes`, `edits`."""
+    """Other arithmetic for a call. Its parts act in order: `rewrite`, `rework` and `swaps`, `extremes`, `edits`."""
 
     swaps: Swaps = field(default_factory=dict)
-    rewrite: Callable[[Call], Call] | None = None
-    edits: tuple[Edit, ...] = ()  # may take unwritten or undefined elements from the back end's output
-    combines: bool = True  # False if it is too slow, or too unlikely, to try in every pair
-    rework: Callable[[Job], Job] | None = None
-    extremes: tuple[Swaps, ...] = ()  # the variant allows any output between those that these give
+    rewrite: Callable[[Call], Call] | None = None  # changes the call's arguments
+    edits: tuple[Edit, ...] = ()  # change the finished output; they may copy unwritten elements from the back end's
+    combines: bool = True  # False if it is too slow, or too unlikely, to try in every pair of causes
+    rework: Callable[[Job], Job] | None = None  # changes the planned job, such as its kernel or its bias
+    extremes: tuple[Swaps, ...] = ()  # the variant allows any output between the lowest and highest that these give
 
-    form: str = ""  # names the form in a report, and finds it again in another call
-    seen_in: tuple[str, ...] = ()  # runtimes that are known to compute so
-    changes: int = 1  # how many things it does differently
-    fitted: bool = False  # its edits take a parameter from the back end's output, so it gives those values anyway
-    telling: bool = True  # False where many other faults give the same output
-    finding: Callable[[Array, Array], str] | None = None  # the fitted parameter, from (expected, actual)
+    label: str = ""  # names the variant in a report, and identifies it in another call
+    seen_in: tuple[str, ...] = ()  # the runtimes that are known to compute this way
+    changes: int = 1  # how many things it does differently; of two variants that fit, the one with fewer goes first
+    fitted: bool = False  # its edits take values from the back end's output, so those values are no evidence for it
+    distinctive: bool = True  # False where many other faults give the same output
+    finding: Callable[[Array, Array], str] | None = None  # describes the fitted values, given (expected, actual)
+    # The same arithmetic without the feature that the cause is named for. A logical shift also drops the fraction, for
+    # example, and its control is a plain shift. If a control gives the output too, then the cause has not acted.
+    controls: tuple["Variant", ...] = ()
 
     def plan(self, call: Call) -> AnyPlan:
-        """To be run under the same swaps."""
+        """Plan the call as this variant would. The plan must be run through `computed`."""
         call = self.rewrite(call) if self.rewrite else call
         with hooked(swapping(self.swaps)):
             plan = call.plan()
             return plan._replace(work=self.rework(plan.work)) if self.rework and isinstance(plan.work, Job) else plan
 
     def computed(self, run: Callable[[], Array], actual: Array | None) -> Array:
-        """What `run` gives under the swaps: a plan's output or a block of it, of which `actual` is the back end's."""
+        """Call `run` with the swaps in force. It computes an output, or a block, for which `actual` is the back end's.
+
+        Where the variant allows a range of results and `actual` lies within it, the result is `actual`'s value.
+        """
         with hooked(swapping(self.swaps)):
             output = run()
         if not self.extremes or actual is None or actual.shape != output.shape:
@@ -56,20 +67,23 @@ class Variant:
         for swaps in self.extremes:
             with hooked(swapping({**swaps, **self.swaps})):
                 extreme = run()
-            low, high = np.minimum(low, extreme), np.maximum(high, extreme)
+            if extreme.shape == output.shape:  # the number of proposals can depend on a last bit
+                low, high = np.fmin(low, extreme), np.fmax(high, extreme)
         return np.where((low <= actual) & (actual <= high), actual.astype(output.dtype), output)
 
     def edited(self, output: Array, actual: Array | None) -> Array:
+        """Apply the variant's edits to an output."""
         for edit in self.edits:
             output = edit(output, np.zeros_like(output) if actual is None else actual)
         return output
 
     def output(self, call: Call, actual: Array | None = None) -> Array:
-        """What a back end with this arithmetic gives. Without `actual`, unwritten elements are 0."""
+        """What a back end with this arithmetic gives for the call. Without `actual`, unwritten elements are 0."""
         plan = self.plan(call)
         return self.edited(self.computed(lambda: as_one(plan.run()), actual), actual)
 
     def __and__(self, other: "Variant") -> "Variant":
+        """Both variants at once."""
         return Variant(
             {**self.swaps, **other.swaps},
             _in_turn(self.rewrite, other.rewrite),
@@ -80,55 +94,67 @@ class Variant:
             changes=self.changes + other.changes,
         )
 
-    def named(self, form: str, *seen_in: str) -> "Variant":
-        return replace(self, form=form, seen_in=seen_in)
+    def named(self, label: str, *seen_in: str) -> "Variant":
+        """A copy with a label for reports, and the runtimes that are known to compute this way."""
+        return replace(self, label=label, seen_in=seen_in)
+
+    def unless(self, *controls: "Variant") -> "Variant":
+        """A copy that explains an output only if none of these `controls` gives that output too."""
+        return replace(self, controls=controls)
 
     @cached_property
     def swapped(self) -> set[Function]:
+        """The implementations of the hookable functions that the variant replaces."""
         return set(map(implementation, self.swaps))
 
     @property
     def only_edits(self) -> bool:
+        """Whether the variant's output can be made from the reference's, without running a kernel."""
         return not (self.swaps or self.rewrite or self.rework or self.extremes)
 
-    def acts_on(self, steps: set[Function]) -> bool:
-        """Whether it can change a call that runs these steps."""
-        return bool(self.rewrite or self.rework or self.edits or self.extremes or self.swapped & steps)
+    def can_change(self, functions_run: set[Function]) -> bool:
+        """Whether the variant can change the output of a call that runs these hookable functions."""
+        return bool(self.rewrite or self.rework or self.edits or self.extremes or self.swapped & functions_run)
 
 
 def _in_turn(first: Callable[[T], T] | None, second: Callable[[T], T] | None) -> Callable[[T], T] | None:
+    """A function that applies `first` and then `second`, either of which may be missing."""
     if first is None or second is None:
         return first or second
     return lambda value: second(first(value))
 
 
-Finder = Callable[[Call], list[Variant]]
+Finder = Callable[[Call], list[Variant]]  # lists a cause's variants for a call
 
 
 @dataclass(frozen=True, eq=False)
 class Cause:
-    """A named reason for a mismatch. `variants` gives the forms it takes for a call: none where it cannot occur."""
+    """A named reason for a mismatch. `variants` lists the ways that a call can have it: none where it cannot occur."""
 
     name: str
-    what: str
+    what: str  # what the back end does, as a report says it
     fix: str
     variants: Finder = lambda call: []
-    occurs_with: Callable[[set[Function]], bool] = lambda steps: True  # by the steps that the reference runs
+    # Whether the cause makes sense for a kernel that runs these hookable functions.
+    occurs_with: Callable[[set[Function]], bool] = lambda functions_run: True
     # The target's own runtime has it: a listed defect, or a freedom that it takes. Naming it needs no evidence.
     native: bool = False
-    intermittent: bool = False  # runtimes have it in some of their kernels only, which they choose by shape and type
+    intermittent: bool = False  # runtimes have it only in some of their kernels, which they choose by shape and type
+    harmless: bool = False  # a correct back end may have it, so a report names it first, and as no bug
 
 
 class Catalogue:
+    """The causes that one module declares."""
+
     def __init__(self) -> None:
         self.causes: list[Cause] = []
 
     def add(self, name: str, what: str, fix: str) -> Callable[[Finder], Cause]:
-        """A decorator that makes a cause of the function that gives its variants."""
+        """A decorator that declares a new cause. The decorated function lists its variants for a call."""
         return self.extend(Cause(name, what, fix))
 
     def extend(self, cause: Cause) -> Callable[[Finder], Cause]:
-        """The same, for an operator's own forms of a general cause."""
+        """A decorator that gives `cause` more variants: those that the decorated function lists."""
 
         def register(variants: Finder) -> Cause:
             self.causes.append(replace(cause, variants=variants))
@@ -137,17 +163,21 @@ class Catalogue:
         return register
 
 
-def swap(step: Function, replacement: Function) -> list[Variant]:
-    return [Variant({step: replacement})]
+def swap(hookable: Function, replacement: Function) -> list[Variant]:
+    """A list of one variant, which runs `replacement` in the place of a hookable function."""
+    return [Variant({hookable: replacement})]
 
 
 def changing(**arguments: object) -> Variant:
+    """The variant that runs the call with other values for these arguments."""
     return Variant(rewrite=lambda call: call.replace(**arguments))
 
 
 def with_kernel(change: Callable[[Kernel], Kernel]) -> Variant:
+    """The variant that runs the call with the kernel that `change` makes of the real one."""
     return Variant(rework=lambda job: job._replace(kernel=change(job.kernel)))
 
 
 def is_quantized(call: Call) -> bool:
+    """Whether the call's first input is a quantized tensor."""
     return isinstance(call.source, QTensor)

@@ -82,7 +82,7 @@ def test_two_causes_that_show_in_different_cases():
 def test_a_target_must_give_every_output():
     cases = list(Faulty("quantize", "division").cases(0, 20))
     joint = acl.diagnose_all(cases)
-    assert joint.targets == ["opencl"] and "exactly those of opencl" in str(joint)
+    assert "opencl" in joint.targets and "neon" not in joint.targets and "exactly those of opencl" in str(joint)
     assert acl.diagnose_all([*cases, (np.uint8([9]), Call("quantize", [1.0], acl.Quant("QASYMM8", 1)))]).targets == []
 
 

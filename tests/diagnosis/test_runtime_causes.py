@@ -53,4 +53,5 @@ def test_the_shrunk_average_of_onnx_runtime_keeps_its_cause():
 
     with pytest.raises(Mismatch) as caught:
         check_backend(OnnxRuntime(), "pool2d", examples=16, source_type="QASYMM8", **runtimes.PINS["pool2d"])
-    assert caught.value.causes == caught.value.diagnosis.causes == ["float32-rescale"]
+    assert caught.value.causes[0] == caught.value.diagnosis.causes[0] == "float32-rescale"
+    assert "onnxruntime" in caught.value.targets

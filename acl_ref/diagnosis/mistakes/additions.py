@@ -1,6 +1,7 @@
-"""How other runtimes add two quantized tensors. These forms belong to addition alone, whose file lists them."""
+"""How other runtimes add two quantized tensors. Each is a variant of a general cause."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from ... import dispatch, scalar
 from ...call import Call
 from ...checks import FLOAT32, Array
 from ...formats import Quant
-from ...kernel import Kernel, Loop
+from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
 from ...targets.common.sequences import ONE, real_value
+from ...targets.onnxruntime import arithmetic as onnxruntime
 from ..variants import Catalogue, Variant, is_quantized
 from . import devices, rounding
 
@@ -20,19 +22,14 @@ _MULTIPLIER_BITS = 20  # of XNNPACK's larger scale ratio
 _PYTORCH_LANES = 64  # two AVX2 vectors
 
 
-def _built_by(build: Callable[[PairQuants], Kernel], call: Call, form: str, runtime: str) -> list[Variant]:
-    return (
-        [Variant({dispatch.build: lambda row, p: build(p)}, changes=2).named(form, runtime)]
-        if is_quantized(call)
-        else []
-    )
-
-
-def _kernel(element: Loop) -> Kernel:
-    return Kernel("another runtime's add", "", element, lanes=1)
+def _built_by(build: Callable[[PairQuants], Kernel], call: Call, label: str, runtime: str) -> list[Variant]:
+    """A list of the variant that adds with another runtime's kernel; an empty one for a float call."""
+    variant = Variant({dispatch.build: lambda entry, p: build(p)}, changes=2).named(label, runtime)
+    return [variant] if is_quantized(call) else []
 
 
 def _as_xnnpack(p: PairQuants) -> Kernel:
+    """Both inputs get an integer multiplier with one shared shift, and their sum is rounded once."""
     ratios = np.array([p.a.scale / p.out.scale, p.b.scale / p.out.scale], np.float64)
     shift = int(np.clip(_MULTIPLIER_BITS + 1 - np.frexp(ratios.max())[1], 1, 40))
     a_multiplier, b_multiplier = np.rint(np.ldexp(ratios, shift)).clip(0, 2**40).astype(np.int64)
@@ -41,25 +38,11 @@ def _as_xnnpack(p: PairQuants) -> Kernel:
         total = (a.astype(np.int64) - p.a.offset) * a_multiplier + (b.astype(np.int64) - p.b.offset) * b_multiplier
         return scalar.saturate(scalar.rounding_shift_up(total, shift) + p.out.offset, a.dtype)
 
-    return _kernel(element)
-
-
-def _as_onnx_runtime(p: PairQuants) -> Kernel:
-    exchanged = p.repeated == "a"  # it takes the repeated input second
-    first, second = (p.b, p.a) if exchanged else (p.a, p.b)
-    ratios = first.scale / p.out.scale, second.scale / p.out.scale
-    offsets = scalar.fma(ratios[1] * np.float32(second.offset), np.array([first.offset], FLOAT32), ratios[0])
-    start = np.float32(p.out.offset) - offsets[0]
-
-    def element(a: Array, b: Array) -> Array:
-        left, right = (b, a) if exchanged else (a, b)
-        total = scalar.fma(scalar.fma(start, right.astype(FLOAT32), ratios[1]), left.astype(FLOAT32), ratios[0])
-        return scalar.saturate(scalar.round_even(total), a.dtype)
-
-    return _kernel(element)
+    return Kernel("XNNPACK's add", "", element, lanes=1)
 
 
 def _as_pytorch(p: PairQuants) -> Kernel:
+    """Both inputs are dequantized, with a fused multiply-add in whole vectors, and their sum is quantized."""
     reciprocal = ONE / p.out.scale
 
     def fused_real_value(v: Array, quant: Quant) -> Array:
@@ -83,7 +66,8 @@ def rounded_once(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(devices.fused_multiply_add)
 def fused_twice(call: Call) -> list[Variant]:
-    return _built_by(_as_onnx_runtime, call, "both inputs are fused into the folded offset", "ONNX Runtime")
+    build = partial(onnxruntime.with_repeated_input_last, onnxruntime.add)
+    return _built_by(build, call, "both inputs are fused into the folded offset", "ONNX Runtime")
 
 
 @MISTAKES.extend(rounding.float32_rescale)

@@ -17,10 +17,11 @@ from . import rounding
 
 MISTAKES = Catalogue()
 
-_MOST_ADDITIONS = 2**26  # for which adding tap by tap is quick enough
+_MOST_ADDITIONS = 2**26  # beyond this, adding a window's values one by one is too slow to try
 
 
 def _from_the_integer_sum(p: Pooling, steps_of: Callable[[Array, Array, Quant, Quant], Array]) -> Variant:
+    """The variant that sums in integers, and rounds `steps_of(centred sum, count, input's Quant, output's Quant)`."""
     assert p.quants
     source, out = p.quants
 
@@ -28,7 +29,7 @@ def _from_the_integer_sum(p: Pooling, steps_of: Callable[[Array, Array, Quant, Q
         centred = (total.astype(np.int64) - np.int64(source.offset) * cells).astype(FLOAT32)
         return scalar.saturate(scalar.round_even(steps_of(centred, np.asarray(cells, FLOAT32), source, out)), p.dtype)
 
-    return Variant({dispatch.build: lambda row, parameters: Kernel("float32 average", "", element, lanes=1)})
+    return Variant({dispatch.build: lambda entry, parameters: Kernel("float32 average", "", element, lanes=1)})
 
 
 def _offset_first(total: Array, cells: Array, source: Quant, out: Quant) -> Array:
@@ -40,6 +41,7 @@ def _offset_last(total: Array, cells: Array, source: Quant, out: Quant) -> Array
 
 
 def _tap_by_tap(call: Call, p: Pooling) -> Array:
+    """The whole output of an average that adds each window's dequantized values one by one, row by row."""
     assert p.quants
     (source, out), (rows, columns) = p.quants, p.window
     real = (as_nhwc(call["x"].data, p.layout).astype(FLOAT32) - np.float32(source.offset)) * source.scale

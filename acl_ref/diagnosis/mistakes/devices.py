@@ -11,6 +11,7 @@ from ...targets.common.exponentials import exp, scalar_exp
 from ...targets.common.sequences import ONE, Rounding, vround_then_offset, vtimes_reciprocal
 from ..reference import reference_run
 from ..variants import Catalogue, Cause, Swaps, Variant
+from .rounding import ALWAYS_MULTIPLYING, OFFSET_FIRST
 
 MISTAKES = Catalogue()
 
@@ -23,12 +24,14 @@ _RECIPROCAL_ULPS, _EXPONENTIAL_ULPS = 6, 16
 
 
 class _Remembering(np.ndarray):
-    """A rounded result that keeps its two operands, so that the next step can take it unrounded."""
+    """A rounded result that keeps its two operands, so that the next instruction can use it unrounded."""
 
     operands: tuple[Array, Value] | None = None
 
 
 def _remembering(operation: Function) -> Function:
+    """`operation`, but its float32 results keep their operands."""
+
     def result(a: Array, b: Value) -> Array:
         rounded = np.asarray(operation(np.asarray(a), b))
         if rounded.dtype != FLOAT32:
@@ -45,7 +48,10 @@ def _operands_of(value: Value) -> tuple[Array, Value] | None:
 
 
 def _contracted(prefer_second: bool) -> Swaps:
-    """A sum of two products can fuse only one of them."""
+    """Swaps that fuse each float32 product into the sum that takes it, as a compiler may.
+
+    A sum of two products can fuse only one of them, and `prefer_second` says which.
+    """
 
     def add(a: Array, b: Value, sign: int = 1) -> Array:
         first, second = _operands_of(a), _operands_of(b)
@@ -65,6 +71,8 @@ def _contracted(prefer_second: bool) -> Swaps:
 
 
 def _fused_quantize() -> Variant:
+    """The variant that quantizes with one fused x * (1 / scale) + zero point."""
+
     def times_reciprocal(v: Array, divisor: Value) -> Array:
         product: Array = _remembering(np.multiply)(v, ONE / divisor)
         return product
@@ -74,10 +82,14 @@ def _fused_quantize() -> Variant:
 
     add = _contracted(False)[neon.vadd]
     swaps: Swaps = {vtimes_reciprocal: times_reciprocal, scalar.divide: times_reciprocal}
-    return Variant({**swaps, vround_then_offset: offset_then_round}, changes=2)
+    return Variant({**swaps, vround_then_offset: offset_then_round}, changes=2).unless(
+        OFFSET_FIRST & ALWAYS_MULTIPLYING
+    )
 
 
 def _fused_dequantize() -> Variant:
+    """The variant that dequantizes with one fused x * scale - zero point * scale."""
+
     def multiply(v: Array, scale: Value) -> Array:
         difference = _operands_of(v)
         return np.asarray(_fma(-difference[1] * scale, difference[0], scale) if difference else v * scale)
@@ -91,20 +103,25 @@ def _fused_dequantize() -> Variant:
     "Round each product to float32 as the kernel does; in C, compile with -ffp-contract=off.",
 )
 def fused_multiply_add(call: Call) -> list[Variant]:
+    is_litert = target_named(call["target"]).descends_from("litert")
+    on_aarch64 = is_litert and call.operator in ("concatenate", "resize2d") and call.source.dtype == np.uint8
     return [
         _fused_quantize().named("x * (1 / scale) + zero point is one operation", "PyTorch"),
         _fused_dequantize().named("x * scale - zero point * scale is one operation"),
-        Variant(_contracted(False)),
-        Variant(_contracted(True)),
+        Variant(_contracted(False)).named("the compiler fuses", *["LiteRT on AArch64"] * on_aarch64),
+        Variant(_contracted(True)).named("the compiler fuses, and of two products takes the second"),
     ]
 
 
 def _nudged(values: Array, ulps: int) -> Array:
-    step = np.nan_to_num(np.spacing(np.abs(values)), posinf=0)
-    return np.asarray(values + ulps * step * (values != 0), values.dtype)
+    """Move each float up by so many ulps, or down if that is negative. Zeros and infinities stay."""
+    ulp = np.nan_to_num(np.spacing(np.abs(values)), posinf=0)
+    return np.asarray(values + ulps * ulp * (values != 0), values.dtype)
 
 
 def _inexact_division(direction: int, more_ulps: int) -> Swaps:
+    """Swaps under which every quotient errs as far as OpenCL allows, and `more_ulps` further, up (1) or down (-1)."""
+
     def divide(a: Value, b: Value) -> Array:
         quotient = np.asarray(np.divide(np.asarray(a), b))
         return _nudged(
@@ -124,6 +141,7 @@ def _inexact_division(direction: int, more_ulps: int) -> Swaps:
         "what that allows, so this is no bug.",
         'Pass accept=["device-division"], or --accept device-division.',
         native=True,
+        harmless=True,
     )
 )
 def device_division(call: Call) -> list[Variant]:
@@ -136,7 +154,8 @@ def device_division(call: Call) -> list[Variant]:
 
 
 def _device_extremes(call: Call) -> tuple[Swaps, ...]:
-    steps = reference_run(call).steps
-    more_ulps = _EXPONENTIAL_ULPS * bool(steps & {implementation(exp), implementation(scalar_exp)})
+    """The swaps that give the lowest and the highest results which a device may give."""
+    functions_run = reference_run(call).functions_run
+    more_ulps = _EXPONENTIAL_ULPS * bool(functions_run & {implementation(exp), implementation(scalar_exp)})
     contractions: list[Swaps] = [{}, _contracted(False), _contracted(True)]
     return tuple({**fused, **_inexact_division(way, more_ulps)} for fused in contractions for way in (-1, 1))

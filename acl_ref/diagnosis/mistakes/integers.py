@@ -33,7 +33,7 @@ def wrap_instead_of_saturate(call: Call) -> list[Variant]:
     }
 
     def cast_after_the_offset(convert: Callable[[Array], Array]) -> Variant:
-        """What a cast gives for a float beyond int32 depends on the processor."""
+        """The variant that adds the offset and casts. `convert` says what a float beyond int32 becomes."""
 
         def replacement(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
             return narrow(np.where(np.abs(steps) < 2.0**30, rounding(steps) + offset, convert(steps + offset)), dtype)
@@ -44,7 +44,10 @@ def wrap_instead_of_saturate(call: Call) -> list[Variant]:
 
 
 def overflowing_quantize(lanes: Callable[[Array], Array], leftover: Callable[[Array], Array]) -> Variant:
-    """Quantization whose conversion to int32 and addition of the offset do not saturate."""
+    """The variant of quantization whose addition of the offset does not saturate.
+
+    `lanes` and `leftover` say what each loop's conversion to int32 gives for a float that is too large.
+    """
 
     def converting_by(convert: Callable[[Array], Array]) -> Function:
         def replacement(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
@@ -57,15 +60,17 @@ def overflowing_quantize(lanes: Callable[[Array], Array], leftover: Callable[[Ar
 
 
 def as_on_arm(v: Array) -> Array:
+    """Cast floats to int32 as an Arm processor does: it saturates, and NaN gives 0."""
     return implementation(neon.vcvt)(v)
 
 
 def as_on_x86(v: Array) -> Array:
+    """Cast floats to int32 as an x86 processor does: NaN, and any value out of range, give the lowest int32."""
     return np.where(np.abs(v) < 2.0**31, as_on_arm(v), np.int32(INT32_MIN))
 
 
 def by_way_of_int64(v: Array) -> Array:
-    """Saturated to 64 bits, of which the low 32 are kept."""
+    """Cast floats to int32 by saturating them to int64, and keeping the low 32 bits."""
     low_bits = np.fmod(np.where(np.abs(v) < 2.0**63, v, 0).astype(np.float64), 2.0**32).astype(np.int64)
     return np.where(v >= 2.0**63, -1, low_bits).astype(np.int32)
 
@@ -76,24 +81,28 @@ def by_way_of_int64(v: Array) -> Array:
     "Clamp floats before converting them to integers, and keep the fixed-point product in 64 bits.",
 )
 def int32_overflow(call: Call) -> list[Variant]:
+    def cast(convert: Callable[[Array], Array]) -> Variant:
+        return Variant({neon.vcvt: lambda v, dtype=INT32: convert(v).astype(dtype)})
+
     return [
         *(overflowing_quantize(convert, convert) for convert in (as_on_x86, as_on_arm, by_way_of_int64)),
         *swap(neon.vqrdmulh, lambda a, b: (a * np.asarray(b, np.int32) + (1 << 30)) >> 31),
-        *swap(neon.vcvt, lambda v, dtype=INT32: as_on_x86(v).astype(dtype)),
+        cast(as_on_x86).unless(cast(as_on_arm)),
     ]
 
 
 @MISTAKES.add(
     "shift-sign",
-    "The shift goes the wrong way: a positive one is to the right in ACL and to the left in TFLite.",
-    "Negate the shift when you move it between the two.",
+    "The shift goes the wrong way: a positive one is to the right in acl_ref, and to the left in TFLite's own code.",
+    "Negate the shift when you move it between the two conventions.",
 )
 def shift_sign(call: Call) -> list[Variant]:
     opposite: dict[Function, Function] = {neon.vshr: implementation(neon.vshl), neon.vshl: implementation(neon.vshr)}
-    return [roundings.rescale_shifting_the_other_way(), *[Variant(opposite)] * bool(np.any(call.get("shift")))]
+    return [roundings.rescale_with_shift(lambda shift: -shift), *[Variant(opposite)] * bool(np.any(call.get("shift")))]
 
 
 def _unsigned_shift(v: Array, shift: neon.Shift) -> Array:
+    """Shift right, filling with zeros even where the value is negative."""
     unsigned = np.dtype(f"u{v.itemsize}")
     return np.asarray(v.view(unsigned) >> np.asarray(shift).astype(unsigned)).view(v.dtype)
 
@@ -104,23 +113,29 @@ def _unsigned_shift(v: Array, shift: neon.Shift) -> Array:
     "Shift a signed type: in Verilog, >>> on a signed operand.",
 )
 def logical_shift(call: Call) -> list[Variant]:
-    def half_added_first(v: Array, shift: neon.Shift) -> Array:
-        return _unsigned_shift(v + ((np.int64(1) << shift) >> 1).astype(v.dtype), shift)
+    def roundings_of(shift_right: Function) -> list[Swaps]:
+        """The ways to build the kernel's shifts on `shift_right`: rounding after it, before it, or not at all."""
 
-    def rounded_after(step: Function) -> Function:
-        return lambda v, shift: _unsigned_shift(v, shift) + (implementation(step)(v, shift) - (v >> shift))
+        def rounded_after(instruction: Function) -> Function:
+            return lambda v, shift: shift_right(v, shift) + (implementation(instruction)(v, shift) - (v >> shift))
 
-    def without_later_overflow(shift_by: Function) -> Function:
-        """So large a result can wrap when the offset is added, unless that is done in 64 bits."""
-        return lambda v, shift: np.where(
-            v < 0, np.minimum(shifted := shift_by(v, shift), np.iinfo(v.dtype).max // 2), shifted
-        )
+        def half_added_first(v: Array, shift: neon.Shift) -> Array:
+            return np.asarray(shift_right(v + ((np.int64(1) << shift) >> 1).astype(v.dtype), shift))
 
-    rounding_shifts = neon.vrshr, neon.vrshr_away
-    forms: list[Swaps] = [
-        {neon.vshr: _unsigned_shift} | {step: rounded_after(step) for step in rounding_shifts},
-        dict.fromkeys(rounding_shifts, half_added_first),
-        dict.fromkeys(rounding_shifts, _unsigned_shift),
+        rounding_shifts = neon.vrshr, neon.vrshr_away
+        return [
+            {neon.vshr: shift_right} | {instruction: rounded_after(instruction) for instruction in rounding_shifts},
+            dict.fromkeys(rounding_shifts, half_added_first),
+            dict.fromkeys(rounding_shifts, shift_right),
+        ]
+
+    def without_later_overflow(v: Array, shift: neon.Shift) -> Array:
+        """So large a result would wrap when the offset is added, unless the back end does that in 64 bits."""
+        shifted = _unsigned_shift(v, shift)
+        return np.where(v < 0, np.minimum(shifted, np.iinfo(v.dtype).max // 2), shifted)
+
+    return [
+        Variant(logical).unless(Variant(arithmetic))
+        for shift_right in (_unsigned_shift, without_later_overflow)
+        for logical, arithmetic in zip(roundings_of(shift_right), roundings_of(np.right_shift), strict=True)
     ]
-    forms += [{step: without_later_overflow(shift_by) for step, shift_by in swaps.items()} for swaps in forms]
-    return list(map(Variant, forms))

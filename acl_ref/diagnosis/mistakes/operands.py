@@ -18,18 +18,24 @@ _CHANNEL_GROUPS = (4, 8, 16)
 
 
 def changing_tensors(names: tuple[str, ...], change: Callable[[Tensor], Tensor]) -> Variant:
-    """The output keeps its quantization, even where that is by default the input's."""
+    """The variant that applies `change` to the named tensors of a call.
+
+    The output keeps its quantization, even where that is by default the input's.
+    """
 
     @cache  # pairs of causes ask again
-    def changed(tensor_of: Call) -> Call:
-        quant = {"quant": tensor_of.plan().output.quant} if "quant" in tensor_of else {}
-        return tensor_of.with_tensors({name: change(tensor_of.tensors[name]) for name in names}).replace(**quant)
+    def changed(call: Call) -> Call:
+        quant = {"quant": call.plan().output.quant} if "quant" in call else {}
+        return call.with_tensors({name: change(call.tensors[name]) for name in names}).replace(**quant)
 
     return Variant(rewrite=changed, changes=len(names))
 
 
 def _groups(names: list[str], has_effect: Callable[[str], bool]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each alone, all the inputs, and everything: a title, and those of the group that make a difference."""
+    """List the groups of tensors that may share a mistake: each alone, all the inputs, and those with the output.
+
+    Each group comes as a title, and those of its members on which the mistake has an effect.
+    """
     inputs = [name for name in names if name != _OUTPUT]
     for group in dict.fromkeys([*((name,) for name in names), tuple(inputs), tuple(names)]):
         if effective := tuple(filter(has_effect, group)):
@@ -37,17 +43,21 @@ def _groups(names: list[str], has_effect: Callable[[str], bool]) -> Iterator[tup
 
 
 def _with_offset(quant: Quant, offset: int) -> Quant:
-    return Quant(quant.data_type, quant.scale, offset)
+    return Quant(quant.data_type, quant.scale, offset, axis=quant.axis)
 
 
 def _quants_of(call: Call) -> dict[str, Quant]:
+    """The quantization of each quantized input, and of the output if the call can choose it."""
     quants = {name: tensor.quant for name, tensor in call.tensors.items() if isinstance(tensor, QTensor)}
     output = call.plan().output.quant if "quant" in call else None
     return quants | {_OUTPUT: output} if output else quants
 
 
 def _misreading(call: Call, names: tuple[str, ...], change: Callable[[int], int]) -> Variant:
-    """Tensors may share a Quant, so each of `names` gets a copy of its own, by which the swapped step knows it."""
+    """The variant whose kernel reads `change(zero point)` for the named tensors. Padding keeps the true one.
+
+    Tensors may share a Quant, so each named one gets a copy, by which the replacement of `zero_point` recognises it.
+    """
     copies = {name: _with_offset(quant, quant.offset) for name, quant in _quants_of(call).items() if name in names}
 
     def with_the_copies(given: Call) -> Call:
@@ -65,10 +75,11 @@ def _misreading(call: Call, names: tuple[str, ...], change: Callable[[int], int]
 
 def _groups_with_zero_points(call: Call) -> Iterator[tuple[str, tuple[str, ...]]]:
     quants = _quants_of(call)
-    return _groups(list(quants), lambda name: quants[name].offset != 0)
+    return _groups(list(quants), lambda name: bool(np.any(quants[name].offset)))
 
 
 def _with_zero_points(call: Call, change: Callable[[int], int]) -> list[Variant]:
+    """A variant for each group of tensors whose zero points a back end may read as `change(zero point)`."""
     if "offset" in call:
         return [changing(offset=change(call["offset"]))] if call["offset"] not in (0, INT32_MIN) else []
     return [
@@ -79,7 +90,7 @@ def _with_zero_points(call: Call, change: Callable[[int], int]) -> list[Variant]
 @MISTAKES.add(
     "offset-sign",
     "A zero point is added where it should be subtracted, or the reverse.",
-    "Subtract input zero points and add the output's. ACL's GEMMLowp adds all offsets, so negate zero points for it.",
+    "Subtract input zero points and add the output's. For a kernel that adds every offset, negate the inputs'.",
 )
 def offset_sign(call: Call) -> list[Variant]:
     return _with_zero_points(call, lambda offset: -offset)
@@ -105,7 +116,10 @@ def zero_point_ignored(call: Call) -> list[Variant]:
 
 
 def _as_difference(narrow: Callable[[Array], Array], lowest: int) -> Callable[[Tensor], Tensor]:
-    """A tensor of the same type whose value - zero point is the narrowed difference, of `lowest` to `lowest` + 255."""
+    """A function that re-encodes a tensor so that its `value - zero point` is the narrowed difference.
+
+    `narrow` gives values from `lowest` to `lowest` + 255.
+    """
 
     def change(tensor: Tensor) -> Tensor:
         assert isinstance(tensor, QTensor)
@@ -162,6 +176,6 @@ def channel_tail_dropped(call: Call) -> list[Variant]:
             return with_data(tensor, data)
 
         # With no whole vector the sum is 0, as it is after many other faults.
-        return replace(changing_tensors((factors[1],), change), telling=channels > group)
+        return replace(changing_tensors((factors[1],), change), distinctive=channels > group)
 
     return [dropping(group).named(f"the last channels % {group}") for group in _CHANNEL_GROUPS if channels % group]

@@ -9,13 +9,14 @@ from ...call import Call
 from ...checks import Array
 from ...formats import Tensor, with_data
 from ...kernel import LANES
+from ..tolerance import float_bound
 from ..variants import Catalogue, Variant, swap
 from .operands import changing_tensors
 
 MISTAKES = Catalogue()
 
-_FAR = 16  # steps by which a fill value is off, as a rule
-_NOISE = 8  # elements, fewer than which cannot be told from wrong arithmetic
+_FAR = 16  # a fill value is mostly more than this many steps from the right one
+_NOISE = 8  # with fewer elements than this, uninitialised memory cannot be told from wrong arithmetic
 
 
 @MISTAKES.add(
@@ -52,7 +53,7 @@ def wrong_bounds(call: Call) -> list[Variant]:
 
 
 def _looks_unwritten(theirs: Array, right: Array) -> bool:
-    """Whether a tail holds one fill value, or noise. Either way, it has no trace of the right values."""
+    """Whether some outputs hold one fill value or noise, with no trace of the `right` values in them."""
     gaps = np.abs(theirs.astype(np.float64) - right)
     if (theirs == theirs.flat[0]).all():
         hides_several = np.unique(right[gaps != 0]).size >= 3
@@ -72,6 +73,8 @@ def _looks_unwritten(theirs: Array, right: Array) -> bool:
 )
 def leftover_skipped(call: Call) -> list[Variant]:
     def unwritten(rows: Callable[[Array], Array]) -> Variant:
+        """The variant that skips the end of each row, where `rows` reshapes an output into the loop's rows."""
+
         def edit(output: Array, actual: Array) -> Array:
             right, theirs = rows(output), rows(actual)
             end = right.shape[-1] // LANES * LANES
@@ -83,13 +86,13 @@ def leftover_skipped(call: Call) -> list[Variant]:
 
         # A row without a whole vector is all leftover, and then any dead kernel fits.
         width = rows(np.broadcast_to(0, call.plan().output.shape)).shape[-1]
-        return Variant(edits=(edit,), combines=False, fitted=True, telling=width > LANES)
+        return Variant(edits=(edit,), combines=False, fitted=True, distinctive=width > LANES)
 
     return [unwritten(np.atleast_1d).named("in each row"), unwritten(np.ravel).named("at the end of the tensor")]
 
 
 def _moves(rank: int, layout: str | None) -> dict[str, tuple[int, int]]:
-    """How the axes of a tensor are mixed up: from where to where one of them moves."""
+    """The ways to mix up a tensor's axes. Each has a description, and says from where to where one axis moves."""
     if rank < 3:
         return {"transposed": (-1, -2)} if rank == 2 else {}
     if layout:
@@ -126,5 +129,35 @@ def layout_transposed(call: Call) -> list[Variant]:
         variants += [
             read(name, move).named(f"{name} is read {how}")
             for how, move in _moves(len(tensor.shape), plan.layout).items()
+        ]
+    return variants
+
+
+@MISTAKES.add(
+    "byte-order",
+    "The values are right, but the bytes of each are in reverse order: big-endian for little-endian, or the reverse.",
+    "Write and read raw values as little-endian, or convert them: in NumPy, with `byteswap()`.",
+)
+def byte_order(call: Call) -> list[Variant]:
+    def written(output: Array, actual: Array) -> Array:
+        if output.shape == actual.shape and (bound := float_bound(call)):  # a float sum's last bits are its own
+            unswapped = actual.astype(output.dtype).byteswap()
+            output = np.where(bound.excludes(unswapped), output, unswapped)
+        return output.byteswap()
+
+    def read(tensor: Tensor) -> Tensor:
+        data = np.asarray(tensor)
+        as_stored = data.astype(data.dtype.kind + "4") if data.itemsize > 4 else data  # Python's numbers have 64 bits
+        return with_data(tensor, as_stored.byteswap())
+
+    plan, variants = call.plan(), []
+    if plan.output.dtype.itemsize > 1:
+        variants.append(Variant(edits=(written,), combines=False).named("the output is written so"))
+    wide = tuple(name for name, operand in plan.operands.items() if operand.dtype.itemsize > 1 and name in call.tensors)
+    if wide:
+        misread = Variant(rewrite=changing_tensors(wide, read).rewrite, combines=False, changes=2)
+        variants.append(misread.named(f"{' and '.join(wide)} {'is' if len(wide) == 1 else 'are'} read so"))
+        variants += [
+            (misread & other).named("inputs are read so, and the output written so") for other in variants[:-1]
         ]
     return variants

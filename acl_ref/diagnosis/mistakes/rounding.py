@@ -11,48 +11,63 @@ from ...checks import FLOAT64, Array, Dtype
 from ...hooks import Function, implementation
 from ...multiplier import layer_scale
 from ...targets.common.sequences import ONE, Rounding, vround_then_offset, vtimes_reciprocal
+from ...targets.litert.fully_connected import round_double
+from ...targets.onnxruntime.resize2d import shift_toward_zero
+from ...targets.opencl.mean import integer_divide
 from .. import roundings
-from ..roundings import AWAY, CEILING, DOWN, EVEN, FLOOR, INWARD, UP, ZERO, under_rule
-from ..variants import Catalogue, Cause, Finder, Variant, swap
+from ..roundings import AWAY, CEILING, DOWN, EVEN, FLOOR, INWARD, UP, ZERO, ByRule, under_rule, with_rule
+from ..variants import Catalogue, Cause, Finder, Variant
 
 MISTAKES = Catalogue()
 ALWAYS_MULTIPLYING = Variant({scalar.divide: lambda s, divisor: s * (ONE / divisor)})
 ALWAYS_DIVIDING = Variant({vtimes_reciprocal: implementation(scalar.divide)})
 
 
-def _implementations(*steps: Function) -> set[Function]:
-    return {implementation(step) for step in steps}
+def _implementations(*hookables: Function) -> set[Function]:
+    return set(map(implementation, hookables))
 
 
-_TRUNCATING = _implementations(neon.vshr, neon.vcvt)
+_TRUNCATING = _implementations(neon.vshr, neon.vcvt, shift_toward_zero, integer_divide)
 _TO_NEAREST = _implementations(
-    neon.vcvtn, neon.vcvta, neon.vrshr, neon.vrshr_away, neon.vqrshrn, neon.vqrdmulh, scalar.round_by_half
+    neon.vcvtn, neon.vcvta, neon.vrshr, neon.vrshr_away, neon.vqrshrn, neon.vqrdmulh, scalar.round_by_half, round_double
 )
 
 
-def _only_truncates(steps: set[Function]) -> bool:
-    return bool(steps & _TRUNCATING) and not steps & _TO_NEAREST
+def _has_a_tie_rule(functions_run: set[Function]) -> bool:
+    """A kernel that only drops fractions has no tie rule to get wrong."""
+    return bool(functions_run & _TO_NEAREST) or not functions_run & _TRUNCATING
+
+
+def ranked(rule: str, variants: list[Variant]) -> list[Variant]:
+    """Count an unusual rule as two more changes, so that a common one goes first where the data allow both."""
+    is_unusual = rule in (DOWN, INWARD, CEILING)
+    return [replace(variant, changes=variant.changes + 2) for variant in variants] if is_unusual else variants
+
+
+def variants_at(rules: tuple[str, ...], *places: ByRule) -> list[Variant]:
+    """The variants that round by one of these rules, at one of these places in a kernel."""
+    return [variant for rule in rules for variant in ranked(rule, with_rule(rule, *places))]
 
 
 def _tie_rule(name: str, what: str, fix: str) -> Callable[[Finder], Cause]:
-    """A kernel that only truncates has no tie rule to get wrong."""
-    return MISTAKES.extend(Cause(name, what, fix, occurs_with=lambda steps: not _only_truncates(steps)))
+    """A decorator that declares a cause which is a tie rule."""
+    return MISTAKES.extend(Cause(name, what, fix, occurs_with=_has_a_tie_rule))
 
 
 @MISTAKES.add(
     "single-rounding",
-    "The exact product is rounded once, where ACL rounds twice.",
+    "The exact product is rounded once, where this kernel rounds twice, or keeps fewer bits.",
     "Round twice. In the fixed-point stage: the high multiply with ties up, then the shift with ties away from zero.",
 )
 def single_rounding(call: Call) -> list[Variant]:
-    as_acl_53 = roundings.rescale_once(UP).named("ties go up", "ACL 53")
-    return [as_acl_53, roundings.rescale_once(AWAY).named("ties go away from zero")]
+    ties_go_up = roundings.rescale_once(UP).named("ties go up", "single-rounding builds of TFLite and CMSIS-NN")
+    return [ties_go_up, roundings.rescale_once(AWAY).named("ties go away from zero")]
 
 
 @_tie_rule(
     "ties-to-even",
     "Halves round to the even neighbour (rint, nearbyint, np.round), where this kernel rounds them otherwise.",
-    "Use the kernel's own tie rule, which `explain` shows for each step.",
+    "Use the kernel's own tie rule, which `explain` shows for each instruction.",
 )
 def ties_to_even(call: Call) -> list[Variant]:
     return under_rule(EVEN)
@@ -61,10 +76,10 @@ def ties_to_even(call: Call) -> list[Variant]:
 @MISTAKES.add(
     "float32-rescale",
     "The result is rescaled in float32 and rounded once.",
-    "Use the kernel's integer multiplier and shift, or its folded scale and offset.",
+    "Use the kernel's own multipliers, shifts and order of operations, which `explain` shows.",
 )
 def float32_rescale(call: Call) -> list[Variant]:
-    # A back end derives its float from the scales, so it need not be the one nearest to a given integer multiplier.
+    # A back end derives its float from the scales, so it need not be the nearest to a given integer multiplier.
     beside = [] if call.get("multiplier") is None else [(EVEN, FLOOR), (EVEN, UP)]
     return [replace(roundings.rescale_in_float32(*rules), changes=2) for rules in [(EVEN, EVEN), (AWAY, EVEN), *beside]]
 
@@ -88,7 +103,7 @@ OFFSET_FIRST = Variant({vround_then_offset: _offset_then_round})
 @MISTAKES.add(
     "reciprocal-multiply",
     "Values are multiplied by 1 / scale, where the kernel divides. That can change the last bit, and so a tie.",
-    "Divide in Neon's leftover loop and everywhere on OpenCL.",
+    "Divide wherever the kernel does. `explain` shows that for any one element.",
 )
 def reciprocal_multiply(call: Call) -> list[Variant]:
     return [ALWAYS_MULTIPLYING.named("everywhere", "XNNPACK")]
@@ -97,28 +112,32 @@ def reciprocal_multiply(call: Call) -> list[Variant]:
 @MISTAKES.add(
     "division",
     "Values are divided by the scale, where the kernel multiplies by its float32 reciprocal.",
-    "Multiply by 1.0f / scale in Neon's whole vectors.",
+    "Multiply by 1.0f / scale wherever the kernel does. `explain` shows that for any one element.",
 )
 def division(call: Call) -> list[Variant]:
-    return [ALWAYS_DIVIDING.named("in whole vectors too", "ONNX Runtime")]
+    return [ALWAYS_DIVIDING.named("everywhere", "ONNX Runtime")]
 
 
 @MISTAKES.add(
     "multiplier-precision",
-    "The layer's multiplier is computed in float64, as TFLite does, where ACL computes it in float32.",
-    "Compute input scale * weight scale / output scale in float32.",
+    "The multiplier is worked out from the scales with another precision: float64 for float32, or the reverse.",
+    "Derive it as this target does. `kernel_parameters` gives the right multipliers and shifts.",
 )
 def multiplier_precision(call: Call) -> list[Variant]:
-    return [
-        *swap(layer_scale, lambda x, weights, out: np.asarray(np.float64(x) * weights / out)),
-        *swap(layer_scale, lambda x, weights, out: np.asarray((x * weights).astype(FLOAT64) / out)),
-    ]
+    formulas: dict[str, Function] = {
+        "in float64": lambda x, weights, out: np.asarray(np.float64(x) * weights / out),
+        "with a float32 product and a float64 quotient": lambda x, weights, out: np.asarray(
+            (x * weights).astype(FLOAT64) / out
+        ),
+        "in float32": implementation(layer_scale),
+    }
+    return [Variant({layer_scale: formula}).named(f"it is computed {how}") for how, formula in formulas.items()]
 
 
 @_tie_rule(
     "ties-away",
     "Halves round away from zero (C's round, TFLite), where this kernel rounds them otherwise.",
-    "Use the kernel's own tie rule, which `explain` shows for each step.",
+    "Use the kernel's own tie rule, which `explain` shows for each instruction.",
 )
 def ties_away(call: Call) -> list[Variant]:
     return under_rule(AWAY)
@@ -133,27 +152,22 @@ def ties_up(call: Call) -> list[Variant]:
     return under_rule(UP)
 
 
-def _unusual(rule: str) -> list[Variant]:
-    """Where the data allow a common rule too, that one goes first."""
-    return [replace(variant, changes=variant.changes + 2) for variant in under_rule(rule)]
-
-
 @_tie_rule(
     "ties-down",
     "Halves round down (a test for more than a half, after a floor), where this kernel rounds them otherwise.",
-    "Use the kernel's own tie rule, which `explain` shows for each step.",
+    "Use the kernel's own tie rule, which `explain` shows for each instruction.",
 )
 def ties_down(call: Call) -> list[Variant]:
-    return _unusual(DOWN)
+    return ranked(DOWN, under_rule(DOWN))
 
 
 @_tie_rule(
     "ties-toward-zero",
     "Halves round toward zero (a test for a magnitude above a half), where this kernel rounds them otherwise.",
-    "Use the kernel's own tie rule, which `explain` shows for each step.",
+    "Use the kernel's own tie rule, which `explain` shows for each instruction.",
 )
 def ties_toward_zero(call: Call) -> list[Variant]:
-    return _unusual(INWARD)
+    return ranked(INWARD, under_rule(INWARD))
 
 
 @MISTAKES.add(
@@ -162,7 +176,7 @@ def ties_toward_zero(call: Call) -> list[Variant]:
     "Round as the kernel does: add half of the divisor, not all but 1 of it.",
 )
 def ceiling(call: Call) -> list[Variant]:
-    return _unusual(CEILING)
+    return ranked(CEILING, under_rule(CEILING))
 
 
 @MISTAKES.add(
@@ -179,8 +193,20 @@ def truncation(call: Call) -> list[Variant]:
         "rounds-instead-of-truncating",
         "Values are rounded to the nearest integer, where this kernel drops the fraction.",
         "Add no half first. A plain shift floors, and a cast goes toward zero.",
-        occurs_with=lambda steps: bool(steps & _TRUNCATING),
+        occurs_with=lambda functions_run: bool(functions_run & _TRUNCATING),
     )
 )
 def rounds_instead_of_truncating(call: Call) -> list[Variant]:
     return [variant for rule in (UP, AWAY, EVEN) for variant in roundings.instead_of_truncating(rule)]
+
+
+# The causes that are rounding rules. An operator whose kernels round in places of their own adds variants to each.
+RULES = {
+    ties_to_even: (EVEN,),
+    ties_away: (AWAY,),
+    ties_up: (UP,),
+    ties_down: (DOWN,),
+    ties_toward_zero: (INWARD,),
+    ceiling: (CEILING,),
+    truncation: (FLOOR, ZERO),
+}

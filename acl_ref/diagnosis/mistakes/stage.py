@@ -10,8 +10,9 @@ from ...call import Call
 from ...checks import FLOAT32, INT32_MAX, INT32_MIN, Array, Value
 from ...engine.job import Job
 from ...formats import QTensor, Quant, Tensor, zero_point
+from ...hooks import implementation
 from ...kernel import Kernel
-from ...multiplier import layer_scale
+from ...multiplier import flush_to_zero, layer_scale
 from ...parameters.conversions import Requantization
 from ...parameters.layers import QuantizedLayer
 from ...parameters.stage import FIXED_POINT, Stage
@@ -28,6 +29,8 @@ FLOAT_RUNTIMES = ("XNNPACK", "ONNX Runtime", "PyTorch")
 
 
 def _with_constants(names: tuple[str, ...], change: Callable[[Array], Array]) -> Variant:
+    """The variant whose kernel has `change` applied to the named per-channel constants."""
+
     def changed(value: Value) -> Value:
         result = change(np.asarray(value)).astype(np.asarray(value).dtype)
         return result if isinstance(value, np.ndarray) else int(result)
@@ -38,20 +41,20 @@ def _with_constants(names: tuple[str, ...], change: Callable[[Array], Array]) ->
     return with_kernel(rebuilt)
 
 
-def _fixed_point_constants(plan: AnyPlan) -> dict[str, Value]:
-    fixed_point = isinstance(plan.parameters, QuantizedLayer) or plan.entry.mode == FIXED_POINT
-    return dict(plan.work.kernel.constants) if fixed_point and isinstance(plan.work, Job) else {}
+def _constants(plan: AnyPlan) -> dict[str, Value]:
+    """The parameters of the plan's kernel that may have a value for each channel, by name."""
+    return dict(plan.work.kernel.constants) if isinstance(plan.work, Job) else {}
 
 
 def real_multiplier(p: QuantizedLayer) -> Array:
-    """In float64; one for all channels, or one for each."""
+    """The real factor from a layer's sums to its output's steps, in float64: one for all channels, or one for each."""
     if p.rescale:
         return np.asarray(np.ldexp(np.asarray(p.rescale[0], np.float64), -31 - p.rescale[1]))
     return np.asarray(np.float64(p.x.scale) * p.weights.scale / p.out.scale)
 
 
-def _ending(call: Call, name: str, loop: Callable[..., Array], constants: dict[str, Value]) -> Kernel:
-    """A kernel of one loop, and then the call's bounds."""
+def _scalar_kernel(call: Call, name: str, loop: Callable[..., Array], constants: dict[str, Value]) -> Kernel:
+    """A kernel that runs `loop` on every element, and then clamps to the call's bounds."""
     kernel, bounds = Kernel(name, "", loop, lanes=1, constants=constants), call.plan().bounds
     return kernel.clamped(*bounds) if bounds else kernel
 
@@ -74,35 +77,49 @@ def narrow_bias(call: Call) -> list[Variant]:
     return [narrowing(narrow).named(how) for how, narrow in narrowings.items()]
 
 
-def _requantize_with_8_fractional_bits(p: Requantization) -> Kernel:
-    multiplier, offsets = round(256 * float(p.source.scale / p.out.scale)), (zero_point(p.source), zero_point(p.out))
+def with_8_fractional_bits(source: Quant, out: Quant, slope: float = 1) -> Variant:
+    """The variant that requantizes as XNNPACK does, with a multiplier in 256ths. `slope` scales negative values."""
+    ratio = source.scale / out.scale
 
-    def element(s: Array) -> Array:
-        steps = ((s.astype(np.int64) - offsets[0]) * min(multiplier, 2**31) + 128) >> 8
-        return scalar.saturate(steps + offsets[1], p.out.data_type.dtype)
+    def with_fraction(bits: int) -> Variant:
+        above, below = (
+            int(np.rint(float(r) * 2**bits).clip(-(2**46), 2**46)) for r in (ratio, ratio * np.float32(slope))
+        )
 
-    return Kernel("requantize", "", element, lanes=1)
+        def element(s: Array) -> Array:
+            centred = s.astype(np.int64) - source.offset
+            steps = (centred * np.where(centred < 0, below, above) + (1 << bits >> 1)) >> bits
+            return scalar.saturate(steps + out.offset, out.data_type.dtype)
+
+        return Variant({dispatch.build: lambda entry, p: Kernel("short multiplier", "", element, lanes=1)})
+
+    return with_fraction(8).unless(with_fraction(30)).named("it has 8 fractional bits", "XNNPACK")
 
 
 @MISTAKES.add(
     "short-multiplier",
-    "The multiplier is kept in 16 bits.",
+    "The multiplier is kept in 16 bits or fewer.",
     "Keep all 31 bits of it, and form the product in 64.",
 )
 def short_multiplier(call: Call) -> list[Variant]:
-    def cut(bits: int, half: int) -> Variant:
-        def change(multiplier: Array) -> Array:
-            return np.asarray(np.minimum(multiplier.astype(np.int64) + half, 2**31 - 1) >> bits << bits)
-
-        return _with_constants(("multiplier",), change)
-
     plan = call.plan()
-    if isinstance(plan.parameters, Requantization):
-        short = Variant({dispatch.build: lambda row, p: _requantize_with_8_fractional_bits(p)})
-        return [short.named("it has 8 fractional bits", "XNNPACK")]
-    if "multiplier" not in _fixed_point_constants(plan):
+    is_stage = isinstance(plan.parameters, QuantizedLayer) or plan.entry.mode == FIXED_POINT
+
+    def cut(bits: int, half: int) -> Variant:
+        """The variant that adds `half` to each multiplier, and then clears its lowest `bits`."""
+
+        def shortened(multiplier: Array) -> Array:
+            return np.asarray(np.minimum(multiplier.astype(np.int64) + half, 2**31 - 1) >> bits << bits, np.int32)
+
+        if is_stage:  # whose multiplier may be an argument
+            return _with_constants(("multiplier",), shortened)
+        return Variant({flush_to_zero: lambda m, shift: implementation(flush_to_zero)(shortened(m), shift)})
+
+    if is_stage and "multiplier" not in _constants(plan):
         return []
+    p = plan.parameters
     return [
+        *([with_8_fractional_bits(p.source, p.out)] if isinstance(p, Requantization) else []),
         cut(16, 0).named("it is cut to int16"),
         cut(16, 2**15).named("it is rounded to int16"),
         cut(15, 0).named("it is cut to uint16"),
@@ -112,14 +129,16 @@ def short_multiplier(call: Call) -> list[Variant]:
 
 @MISTAKES.add(
     "wrong-channel-parameters",
-    "Other channels use channel 0's multiplier or shift.",
-    "Load each channel's own multiplier and shift, in the leftover loop too.",
+    "Other channels use channel 0's multiplier, shift or scale.",
+    "Load each channel's own parameters, in every one of the kernel's loops.",
 )
 def wrong_channel_parameters(call: Call) -> list[Variant]:
     plan = call.plan()
-    constants = _fixed_point_constants(plan)
+    constants = _constants(plan)
 
     def in_some_channels(everywhere: Variant) -> Variant:
+        """The variant that has this mistake in just those channels where the back end is wrong."""
+
         def edit(output: Array, actual: Array) -> Array:
             if output.shape != actual.shape:
                 return output
@@ -135,7 +154,7 @@ def wrong_channel_parameters(call: Call) -> list[Variant]:
         return f"Channels found: {', '.join(map(str, channels[:16]))}{', ...' * (len(channels) > 16)}."
 
     variants = []
-    for names in (("shift",), ("multiplier",), ("multiplier", "shift")):
+    for names in (("shift",), ("multiplier",), ("multiplier", "shift"), ("scale",)):
         if any(np.size(constants.get(name, 0)) > 1 for name in names):
             first = _with_constants(names, lambda values: np.full_like(values, values.flat[0]))
             title = " and ".join(names)
@@ -145,6 +164,8 @@ def wrong_channel_parameters(call: Call) -> list[Variant]:
 
 
 def _with_scale(scale: np.float32) -> Callable[[Tensor], Tensor]:
+    """A function that gives a tensor this scale, and keeps its stored values and zero point."""
+
     def change(tensor: Tensor) -> Tensor:
         assert isinstance(tensor, QTensor)
         return QTensor(tensor.data, Quant(tensor.quant.data_type, scale, tensor.quant.offset))
@@ -162,10 +183,12 @@ def rescale_missing(call: Call) -> list[Variant]:
     p, quant = plan.parameters, plan.output.quant
 
     def narrowing(narrow: Callable[..., Array], offset: int) -> Variant:
-        kernel = _ending(call, "narrow", lambda sums: narrow(scalar.add(sums, offset), plan.output.dtype), {})
+        kernel = _scalar_kernel(call, "narrow", lambda sums: narrow(scalar.add(sums, offset), plan.output.dtype), {})
         return with_kernel(lambda _: kernel)
 
     if isinstance(p, Stage | QuantizedLayer):
+        if isinstance(p, QuantizedLayer) and np.all(real_multiplier(p) == 1):  # then there is no rescale to miss
+            return []
         offset = p.offset if isinstance(p, Stage) else p.out.offset
         return [
             replace(narrowing(narrow, added), changes=1 + (added != offset) + (how == "wraps")).named(
@@ -182,13 +205,15 @@ def rescale_missing(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(rounding.float32_rescale)
 def layer_in_float32(call: Call) -> list[Variant]:
-    """The runtimes that rescale so take their multiplier from the scales, whatever the target does."""
+    """The runtimes that rescale in float32 take their multiplier from the scales, whatever the target does."""
     p = call.plan().parameters
     if not isinstance(p, QuantizedLayer) or p.rescale is not None:
         return []
     unit = np.asarray(p.x.scale * p.weights.scale, FLOAT32)
 
     def adding_bias(add: Callable[[Array, Array, Array], Array] | None) -> Variant:
+        """With `add`, the bias is a real number, which `add(sum, bias, the real value of one unit of the sum)` adds."""
+
         def loop(sums: Array, multiplier: Array, *bias_and_unit: Array) -> Array:
             total = scalar.to_float(sums)
             total = add(total, *bias_and_unit) if add and bias_and_unit else total
@@ -199,7 +224,7 @@ def layer_in_float32(call: Call) -> list[Variant]:
             if add and job.bias is not None:
                 constants |= {"bias": job.bias.astype(FLOAT32) * unit, "unit": np.atleast_1d(unit)}
                 job = job._replace(bias=None)
-            return job._replace(kernel=_ending(call, "float32 rescale", loop, constants))
+            return job._replace(kernel=_scalar_kernel(call, "float32 rescale", loop, constants))
 
         return Variant(rework=rework)
 
@@ -216,6 +241,7 @@ def layer_in_float32(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(rounding.single_rounding)
 def layer_in_float64(call: Call) -> list[Variant]:
+    """A float64 product of the sum and the real multiplier is as good as exact, and is rounded once."""
     p = call.plan().parameters
     if not isinstance(p, QuantizedLayer):
         return []
@@ -225,7 +251,7 @@ def layer_in_float64(call: Call) -> list[Variant]:
             steps = nearest(sums * multiplier).clip(INT32_MIN, INT32_MAX).astype(np.int64)
             return scalar.saturate(steps + zero_point(p.out), p.out.data_type.dtype)
 
-        kernel = _ending(call, "float64 rescale", loop, {"scale": np.atleast_1d(real_multiplier(p))})
+        kernel = _scalar_kernel(call, "float64 rescale", loop, {"scale": np.atleast_1d(real_multiplier(p))})
         return replace(with_kernel(lambda _: kernel), changes=2)
 
     return [

@@ -1,4 +1,4 @@
-"""Mistakes in where windows lie, and in which arithmetic is meant."""
+"""Mistakes in where windows lie and what pads them, and in which target is meant."""
 
 from collections.abc import Callable
 
@@ -39,15 +39,16 @@ def padding_side(call: Call) -> list[Variant]:
     sides, grows = [(axis.before, axis.after) for axis in plan.window], plan.transposed and "weights" not in call
 
     def arguments(moved: list[int]) -> dict[str, object]:
+        """The operator's arguments for a window with this top, bottom, left and right padding."""
         if "output_padding" in call:
             return {"padding": tuple(max(n, 0) for n in moved), "output_padding": tuple(max(-n, 0) for n in moved)}
         return {"padding": tuple(-n if grows else n for n in moved)}
 
-    return [
-        changing(**arguments([n for pair in sides for n in move(*pair)])).named(how)
-        for how, move in _SIDES.items()
-        if any(move(*pair) != pair for pair in sides)
-    ]
+    moved = {how: [move(*pair) for pair in sides] for how, move in _SIDES.items()}
+    # Many kernels take only the top and left padding. Exchanging those two keeps the output's size.
+    (top, bottom), (left, right) = sides
+    moved["top and left are exchanged"] = [(left, top + bottom - left), (top, left + right - top)]
+    return [changing(**arguments([*pairs[0], *pairs[1]])).named(how) for how, pairs in moved.items() if pairs != sides]
 
 
 @MISTAKES.add(
@@ -57,6 +58,6 @@ def padding_side(call: Call) -> list[Variant]:
 )
 def other_target(call: Call) -> list[Variant]:
     def on(target: str) -> Variant:
-        return Variant(rewrite=lambda given: given.replace(target=target), form=target)
+        return Variant(rewrite=lambda given: given.replace(target=target), label=target)
 
     return [on(target) for target in TARGETS if target != call["target"]]

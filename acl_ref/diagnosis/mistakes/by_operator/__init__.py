@@ -26,5 +26,5 @@ MISTAKES_BY_OPERATOR = {
     "pool2d": pool2d.MISTAKES.causes,
     "quantize": quantize.MISTAKES.causes,
     "resize2d": resize2d.MISTAKES.causes,
-    "subtract": subtract.MISTAKES.causes,
+    "subtract": [*add.MISTAKES.causes, *subtract.MISTAKES.causes],
 }

@@ -13,7 +13,7 @@ from ....targets.common.activations import through_floats
 from ....targets.neon.activation import scalar_function
 from ....targets.target import Entry
 from ...variants import Catalogue, Variant, changing, is_quantized, swap
-from .. import rounding
+from .. import rounding, stage
 
 MISTAKES = Catalogue()
 
@@ -24,6 +24,16 @@ def in_floats(call: Call) -> list[Variant]:
         return Kernel("activation in floats", "", through_floats(scalar_function(p), p), lanes=1)
 
     return swap(dispatch.build, kernel) if is_quantized(call) else []
+
+
+@MISTAKES.extend(stage.short_multiplier)
+def short_slope(call: Call) -> list[Variant]:
+    p = call.plan().parameters
+    if p.function != "leaky_relu" or not is_quantized(call):
+        return []
+    slopes = {bits: round(float(p.alpha) * 2**bits) / 2**bits for bits in (7, 8)}
+    rounded = [changing(alpha=slope).named(f"alpha has {bits} fractional bits") for bits, slope in slopes.items()]
+    return [stage.with_8_fractional_bits(p.source, p.out, float(p.alpha)), *rounded]
 
 
 @MISTAKES.add(

@@ -1,31 +1,18 @@
 """What the mistakes of several operators share."""
 
-from collections.abc import Callable
-from functools import cache
+from functools import partial
 
 from ....call import Call
-from ....operators.dequantize import dequantize
-from ...roundings import AWAY, EVEN, FLOOR, UP, ZERO
-from ...variants import Catalogue, Variant, is_quantized
+from ...roundings import ByRule
+from ...variants import Catalogue, Variant
 from .. import rounding
 
 
-def as_floats(call: Call) -> list[Variant]:
-    """The call on its dequantized input, and then quantized as OpenCL does."""
+def extend_rounding_rules(mistakes: Catalogue, *places: ByRule) -> None:
+    """Give each cause that is a rounding rule a variant for each of these places in an operator's own kernels."""
 
-    @cache
-    def through_floats(given: Call) -> Call:
-        real = dequantize(given["x"])
-        if given.definition.terms:
-            real = given.replace(x=real, quant=None, activation=None, min_bound=None, max_bound=None).run()
-        return Call("quantize", real, given.plan().output.quant, target="opencl")
+    def variants(rules: tuple[str, ...], call: Call) -> list[Variant]:
+        return rounding.variants_at(rules, *places)
 
-    return [Variant(rewrite=through_floats, combines=False)] if is_quantized(call) else []
-
-
-def extend_tie_rules(mistakes: Catalogue, forms: Callable[[str], list[Variant]]) -> None:
-    """Add an operator's own forms of each cause that is a rounding rule."""
-    mistakes.extend(rounding.ties_to_even)(lambda call: forms(EVEN))
-    mistakes.extend(rounding.ties_away)(lambda call: forms(AWAY))
-    mistakes.extend(rounding.ties_up)(lambda call: forms(UP))
-    mistakes.extend(rounding.truncation)(lambda call: forms(FLOOR) + forms(ZERO))
+    for cause, rules in rounding.RULES.items():
+        mistakes.extend(cause)(partial(variants, rules))

@@ -20,7 +20,7 @@ def only_copied(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(rounding.float32_rescale)
 def through_real_values(call: Call) -> list[Variant]:
-    return swap(dispatch.build, lambda row, p: opencl.of_bytes(p)) if is_quantized(call) else []
+    return swap(dispatch.build, lambda entry, p: opencl.of_bytes(p)) if is_quantized(call) else []
 
 
 @MISTAKES.add(

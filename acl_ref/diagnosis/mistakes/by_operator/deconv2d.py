@@ -15,7 +15,7 @@ MISTAKES = Catalogue()
 
 
 def _as_convolution(call: Call, fill: int) -> Call:
-    """The deconvolution spelt out, with `fill` between and around the pixels. The real kernel never reads those."""
+    """The convolution that equals this deconvolution, on an input that has `fill` between and around its pixels."""
     x, layout = call["x"], call["layout"]
     margins = [axis.size - 1 - cut for axis in call.plan().window or () for cut in (axis.before, axis.after)]
     filled = QTensor(x.data, Quant(x.quant.data_type, x.quant.scale, fill))
@@ -33,12 +33,12 @@ def raw_zeros_inserted(call: Call) -> list[Variant]:
 
 
 def _spelt_out(cause: Cause, call: Call) -> list[Variant]:
-    """The cause's forms in a back end that upsamples first, so that the inserted positions take part in it."""
+    """The cause's variants in a back end that upsamples first, so that the inserted positions take part in it."""
     if not is_quantized(call) or call["x"].quant.data_type not in BYTE_TYPES:
         return []
     convolution = _as_convolution(call, call["x"].quant.offset)
-    upsampling, forms = Variant(rewrite=lambda _: convolution, combines=False), cause.variants(convolution)
-    return [(upsampling & form).named(f"{form.form}, after upsampling") for form in forms if form.swaps]
+    upsampling, variants = Variant(rewrite=lambda _: convolution, combines=False), cause.variants(convolution)
+    return [(upsampling & v).named(f"{v.label}, after upsampling") for v in variants if v.swaps]
 
 
 for _cause in (operands.offset_sign, operands.zero_point_ignored, sums.int16_pair_saturation):

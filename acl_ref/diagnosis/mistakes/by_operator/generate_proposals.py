@@ -41,13 +41,13 @@ def box_size_convention(call: Call) -> list[Variant]:
     def one_less_at_the_far_edge(centre: Array, size: Array, side: Array) -> Array:
         return np.asarray(implementation(proposals.edge_of)(centre, size, side) - (side > 0))
 
-    forms: list[dict[Function, Function]] = [
+    conventions: list[dict[Function, Function]] = [
         {proposals.length: span},
         {proposals.anchor_size: span},
         {proposals.length: span, proposals.anchor_size: span},
         {proposals.edge_of: one_less_at_the_far_edge},
     ]
-    return [Variant(swaps) for swaps in forms]
+    return [Variant(swaps) for swaps in conventions]
 
 
 @MISTAKES.add(

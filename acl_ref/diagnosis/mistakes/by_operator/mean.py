@@ -17,9 +17,9 @@ MISTAKES = Catalogue()
 
 
 def _all_at_once(call: Call, rule: str) -> list[Variant]:
-    """One sum over all the axes, whose mean is rounded once: exactly, or in float32 if it is requantized."""
+    """The variant that takes one sum over all the axes, and rounds its mean once by `rule`. None for floats."""
 
-    def kernel(row: object, p: Mean) -> Kernel:
+    def kernel(entry: object, p: Mean) -> Kernel:
         assert p.quants
         (source, out), count = p.quants, p.inputs_for_each
 
@@ -40,7 +40,7 @@ def _all_at_once(call: Call, rule: str) -> list[Variant]:
 def rounded_once(call: Call) -> list[Variant]:
     if len(call.plan().parameters.axes) < 2:
         return []
-    return [form for rule in (EVEN, AWAY, UP) for form in _all_at_once(call, rule)]
+    return [variant for rule in (EVEN, AWAY, UP) for variant in _all_at_once(call, rule)]
 
 
 @MISTAKES.extend(rounding.truncation)

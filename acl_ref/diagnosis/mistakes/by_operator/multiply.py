@@ -10,12 +10,14 @@ from ....targets.opencl import multiply as opencl
 from ...roundings import UP, float_to_integer, quotient
 from ...variants import Catalogue, Variant, is_quantized, swap
 from .. import rounding
-from .common import extend_tie_rules
+from .common import extend_rounding_rules
 
 MISTAKES = Catalogue()
 
 
 def _rounding_once(rule: str) -> Variant:
+    """The variant that drops the fraction of Neon's fixed-point product in one rounding, where the kernel has two."""
+
     def drop(total: Array, out: DataType) -> Array:
         return neon.vqmovn(quotient(rule, total, 2**FRACTION_BITS), out.dtype)
 
@@ -23,16 +25,16 @@ def _rounding_once(rule: str) -> Variant:
 
 
 MISTAKES.extend(rounding.single_rounding)(lambda call: [_rounding_once(UP)])
-extend_tie_rules(MISTAKES, lambda rule: [] if rule == UP else [float_to_integer(rule) & _rounding_once(rule)])
+extend_rounding_rules(MISTAKES, lambda rule: (float_to_integer(rule) & _rounding_once(rule)).unless(_rounding_once(UP)))
 
 
 @MISTAKES.extend(rounding.float32_rescale)
 def multiplied_as_floats(call: Call) -> list[Variant]:
-    return swap(dispatch.build, lambda row, p: opencl.quantized(p)) if is_quantized(call) else []
+    return swap(dispatch.build, lambda entry, p: opencl.quantized(p)) if is_quantized(call) else []
 
 
 @MISTAKES.extend(rounding.multiplier_precision)
 def finer_multiplier(call: Call) -> list[Variant]:
-    """Neon's 18 bits rounded instead of truncated, or all 31."""
+    """The multiplier has Neon's 18 fractional bits, but rounded instead of truncated; or it has TFLite's 31 bits."""
     rounded = swap(to_fixed_point, lambda real: round(real * 2**FRACTION_BITS))
-    return rounded + swap(dispatch.build, lambda row, p: litert.quantized(p)) if is_quantized(call) else []
+    return rounded + swap(dispatch.build, lambda entry, p: litert.quantized(p)) if is_quantized(call) else []

@@ -17,23 +17,21 @@ from ....targets.target import Entry
 from ...variants import Catalogue, Variant, is_quantized
 from .. import rounding
 from ..rounding import ALWAYS_DIVIDING, ALWAYS_MULTIPLYING, OFFSET_FIRST
-from .common import as_floats
 
 MISTAKES = Catalogue()
-MISTAKES.extend(rounding.float32_rescale)(as_floats)
 
 
 @MISTAKES.extend(rounding.offset_before_rounding)
 def offset_first_in_one_loop(call: Call) -> list[Variant]:
-    """Such code often does not tell lanes from the leftover."""
-    return [] if is_quantized(call) else [OFFSET_FIRST & ALWAYS_DIVIDING, OFFSET_FIRST & ALWAYS_MULTIPLYING]
+    """Such code mostly has one loop, so it either divides everywhere or multiplies everywhere."""
+    loops = () if is_quantized(call) else (ALWAYS_DIVIDING, ALWAYS_MULTIPLYING)
+    return [(OFFSET_FIRST & loop).unless(loop) for loop in loops]
 
 
 @MISTAKES.add(
     "truncated-offset",
-    "Both zero points are folded into one truncated integer, out_offset - int(in_offset * in_scale / out_scale), as "
-    "in ACL releases up to 2021.",
-    "Keep the folded offset in float32 (for QASYMM16 on Neon, round it to even), or update the library.",
+    "Both zero points are folded into one truncated integer, out_offset - int(in_offset * in_scale / out_scale).",
+    "Keep the folded offset's fraction, or subtract the input's zero point before you rescale.",
 )
 def truncated_offset(call: Call) -> list[Variant]:
     def folded(p: Requantization) -> tuple[np.float32, int]:
@@ -45,11 +43,14 @@ def truncated_offset(call: Call) -> list[Variant]:
         return kernel if entry.build(p).lanes > 1 else kernel.all_scalar()
 
     def old_neon(entry: Entry, p: Requantization) -> Kernel:
-        """Its lanes added the offset before rounding, and its leftover loop after."""
+        """The kernel of ACL up to 2021. Its lanes added the offset before rounding, and its leftover loop after."""
         return replace(after_rounding(entry, p), body=kernels.with_float_offset(narrow_to(entry.out), p).body)
 
     if not is_quantized(call) or call["quant"].data_type not in ASYMMETRIC_TYPES:
         return []
+    source = call["x"].quant
+    if source.per_channel or float(np.float32(source.offset) * source.scale / call["quant"].scale).is_integer():
+        return []  # there is no fraction to truncate
     fold = Variant({kernels.folded: folded, kernels.folded_to_integer: folded})
     after = Variant({dispatch.build: after_rounding})
     return [fold, after, fold & Variant({dispatch.build: old_neon}), after & ALWAYS_DIVIDING]
@@ -62,10 +63,12 @@ def truncated_offset(call: Call) -> list[Variant]:
 )
 def leftover_placement(call: Call) -> list[Variant]:
     def placed(in_lanes: Callable[[tuple[int, ...]], Array]) -> Variant:
+        """The variant in which `in_lanes(shape)` marks the elements that whole vectors compute."""
+
         def edit(lanes: Array, actual: Array) -> Array:
             return np.where(in_lanes(lanes.shape), lanes, ALWAYS_DIVIDING.output(call))
 
-        return Variant(ALWAYS_MULTIPLYING.swaps, edits=(edit,))
+        return Variant(ALWAYS_MULTIPLYING.swaps, edits=(edit,)).unless(ALWAYS_MULTIPLYING, ALWAYS_DIVIDING)
 
     def by_row(shape: tuple[int, ...]) -> Array:
         return np.arange(shape[-1]) < shape[-1] // LANES * LANES

@@ -4,7 +4,6 @@ import numpy as np
 
 from .... import dispatch
 from ....call import Call
-from ....cases.generators.resize2d import _ALIGNMENTS
 from ....checks import FLOAT32, INT32, Array
 from ....kernel import Kernel
 from ....parameters.resize import Resize
@@ -17,6 +16,8 @@ from ...variants import Catalogue, Variant, changing, is_quantized, swap
 from .. import rounding
 
 MISTAKES = Catalogue()
+
+_ALIGNMENTS = (False, False), (False, True), (True, False)  # (align_corners, half_pixel)
 
 
 @MISTAKES.add(
@@ -88,4 +89,9 @@ def in_floats(call: Call) -> list[Variant]:
 )
 def fixed_point_position(call: Call) -> list[Variant]:
     applies = _is_quantized_bilinear(call) and not call.plan().parameters.requantizes
-    return swap(dispatch.build, lambda row, p: litert.in_integers(p)) if applies else []
+    if not applies:
+        return []
+    # Where every ratio is a whole number of 512ths, these positions are exact, and only the rounding differs.
+    p = call.plan().parameters
+    is_exact = all(float(axis.ratio * 512).is_integer() for axis in (p.rows, p.columns))
+    return [] if is_exact else swap(dispatch.build, lambda entry, p: litert.in_integers(p))

@@ -1,28 +1,9 @@
-"""The mistakes that are particular to subtract."""
+"""The mistake that subtract can have, beyond those that it shares with add."""
 
-from .... import dispatch
 from ....call import Call
-from ....targets.litert import add as litert
-from ....targets.opencl import add as opencl
-from ...variants import Catalogue, Variant, changing, is_quantized, swap
-from .. import rounding
-from . import add
+from ...variants import Catalogue, Variant, changing
 
 MISTAKES = Catalogue()
-
-
-add.extend_roundings(MISTAKES)
-
-
-@MISTAKES.extend(rounding.float32_rescale)
-def subtracted_as_floats(call: Call) -> list[Variant]:
-    return swap(dispatch.build, lambda row, p: opencl.quantized(-1, p)) if is_quantized(call) else []
-
-
-@MISTAKES.extend(add.per_input_rescale)
-def per_input_rescale(call: Call) -> list[Variant]:
-    as_tflite = Variant({dispatch.build: lambda row, p: litert.quantized(-1, p)})
-    return [as_tflite.named("with TFLite's multipliers", "LiteRT", "TFLite Micro")] if is_quantized(call) else []
 
 
 @MISTAKES.add(

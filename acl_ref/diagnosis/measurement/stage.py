@@ -1,31 +1,33 @@
-"""Working back from an output to the stage that gave it, for faults that the catalogue lacks.
+"""Measuring the output stage of a layer, by setting its outputs against the right sums.
 
 An output stage maps each channel's sums to its outputs by a rising line, rounded and clamped. A wrong stage still
 gives some such function of the right sums. Wrong sums do not.
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..call import Call
-from ..checks import Array
-from ..geometry import as_nhwc
-from ..hardware.accumulators import accumulators
-from ..parameters.layers import QuantizedLayer
-from ..parameters.stage import FIXED_POINT, INTEGER, Stage
-from ..plan import AnyPlan
-from .mistakes.stage import real_multiplier
+from ...call import Call
+from ...checks import Array
+from ...geometry import as_nhwc
+from ...hardware.accumulators import accumulators
+from ...parameters.layers import QuantizedLayer
+from ...parameters.stage import FIXED_POINT, INTEGER, Stage
+from ...plan import AnyPlan
+from ..mistakes.stage import real_multiplier
+from .result import Implied, Measurement
 
 _ROUNDING_SPREAD = 1.6  # steps between the lowest and the highest error of a stage that rounds twice
 _ROUNDING_NOISE = 0.35  # the standard deviation of that error
-_SURE = 6  # standard deviations, or coin tosses in a row
-_FITTED = 4096  # sums of a channel that a line is fitted to
-_SHOWN = 8  # channels
+_SURE = 6  # so many standard deviations, or so many lucky coin tosses in succession, are no accident
+_FITTED = 4096  # the most sums of a channel that a line is fitted to
+_CHANNELS_SHOWN = 8
+_SAME_MULTIPLIER = 0.005  # the relative difference within which a fitted multiplier is another channel's
 
 
 class RealStage(NamedTuple):
-    """The call's own: output = clamp(multiplier * sum + offset), where a sum includes the bias."""
+    """The call's stage in real numbers: output = clamp(multiplier * sum + offset), where a sum includes the bias."""
 
     multiplier: Array  # real, for each channel
     bias: Array  # for each channel
@@ -33,62 +35,42 @@ class RealStage(NamedTuple):
     bounds: tuple[float, float]
 
 
-class Implied(NamedTuple):
-    """What a channel's outputs imply, or None where that is the call's value.
-
-    A wrong offset and a wrong bias both lift the line, so `offset` and `bias` are two readings of one finding.
-    """
-
-    channel: int
-    multiplier: float | None
-    offset: float | None
-    bias: int | None
-    min_bound: int | None
-    max_bound: int | None
+_WRONG_SUMS = [
+    "The output is not a function of the right sums: within a channel, it does not follow their order.",
+    "So the fault is in the sum, or in where outputs are stored, and not in the stage's parameters.",
+]
+_UNDECIDED = ["Too few outputs are wrong, or differ from each other, to tell a wrong sum from a wrong stage."]
 
 
-class Measurement(NamedTuple):
-    fault_in: Literal["sum", "stage"] | None  # None if the outputs are too few to tell
-    implied: list[Implied]
-    alike: bool  # whether one line, relative to the call's, fits all of those channels
-    stage: RealStage
+def _stage_lines(implied: list[Implied], alike: bool, stage: RealStage) -> list[str]:
+    """Report a wrong stage. `alike` says that one line, relative to the call's, fits all the `implied` channels."""
+    lines = ["The output is still a function of the right sums, so the fault is in the stage or the bias."]
+    if not implied:
+        return [*lines, "No other multiplier, offset, bias or bounds show in it; look at the rounding."]
+    shown = implied[: 1 if alike else _CHANNELS_SHOWN]
+    lines += ["It implies, for", *(f"  channel {found.channel}: {_findings(found, alike, stage)}" for found in shown)]
+    if more := len(implied) - len(shown):
+        lines.append(f"  and {'the same' if alike else 'others'} for {more:,} more of {stage.bias.size:,}")
+    return lines
 
-    def as_dict(self) -> dict[str, object]:
-        return {"fault_in": self.fault_in, "implied": [found._asdict() for found in self.implied]}
 
-    def lines(self) -> list[str]:
-        if self.fault_in == "sum":
-            return [
-                "The output is not a function of the right sums: within a channel, it does not follow their order.",
-                "So the fault is in the sum, or in where outputs are stored, and not in the stage's parameters.",
-            ]
-        if self.fault_in is None:
-            return ["Too few outputs are wrong, or differ from each other, to tell a wrong sum from a wrong stage."]
-        lines = ["The output is still a function of the right sums, so the fault is in the stage or the bias."]
-        if not self.implied:
-            return [*lines, "No other multiplier, offset, bias or bounds show in it; look at the rounding."]
-        shown = self.implied[: 1 if self.alike else _SHOWN]
-        lines += ["It implies, for", *(f"  channel {found.channel}: {self._findings(found)}" for found in shown)]
-        if more := len(self.implied) - len(shown):
-            lines.append(
-                f"  and {'the same' if self.alike else 'others'} for {more:,} more of {self.stage.bias.size:,}"
-            )
-        return lines
-
-    def _findings(self, found: Implied) -> str:
-        stage, findings = self.stage, []
-        if found.multiplier is not None:
-            right = stage.multiplier[found.channel]
-            findings.append(
-                f"multiplier {found.multiplier:.4g}, not {right:.4g} ({found.multiplier / right:.4g} times)"
-            )
-        if found.offset is not None:
-            offset = f"offset {found.offset:g}, not {stage.offset:g}"
-            bias = f"bias about {found.bias}, not {stage.bias[found.channel]}"
-            findings.append(f"{offset} (or {bias})" if self.alike else f"{bias} (or {offset})")
-        for name, bound, right in zip(("lower", "upper"), found[-2:], stage.bounds, strict=True):
-            findings += [] if bound is None else [f"{name} bound {bound}, not {right}"]
-        return "; ".join(findings)
+def _findings(found: Implied, alike: bool, stage: RealStage) -> str:
+    """Say how one channel's implied stage differs from the call's."""
+    findings = []
+    if found.multiplier is not None:
+        right = stage.multiplier[found.channel]
+        others = np.flatnonzero(np.abs(stage.multiplier / found.multiplier - 1) < _SAME_MULTIPLIER)
+        whose = f", as channel {others[0]} has" if others.size == 1 and others[0] != found.channel else ""
+        findings.append(
+            f"multiplier {found.multiplier:.4g}, not {right:.4g} ({found.multiplier / right:.4g} times{whose})"
+        )
+    if found.offset is not None:
+        offset = f"offset {found.offset:g}, not {stage.offset:g}"
+        bias = f"bias about {found.bias}, not {stage.bias[found.channel]}"
+        findings.append(f"{offset} (or {bias})" if alike else f"{bias} (or {offset})")
+    for name, bound, right in zip(("lower", "upper"), (found.min_bound, found.max_bound), stage.bounds, strict=True):
+        findings += [] if bound is None else [f"{name} bound {bound}, not {right}"]
+    return "; ".join(findings)
 
 
 class _Line(NamedTuple):
@@ -99,7 +81,10 @@ class _Line(NamedTuple):
 
 
 def _fitted_line(steps: Array, outputs: Array, right_offset: float) -> _Line | None:
-    """None if no line is within rounding of the outputs. A gain or an offset that may be the call's is the call's."""
+    """Fit a line to the unclamped outputs, or return None if no line is within rounding of them.
+
+    A gain or an offset that does not clearly differ from the call's is given as the call's.
+    """
     unclamped = (outputs > outputs.min()) & (outputs < outputs.max())
     x, y = steps[unclamped], outputs[unclamped].astype(np.float64)
     if x.size < 3 or np.ptp(x) == 0:
@@ -118,6 +103,7 @@ def _fitted_line(steps: Array, outputs: Array, right_offset: float) -> _Line | N
 
 
 def _implied(channel: int, line: _Line, steps: Array, outputs: Array, stage: RealStage) -> Implied:
+    """The multiplier, offset, bias and bounds that a channel's fitted line and its outputs stand for."""
     multiplier, lift = line.gain * float(stage.multiplier[channel]), line.offset - stage.offset
     unclamped, lowest, highest = line.gain * steps + line.offset, int(outputs.min()), int(outputs.max())
     low, high = stage.bounds
@@ -151,12 +137,12 @@ def _follows_the_sums(sums: Array, outputs: Array, expected: Array, span: int) -
 
 
 def _measure(sums: Array, actual: Array, expected: Array, stage: RealStage) -> Measurement:
-    """The arrays have a row for each channel."""
+    """Tell wrong sums from a wrong stage, and fit the stage. The arrays have a row for each channel."""
     wrong, span = np.flatnonzero((actual != expected).any(1)), 2 ** (8 * expected.itemsize)
     sums, actual, expected = (array[wrong].astype(np.int64) for array in (sums, actual, expected))
     follows = _follows_the_sums(sums, actual, expected, span)
     if follows is False:
-        return Measurement("sum", [], False, stage)
+        return Measurement("sum", _WRONG_SUMS)
 
     steps, sample = sums * stage.multiplier[wrong, None], slice(None, None, -(-sums.shape[1] // _FITTED))
     shared = _fitted_line(steps[:, sample], actual[:, sample], stage.offset)
@@ -166,33 +152,34 @@ def _measure(sums: Array, actual: Array, expected: Array, stage: RealStage) -> M
         # Channels of a single sum have no order, but many of them on one other line are no accident.
         follows = follows or bool(np.count_nonzero(actual != expected) >= 2 * _SURE and shared != (1, stage.offset))
     else:
-        shared, lines = (
-            None,
-            (_fitted_line(x[sample], y[sample], stage.offset) for x, y in zip(steps, actual, strict=True)),
-        )
+        shared = None
+        lines = (_fitted_line(x[sample], y[sample], stage.offset) for x, y in zip(steps, actual, strict=True))
         implied = [
             _implied(int(channel), line, x, y, stage)
             for channel, line, x, y in zip(wrong, lines, steps, actual, strict=True)
             if line
         ]
     if not follows:
-        return Measurement(None, [], False, stage)
+        return Measurement(None, _UNDECIDED)
     differing = [found for found in implied if any(value is not None for value in found[1:])]
-    return Measurement("stage", differing, shared is not None and len(differing) > 1, stage)
+    alike = shared is not None and len(differing) > 1
+    return Measurement("stage", _stage_lines(differing, alike, stage), differing)
 
 
 def _fits_clamped(line: _Line, steps: Array, outputs: Array) -> bool:
+    """Whether the line, clamped to the outputs' own range, is within rounding of every output."""
     predicted = np.clip(line.gain * steps + line.offset, outputs.min(), outputs.max())
     return bool(np.abs(predicted - outputs).max() <= _ROUNDING_SPREAD)
 
 
 def _implied_alike(first: Implied, channel: int, line: _Line, stage: RealStage) -> Implied:
-    """Another channel on the same line, with the same bounds."""
+    """What is implied for another channel that lies on the same line as `first`, and has its bounds."""
     own = _implied(channel, line, np.zeros(1), np.zeros(1), stage)
     return own._replace(min_bound=first.min_bound, max_bound=first.max_bound)
 
 
 def _real_stage(plan: AnyPlan, channels: int) -> RealStage | None:
+    """The plan's output stage in real numbers, or None if it has none."""
     p, bias = plan.parameters, plan.operands.get("bias")
     if isinstance(p, Stage):
         fraction_bits = 31 * (plan.entry.mode == FIXED_POINT)
@@ -207,8 +194,8 @@ def _real_stage(plan: AnyPlan, channels: int) -> RealStage | None:
 
 
 @np.errstate(all="ignore")
-def measurement_of(call: Call, actual: Array, expected: Array) -> Measurement | None:
-    """None for a call without an output stage. At least one element must differ."""
+def measure_stage(call: Call, actual: Array, expected: Array) -> Measurement | None:
+    """Find whether a wrong output comes from wrong sums or a wrong stage. None for a call without an output stage."""
     plan = call.plan()
 
     def by_channel(array: Array) -> Array:
@@ -216,4 +203,6 @@ def measurement_of(call: Call, actual: Array, expected: Array) -> Measurement | 
         return rows.reshape(-1, rows.shape[-1]).T
 
     stage = _real_stage(plan, len(by_channel(expected)))
-    return stage and _measure(by_channel(accumulators(call)), by_channel(actual), by_channel(expected), stage)
+    if stage is None or plan.accumulator is None:
+        return None
+    return _measure(by_channel(accumulators(call)), by_channel(actual), by_channel(expected), stage)

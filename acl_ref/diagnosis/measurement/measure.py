@@ -1,0 +1,139 @@
+"""Measuring any operator's wrong output: which of the simple accounts of it holds."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from ...call import Call
+from ...checks import Array
+from ...errors import AclRefError
+from ...operators import OPERATORS, operator_named
+from ..real_numbers import real_result
+from .model import RealModel
+from .parameters import ROUNDING, Fitting
+from .result import Measurement, Reading
+from .stage import measure_stage
+
+_MOST_READINGS_SHOWN = 3
+_MOST_REFERENCE_ERROR = 1 / 16  # of the output type's range; a kernel that is further from real numbers has wrapped
+_LEAST_REORDERED = 8  # distinct values, fewer than which may be a permutation of the right ones by chance
+_ROUNDING_DIFFERENCE = 1.5  # steps from the exact result, within which an output may only be rounded differently
+
+
+def _other_results(model: RealModel) -> Iterator[tuple[str, Array]]:
+    """List what other modes of the operator, and other operators with the same inputs, give in real numbers."""
+    call = model.call
+    calls = {
+        f"{call.operator} with {name}={mode!r}": call.replace(
+            **{name: mode, **dict.fromkeys({"alpha"} & call.arguments.keys())}
+        )
+        for name, modes in call.definition.choices.items()
+        for mode in modes
+        if mode != call[name]
+    }
+    for operator in OPERATORS:
+        other = operator_named(operator)
+        if operator == call.operator or other.tensors != call.definition.tensors or other.terms:
+            continue
+        modes = [{name: mode} for name, names in other.choices.items() for mode in names] or [{}]
+        for mode in modes:
+            with suppress(AclRefError):
+                calls[" ".join([operator, *mode.values()])] = Call(operator, **call.tensors, **mode)
+    for title, other_call in calls.items():
+        with suppress(AclRefError):
+            yield title, real_result(other_call, model.inputs)
+    for name, real in model.inputs.items():
+        with suppress(ValueError):
+            yield f"a copy of {name}", np.broadcast_to(real, model.plan.output.shape)
+
+
+def _another_operator(fitting: Fitting) -> Measurement | None:
+    """The measurement that names another operator whose result is the output, if there is one."""
+    for title, real in _other_results(fitting.model) if fitting.distinct_outputs > 2 else ():
+        if (
+            real.shape == fitting.model.plan.output.shape
+            and fitting.error_of(fitting.model.stored(real)) <= fitting.slack
+        ):
+            return Measurement("operator", [f"To within rounding, the output is that of {title}."], result_of=title)
+    return None
+
+
+def _wrong_parameters(readings: list[Reading], title: str, is_sure: bool) -> Measurement:
+    lines = [title]
+    for number, reading in enumerate(readings[:_MOST_READINGS_SHOWN]):
+        lines.append(f"  {'or ' * bool(number)}{'; and '.join(map(str, reading))}")
+    lines += [] if is_sure else ["That rests on very few values, which other faults may give as well."]
+    return Measurement("parameter" if is_sure else None, lines, readings=readings)
+
+
+def _against_real_numbers(call: Call, actual: Array, expected: Array, only_zero_points: bool) -> Measurement | None:
+    """Compare the output with the call in real numbers. None if the operator has no such meaning for this call."""
+    wrong = actual != expected
+    model = RealModel(call, wrong)
+    fitting = Fitting(model, actual, expected, np.ones_like(wrong))
+    if fitting.reference_error > _MOST_REFERENCE_ERROR * 256**expected.itemsize or not fitting.actual.size:
+        return None
+    is_integer = expected.dtype.kind != "f"
+    if fitting.error <= ROUNDING:
+        if not is_integer:
+            return Measurement("rounding", ["The output differs from the exact result only in its last bits."])
+        lines = ["The output is the exact real result, rounded to the nearest step, so its parameters are right."]
+        if fitting.reference_error > ROUNDING:
+            lines.append(
+                f"The target's kernel is an approximation, here up to {fitting.reference_error:.2f} steps off."
+            )
+        else:
+            lines.append("It differs from the target's only at ties, or very near them.")
+        return Measurement("rounding", lines)
+
+    if fitting.error > fitting.slack and (found := _another_operator(fitting)):
+        return found
+    parameters = [p for p in model.parameters if p.kind == "zero point" or not only_zero_points]
+    if readings := fitting.readings(parameters):
+        return _wrong_parameters(
+            readings, "To within rounding, the output is the result for", fitting.has_enough_values
+        )
+    if is_integer and fitting.error <= max(_ROUNDING_DIFFERENCE, fitting.slack):
+        line = (
+            f"The output is within {fitting.error:.2f} steps of the exact real result, and no other scale or zero point"
+        )
+        return Measurement("rounding", [f"{line} fits it better. Look at the rounding, and at the bits that are kept."])
+    of_the_wrong = Fitting(model, actual, expected, wrong)  # a fault in one loop, or at the borders, spares the rest
+    if not wrong.all() and of_the_wrong.has_enough_values and (readings := of_the_wrong.readings(parameters)):
+        return _wrong_parameters(readings, "Where it is wrong, the output is the result for", is_sure=True)
+    return Measurement(None, ["No other scale, zero point, slope or divisor gives this output, nor another operator."])
+
+
+def _reordered(actual: Array, expected: Array) -> Measurement | None:
+    """The measurement that the output has the right values in the wrong places, if it has."""
+    wrong = actual != expected
+    theirs, ours = actual[wrong], expected[wrong]
+    if theirs.sum(dtype=float) - ours.sum(dtype=float) > 1e-6 * np.abs(ours.astype(float)).sum():
+        return None  # a quick test, which spares sorting most outputs
+    if not np.array_equal(np.sort(theirs), np.sort(ours)) or np.unique(ours).size < _LEAST_REORDERED:
+        return None
+    return Measurement("order", ["The output has the right values in other places. Look at indices and strides."])
+
+
+@np.errstate(all="ignore")
+def measurement_of(call: Call, actual: Array, expected: Array) -> Measurement | None:
+    """Work out what a wrong output implies about its back end. At least one element must differ.
+
+    Returns None for a call that has neither an output stage nor a meaning in real numbers.
+    """
+    of_stage = measure_stage(call, actual, expected)
+    if of_stage and of_stage.fault_in == "stage":
+        return of_stage
+    found = _reordered(actual, expected)
+    # A layer's own multiplier and shift are not part of its meaning in real numbers.
+    if found is None and call.get("multiplier") is None:
+        with suppress(AclRefError):
+            found = _against_real_numbers(call, actual, expected, only_zero_points=of_stage is not None)
+    if of_stage is None or found is None or found.fault_in is None:
+        return of_stage or found
+    if of_stage.fault_in is None:
+        return found
+    if found.fault_in == "rounding":  # outputs that are out of order were not just rounded differently
+        return of_stage
+    return found._replace(fault_in=of_stage.fault_in, findings=[*of_stage.findings, *found.findings])
