@@ -104,6 +104,19 @@ def test_a_pin_may_be_a_set():
     assert {call["activation"] for call in calls} == {None, "relu"}
 
 
+def test_a_pin_may_be_a_range():
+    assert {call["shift"] for call in cases("output_stage", 60, shift=range(1, 8, 2))} == {1, 3, 5, 7}
+    assert {call["shift"] for call in cases("output_stage", 40, shift={range(1, 3), 9})} == {1, 2, 9}
+    assert {call["x"].shape for call in cases("quantize", 40, shape=range(2, 5))} == {(2,), (3,), (4,)}
+    multipliers = [call["multiplier"] for call in cases("output_stage", 9, multiplier=range(2**30, 2**31))]
+    assert len(set(multipliers)) == 9
+
+
+def test_the_items_of_a_tuple_may_be_sets_and_ranges():
+    shapes = {call["x"].shape for call in cases("quantize", 60, shape=(1, range(2, 4), {5, 16}))}
+    assert shapes == {(1, 2, 5), (1, 2, 16), (1, 3, 5), (1, 3, 16)}
+
+
 def test_a_set_gives_the_same_cases_in_every_process():
     program = (
         "import acl_ref as acl, itertools\n"
@@ -123,7 +136,7 @@ def test_a_set_gives_the_same_cases_in_every_process():
         (operator, pin)
         for operator in OPERATORS
         for pin in ("source_offset", "other_offset", "offset")
-        if pin in pin_names(operator) and operator != "output_stage"
+        if pin in pin_names(operator) and operator not in ("output_stage", "softmax")
     ],
 )
 def test_a_zero_point_without_its_scale(operator, pin):
@@ -148,6 +161,10 @@ def test_pinned_multipliers_set_the_channels(operator):
         ({"size": set()}, "size is set.*at least one"),
         ({"layout": {"NHWC", "HWCN"}}, "layout is 'HWCN'"),
         ({"shift": {3, 99}}, "shift is 99, but must be .*31"),
+        ({"shift": range(3, 3)}, "shift is range.*a range of 1 to"),
+        ({"shift": range(3, 99)}, "shift is 98, but must be .*31"),
+        ({"channels": range(10**30)}, "channels is range"),
+        ({"shape": (1, range(9), 4, 4)}, "shape is 0"),
         ({"size": {1, "x"}}, "size is 'x'"),
         ({"size": 100_000}, "at most 16,777,216 elements"),
         ({"dilation": 100_000, "size": 3, "padding": 0}, "at most 16,777,216 elements"),

@@ -1,5 +1,8 @@
 """`check_backend`, on independently written back ends."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from acl_ref.testing import Mismatch, check_backend
 from tests.independent.faulty import Faulty
 
 FIXED = "quantize_down_fixedpoint"
+OPENCL_QUANTIZE = {"target": "opencl", "source_type": "F32", "data_type": "uint8"}
 
 
 def my_quantize(x, quant):
@@ -17,12 +21,12 @@ def my_quantize(x, quant):
 
 def test_check_backend_passes_a_right_one_and_shrinks_for_a_wrong_one():
     pins = {"source_type": "F32", "data_type": "QASYMM8"}
-    assert check_backend(my_quantize, acl.quantize, target="opencl", **pins) >= 150
+    assert check_backend(my_quantize, acl.quantize, target="opencl", examples=30, **pins) == 60
     with pytest.raises(Mismatch, match="Shrunk counterexample") as caught:
-        check_backend(my_quantize, acl.quantize, **pins)
+        check_backend(my_quantize, acl.quantize, examples=30, **pins)
     x = caught.value.call["x"]
     assert (caught.value.causes, caught.value.targets) == (["division", "other-target"], ["opencl"])
-    assert x.size <= 17 and np.count_nonzero(x) == 1
+    assert x.size == 16 and np.count_nonzero(x) == 1
 
 
 def test_check_backend_pins_what_the_function_has_no_parameter_for():
@@ -112,3 +116,111 @@ def test_accepted_causes_pass_and_others_do_not():
     assert matched.accepted > 0
     with pytest.raises(Mismatch):
         check_backend(backend, "quantize", examples=30, accept=["ties-away"], **backend.pins)
+
+
+def test_skipping_most_calls_is_no_pass():
+    def only_narrow(x, quant):
+        if x.size > 3:
+            raise NotImplementedError
+        return my_quantize(x, quant)
+
+    with pytest.raises(ValueError, match=r"skipped \d+ of 40 calls.*max_skipped"):
+        check_backend(only_narrow, "quantize", examples=20, **OPENCL_QUANTIZE)
+    matched = check_backend(only_narrow, "quantize", examples=20, max_skipped=1, **OPENCL_QUANTIZE)
+    assert matched.coverage.calls == matched == 40 - matched.skipped
+
+
+@pytest.mark.parametrize("output", [None, "right", {"y": 1}, iter([1]), True], ids=lambda output: type(output).__name__)
+def test_an_output_that_is_no_array_is_an_error(output):
+    with pytest.raises(TypeError, match="the back end's output is"):
+        check_backend(lambda x, quant: output, "quantize", examples=2, **OPENCL_QUANTIZE)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda y: y.astype(np.float32), "dtype float32"),
+        (lambda y: y.tolist(), "dtype int64"),
+        (lambda y: y[:0], "has shape"),
+        (lambda y: acl.QTensor(y, acl.Quant("uint8", 77)), "but should have Quant"),
+    ],
+)
+def test_an_output_of_another_type_is_a_mismatch(spoil, message):
+    with pytest.raises(Mismatch, match=message):
+        check_backend(lambda x, quant: spoil(my_quantize(x, quant)), "quantize", examples=2, **OPENCL_QUANTIZE)
+
+
+def test_a_function_that_cannot_take_the_arguments_is_refused():
+    with pytest.raises(TypeError, match=r"cannot stand for quantize.*'zero_point'"):
+        check_backend(lambda x, scale, zero_point: x, "quantize")
+
+
+def test_a_back_end_that_is_not_repeatable():
+    noise = np.random.default_rng(0)
+
+    def racy(x, quant):
+        return my_quantize(x, quant) ^ np.uint8(noise.random() < 0.3)
+
+    with pytest.raises(Mismatch, match="not repeatable") as caught:
+        check_backend(racy, "quantize", examples=20, **OPENCL_QUANTIZE)
+    assert (caught.value.repeatable, caught.value.causes, caught.value.call["x"].size) == (False, [], 1)
+
+
+def test_an_error_comes_with_a_shrunk_call():
+    def fragile(x, quant):
+        if (x > 3).any():
+            raise OverflowError("too bright")
+        return my_quantize(x, quant)
+
+    with pytest.raises(OverflowError, match="too bright") as caught:
+        check_backend(fragile, "quantize", examples=10, **OPENCL_QUANTIZE)
+    assert caught.value.call["x"].size == 1
+    assert caught.value.__notes__ == [f"The back end raised this on {caught.value.call!r}"]
+
+
+def test_shrinking_keeps_to_the_pins():
+    def whole_vectors_only(x, quant):
+        assert x.shape[-1] % 16 == 0
+        return my_quantize(x, quant) | 1
+
+    with pytest.raises(Mismatch) as caught:
+        check_backend(whole_vectors_only, "quantize", examples=5, shape=range(16, 65, 16), **OPENCL_QUANTIZE)
+    assert caught.value.call["x"].shape == (16,)
+
+
+def test_a_back_end_may_reuse_its_output_buffer():
+    buffer = np.empty(17, np.uint8)
+
+    def in_place(x, quant):
+        buffer[:] = my_quantize(x, quant)
+        return buffer
+
+    with pytest.raises(Mismatch) as caught:
+        check_backend(in_place, "quantize", examples=30, shape=17, source_type="F32", data_type="uint8")
+    assert caught.value.causes[0] == "division"
+
+
+def test_a_back_end_gets_the_kernel_s_parameters_if_it_asks():
+    strides = set()
+
+    def convolve(x, weights, bias, kernel_parameters):
+        p = kernel_parameters
+        strides.add(p["stride"])
+        names = ("stride", "padding", "dilation", "multiplier", "shift", "min_bound", "max_bound")
+        quant = acl.Quant("int8", 1, p["output_offset"])
+        return acl.conv2d(
+            x, weights, bias, quant=quant, target="tflite-micro", **{name: p[name] for name in names}
+        ).data
+
+    matched = check_backend(convolve, "conv2d", preset="cmsis-nn", examples=15)
+    assert (matched, matched.coverage.missed) == (30, [])
+    assert len(strides) > 2
+
+
+def test_help_and_assert_matches_need_no_extra():
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['hypothesis', 'tflite', 'matplotlib', 'onnx']))\n"
+        "import acl_ref, acl_ref.testing; help(acl_ref); help(acl_ref.testing)\n"
+        "acl_ref.testing.assert_matches(acl_ref.softmax([1.0]), 'softmax', [1.0])"
+    )
+    assert "check_laws" in subprocess.check_output([sys.executable, "-c", program], encoding="utf-8")
