@@ -43,6 +43,9 @@ _CHOICE_BYTES = 160  # enough for the choices of any one call
 _CUT_BYTES = 16  # two for each axis of a call
 _UNCUT = 48  # a byte from this value up leaves its axis whole
 _MOST_DIMENSIONS = 16
+# Places for a float: a fraction of a step, and a factor. With 0 or 2, the next float toward 0 or away from it is taken.
+_AT_AND_BESIDE_A_TIE = ((0.5, 1.0), (0.5, 1.0), (0.5, 0.0), (0.5, 2.0))
+_BETWEEN_TIES = tuple((fraction, 1.0) for fraction in (0, 0.1, 0.3, 0.49, 0.51, 0.7, 0.9))
 
 
 def _built(build: Callable[[Draw], T]) -> st.SearchStrategy[T]:
@@ -227,23 +230,10 @@ def near_ties(quant: Quants, *, shape: Shapes = None) -> st.SearchStrategy[Array
     def floats(quant: Quant, shape: Shape) -> st.SearchStrategy[Array]:
         low = quant.data_type.min - int(np.max(quant.offset))
         high = quant.data_type.max - int(np.min(quant.offset))
-        far = [
-            low - 1.0,
-            high + 1.0,
-            low - 300.0,
-            high + 300.0,
-            2.0**31,
-            -(2.0**31),
-            2.0**33,
-            1e30,
-            math.inf,
-            -math.inf,
-        ]
-        # An element is a number of steps, and a factor that says toward where the nearest float is taken instead.
-        ties = st.tuples(
-            st.integers(low - 1, high).map(lambda whole: whole + 0.5), st.sampled_from([1.0, 1.0, 0.0, 2.0])
-        )
-        others = st.tuples(st.floats(low, high) | st.sampled_from(far), st.just(1.0))
+        beyond = [(sign * distance, 1.0) for distance in (high - low, 2.0**33, math.inf) for sign in (1, -1)]
+        # An element is a whole number of steps, and a place that is counted from there.
+        places = st.sampled_from([*_AT_AND_BESIDE_A_TIE * 4, *_BETWEEN_TIES, *beyond])
+        elements = st.builds(lambda whole, place: (whole + place[0], place[1]), st.integers(low - 1, high), places)
 
         @np.errstate(all="ignore")
         def scaled(elements: Array) -> Array:
@@ -251,7 +241,7 @@ def near_ties(quant: Quants, *, shape: Shapes = None) -> st.SearchStrategy[Array
             toward = np.where(elements[..., 1] == 0, 0, values * elements[..., 1]).astype(np.float32)
             return np.asarray(np.nextafter(values, toward))
 
-        return _arrays(st.booleans().flatmap(lambda is_tie: ties if is_tie else others), shape).map(scaled)
+        return _arrays(elements, shape).map(scaled)
 
     return _quants_and_shapes(quant, shape).flatmap(lambda pair: floats(*pair))
 

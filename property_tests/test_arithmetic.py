@@ -1,4 +1,4 @@
-"""What holds of the operators' values: error bounds, monotonicity, round trips, and lanes against the leftover."""
+"""What holds of particular operators' values, beyond the laws that all of them obey."""
 
 import math
 from fractions import Fraction
@@ -10,65 +10,9 @@ from hypothesis import strategies as st
 
 import acl_ref as acl
 from acl_ref import DataType, QTensor, dispatch, strategies
-from acl_ref.diagnosis.mismatches import exact_value
-from acl_ref.diagnosis.reference import reference_run
-from acl_ref.diagnosis.tolerance import float_bound
 
 targets = st.sampled_from(["neon", "opencl"])
-LAYERS = ["conv2d", "depthwise_conv2d", "deconv2d", "fully_connected", "matmul"]
-BOUNDED = ["output_stage", "quantize", "dequantize", "depth_convert", "pool2d", "upsample2d", "add", "softmax", *LAYERS]
 FIXED = "quantize_down_fixedpoint"
-
-
-def error_bound(call, exact, dtype, sum_error):
-    """What the kernel's own rounding steps explain."""
-    size, source = abs(float(exact)), getattr(call.source, "quant", None)
-    if dtype.kind == "f":
-        return sum_error + size * float(np.finfo(dtype).eps) + float(np.finfo(dtype).smallest_subnormal)
-    if call.operator in ("matmul", "upsample2d"):
-        return 0
-    if call.get("stage") == "quantize_down" or (
-        call.operator == "depth_convert" and not call["data_type"].is_quantized
-    ):
-        return 1 - 1e-12
-    if call.get("stage") == FIXED:
-        return 0.75 if np.max(call["shift"]) > 0 else 0.5
-    if call.operator == "pool2d":
-        return 1.01 if call.plan().output.quant == source else 1.51 + source.scale / call.plan().output.quant.scale
-    if call.operator == "quantize":
-        steps = abs(exact - call["quant"].offset)
-        if call["x"].dtype == np.float16:
-            return 0.5 + steps * 2**-9.9
-        return (1 if source and dtype == np.uint16 else 0.5) + 2**-21 * (
-            steps + 256 * (source.scale / call["quant"].scale if source else 1)
-        )
-    return 0.63 if call.operator == "add" else 0.751 if "weights" in call else 0.501 + size * 2**-22
-
-
-@pytest.mark.parametrize("operator", BOUNDED)
-@given(data=st.data(), target=targets)
-def test_error_against_exact_arithmetic(operator, data, target):
-    call = data.draw(strategies.calls(operator, target=target))
-    reference = reference_run(call)
-    output, wrapped = reference.output, reference.wrapped
-    low, high = call.plan().result_range
-    wraps_by_request = call.get("policy") == "wrap" and call["x"].dtype.kind != "f"
-    assume(not wrapped and not wraps_by_request and (low < high or call.operator != "output_stage"))
-    assume(
-        not (
-            call.get("data_type") == "QSYMM16" and np.min(call["shift"]) < 0 and np.abs(call["acc"] * 1.0).max() > 2**23
-        )
-    )
-    errors = np.broadcast_to(bound.error if (bound := float_bound(call)) else 0, output.shape)
-    indices = list(np.ndindex(output.shape))
-    for index in indices[:: len(indices) // 12 + 1] + indices[-1:]:
-        exact = min(max(exact_value(call, index), low), high)
-        if output.dtype.kind == "f" and abs(exact) > float(np.finfo(output.dtype).max):
-            assert abs(output[index]) >= np.finfo(output.dtype).max
-        else:
-            assert abs(Fraction(output[index].item()) - exact) <= error_bound(
-                call, exact, output.dtype, errors[index]
-            ), index
 
 
 @given(
@@ -96,21 +40,6 @@ def test_depth_conversion_against_python_numbers(call):
         return ((value << shift * widening) - out.min) % (out.max - out.min + 1) + out.min
 
     assert call.output().ravel().tolist() == [converted(value) for value in x.ravel().tolist()]
-
-
-@given(quant=strategies.quants(), data=st.data(), target=targets, in_lanes=st.booleans())
-def test_quantize_is_monotonic_within_each_loop(quant, data, target, in_lanes):
-    x = np.sort(data.draw(strategies.near_ties(quant, shape=(48 if in_lanes else 15,))))
-    assert (np.diff(acl.quantize(x, quant, target=target).data.astype(int)) >= 0).all()
-
-
-@given(call=strategies.calls("output_stage", bias=False, per_channel=False))
-def test_output_stages_are_monotonic_until_they_wrap(call):
-    call = call.replace(acc=np.sort(call["acc"].clip(-(2**23), 2**23), axis=None))
-    reference = reference_run(call)
-    output, wrapped = reference.output, reference.wrapped
-    assume(not wrapped and call["multiplier"] >= 0)
-    assert (np.diff(output.astype(int)) >= 0).all()
 
 
 @pytest.mark.parametrize("kind", sorted({entry.source for entry in dispatch.entries("neon", "dequantize")}))

@@ -29,7 +29,7 @@ def axis_names(call: Call) -> dict[str, AxisNames]:
     """For each tensor of a call, a name for each of its axes."""
     names = {name: _aligned_at_the_end(len(tensor.shape)) for name, tensor in call.tensors.items()}
     if layout := call.get("layout"):
-        names["x"] = tuple(_IMAGE_AXES[letter] for letter in layout)
+        names |= {name: tuple(_IMAGE_AXES[letter] for letter in layout) for name in names if len(names[name]) == 4}
         if "weights" in names:
             names["weights"] = tuple(_FILTER_AXES[letter] for letter in layout)[-len(names["weights"]) :]
     elif len(names.get("weights", ())) == 2:

@@ -19,7 +19,7 @@ from .pins import checked_pins, option_names, pinned_draw, with_pinned_offsets
 from .presets import preset_refusal
 
 _TRIES_FOR_A_VALID_CALL = 200
-_TRIES_WITHIN_A_PRESET = 2000  # its limits may leave only a few of each hundred calls
+_TRIES_WITHIN_A_PRESET = 1000  # its limits may leave only a few of each hundred calls
 _TRIES_FOR_A_VARIED_OUTPUT = 20
 
 

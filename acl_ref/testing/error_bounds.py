@@ -80,6 +80,13 @@ def _largest_safe_sum(plan: AnyPlan, factor: float) -> float:
     return min(largest_sum, (_ROOM_FOR_THE_OFFSET - 1) / factor if factor else math.inf)
 
 
+def overflows_a_left_shift(plan: AnyPlan, exact: float) -> bool:
+    """Whether a result, rescaled from one quantization to another, is so large that a fixed-point kernel wraps on it."""
+    source = next(iter(plan.operands.values()))
+    rescales = source.quant is not None and plan.output.quant is not None
+    return rescales and _ROOM_FOR_THE_OFFSET / 2 < abs(exact) < math.inf
+
+
 def _has_a_tie_for_a_bound(call: Call, plan: AnyPlan) -> bool:
     """Whether a fused activation's bound lies half-way between two stored values, so that either is right."""
     if not (call.get("activation") and plan.output.quant):

@@ -14,7 +14,7 @@ from ..diagnosis.mismatches import index_of, inputs_at
 from ..errors import AclRefError
 from ..geometry import Shape
 from .backend import Backend
-from .error_bounds import float_rounding_error, lawful_call, usual_max_error
+from .error_bounds import float_rounding_error, lawful_call, overflows_a_left_shift, usual_max_error
 
 _SAMPLE_SIZE = 160  # elements of an output. Exact arithmetic is too slow for all those of a large one.
 _TIE_DISTANCE = 1e-3  # steps
@@ -68,9 +68,10 @@ class Observation:
         return self.subject.observe(lawful)
 
     def exact(self, index: Shape) -> float:
-        """An output element without any rounding or saturation, in the output's stored units."""
+        """An output element without any rounding or saturation, in its stored units. NaN if no law is about it."""
         if index not in self._exact:
-            self._exact[index] = float(self.call.definition.exact(self.plan, index))
+            exact = float(self.call.definition.exact(self.plan, index))
+            self._exact[index] = math.nan if overflows_a_left_shift(self.plan, exact) else exact
         return self._exact[index]
 
     @cached_property

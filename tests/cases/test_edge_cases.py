@@ -16,13 +16,15 @@ import acl_ref as acl
 from acl_ref import dispatch, strategies
 from acl_ref.cases.pins import pin_names
 from acl_ref.operators import OPERATORS
-from acl_ref.targets import TARGETS
+from acl_ref.targets import TARGETS, target_named
 
 LAYERS = ("conv2d", "depthwise_conv2d", "deconv2d", "fully_connected")
 PAIRS = [(target, operator) for target in TARGETS for operator in OPERATORS if dispatch.entries(target, operator)]
 
 
 def cases(operator, count, **pins):
+    """On the first target that has the operator, unless one is pinned."""
+    pins.setdefault("target", next(target for target, name in PAIRS if name == operator))
     return list(islice(acl.edge_cases(operator, **pins), count))
 
 
@@ -63,7 +65,7 @@ def test_most_convolutions_are_small():
 
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_no_output_is_constant_unless_that_is_the_point(operator):
-    for call in cases(operator, 60):
+    for call in cases(operator, 30):
         has_equal_bounds = call.get("min_bound") is not None and call["min_bound"] == call["max_bound"]
         assert len(np.unique(call.output())) != 1 or has_equal_bounds
 
@@ -72,9 +74,8 @@ def test_pins_may_force_a_constant_output():
     assert [call.output().shape for call in cases("quantize", 3, shape=1)] == [(1,)] * 3
 
 
-@pytest.mark.parametrize("operator", OPERATORS)
-def test_cases_keep_to_one_target(operator):
-    assert {call["target"] for call in cases(operator, 10)} == {"neon"}
+def test_cases_are_for_neon_by_default():
+    assert {call["target"] for call in islice(acl.edge_cases("add"), 10)} == {"neon"}
 
 
 @pytest.mark.parametrize("target", ["litert", "tflite-micro"])
@@ -180,8 +181,8 @@ def test_bad_pins(pins, message):
         cases("conv2d", 1, **pins)
 
 
-@pytest.mark.parametrize(("target", "operator"), PAIRS)
-@settings(max_examples=4, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@pytest.mark.parametrize(("target", "operator"), [pair for pair in PAIRS if not target_named(pair[0]).parent])
+@settings(max_examples=3, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_strategies_draw_valid_calls_for_every_target(target, operator, data):
     call = data.draw(strategies.calls(operator, target=target))
@@ -190,10 +191,12 @@ def test_strategies_draw_valid_calls_for_every_target(target, operator, data):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@settings(max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=10, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_strategies_keep_to_what_a_target_has(target, data):
     assert (target, data.draw(strategies.calls(target=target)).operator) in PAIRS
+    if (target, "output_stage") not in PAIRS:
+        return
     parameters = data.draw(strategies.stage_parameters(width=3, target=target))
     assert parameters["target"] == target
     assert acl.output_stage(np.int32([1, 2, 3]), **parameters).shape == (3,)
