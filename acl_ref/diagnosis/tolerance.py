@@ -22,7 +22,6 @@ class FloatBound(NamedTuple):
     low: Array
     high: Array
     error: Array  # how far two such sums can be apart
-    usual: "FloatBound | None" = None
 
     def excludes(self, actual: Array) -> Array:
         """Where `actual` is outside the bound. NaN is inside only where the reference gives NaN."""

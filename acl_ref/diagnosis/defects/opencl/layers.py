@@ -46,7 +46,7 @@ def depthwise_padding(call: Call) -> Variant | None:
 
 
 def _upsamples_first(call: Call) -> bool:
-    """Whether the library upsamples and then convolves, as CLDeconvolutionLayer.cpp: get_deconvolution_method decides."""
+    """Whether the library upsamples and then convolves (CLDeconvolutionLayer.cpp: get_deconvolution_method)."""
     if is_quantized(call) and call["weights"].quant.per_channel:
         return True
     has_many_filters = not is_quantized(call) and len(filters_of(call)) > _MOST_FILTERS_FOR_DIRECT_F32
