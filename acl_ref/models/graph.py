@@ -67,7 +67,7 @@ class TensorInfo(NamedTuple):
         quant = self.quant
         # If that axis is a new one, the channels of a per-channel quantization move back by one.
         if quant and quant.per_channel and self.shape_in_batch == self.shape:
-            quant = Quant(quant.data_type, quant.scale, axis=quant.channel_axis(self.shape) + 1)
+            quant = quant.of_channels(np.arange(quant.scale.size), quant.channel_axis(self.shape) + 1)
         return self._replace(shape=(count, *self.shape_in_batch), quant=quant)
 
     def placeholder(self) -> Array:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias, overload
+from typing import Literal, TypeAlias, get_args, overload
 
 import numpy as np
 
 from .. import checks
 from ..checks import Array
 from ..errors import BadFileError, bad_value
+from .graph import Layer
 from .model import Model
 
 RuntimeName: TypeAlias = Literal["litert", "xnnpack", "tflite-micro", "onnxruntime"]
@@ -31,7 +32,8 @@ def runtime_dumps(model: Model, *inputs: object, runtime: RuntimeName, stream: b
 
     Returns:
         The output by layer index, or a tuple for a layer with several. With `stream`, a list of these, one for each
-        frame. A layer with no outputs is left out. An output of a type that acl_ref cannot hold is an
+        frame. A layer with no outputs is left out, and so is one on constants that XNNPACK folds away.
+        An output of a type that acl_ref cannot hold is an
         empty array, so that a comparison still lists its layer as not judged.
 
     Raises:
@@ -46,20 +48,24 @@ def runtime_dumps(model: Model, *inputs: object, runtime: RuntimeName, stream: b
     frames = [model.checked_inputs(frame) for frame in given]
     if not frames:
         raise bad_value("the number of frames", 0, "at least 1")
-    numbers = [info.number for layer in model.layers for info in layer.outputs if not info.problem]
+    layers = [layer for layer in model.layers if layer.outputs]
+    if checks.choice("runtime", runtime, get_args(RuntimeName)) == "xnnpack":
+        # It folds a layer on constants, such as a DEQUANTIZE of weights, into the next one, and never writes its output.
+        layers = [layer for layer in layers if any(info.number not in model.constants for info in layer.inputs)]
+    numbers = [info.number for layer in layers for info in layer.outputs if not info.problem]
     try:
         by_frame = model.run_installed(model.content, frames, runtime, numbers)
     except BadFileError as failure:
         raise BadFileError(f"{model.name}: {failure}") from None
 
-    dumps = [_by_layer(model, dict(zip(numbers, values, strict=True))) for values in by_frame]
+    dumps = [_by_layer(layers, dict(zip(numbers, values, strict=True))) for values in by_frame]
     return dumps if is_stream else dumps[0]
 
 
-def _by_layer(model: Model, tensors: dict[int, Array]) -> Dumps:
+def _by_layer(layers: list[Layer], tensors: dict[int, Array]) -> Dumps:
     """Sort the tensors of one frame, which are given by number, by the layer that wrote them."""
     dumps: Dumps = {}
-    for layer in model.layers:
-        if outputs := tuple(tensors.get(info.number, np.zeros(0)) for info in layer.outputs):
-            dumps[layer.index] = outputs[0] if len(outputs) == 1 else outputs
+    for layer in layers:
+        outputs = tuple(tensors.get(info.number, np.zeros(0)) for info in layer.outputs)
+        dumps[layer.index] = outputs[0] if len(outputs) == 1 else outputs
     return dumps

@@ -280,6 +280,9 @@ class Model:
         """Compute every tensor that the program can, for one frame. `given` replaces some layers' outputs."""
         program.require_room_for_every_layer()
         known, given = self.known_at_start(program, inputs, state), given or {}
+        if not (given or program.refusals):
+            program.run_every_layer(known)
+            return known
         for layer in self.layers:
             if (layer.index not in given or layer.state_outputs) and program.can_run(layer, known):
                 program.run_layer(layer, known)

@@ -1,11 +1,14 @@
 """int4 weights and sparse tensors."""
 
+import json
+
 import numpy as np
 import pytest
 
 import acl_ref as acl
 from acl_ref.backends.tflite_writer import SAME, Graph
 from acl_ref.models.sample import random_inputs
+from acl_ref.models.tflite_format.compressed import unpacked_int4
 
 from .model_helpers import Q, assert_same, load, real_outputs
 
@@ -17,14 +20,14 @@ def int4_constant(graph, values, quant):
     return graph.tensor(values.shape, quant, data=nibbles[::2] | nibbles[1::2] << 4, Type=INT4)
 
 
-@pytest.mark.parametrize("per_channel", [False, True])
-@pytest.mark.parametrize("runtime", ["litert", "tflite-micro"])
+@pytest.mark.parametrize(("runtime", "per_channel"), [("litert", False), ("litert", True), ("tflite-micro", True)])
 @pytest.mark.parametrize(
     ("name", "shape", "axis"),
     [("CONV_2D", (5, 3, 3, 5), 0), ("DEPTHWISE_CONV_2D", (1, 3, 3, 5), 3), ("FULLY_CONNECTED", (5, 5), 0)],
 )
 def test_int4_weights_give_what_the_runtime_gives(name, shape, axis, runtime, per_channel):
     graph, rng = Graph(), np.random.default_rng(0)
+    per_channel &= (name, runtime) != ("FULLY_CONNECTED", "tflite-micro")  # which refuses that
     scale = rng.uniform(0.01, 0.03, 5) if per_channel else 0.02
     quant = acl.Quant("QSYMM8_PER_CHANNEL", scale, axis=axis) if per_channel else acl.Quant("QASYMM8_SIGNED", scale)
     weights = int4_constant(graph, rng.integers(-8, 8, shape), quant)
@@ -36,13 +39,53 @@ def test_int4_weights_give_what_the_runtime_gives(name, shape, axis, runtime, pe
     assert_same(model.run(*x, target=runtime), real_outputs(content, x, runtime))
 
 
+def _cmsis_output(layer, meta, arrays):
+    """One of CMSIS-NN's int4 cases, whose offsets are negated zero points for inputs, and whose shifts go left."""
+    inputs, outputs = meta["in_ch"], meta["out_ch"]
+    arguments = {
+        "quant": acl.Quant("int8", 1.0, meta["output_offset"]),
+        "multiplier": arrays.get("output_mult", meta.get("output_multiplier")),
+        "shift": -arrays.get("output_shift", meta.get("output_shift")),
+        "min_bound": meta["out_activation_min"],
+        "max_bound": meta["out_activation_max"],
+        "target": "tflite-micro",
+    }
+    if layer == "fc":
+        operator, x_shape, shape = (
+            acl.fully_connected,
+            (meta["input_batches"], -1),
+            (outputs, meta["accumulation_depth"]),
+        )
+    else:
+        window, x_shape = (meta["filter_y"], meta["filter_x"]), (-1, meta["input_h"], meta["input_w"], inputs)
+        operator = acl.conv2d if layer == "conv" else acl.depthwise_conv2d
+        shape = (outputs, *window, inputs) if layer == "conv" else (1, *window, outputs)
+        arguments |= {name: (meta[f"{name}_y"], meta[f"{name}_x"]) for name in ("stride", "dilation")}
+        is_padded = meta.get("padding") == "SAME" or meta["pad_x"] or meta["pad_y"]
+        arguments["padding"] = "same" if is_padded else "valid"
+    x = acl.QTensor(arrays["input"].reshape(x_shape), acl.Quant("int8", 1.0, -meta["input_offset"]))
+    weights = acl.QTensor(unpacked_int4(arrays["weights"], np.prod(shape)).reshape(shape), acl.Quant("int8", 1.0))
+    return operator(x, weights, arrays.get("bias"), **arguments).data.ravel()
+
+
+@pytest.mark.parametrize(("layer", "count"), [("conv", 26), ("depthwise", 10), ("fc", 5)])
+def test_int4_weights_give_what_cmsis_nn_expects(data_folder, layer, count):
+    stored = np.load(data_folder / "cmsis_nn" / f"{layer}.npz")
+    cases = {name: meta for name, meta in json.loads(str(stored["meta"])).items() if "int4" in name}
+    cases.pop("fully_connected_int4_6", None)  # whose output has the zero point 128, which no int8 tensor can have
+    for name, meta in cases.items():
+        arrays = {key.split("/")[1]: stored[key] for key in stored if key.startswith(f"{name}/")}
+        assert_same([_cmsis_output(layer, meta, arrays)], [arrays["output"]], name)
+    assert len(cases) == count
+
+
 def _indices(graph, field, values):
     table = graph.table("Uint8Vector", Values=np.uint8(values))
     return {field: table, f"{field}Type": 3}
 
 
-@pytest.mark.parametrize("block", [None, 2])
-def test_a_sparse_tensor_is_densified_as_litert_does(block):
+def sparse_model(block):
+    """A fully connected layer with sparse weights, and those weights."""
     graph, width = Graph(), block or 1
     dense = np.float16([[0, 0, 1, 2, 0, 0], [0] * 6, [3, 4, 0, 0, 5, 6]])
     blocks = dense.reshape(3, -1, width)
@@ -59,5 +102,11 @@ def test_a_sparse_tensor_is_densified_as_litert_does(block):
     sparse = graph.tensor(dense.shape, "f2", data=blocks[is_stored], Sparsity=sparsity)
     weights = graph.operator("DEQUANTIZE", [graph.operator("DENSIFY", [sparse], dense.shape, "f2")], dense.shape, "f4")
     content = graph.finish(graph.operator("FULLY_CONNECTED", [graph.input((6, 6), "f4"), weights, -1], (6, 3), "f4"))
+    return content, dense
+
+
+@pytest.mark.parametrize("block", [None, 2])
+def test_a_sparse_tensor_is_densified_as_litert_does(block):
+    content, dense = sparse_model(block)
     x = np.eye(6, dtype=np.float32)
     assert_same(load(content).run(x)[-1:] * 2, [dense.T.astype("f4"), *real_outputs(content, [x])])

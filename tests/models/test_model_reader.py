@@ -1,5 +1,7 @@
 """The reader runs a layer only if it has understood all of it. LiteRT says what a file means."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from replay_model import small_model
@@ -12,6 +14,8 @@ from acl_ref.models.tflite_format.operators import OPERATORS
 
 from .model_helpers import Q, arrays, assert_same, load, real_outputs
 from .one_operator_models import MAKERS, one_operator_model
+from .stateful_models import detection, lstm, svdf, two_variables
+from .test_compressed import sparse_model
 
 UNIT = acl.Quant("QASYMM8_SIGNED", 1.0)
 
@@ -261,3 +265,30 @@ def test_damaged_files():
         load(content[: len(content) // 2])
     with pytest.raises(acl.BadFileError, match="not a TFLite model"):
         load(b"PK\3\4" + content)
+
+
+DAMAGEABLE = {
+    "lstm": lambda: lstm(3, peephole=True, projection=True, layer_norm=True),
+    "svdf": lambda: svdf(0, "QASYMM8_SIGNED"),
+    "variables": lambda: two_variables(0),
+    "detection": lambda: detection(1, "QASYMM8", True)[0],
+    "sparse": lambda: sparse_model(2)[0],
+    **{name: partial(one_operator_model, name, 1) for name in ("GATHER", "BATCH_MATMUL", "SPACE_TO_BATCH_ND", "RANGE")},
+}
+
+
+@pytest.mark.parametrize("count", [15, pytest.param(300, marks=pytest.mark.live)])
+@pytest.mark.parametrize("name", DAMAGEABLE)
+def test_a_damaged_layer_runs_or_gives_one_of_our_errors(name, count):
+    content, rng, refused = DAMAGEABLE[name](), np.random.default_rng(0), 0
+    for _ in range(count):
+        damaged = np.frombuffer(content, np.uint8).copy()
+        damaged[rng.integers(8, len(content), 3)] = rng.choice([0, 1, 2, 7, 128, 255], 3)
+        try:
+            model = load(damaged.tobytes())
+            if all(info.size < 2**16 for layer in model.layers for info in layer.inputs + layer.results):
+                for target in ("litert", "tflite-micro"):
+                    model.run_partly(*random_inputs(model), target=target)
+        except acl.AclRefError:
+            refused += 1
+    assert refused < count

@@ -126,6 +126,14 @@ def test_dequantized_weights(runtime):
     assert_as_runtime(content, runtime, np.arange(8, dtype=np.float32).reshape(1, 8))  # whose sums are exact
 
 
+def test_xnnpack_has_no_dump_for_the_weights_that_it_folds():
+    require("xnnpack")
+    graph = Graph()
+    weights = graph.operator("DEQUANTIZE", [graph.constant(np.float16([[1, 2]]))], (1, 2), "f4")
+    model = load(graph.finish(graph.operator("FULLY_CONNECTED", [graph.input((1, 2), "f4"), weights, -1], (1, 1), "f4")))
+    assert acl.runtime_dumps(model, [[3.0, 4.0]], runtime="xnnpack") == {1: 11}
+
+
 def test_weights_that_a_target_computes_differently_are_refused_there():
     """TFLite Micro dequantizes every channel with the first scale."""
     content = _with_dequantized_weights(acl.Quant("QSYMM8_PER_CHANNEL", [0.25, 0.5, 1], axis=0))

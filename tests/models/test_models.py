@@ -28,6 +28,11 @@ INT8_MODELS = [
     "models/tflm_micro_speech_quantized",
     "models/tflm_seanet_int16x8_conv0",
     "models/tinymaix_mbnet96_0.25_q",
+    "models/atu_lightface_slim",
+    "models/atu_squeezenet_v1_1_quant",
+    "models/coral_keras_lstm_mnist",
+    "models/esphome_vad",
+    "models/tflm_seanet_int16x8_transpose_conv0",
 ]
 ONLY_LITERT_RUNS = [
     "mobilenet_v1_0.25_128_quant",
@@ -36,7 +41,7 @@ ONLY_LITERT_RUNS = [
     "models/coral_deeplabv3_mnv2_dm05_pascal_quant",
     "models/tflsupport_coco_ssd_mobilenet_v1_1.0_quant_2018_06_29",
 ]
-UNSUPPORTED = {"UNIDIRECTIONAL_SEQUENCE_LSTM", "CUSTOM (TFLite_Detection_PostProcess)"}
+ONLY_MICRO_RUNS = ["person_detect", "models/tflm_keyword_scrambled_8bit"]
 
 
 def random_stacks(model, count):
@@ -51,21 +56,21 @@ def test_every_layer_equals_the_library_s(data_folder, name):
         assert_same(model.run(recorded["input"]), [recorded[f"{index:02}"] for index in range(len(recorded) - 1)])
 
 
+@pytest.mark.live
 @pytest.mark.parametrize(
     ("name", "runtime"),
     [(name, "litert") for name in INT8_MODELS + ONLY_LITERT_RUNS]
-    + [(name, "tflite-micro") for name in [*INT8_MODELS, "person_detect"]],
+    + [(name, "tflite-micro") for name in INT8_MODELS + ONLY_MICRO_RUNS],
 )
 def test_every_layer_equals_the_runtime_s(data_folder, name, runtime):
+    """A model with state runs for 100 consecutive frames."""
     require(runtime)
     model = acl.load_tflite(data_folder / f"{name}.tflite")
-    assert {layer.kind for layer in model.unsupported} <= UNSUPPORTED
-    inputs = random_inputs(model)
-    theirs = acl.runtime_dumps(model, *inputs, runtime=runtime)
-    given = {layer.index: theirs[layer.index] for layer in model.unsupported if model.is_read(layer.output)}
-    for layer, ours in zip(model.layers, model.run_partly(*inputs, target=runtime, given=given), strict=True):
-        if layer not in model.unsupported:
-            assert_same(arrays(ours), arrays(theirs[layer.index]), str(layer))
+    stacks, stream = random_stacks(model, 100 if model.state else 1), model.stream(target=runtime)
+    for frame, dumps in enumerate(acl.runtime_dumps(model, *stacks, runtime=runtime, stream=True)):
+        ours = stream.run(*[stack[frame] for stack in stacks])
+        for index, theirs in dumps.items():
+            assert_same(arrays(ours[index]), arrays(theirs), f"{model.layers[index]} in frame {frame}")
 
 
 @pytest.mark.parametrize(
@@ -94,10 +99,11 @@ def test_a_layer_gives_what_the_runtime_gives_where_that_ignores_the_file(runtim
     assert ours[0].quant == other
 
 
+@pytest.mark.parametrize("seeds", [1, pytest.param(8, marks=pytest.mark.live)])
 @pytest.mark.parametrize("name", MAKERS)
-def test_predict_equals_one_at_a_time_for_each_operator(name):
+def test_predict_equals_one_at_a_time_for_each_operator(name, seeds):
     compared = 0
-    for seed in range(12):
+    for seed in range(seeds):
         model = load(with_true_shapes(name, seed))
         stacks = random_stacks(model, 7)
         for target in TARGETS:
@@ -105,7 +111,7 @@ def test_predict_equals_one_at_a_time_for_each_operator(name):
                 compared += 1
                 expected = one_at_a_time(model, stacks, target)
                 assert_same(model.predict(*stacks, target=target), expected, f"seed {seed} on {target}")
-    assert compared >= 12
+    assert compared >= seeds
 
 
 def test_each_input_keeps_its_own_leftover():

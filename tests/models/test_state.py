@@ -57,9 +57,25 @@ def test_every_layer_of_every_frame_equals_the_runtime_s(make, runtime):
         assert_same([outputs[index] for index in dumps], dumps.values())
 
 
+def test_an_svdf_multiplies_its_scales_as_the_installed_runtime_does():
+    """That shows only in the 16-bit state, and there only rarely."""
+    require("litert")
+    model = load(content := svdf(1019, INT16))
+    frames, differs_on_the_older = frames_for(model, 8), False
+    theirs = runtimes.run_frames(content, frames[:, np.newaxis], "litert", [model.state[0].start.number])
+    streams = [model.stream(target=target) for target in ("litert", "litert-2.3")]
+    for frame, (state,) in zip(frames, theirs, strict=True):
+        latest, older = ({part.name: part.output for part in s.parts(0, frame)}["memory"].data for s in streams)
+        assert_same([latest.reshape(state.shape)], [state])
+        differs_on_the_older |= not np.array_equal(latest, older)
+        for stream in streams:
+            stream.run(frame)
+    assert differs_on_the_older
+
+
 @pytest.mark.parametrize("make", [lstm, two_variables, partial(svdf, memory_kind=INT16)])
 def test_without_a_stream_every_input_starts_from_the_initial_state(make):
-    model = load(make(5))
+    model = load(make(4))
     frames = frames_for(model, 5)
     apart = model.predict(frames, target="litert")
     assert_same(apart, one_at_a_time(model, [frames], "litert"))
@@ -68,8 +84,8 @@ def test_without_a_stream_every_input_starts_from_the_initial_state(make):
 
 def test_a_stream_carries_on_across_calls_and_groups_until_it_is_reset(monkeypatch):
     model = load(two_variables(3))
-    frames, stream = frames_for(model, 9), model.stream()
-    whole = [np.asarray(output) for output in model.predict(frames, stream=True)]
+    frames, stream = frames_for(model, 9), model.stream(target="litert")
+    whole = [np.asarray(output) for output in model.predict(frames, target="litert", stream=True)]
     monkeypatch.setattr(groups, "largest_group", lambda size: 2)
     assert_same(stream.predict(frames[:3]), [output[:3] for output in whole])
     for output in stream.run(frames[3]):

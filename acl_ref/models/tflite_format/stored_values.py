@@ -96,6 +96,9 @@ def _at_common_scale(quant: Quant, stored: Array) -> Array:
 def read_select(broadcasts: bool, node: Node) -> Reading:
     """Read a SELECT_V2, which `broadcasts`, or a SELECT, whose condition may instead have one value for each batch."""
     (condition,), (a, b) = _operands(node, 1, "b"), _operands(node, 2, "biuf", first=1)
+    if all(info.size == 1 for info in (condition, a, b, node.output)):  # LiteRT then keeps the stored shape
+        work = movements.chain(movements.elementwise(np.where), movements.reshape(node.output.shape))
+        return Reading(work, [condition, a, b])
     if broadcasts:
         return Reading(movements.elementwise(np.where), [condition, a, b])
     if a.shape != b.shape or condition.shape not in (a.shape, a.shape[:1], ()):

@@ -66,18 +66,19 @@ def _svdf_cell(svdf: _Svdf, target: Target) -> Cell:
     old_memory = graph.tensor("old memory", (svdf.batch, filters, length), svdf.memory)
 
     centred = Quant(svdf.memory.data_type, svdf.memory.scale)
-    scale = _scale(svdf.x, svdf.feature_weights.quant, svdf.memory)
+    scale = _scale(target, svdf.x, svdf.feature_weights.quant, svdf.memory)
     newest = graph.rescale("features", graph.sums("feature sums", x, svdf.feature_weights), scale, centred)
     memory = graph.compute("memory", partial(_shifted_in, svdf.memory.offset), svdf.memory, old_memory, newest)
     sums = graph.compute("sums over time", partial(_sums_over_time, svdf), INT32, memory)
-    scale = _scale(svdf.memory, svdf.time_weights.quant, svdf.output)
+    scale = _scale(target, svdf.memory, svdf.time_weights.quant, svdf.output)
     return graph.finish(x, graph.rescale("output", sums, scale, svdf.output, bias=svdf.bias), (old_memory, memory))
 
 
 @np.errstate(all="ignore")
-def _scale(source: Quant, weights: Quant, output: Quant) -> float:
-    """What one unit of a sum of products is worth in the output's steps. The runtimes compute that in float32."""
-    return float(source.scale * weights.scale / output.scale)
+def _scale(target: Target, source: Quant, weights: Quant, output: Quant) -> float:
+    """What one unit of a sum of products is worth in the output's steps. Older runtimes compute that in float32."""
+    precision = np.float32 if any(map(target.descends_from, ("litert-2.3", "tflite-micro-2026.09"))) else np.float64
+    return float(precision(source.scale) * precision(weights.scale) / precision(output.scale))
 
 
 def _shifted_in(zero_point: int, memory: Array, newest: Array) -> Array:
