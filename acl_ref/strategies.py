@@ -286,7 +286,7 @@ def accumulators(multiplier: int | None = None, shift: int = 0, *, shape: Shapes
     )
     sums = st.integers(INT32_MIN, INT32_MAX) | beside_powers
     if multiplier is not None:
-        real = checks.integer("multiplier", multiplier, 1, INT32_MAX) / 2 ** (31 + shift)
+        real: float = checks.integer("multiplier", multiplier, 1, INT32_MAX) / 2 ** (31 + shift)
         # A stage that rounds twice goes up before the tie, by half a unit of its first rounding.
         early = st.sampled_from([0, 0.5 ** (shift + 1) if shift > 0 else 0])
 

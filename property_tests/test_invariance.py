@@ -3,15 +3,21 @@
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import dispatch, strategies as st
 
 import acl_ref as acl
-from acl_ref import strategies
+from acl_ref import dispatch, strategies
 from acl_ref.diagnosis.tolerance import differing, float_bound
 from acl_ref.formats import with_data
 from acl_ref.operators import OPERATORS
+from acl_ref.targets import TARGETS
 
 every_operator = pytest.mark.parametrize("operator", OPERATORS)
+
+
+def calls_of(operator):
+    """On the first target that has the operator."""
+    return strategies.calls(operator, target=next(target for target in TARGETS if dispatch.entries(target, operator)))
 
 
 def with_each_tensor(call, change):
@@ -30,7 +36,7 @@ def assert_same(actual, call):
 @every_operator
 @given(data=st.data(), blocks=st.integers(2, 40), threads=st.integers(1, 4))
 def test_block_size_and_threads_change_nothing(operator, data, blocks, threads):
-    call = data.draw(strategies.calls(operator))
+    call = data.draw(calls_of(operator))
     with acl.tuning(block=-(-call.output().size // blocks), threads=threads):
         output = call.output()
     assert_same(output, call)
@@ -49,7 +55,7 @@ LAYOUTS = [
 @every_operator
 @given(data=st.data(), layout=st.sampled_from(LAYOUTS), block=st.sampled_from([None, 7, 100]))
 def test_strides_byte_order_and_default_types_change_nothing(operator, data, layout, block):
-    call = data.draw(strategies.calls(operator))
+    call = data.draw(calls_of(operator))
     with acl.tuning(block=block and max(block, call.output().size // 30)):
         output = with_each_tensor(call, layout).output()
     assert_same(output, call)
@@ -58,7 +64,7 @@ def test_strides_byte_order_and_default_types_change_nothing(operator, data, lay
 @every_operator
 @given(data=st.data())
 def test_inputs_are_untouched_and_never_returned(operator, data):
-    call = data.draw(strategies.calls(operator))
+    call = data.draw(calls_of(operator))
     before = [np.array(tensor) for tensor in call.tensors.values()]
     with np.errstate(all="raise"):
         output = call.output()

@@ -22,10 +22,10 @@ from .search import CallSearch
 
 # Two demands that come before the laws, since no law can be judged without them.
 _OUTPUT_TYPE, _REPEATABILITY = "output-type", "repeatability"
-_STATEMENTS = {
+_STATEMENTS: dict[str, str] = {
     _OUTPUT_TYPE: "The output has the operator's dtype, shape and quantization.",
     _REPEATABILITY: "The same call always gives the same output.",
-    **{name: law.statement for name, law in LAWS.items()},
+    **{str(name): law.statement for name, law in LAWS.items()},
 }
 
 

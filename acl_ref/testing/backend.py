@@ -85,8 +85,9 @@ class Backend:
             raise BackendError(call, error) from error
 
     def repeats(self, call: Call, output: object) -> bool:
-        """Whether the back end gives `output` again each time that the call is repeated."""
-        return all(_contents(self.output(call)) == _contents(output) for _ in range(_REPEATS))
+        """Whether the back end gives `output` again each time that it runs the call. Skipping it does not count."""
+        outputs = [output, *(self.output(call) for _ in range(_REPEATS))]
+        return len({_contents(given) for given in outputs if given is not None}) <= 1
 
 
 def _arguments_taken(function: Callable[..., object], operator: str) -> tuple[list[str], list[str]]:
@@ -143,5 +144,6 @@ def _kept_output(output: object) -> object:
 def _contents(output: object) -> object:
     """A value that is equal for two outputs only if they are the same bit for bit."""
     if isinstance(output, list):
-        return [_contents(part) for part in output]
-    return None if output is None else (np.shape(output), np.asarray(output).tobytes())
+        return tuple(_contents(part) for part in output)
+    array = np.asarray(output)
+    return array.shape, array.tobytes()

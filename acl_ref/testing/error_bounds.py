@@ -63,7 +63,7 @@ def float_rounding_error(call: Call, plan: AnyPlan, exact: float) -> float:
         zero_point = float(np.max(np.abs(source.quant.offset * source.quant.scale))) if source.quant else 0
         limits = np.finfo(plan.output.dtype)
         return float(limits.eps) * (abs(exact) + zero_point) + float(limits.smallest_subnormal)
-    if _truncates_by_definition(call, plan) or (plan.output.quant is None and plan.output.dtype.itemsize > 2):
+    if _truncates_by_definition(call, plan) or plan.output.dtype == INT32:
         return 0
     relative = 2 * float(np.finfo(source.dtype).eps) if source.dtype == np.float16 else _FLOAT32_ERROR
     zero_point = float(np.max(np.abs(plan.output.quant.offset))) if plan.output.quant else 0
@@ -73,7 +73,7 @@ def float_rounding_error(call: Call, plan: AnyPlan, exact: float) -> float:
 def _largest_safe_sum(plan: AnyPlan, factor: float) -> float:
     """The greatest magnitude of a sum with its bias for which no intermediate value of an output stage overflows."""
     if plan.entry.mode == INTEGER:
-        return INT32_MAX // max(abs(int(plan.parameters.multiplier)), 1) - abs(plan.parameters.offset)
+        return INT32_MAX // max(abs(int(plan.parameters.multiplier)), 1) - abs(int(plan.parameters.offset))
     rescale = plan.parameters[:2] if isinstance(plan.parameters, Stage) else plan.parameters.rescale
     left_shift = max(-int(np.min(rescale[1])), 0) if rescale else 0
     largest_sum = INT32_MAX >> left_shift if plan.accumulator == INT32 else math.inf
@@ -81,7 +81,7 @@ def _largest_safe_sum(plan: AnyPlan, factor: float) -> float:
 
 
 def overflows_a_left_shift(plan: AnyPlan, exact: float) -> bool:
-    """Whether a result, rescaled from one quantization to another, is so large that a fixed-point kernel wraps on it."""
+    """Whether a result, rescaled between two quantizations, is so large that a fixed-point kernel wraps on it."""
     source = next(iter(plan.operands.values()))
     rescales = source.quant is not None and plan.output.quant is not None
     return rescales and _ROOM_FOR_THE_OFFSET / 2 < abs(exact) < math.inf

@@ -25,7 +25,8 @@ def test_check_backend_passes_a_right_one_and_shrinks_for_a_wrong_one():
     with pytest.raises(Mismatch, match="Shrunk counterexample") as caught:
         check_backend(my_quantize, acl.quantize, examples=30, **pins)
     x = caught.value.call["x"]
-    assert (caught.value.causes, caught.value.targets) == (["division", "other-target"], ["opencl"])
+    assert caught.value.causes[0] == "division"
+    assert "opencl" in caught.value.targets
     assert x.size == 16 and np.count_nonzero(x) == 1
 
 

@@ -83,6 +83,7 @@ def draw_image(
 
 def draw_padding(draw: Draw, size: Shape, names: bool = True) -> Padding:
     """Padding for a window of `size`: none, a little on each side or, if `names` allows it, "same"."""
+
     def any_padding() -> Padding:
         style = draw.integer(0, 3)
         if style == 1 and names:

@@ -15,6 +15,7 @@ from .common import type_pair
 
 def _fixed_point_scale(draw: Draw, width: int) -> tuple[PerChannel, PerChannel]:
     """The fixed-point stage's multiplier and shift: one of each, or one for each of `width` columns."""
+
     def multiplier() -> int:
         style = draw.integer(0, 9)
         if style == 9 and not draw.rules.multipliers_from_scales:

@@ -35,6 +35,7 @@ def draw_scene(draw: Draw) -> Scene:
 
 def draw_window_size(draw: Draw, scene: Scene, usual: Sequence[Pair]) -> Pair:
     """The (height, width) of a window or a kernel that suits the scene."""
+
     def size() -> Pair:
         if scene is Scene.LARGE_WINDOW:
             return draw.choice(_LARGE_WINDOWS)
