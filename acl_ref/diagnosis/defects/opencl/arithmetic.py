@@ -36,7 +36,8 @@ def concatenate_sign(call: Call) -> Variant | None:
     def as_unsigned(entry: Entry, p: Part | None) -> Kernel:
         def work_item(s: Array) -> Array:
             assert p
-            steps = real_value(s.view(np.uint8), p.source.offset, p.source.scale) / p.out.scale + p.out.offset
+            real = real_value(s.view(np.uint8), p.source.offset, p.source.scale)
+            steps = scalar.add(scalar.divide(real, p.out.scale), np.float32(p.out.offset))
             return scalar.saturate(scalar.round_even(steps), np.dtype(np.uint8)).view(np.int8)
 
         return replace(entry.build(p), body=work_item) if p else entry.build(p)
