@@ -201,12 +201,13 @@ class _Walk:
             written = layer.work.written(*[self._theirs[info.number] for info in layer.outputs])
             actual = [np.ma.where(mask[0], *pair) for mask, *pair in zip(written, actual, expected, strict=True)]
         known = list(map(with_unknown_filled_in, actual, expected))
+        largest = max(map(largest_gap, known, expected))
         if (call := self._program.call_of(layer, self._theirs)) is None:
             judged: Judged = self._check_without_call(layer, actual, expected)
         else:
             reshaped = actual[0].reshape(call.plan().output.shape)
-            judged = judge_call([reshaped], call, self._tolerance, in_steps=True)
-        largest = max(map(largest_gap, known, expected))
+            # An equal dump needs no tolerance, which saves working out the bound of a float sum.
+            judged = judge_call([reshaped], call, self._tolerance if largest else 0, in_steps=True)
         if call is not None and (step := dequantized_step(call)):
             largest = float(f"{largest / step:.5g}")  # further digits are only the rounding of the floats
 

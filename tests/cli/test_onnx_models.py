@@ -13,9 +13,9 @@ RUN = ("model", "m.ONNX", "x.npy", "--shape", "in:0=1,3")
 
 @pytest.fixture(autouse=True)
 def model(cli):
-    """Quantizes to halves and back, for any number of rows."""
+    """Quantizes to halves and back, for a row of any length."""
     text = """<ir_version: 8, opset_import: ["": 13]>
-    halves (float[n, 3] x) => (float[n, 3] y) <float scale = {0.5}, uint8 zero = {10}> {
+    halves (float[1, n] x) => (float[1, n] y) <float scale = {0.5}, uint8 zero = {10}> {
         q = QuantizeLinear(x, scale, zero)
         y = DequantizeLinear(q, scale, zero)
     }"""
