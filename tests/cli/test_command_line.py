@@ -266,7 +266,13 @@ def test_unconverted_numbers_do_not_match_their_conversion(cli):
         assert cli("check", "case", "y.txt")[0] == status
 
 
-@pytest.mark.parametrize("target", TARGETS)
+# The other targets are derived from these, and differ only in arithmetic, which the commands do not see.
+BASE_TARGETS = ("neon", "opencl", "litert", "onnxruntime")
+
+
+@pytest.mark.parametrize(
+    "target", [pytest.param(target, marks=() if target in BASE_TARGETS else pytest.mark.live) for target in TARGETS]
+)
 @pytest.mark.parametrize("operator", OPERATORS)
 def test_every_command_on_every_operator_and_target(cli, operator, target):
     status, printed = cli("vectors", operator, "--out", "v", "--count", 3, "--target", target, "--format", "c")
