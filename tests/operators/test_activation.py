@@ -8,10 +8,10 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.targets import TARGETS
 from acl_ref.testing import assert_matches
 from tests.tensors import u8
 
+TARGETS = ("neon", "opencl", "neon-53", "armv7", "litert", "tflite-micro")  # the other builds have tests of their own
 FUNCTIONS = {
     "logistic": lambda x: 0.5 + np.tanh(x / 2) / 2,
     "tanh": np.tanh,
@@ -65,6 +65,27 @@ def test_every_int16_is_near_the_definition(function, target):
     assert result.quant == Quant("QSYMM16", 2**-15)
     exact = FUNCTIONS[function](x.data / 4096) * 32768
     assert np.abs(result.data - exact.clip(max=32767)).max() <= (0.51 if target[:4] in ("neon", "open") else 1.6)
+
+
+@pytest.mark.parametrize(
+    ("function", "definition", "out_scale", "most_error"),
+    [
+        ("exp", np.exp, 0.2, 0.501),
+        ("sqrt", np.sqrt, 0.01, 1),  # it truncates
+        ("rsqrt", lambda x: x**-0.5, 0.02, 0.51),
+        ("abs", np.abs, 0.02, 0.76),
+    ],
+)
+def test_the_functions_of_tflite_alone_are_near_their_definitions(function, definition, out_scale, most_error):
+    x = s8(np.arange(-127, 128), 1 / 64, -128 if "sqrt" in function else 5)
+    result = acl.activation(x, function, quant=Quant("QASYMM8_SIGNED", out_scale, -128), target="litert")
+    exact = definition((x.data.astype(float) - x.quant.offset) / 64) / out_scale - 128
+    assert np.abs(result.data - exact.clip(-128, 127)).max() <= most_error
+    assert acl.explain(acl.activation, x, function, quant=result.quant, target="litert", at=200).exact == pytest.approx(
+        exact[200], abs=1e-4
+    )
+    with pytest.raises(TypeError, match="litert"):
+        acl.activation(x, function)
 
 
 def test_armv7_truncates_in_lanes_and_rounds_in_the_leftover():

@@ -8,11 +8,11 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.targets import TARGETS
 from tests.engine.engine_helpers import working_memory
 
 UINT8, INT8, INT16 = "QASYMM8", "QASYMM8_SIGNED", "QSYMM16"
 OPERATORS = ("multiply", "subtract", "concatenate", "mean")
+TARGETS = ("neon", "opencl", "neon-53", "armv7", "litert", "tflite-micro")  # the other builds have tests of their own
 each_target = pytest.mark.parametrize("target", TARGETS)
 
 
@@ -140,7 +140,7 @@ WIDE = tensor([1, 2], data_type=INT16)
         (Call("multiply", ROW, [1.0]), "data type of b"),
         (Call("multiply", tensor([1], 1e-30), ONE), "a.quant.scale is 1e-30"),
         (Call("multiply", WIDE, tensor([1], data_type=INT16)), "last axis of b"),
-        (Call("multiply", ONE, ONE, quant=Quant(INT8, 1e-10), target="litert"), "quant.scale is 1e-10"),
+        (Call("multiply", WIDE, WIDE, quant=Quant(INT8, 2**-7), target="litert"), "a.quant.scale is .*1/32768"),
         (Call("subtract", ONE, ONE, quant=Quant(INT8, 1e-6), target="tflite-micro"), "quant.scale is 1e-06"),
         (Call("subtract", *[tensor([1], data_type=UINT8)] * 2, target="tflite-micro"), "must be one of neon"),
         (Call("concatenate", [], 0), "at least one tensor"),
@@ -160,7 +160,7 @@ WIDE = tensor([1, 2], data_type=INT16)
         (Call("mean", np.empty((2, 0)), 1), "at least 1 along"),
         (Call("mean", ROW, 1, keepdims="yes"), "True or False"),
         (Call("mean", ROW, 1, quant=Quant(INT8, 1e-7)), "quant.scale is 1e-07"),
-        (Call("mean", WIDE, 0), "one of litert, tflite-micro"),
+        (Call("mean", WIDE, 0), "one of litert, .*tflite-micro"),
         (Call("mean", tensor(np.broadcast_to(np.int8(1), 2**23 + 1)), 0), "at most 8,388,608"),
     ],
 )

@@ -9,6 +9,7 @@ import pytest
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 from tests.judges.compare import ask
+from tests.old_tflite import judge as old_tflite
 
 TARGETS = ("litert", "tflite-micro")
 INT8, INT16 = "QASYMM8_SIGNED", "QSYMM16"
@@ -39,6 +40,7 @@ class Case(NamedTuple):
 
 
 QUARTER = (1, 1, 4)
+SIXTEEN_BIT_SHARES = Quant("QASYMM16_SIGNED", 2**-16, -32768)
 CASES = {
     "a convolution rounds twice": Case(layer("conv2d", [1, 5, -2, -6], QUARTER), [1, 2, -1, -2]),
     "only LiteRT's fully connected rounds once": Case(
@@ -57,6 +59,26 @@ CASES = {
     "floats stay finite": Case(Call("add", np.float32([np.inf, -3e38]), np.float32([1, -3e38])), [LARGEST, -LARGEST]),
     "a maximum skips NaN": Case(Call("pool2d", np.float32([[[[np.nan] * 2, [1, np.nan]]]]), "max"), [1, -LARGEST]),
     "a cast of NaN": Case(Call("depth_convert", np.float32([np.nan, -1.5]), "S16"), [32767, -1], [0, -1]),
+    "prelu": Case(Call("elementwise", tensor([6, -6]), tensor([3], 0.25), "prelu"), [6, -5]),
+    "a quotient": Case(Call("elementwise", tensor([100, -92]), tensor([-3], 4), "divide"), [-8, 8]),
+    "a squared difference": Case(Call("elementwise", tensor([3, -9]), tensor([1], 2), "squared_difference"), [1, 121]),
+    "a sum": Case(Call("reduce_sum", tensor([[9, 4], [100, 100]], offset=2), 1), [11, 127]),
+    "a product's factors may be transposed": Case(
+        Call("batch_matmul", tensor([[1], [2]]), tensor([[3, 4], [5, 6]]), transpose_a=True, transpose_b=True), [11, 17]
+    ),
+    "rsqrt of 0 is the highest value": Case(
+        Call("activation", tensor([0, 1, 16]), "rsqrt", quant=Quant(INT8, 0.01)), [127, 100, 25]
+    ),
+    "softmax to int16": Case(Call("softmax", tensor([0] * 4), quant=SIXTEEN_BIT_SHARES), [-16384] * 4),
+    "quantize to int32": Case(
+        Call("quantize", QTensor([0, 32767], SIXTEEN_BIT_SHARES), Quant("QASYMM32_SIGNED", 2**-18)), [131072, 262140]
+    ),
+    "a broken scale's left shift counts modulo 32": Case(layer("conv2d", [3, -5], (2.0**97, 1, 1)), [6, -10]),
+    "and that of an int64 sum modulo 64": Case(layer("conv2d", [3, -5], (2.0**65, 1, 1), INT16), [6, -10]),
+    "a vanishing factor gives 0": Case(
+        Call("multiply", tensor([99], 1e-35), tensor([99]), quant=Quant(INT8, 1e36)), [0]
+    ),
+    "a mean at a broken scale": Case(Call("mean", tensor([[-128, -120]], 1e36), 1), [-124]),
 }
 
 
@@ -103,6 +125,8 @@ DEFECTS = [
     Defect("softmax-sum", Call("softmax", tensor([0] * 140_000, 1, INT16)), [0] * 140_000, [4] * 140_000),
     # The table ends at exp(-10), which is 2 steps.
     Defect("softmax-distance", Call("softmax", tensor([30000, -30000], 6, INT16)), [32766, 2], [16384, 16384]),
+    Defect("shift-range", Call("elementwise", tensor([0]), tensor([100]), "divide"), [0], [1], ("tflite-micro",)),
+    Defect("sum-sign", Call("reduce_sum", tensor([[127, 127]]), 1), [127], [-2], ("litert-2.3",)),
 ]
 each_defect = pytest.mark.parametrize(
     ("defect", "target"),
@@ -121,7 +145,42 @@ def test_a_defect_is_corrected_and_recognised(defect, target):
 
 @each_defect
 def test_the_runtime_has_the_defect(judge_of, defect, target):
-    assert judge_of(target).run(defect.call).ravel().tolist() == defect.runtime
+    if target in old_tflite.RUNTIMES and not old_tflite.is_set_up():
+        pytest.skip("run tests/old_tflite/setup.sh")
+    assert judge_of(target).run(defect.call.replace(target=target)).ravel().tolist() == defect.runtime
+
+
+def test_tflite_micro_s_transposed_convolution_takes_an_int32_bias_as_it_does_an_int64_one():
+    narrow, wide = (layer("deconv2d", np.array([5, -6], dtype), QUARTER, INT16) for dtype in (np.int32, np.int64))
+    for call in (narrow, wide):
+        assert call.replace(target="tflite-micro").output().ravel().tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        (Call("elementwise", tensor([5, -5, 0]), tensor([0]), "divide"), [127, -128, 0]),
+        (Call("activation", tensor([-4, 4]), "sqrt"), [0, 2]),
+        (Call("activation", tensor([-4, 1]), "rsqrt"), [127, 1]),
+    ],
+)
+def test_where_the_runtime_stops_the_result_is_the_documented_one(call, expected):
+    assert call.replace(target="litert").output().tolist() == expected
+
+
+@each_target
+def test_kernel_parameters_are_enough_to_compute_a_prelu(target):
+    x, slope = tensor(np.arange(-128, 128), 0.03, offset=9), tensor([70], 0.004, offset=-20)
+    call = Call("elementwise", x, slope, "prelu", quant=Quant(INT8, 0.041, -30), target=target)
+    p, centred = acl.kernel_parameters(call), x.data.astype(int) - 9
+
+    def rescale(values, multiplier, shift):
+        high_half = (values * multiplier + 2**30) >> 31
+        return np.sign(high_half) * ((np.abs(high_half) + (1 << shift >> 1)) >> shift)
+
+    above = rescale(centred, p["multiplier"], p["shift"])
+    below = rescale(centred * (70 - p["b_offset"]), p["alpha_multiplier"], p["alpha_shift"])
+    assert np.array_equal(np.where(centred >= 0, above, below) + p["output_offset"], call.output())
 
 
 @each_target
@@ -133,11 +192,13 @@ PIXEL = tensor([[[[5]]]])
 REFUSALS = {
     "do not requantize": Call("pool2d", PIXEL, "max", quant=Quant(INT8, 2)),
     "do not subtract": Call("conv2d", PIXEL, tensor([[[[1]]]], offset=3)),
-    "int64 for QSYMM16": layer("depthwise_conv2d", np.int32([1]), QUARTER, INT16),
-    "at least -14": layer("conv2d", [1], (2**14, 1, 1), INT16),
+    "bias.dtype is 'int32', but must be int64": layer("depthwise_conv2d", np.int32([1]), QUARTER, INT16),
     r"more than 2\*\*-19": Call("add", PIXEL, PIXEL, quant=Quant(INT8, 2**-19)),
     r"more than 2\*\*-26": Call("softmax", PIXEL, beta=0),
-    r"more than 2\*\*-31": Call("quantize", PIXEL, Quant(INT8, 2**-31)),
+    "only divide can have one": Call("elementwise", PIXEL, PIXEL, "prelu", activation="relu"),
+    "slopes of a QSYMM16 prelu": Call("elementwise", tensor([1], 1, INT16), tensor([1], 1, INT16), "prelu"),
+    "the data type of b": Call("batch_matmul", PIXEL, tensor([[1]], 1, "QASYMM8")),
+    "scale=0.00390625": Call("softmax", PIXEL, quant=Quant(INT8, 0.1)),
     "CAST has no shift": Call("depth_convert", np.int16([1]), "S8", shift=1),
     "must be one of neon": Call("output_stage", [1], INT8, stage="quantize_down", multiplier=1),
 }
@@ -152,7 +213,7 @@ def test_what_the_runtime_would_ignore_or_abort_on_is_refused(reason, target):
 
 def test_only_litert_computes_in_uint8_and_with_uint8_weights():
     x = tensor([[[[5]]]], 1, "QASYMM8")
-    with pytest.raises(TypeError, match="litert for conv2d of QASYMM8"):
+    with pytest.raises(TypeError, match="litert, .* for conv2d of QASYMM8"):
         acl.conv2d(x, x, target="tflite-micro")
     with pytest.raises(TypeError, match="must be QASYMM8 for QASYMM8 input"):
         acl.conv2d(x, PIXEL, target="litert")

@@ -30,7 +30,7 @@ def with_scaling(p: Part | None) -> Kernel:
         steps = scalar.multiply_add(bias, scalar.to_float(s), scale)
         return round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
 
-    return Kernel("requantizing copy", citation, element, lanes=1, parameters={"scale": scale, "bias": bias})
+    return Kernel("requantizing copy", citation, element, lanes=1, parameters={"factor": scale, "float_addend": bias})
 
 
 def entries() -> Iterator[Entry]:
