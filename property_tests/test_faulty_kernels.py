@@ -46,7 +46,7 @@ def fails_on_some_input(backend):
     pins = {"bias": False, "per_channel": False} if backend.operator == "output_stage" else {}
     for call in calls_for(backend, 5, **pins):
         try:
-            check_exhaustively(backend, call, within=(1, 2) if call.source.dtype.kind == "f" else (-(2**15), 2**15))
+            check_exhaustively(backend, call, within=(-2, -1) if call.source.dtype.kind == "f" else (-(2**15), 2**15))
         except Mismatch:
             return True
     return False

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import dispatch, strategies as st
+from hypothesis import strategies as st
 
 import acl_ref as acl
 from acl_ref import dispatch, strategies

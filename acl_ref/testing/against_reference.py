@@ -81,6 +81,12 @@ class _Examination:
             self.failures[trial] = output
         return trial in self.failures
 
+    def has_failed(self) -> bool:
+        """Whether some call so far fails. A cause that is accepted on the evidence of one call may excuse another."""
+        if not self.judge.accept:
+            return bool(self.failures)
+        return bool(self.failures) and not judged_jointly(self.trials, self.judge.accept).passes
+
     def matched(self) -> Matched:
         """The result, if no call failed."""
         matched = Matched(sum(trial.matches for trial in self.trials))
@@ -88,17 +94,20 @@ class _Examination:
         matched._judged_calls = tuple(trial.call for trial in self.trials)
         return matched
 
-    def mismatch(self) -> Mismatch:
-        """The error that reports the failures: one verdict on all calls, and a small failing call."""
+    def mismatch(self) -> Mismatch | None:
+        """The error that reports the failures, with one verdict on all calls and a small failing call.
+
+        None if the calls that are run for that verdict show that all the failures have accepted causes.
+        """
         for trial, output in list(self.failures.items())[:_FAILURES_TO_REPEAT]:
             if not self.search.backend.repeats(trial.call, output):
                 return not_repeatable(trial, self.judge, self.search.cut_down)
         joint = self._verdict()
+        if joint.passes:
+            return None
         diagnosis = self._counterexample(joint)
         lines = [f"The back end differs from the reference. It skipped {self.skipped:,} of the calls.", str(joint)]
         lines += counterexample_lines(diagnosis)
-        if not joint.causes and (measured := joint.clearest.measurement) and measured.lines():
-            lines += ["", "On a larger call:", f"  {joint.clearest.call!r}", *measured.lines()]
         error = mismatch_of(diagnosis, *lines)
         error.joint, error.skipped = joint, self.skipped
         return error
@@ -119,6 +128,8 @@ class _Examination:
             else:
                 break
             joint = judged_jointly(self.trials, self.judge.accept)
+            if joint.passes:  # the new call gave an accepted cause the evidence that it lacked
+                break
         return joint
 
     def _counterexample(self, joint: JointDiagnosis) -> Diagnosis:
@@ -175,7 +186,9 @@ def check_backend(
     with shrinking_errors(search.backend, search.shrunk):
         for call in search.next_edge_cases(examples):
             examination.record(call)
-        if examination.failures or search.find(examination.record):
-            raise examination.mismatch()
+        if not examination.has_failed():
+            search.find(lambda call: examination.record(call) and examination.has_failed())
+        if examination.has_failed() and (error := examination.mismatch()):
+            raise error
     search.require_enough_calls(len(examination.trials), examination.skipped, max_skipped)
     return examination.matched()

@@ -13,7 +13,7 @@ from .. import checks
 from ..call import Call
 from ..checks import Array
 from ..diagnosis.catalogue import checked_accept
-from ..diagnosis.joint import judged_jointly
+from ..diagnosis.joint import JointDiagnosis, judged_jointly
 from ..diagnosis.shrink import simplified
 from ..diagnosis.tolerance import differing
 from ..diagnosis.trial import Trial
@@ -23,7 +23,7 @@ from ..formats import QTensor
 from ..progress import progress
 from .backend import Backend
 from .counterexamples import Judge, counterexample_lines, not_repeatable, shrinking_errors, shrunk_diagnosis
-from .mismatch import Mismatch, is_failure, mismatch_of
+from .mismatch import Mismatch, mismatch_of
 from .sweep import Inputs, Piece, Sweep
 
 # Short tensors take one call for every few values, so beyond this many inputs only a sample is tried in them.
@@ -89,11 +89,30 @@ class _Comparison:
         # A Trial watches the reference's every instruction, which is too slow for outputs that plainly match.
         if not is_alike or has_other_quant or differing(actual, expected, self.judge.tolerance).any():
             trial = self.judge.trial(output, call)
-            if is_failure(trial, self.judge.accept):
-                raise _Failure(trial, output)
-            if fit := trial.accepted_fit(self.judge.accept):
-                self.accepted.add(fit.name)
+            if not trial.matches:
+                self.accepted.add(self._accepted_cause(trial, output))
         return expected
+
+    def _accepted_cause(self, trial: Trial, output: object) -> str:
+        """The name of the accepted cause that explains a wrong output. Raises _Failure if none does."""
+        fit = trial.accepted_fit(self.judge.accept)
+        if fit is None and self.judge.accept:
+            fit = self._with_usual_values(trial).diagnoses[0].accepted_fit
+        if fit is None:
+            raise _Failure(trial, output)
+        return fit.name
+
+    def _with_usual_values(self, trial: Trial) -> JointDiagnosis:
+        """One verdict on a wrong output, and on the outputs for the most usual values.
+
+        A piece often has values of one sign only, on which many causes act alike.
+        """
+        trials = [trial]
+        for piece in self.sweep.pieces()[:_PIECES_FOR_THE_VERDICT]:
+            call = next(self.sweep.calls_by_rows(self.sweep.inputs_of(piece)))
+            if not all(map(np.array_equal, call.tensors.values(), trial.call.tensors.values())):
+                trials.append(self.judge.trial(self._output(call), call))
+        return judged_jointly(trials, self.judge.accept)
 
     def check_piece(self, piece: Piece) -> Inputs:
         """Try a piece in long and in short rows. Returns those of its inputs that short tensors should get."""
@@ -130,13 +149,7 @@ class _Comparison:
         if not self.judge.backend.repeats(failure.trial.call, failure.output):
             advice = "It was called from several threads at once; inside `acl.tuning(threads=1)` it is not."
             return not_repeatable(failure.trial, self.judge, simplified, advice)
-        # One piece has values of one sign only, which leaves many causes alike. The usual values tell them apart.
-        trials = [failure.trial]
-        for piece in self.sweep.pieces()[:_PIECES_FOR_THE_VERDICT]:
-            call = next(self.sweep.calls_by_rows(self.sweep.inputs_of(piece)))
-            if not np.array_equal(call.source, failure.trial.call.source):
-                trials.append(self.judge.trial(self._output(call), call))
-        joint = judged_jointly(trials, self.judge.accept)
+        joint = self._with_usual_values(failure.trial)
         shrunk = shrunk_diagnosis(joint.diagnoses[0], self.judge, simplified)
         lines = ["The back end differs from the reference. In the first piece of the inputs that failed:"]
         lines += [*joint.diagnoses[0].difference_lines(), "", "On that piece and those with the most usual values:"]

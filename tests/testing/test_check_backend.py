@@ -225,3 +225,11 @@ def test_help_and_assert_matches_need_no_extra():
         "acl_ref.testing.assert_matches(acl_ref.softmax([1.0]), 'softmax', [1.0])"
     )
     assert "check_laws" in subprocess.check_output([sys.executable, "-c", program], encoding="utf-8")
+
+
+def test_a_cause_that_acted_in_one_call_is_accepted_in_the_others():
+    def to_even(acc, *, multiplier, shift):
+        return np.rint(acc * float(multiplier) / 2.0 ** (31 + shift)).clip(-128, 127).astype(np.int8)
+
+    pins = {"stage": FIXED, "data_type": "int8", "shift": range(1, 9), "per_channel": False}
+    assert check_backend(to_even, "output_stage", accept=["ties-to-even"], examples=15, **pins).accepted
