@@ -6,11 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from ..call import Call
-from ..checks import FLOAT32_MAX, Array
+from ..checks import FLOAT32_MAX, Array, Dtype
 from ..diagnosis.diagnose import Diagnosis
 from ..diagnosis.joint import JointDiagnosis, judged_jointly
 from ..diagnosis.several import as_one
 from ..diagnosis.trial import Trial
+from ..errors import bad_value
 from ..formats import QTensor
 from .element_check import ElementCheck, with_unknown_filled_in
 
@@ -27,11 +28,18 @@ def dequantized_step(call: Call) -> float | None:
     return None
 
 
+def _narrower_than_the_type(steps: float, dtype: Dtype) -> float:
+    """Return a tolerance, after checking that some value of the integer type could exceed it."""
+    if steps >= (span := 256**dtype.itemsize - 1):
+        raise bad_value("tolerance", steps, f"below {span} steps, or else every value of a {dtype} tensor would match")
+    return steps
+
+
 @np.errstate(all="ignore")
 def difference_of(steps: float, expected: Array, step: float | None = None) -> float:
     """The difference in values that so many quantization steps make. `step` is the size of one, if that is known."""
     if expected.dtype.kind != "f" or not steps:
-        return steps
+        return _narrower_than_the_type(steps, expected.dtype)
     largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
     difference = steps * (step or _FLOAT_STEP * largest)
     # Two values that are one step apart were each rounded to a float, which may have moved them further apart.
@@ -50,7 +58,9 @@ def judge_call(actual: Sequence[Array], call: Call, tolerance: float | None, *, 
     if in_steps and tolerance and call.plan().output.dtype.kind == "f":
         trial = Trial(given, call, None)  # a tolerance never fails what the bound for a float sum allows
         if not trial.matches and trial.expected is not None:
-            trial = Trial(given, call, difference_of(tolerance, trial.expected, dequantized_step(call)))
+            step = dequantized_step(call)
+            steps = _narrower_than_the_type(tolerance, call.source.dtype) if step else tolerance
+            trial = Trial(given, call, difference_of(steps, trial.expected, step))
     else:
         trial = Trial(given, call, tolerance)
     if not has_unknown or trial.expected is None or trial.actual.shape != trial.expected.shape:

@@ -13,6 +13,7 @@ import numpy as np
 from ..cases.coverage import Coverage, coverage_of
 from ..diagnosis.diagnose import Diagnosis
 from ..diagnosis.joint import Finding, JointDiagnosis
+from ..diagnosis.wording import fit_names, target_names
 from ..files.names import printable
 from .compare_targets import STATE_NOT_COVERED
 from .element_check import ElementCheck
@@ -279,9 +280,10 @@ class Comparison:
             lines.append(f"Worst: {worst.place}.")
         lines.append(str(worst.diagnosis))
         if self.joint is not None and len(self.joint.failing) > 1:
-            lines += ["", "Causes that fit all the layers of an operator:", *map(_finding_line, self.joint.findings)]
+            lines += ["", "Causes that fit all the layers of an operator:"]
+            lines += [line for finding in self.joint.findings for line in _finding_lines(finding)]
         if targets := self.targets:
-            lines += ["", f"Every judged layer is exactly that of {' and of '.join(targets)}."]
+            lines += ["", f"Every judged layer is exactly that of {target_names(targets)}."]
         return [*lines, ""]
 
     def omission_lines(self) -> list[str]:
@@ -302,6 +304,7 @@ def _listed(indices: Sequence[int]) -> str:
     return ", ".join(map(str, indices))
 
 
-def _finding_line(finding: Finding) -> str:
-    causes = ", ".join(fit.name for fit in finding.fits) or "none"
-    return f"  {finding.operator}, wrong in {finding.failing} of {finding.cases}: {causes}"
+def _finding_lines(finding: Finding) -> list[str]:
+    """The causes that fit all the layers of one operator or, if there are none, what its wrong layers share."""
+    title = f"  {finding.operator}, wrong in {finding.failing} of {finding.cases}: {fit_names(finding.fits) or 'none'}"
+    return [title, *(f"    {line}" for shared in finding.shared for line in shared.lines())]

@@ -76,7 +76,7 @@ def test_a_case_file_beside_the_folders_is_judged_too_and_the_outputs_may_lie_am
 def test_a_simulator_s_unknown_values_are_mismatches_under_any_tolerance(cli, name, text):
     acl.write_case(acl.Call("depth_convert", np.int32([0, 0, 2, 3]), "U8"), "case")
     Path(name).write_text(text, "utf-8")
-    status, report = report_of(cli, "case", name, "--tolerance", 1000)
+    status, report = report_of(cli, "case", name, "--tolerance", 254)
     assert (status, report["count"], [found["at"] for found in report["first"]]) == (1, 2, [[1], [2]])
     assert "2 of 4 elements differ: 2 unknown (x or z)" in cli("check", "case", name)[1]
 

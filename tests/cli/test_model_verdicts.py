@@ -89,7 +89,7 @@ def test_a_tolerance_counts_steps_after_dequantizing_too(cli, outputs):
     np.save("dumps/11.npy", np.zeros_like(outputs[11]))
     status, report = report_of(cli, *JUDGE, "--tolerance", 1)
     assert (status, report["layers"][11]["largest"]) == (1, steps)
-    assert [cli(*JUDGE, "--tolerance", tolerance)[0] for tolerance in (steps - 1, steps)] == [1, 0]
+    assert [cli(*JUDGE, "--tolerance", tolerance)[0] for tolerance in (steps - 1, steps, 255)] == [1, 0, 2]
     cli("model", "m.tflite", "x.npy", "--export", 11, "--out", "cases")
     check = ("check", "cases/layer_11", "dumps/11.npy", "--tolerance")
     assert [cli(*check, tolerance)[0] for tolerance in (1, steps - 1, steps)] == [1, 1, 0]
@@ -109,7 +109,7 @@ def test_unknown_values_in_a_layer_are_wrong_there(cli, outputs):
     Path("dumps/09.npy").unlink()
     words = [f"{value:02x}" for value in outputs[9].view(np.uint8).flat]
     Path("dumps/09.hex").write_text(" ".join(["xx", *words[1:]]), "utf-8")
-    status, report = report_of(cli, *JUDGE, "--tolerance", 255)
+    status, report = report_of(cli, *JUDGE, "--tolerance", 254)
     assert status == 1 and [(layer["layer"], layer["count"]) for layer in report["layers"] if layer["wrong"]] == [
         (9, 1)
     ]
