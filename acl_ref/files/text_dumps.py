@@ -92,19 +92,24 @@ def _with_base(name: str, content: str, dtype: Dtype, count: int, dump_format: s
     elif any(_HEX_LETTER.search(word) for word in words):
         return text, True
 
-    # Words of digits alone are decimal, unless they look like the output of a format such as "%02x" or "%08x".
-    digits_only = {word for word in words if word.isascii() and word.isdigit()}
-    if is_full_width and dtype.kind == "f":
-        doubtful = {word for word in digits_only if int(word)}
-    elif is_full_width or {len(word) for word in words} in ({4}, {8}, {16}):
-        same_either_way = dtype.kind != "f" and all(int(word) < 10 for word in digits_only)
-        doubtful = set() if same_either_way else {word for word in digits_only if word[0] == "0"}
-    else:
-        doubtful = set()
-    if doubtful:
+    if doubtful := _may_be_hexadecimal(words, dtype, is_full_width):
         place = next(place for place, word in enumerate(text.words) if word in doubtful)
         raise text.error(place, "could be hexadecimal or decimal; name the file .hex or .dec, or pass the format")
-    return text, is_full_width and any(map(_UNKNOWN_HEX.fullmatch, words)) and not digits_only
+    # A word such as 3X is an unknown value only in hexadecimal.
+    has_only_unknown_values = is_full_width and all(map(_UNKNOWN_HEX.fullmatch, words))
+    return text, has_only_unknown_values
+
+
+def _may_be_hexadecimal(words: set[str], dtype: Dtype, is_full_width: bool) -> set[str]:
+    """The words of digits alone that look like the output of "%02x" or "%08x", and differ if read that way."""
+    digits_only = {word for word in words if word.isascii() and word.isdigit()}
+    if is_full_width and dtype.kind == "f":
+        return {word for word in digits_only if int(word)}
+    is_padded_to_one_width = is_full_width or {len(word) for word in words} in ({4}, {8}, {16})
+    is_same_either_way = dtype.kind != "f" and all(int(word) < 10 for word in digits_only)
+    if is_padded_to_one_width and not is_same_either_way:
+        return {word for word in digits_only if word[0] == "0"}
+    return set()
 
 
 def _has_a_header_over_digits(text: DumpText) -> bool:

@@ -18,7 +18,7 @@ from .dump_names import Dumps
 from .element_check import ElementCheck, check_elements, joined, with_unknown_filled_in
 from .gaps import largest_gap, unequal
 from .given_dumps import GivenDumps, dumps_of_each_frame, dumps_of_one_frame
-from .graph import Layer, Movement, Stacks, TensorInfo
+from .graph import Layer, Movement, Stack, Stacks, TensorInfo
 from .judging import Judged, dequantized_step, diagnose_together, difference_of, judge_call
 from .model import Model
 from .verdicts import Comparison, Verdict
@@ -199,7 +199,7 @@ class _Walk:
         if isinstance(layer.work, Movement) and layer.work.written:
             # Runtimes leave some places of such a layer's outputs unwritten, so any value is right there.
             written = layer.work.written(*[self._theirs[info.number] for info in layer.outputs])
-            actual = [np.ma.where(mask[0], *pair) for mask, *pair in zip(written, actual, expected, strict=True)]
+            actual = list(map(_where_written, written, actual, expected))
         known = list(map(with_unknown_filled_in, actual, expected))
         largest = max(map(largest_gap, known, expected))
         if (call := self._program.call_of(layer, self._theirs)) is None:
@@ -237,6 +237,12 @@ def _checked_dump(layer: Layer, info: TensorInfo, dump: object) -> Array:
     converted = info.checked(f"layer {layer.index}'s dump", dump)
     array = np.asarray(dump) if info.dtype.kind == "f" and layer.operator else converted
     return np.ma.array(array, mask=dump.mask) if isinstance(dump, np.ma.MaskedArray) else array
+
+
+def _where_written(written: Stack, actual: Array, expected: Array) -> Array:
+    """A dump with the expected value in each place that a runtime need not write, even if the dump's is unknown."""
+    is_unknown = np.ma.getmaskarray(actual) & written[0]
+    return np.ma.array(np.where(written[0], actual, expected), mask=is_unknown)
 
 
 def _outputs(layer: Layer, known: Stacks) -> list[Array]:

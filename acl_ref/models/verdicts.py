@@ -253,7 +253,8 @@ class Comparison:
         if wrong := len(self._wrong):
             return f"{count}, and {wrong} {'is' if wrong == 1 else 'are'} wrong."
         if not self.passes:
-            return f"Not a pass: {count}, but not every dump could be."
+            left = len(self.not_judged) + len(self.unrecognised)
+            return f"Not a pass: {count}, and {left} {'dump was' if left == 1 else 'dumps were'} not."
         outcome = "match" if all(found.matches for found in judged) else "match, or differ only by accepted causes"
         if allowance := next((verdict.allowance for verdict in self.verdicts if verdict.allowance), None):
             outcome += f", some only within {allowance}"
