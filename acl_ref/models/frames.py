@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from .graph import Layer, Stack, Stacks, TensorInfo, Variable
+from .graph import Layer, Movement, Stack, Stacks, TensorInfo, Variable
 from .program import Program
 
 
@@ -74,6 +74,12 @@ class FrameRunner:
 def _frame_by_frame(loop: _Section, taken: Stacks, state: Stacks, frames: int, streams: int) -> Stacks:
     """Run a feedback loop, and return the stacks that it gives. `state` is updated in place."""
     taken = {number: _with_length(stack, frames * streams) for number, stack in taken.items()}
+    first_layer, *others = loop.program.layers
+    if not others and streams == 1 and isinstance(first_layer.work, Movement) and first_layer.work.over_frames:
+        stacks = first_layer.work.over_frames(*[(taken | state)[info.number] for info in first_layer.inputs])
+        results = {info.number: stack for info, stack in zip(first_layer.results, stacks, strict=True)}
+        state |= {variable.start.number: results[variable.end.number] for variable in loop.variables}
+        return results
     ends = {variable.start.number: variable.end.number for variable in loop.variables}
     own_state = {start: _with_length(state[start], streams) for start in ends}
     by_frame = []

@@ -158,6 +158,8 @@ class Movement:
     bound: Callable[..., Stack] | None = None
     # If a runtime leaves some outputs' elements as it found them: from the output stacks to masks of the written ones.
     written: Callable[..., Sequence[Stack]] | None = None
+    # For a layer with state: like `move`, but for a stack of consecutive frames and the state before the first.
+    over_frames: Callable[..., Sequence[Stack]] | None = None
 
 
 class Cell(NamedTuple):

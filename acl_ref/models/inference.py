@@ -82,7 +82,8 @@ def as_on_target(layer: Layer, target: str) -> Layer:
         return replace(layer, work=Unknown(layer.refused_on[target]))
     try:
         if isinstance(layer.work, Recurrence):
-            return replace(layer, work=Movement(PlannedRecurrence(layer.work, target), computes=True))
+            planned = PlannedRecurrence(layer.work, target)
+            return replace(layer, work=Movement(planned.run, computes=True, over_frames=planned.run_frames))
         if isinstance(layer.work, Movement) and layer.work.under:
             return replace(layer, work=layer.work.under(target_named(target).model_rules))
     except Unsupported as reason:

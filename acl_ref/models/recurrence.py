@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..call import Call
+from ..checks import Array
 from ..formats import Tensor
 from ..targets import target_named
 from .frames import FrameRunner
@@ -34,17 +35,29 @@ class PlannedRecurrence:
             raise Unsupported(f"a part that cannot run: {next(iter(self._program.refusals.values()))}")
         self._runner = FrameRunner(cell.layers, [cell.output], cell.state, {}, target)
 
-    def __call__(self, x: Stack, *state: Stack) -> list[Stack]:
-        """Return the layer's output and its new state, from its input and its old state."""
-        cell, by_time = self._cell, self._by_time(x)
-        time_steps, count = by_time.shape[:2]
-        inputs = {cell.input.number: by_time.reshape(time_steps * count, *cell.input.shape)}
-        known, new_state = self._runner.run(inputs, self._cell_state(state), time_steps, count)
+    def run(self, x: Stack, *state: Stack) -> list[Stack]:
+        """Return the layer's output and its new state, for each of a stack of independent inputs and old states."""
+        output, *new_state = self._run_cell(self._by_time(x), state)
+        return [self._in_layer_order(output), *new_state]
 
-        output = known[cell.output.number].reshape(time_steps, count, *cell.output.shape)
-        output = output[0] if self._work.time_axis is None else np.moveaxis(output, 0, self._work.time_axis + 1)
+    def run_frames(self, x: Stack, *state: Stack) -> list[Stack]:
+        """Return the layer's outputs for a stack of consecutive frames, and its state after the last one.
+
+        The frames' sequences are joined into one, so that the parts that need no state run on all of them at once.
+        """
+        by_frame = self._by_time(x).swapaxes(0, 1)
+        output, *new_state = self._run_cell(by_frame.reshape(-1, 1, *self._cell.input.shape), state)
+        output = output.reshape(*by_frame.shape[:2], *self._cell.output.shape).swapaxes(0, 1)
+        return [self._in_layer_order(output), *new_state]
+
+    def _run_cell(self, by_time: Array, state: tuple[Stack, ...]) -> list[Array]:
+        """Run the cell on an array of shape (time steps, streams, ...). Return its output, laid out alike, and state."""
+        cell, (time_steps, streams) = self._cell, by_time.shape[:2]
+        inputs = {cell.input.number: by_time.reshape(time_steps * streams, *cell.input.shape)}
+        known, new_state = self._runner.run(inputs, self._cell_state(state), time_steps, streams)
         ends = [new_state[variable.start.number] for variable in cell.state]
-        return [output, *(end.reshape(count, *old.shape[1:]) for end, old in zip(ends, state, strict=True))]
+        output = known[cell.output.number].reshape(time_steps, streams, *cell.output.shape)
+        return [output, *(end.reshape(streams, *old.shape[1:]) for end, old in zip(ends, state, strict=True))]
 
     def parts(self, x: Stack, *state: Stack) -> Iterator[Part]:
         """Run the layer on a stack of one input, and yield each of its inner layers at each time step."""
@@ -61,6 +74,10 @@ class PlannedRecurrence:
     def _by_time(self, x: Stack) -> Stack:
         """View a stack of sequences with time as its first axis."""
         return x[np.newaxis] if self._work.time_axis is None else np.moveaxis(x, self._work.time_axis + 1, 0)
+
+    def _in_layer_order(self, by_time: Array) -> Stack:
+        """Undo `_by_time`."""
+        return by_time[0] if self._work.time_axis is None else np.moveaxis(by_time, 0, self._work.time_axis + 1)
 
     def _cell_state(self, state: tuple[Stack, ...]) -> Stacks:
         """Give the layer's state the numbers and shapes that it has inside the cell."""

@@ -11,6 +11,7 @@ class Feature(StrEnum):
     STALE_DEPTH_MULTIPLIER = "a depth_multiplier that is not the one that its shapes give"
     IRREGULAR_SLICE = "an ellipsis, a new axis, an axis left out or the offset option"
     SHIFTING_KERNEL = "pot_scale_int16, and scales that are different powers of two"
+    CLAMPED_INTEGERS = "a fused activation on plain integers"
     PADDED_BLOCKS = "padding of a tensor that has a zero point"
     QUANTIZED_DETECTION = "quantized input"
     SEVERAL_CLASSES = "several classes for each detection"

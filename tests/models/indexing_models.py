@@ -71,7 +71,7 @@ def _top_k(m, name):
 
 def _batch_blocks(m, name):
     block = m.shape(1, 2, 3)
-    amounts = m.rng.randint(0, 3, (len(block), 2))
+    amounts = m.rng.randint(0, m.pick(1, 3), (len(block), 2))
     if name == "SPACE_TO_BATCH_ND":
         shape = (m.number(1, 2), *(np.multiply(block, m.number(5, 6)) - amounts.sum(1)).tolist(), m.number(1, 3))
     else:
@@ -93,7 +93,7 @@ def _division(m, name):
     stored, zero = np.asarray(divisor), getattr(element, "offset", 0)
     stored[stored == zero] = zero + 3
     inputs = [m.graph.input(shape, m.element(kind)), m.graph.constant(divisor)]
-    return m.finish(name, inputs, m.element(kind), **m.clamp() if name == "DIV" and kind != "i4" else {})
+    return m.finish(name, inputs, m.element(kind), **m.clamp() if name == "DIV" else {})
 
 
 def _of_one(m, name):

@@ -146,7 +146,7 @@ def _pool(m, name):
 def _binary(m, name):
     kind, shapes = m.pick(*ANY), m.broadcasting_shapes(2, 5)
     inputs = [m.operand(own, m.element(kind)) for own in shapes][:: m.pick(1, -1)]
-    options = (m.clamp() if kind in REAL else {}) | ({} if name == "MUL" else {"PotScaleInt16": m.flag()})
+    options = m.clamp() | ({} if name == "MUL" else {"PotScaleInt16": m.flag()})
     return m.finish(name, inputs, m.element(kind, 0.1), **m.pick(options, options, {"table": ""}))
 
 

@@ -198,7 +198,6 @@ REFUSED = [
     ("ADD", lambda g, x: [x, g.tensor((2,), Q)], {}, "no earlier layer writes"),
     ("ADD", lambda g, x: [x, g.tensor((2,), Q, data=np.int8([1]))], {}, "1 bytes for 2 values"),
     ("ADD", lambda g, x: [x, integers(g, 1)], {}, "int32 without a scale"),
-    ("ADD", lambda g, x: [integers(g, 1)] * 2, {"FusedActivationFunction": 1}, "a fused activation on int32"),
     ("TRANSPOSE", lambda g, x: [x, g.input((4,), "i4")], {}, "a permutation computed at run time"),
     ("GATHER", lambda g, x: [x, integers(g, 0, 1)], {"Axis": 1, "BatchDims": 1}, "batch_dims 1 and axis 1"),
     ("GATHER_ND", lambda g, x: [x, integers(g, *[0] * 5)], {}, "indices of shape (5,)"),

@@ -42,6 +42,8 @@ def test_generated_models_give_what_micro_gives(name, count):
             name == "DEPTHWISE_CONV_2D" and model.layers[0].work.options["bias"] is None
         ):
             continue
+        if name == "SPACE_TO_BATCH_ND" and model.outputs[0].size != model.inputs[0].size:
+            continue  # Micro never sets the value that it pads with, so that is 0 only in fresh memory
         inputs = random_inputs(model, seed)
         try:
             theirs = real_outputs(content, inputs, MICRO)
@@ -130,7 +132,9 @@ def test_xnnpack_has_no_dump_for_the_weights_that_it_folds():
     require("xnnpack")
     graph = Graph()
     weights = graph.operator("DEQUANTIZE", [graph.constant(np.float16([[1, 2]]))], (1, 2), "f4")
-    model = load(graph.finish(graph.operator("FULLY_CONNECTED", [graph.input((1, 2), "f4"), weights, -1], (1, 1), "f4")))
+    model = load(
+        graph.finish(graph.operator("FULLY_CONNECTED", [graph.input((1, 2), "f4"), weights, -1], (1, 1), "f4"))
+    )
     assert acl.runtime_dumps(model, [[3.0, 4.0]], runtime="xnnpack") == {1: 11}
 
 
@@ -237,6 +241,16 @@ def test_weights_and_a_bias_that_arrive_at_run_time(name, runtime):
     (outputs,) = model.predict(*map(np.stack, zip(*frames, strict=True)), target=runtime)
     assert_same(np.asarray(outputs), [real_outputs(content, inputs, runtime)[0][0] for inputs in frames])
     assert np.array_equal(model.calls(*frames[1], target=runtime)[0]["weights"], frames[1][1])
+
+
+@pytest.mark.parametrize(
+    ("name", "runtime"),  # TFLite Micro refuses the others
+    [(name, "litert") for name in ("ADD", "SUB", "MUL", "DIV")] + [("MUL", MICRO), ("SQUARED_DIFFERENCE", MICRO)],
+)
+def test_the_scales_of_int32_operands_are_ignored(name, runtime):
+    graph = Graph()
+    inputs = [graph.input((40,), "i4", scale) for scale in (0.5, 0.25)]
+    assert_as_runtime(graph.finish(graph.operator(name, inputs, (40,), "i4", 2.0)), runtime)
 
 
 def _with_shape_as_input():

@@ -9,6 +9,7 @@ from ...backends.tflite_schema import SAME, VALID
 from ...checks import Array
 from ...errors import AclRefError
 from ...formats import DataType, Quant
+from ...parameters.clamps import ACTIVATIONS
 from ...parameters.stage import FIXED_POINT
 from ...targets.litert.rescale import quantize_multiplier
 from ...targets.model_rules import Feature
@@ -60,24 +61,25 @@ def read_pool(kind: str, node: Node) -> Reading:
     return _call("pool2d", node.input(), {"kind": kind, "size": size} | sliding_options(node))
 
 
-def _on_plain_integers(node: Node, count: int) -> bool:
-    """Whether the first `count` inputs are integers of one type, like indices, so that nothing is rescaled."""
-    records = [node.record(position) for position in range(count)]
-    dtype = records[0].info.dtype
-    if not all(is_plain_integer(record.info) and record.info.dtype == dtype for record in records):
-        return False
-    if any(record.scales.any() for record in records):
-        raise Unsupported(f"quantized {dtype} input")
-    if node.activation:  # LiteRT applies it, and TFLite Micro does not
-        raise Unsupported(f"a fused activation on {dtype}")
-    return True
+def _has_plain_integers(a: TensorInfo, b: TensorInfo) -> bool:
+    """Whether both tensors are integers of one type, like indices, so that nothing is rescaled."""
+    return is_plain_integer(a) and a.dtype == b.dtype
+
+
+def _integer_arithmetic(function: Callable[[Array, Array], Array], node: Node) -> Reading:
+    """Make the reading of a NumPy function of two tensors of plain integers. The runtimes ignore their scales."""
+    if not node.activation:
+        return Reading(movements.elementwise(function), node.all_inputs())
+    low, high = (int(bound) if math.isfinite(bound) else None for bound in ACTIVATIONS[node.activation])
+    work = movements.elementwise(lambda a, b: function(a, b).clip(low, high))
+    return Reading(work, node.all_inputs(), [Feature.CLAMPED_INTEGERS])
 
 
 def read_pairwise(operator: str, on_integers: Callable[[Array, Array], Array], node: Node) -> Reading:
     """Read an ADD, SUB or MUL: a call of `operator`, or on plain integers the NumPy function `on_integers`."""
     a, b = node.input(0), node.input(1)
-    if _on_plain_integers(node, 2):
-        return Reading(movements.elementwise(on_integers), [a, b])
+    if _has_plain_integers(a, b):
+        return _integer_arithmetic(on_integers, node)
     work = Arithmetic(operator, ("a", "b"), clamped_output(node))
     return Reading(work, [as_real(a), as_real(b)], [Feature.SHIFTING_KERNEL] if _asks_for_shifting_kernel(node) else [])
 
@@ -93,8 +95,8 @@ def _asks_for_shifting_kernel(node: Node) -> bool:
 def read_elementwise(function: str, on_integers: Callable[[Array, Array], Array] | None, node: Node) -> Reading:
     """Read one of the functions of the `elementwise` operator. `on_integers` is as for `read_pairwise`."""
     a, b = node.input(0), node.input(1)
-    if on_integers and _on_plain_integers(node, 2):
-        return Reading(movements.elementwise(on_integers), [a, b])
+    if on_integers and _has_plain_integers(a, b):
+        return _integer_arithmetic(on_integers, node)
     work = Arithmetic("elementwise", ("a", "b"), {"function": function} | clamped_output(node))
     return Reading(work, [as_real(a), as_real(b)])
 
@@ -148,7 +150,7 @@ def read_reduction(operator: str, node: Node) -> Reading:
     """Read a MEAN or a SUM, as a call of `operator`."""
     x = node.input()
     axes, keepdims = node.axes(1, len(x.shape)), bool(node.option("KeepDims"))
-    if operator == "reduce_sum" and _on_plain_integers(node, 1):
+    if operator == "reduce_sum" and is_plain_integer(x):
         return Reading(movements.reduce(np.sum, axes, keepdims), [x])
     options = {"axis": axes, "keepdims": keepdims} | _output(node)
     return Reading(Arithmetic(operator, ("x",), options, mixes_first_axis=0 in axes), [as_real(x)])

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+
 from ...backends import runtimes
 from ...backends.tflite_schema import options_table
 from ...checks import Array
@@ -50,6 +52,7 @@ def load_tflite(path: str | Path) -> Model:
     return _main_graph(str(path), path.read_bytes(), {})
 
 
+@np.errstate(all="ignore")  # a damaged scale may be any bits, and even comparing a signalling NaN warns
 def _main_graph(name: str, content: bytes, shape_inputs: Mapping[int, Array]) -> Model:
     """Read a file's model. `shape_inputs` has values for inputs that are shapes, in place of the stored shapes."""
     try:
