@@ -1,10 +1,12 @@
 """The QuantizeLinear and DequantizeLinear nodes around other nodes: finding them, and making new ones."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ...checks import FLOAT32, Array
+from ...checks import FLOAT32, Array, Dtype
+from ...geometry import Shape
 from .nodes import DEQUANTIZE, QUANTIZE, Graph, Node
 
 
@@ -63,11 +65,15 @@ def quantizing(graph: Graph, name: str) -> Conversion | None:
 
 def state_zero_points(graph: Graph) -> None:
     """Give each conversion that leaves its zero point out a constant one of 0, so that all have the same inputs."""
+
+    @cache
+    def zeros(shape: Shape, dtype: Dtype) -> str:
+        return graph.new_constant("zero_point", np.zeros(shape, dtype))
+
     for node in graph.nodes_of(QUANTIZE, DEQUANTIZE):
         if not node.input(2) and node.input(1) in graph.constants:
             stored = graph.tensors[node.output if node.kind == QUANTIZE else node.inputs[0]]
-            zeros = np.zeros(graph.constants[node.inputs[1]].shape, stored.dtype)
-            graph.replace([node], [node.with_input(2, graph.new_constant("zero_point", zeros))])
+            graph.replace([node], [node.with_input(2, zeros(graph.constants[node.inputs[1]].shape, stored.dtype))])
 
 
 def round_trip(graph: Graph, source: str, result: str, like: Conversion) -> tuple[Node, Node]:

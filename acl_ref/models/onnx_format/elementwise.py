@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ...checks import FLOAT32, INT32, INT64, Dtype
+from ...checks import FLOAT32, INT32, INT64, Array, Dtype
 from ...formats import Quant
+from ...operators.quantize import quantize
 from .. import movements
 from ..graph import Arithmetic, Movement, Stack, TensorInfo, Unsupported
 from .file import dtype_of
@@ -117,6 +118,18 @@ def qlinear_concat(site: Site) -> Reading:
     return _joined(site, inputs, site.quant(0, inputs[0].dtype))
 
 
+def qlinear_where(site: Site) -> Reading:
+    """The chosen value is requantized, as in a concatenation."""
+    choices = site.quantized(1), site.quantized(4)
+    quant = site.quant(7, choices[0].dtype)
+
+    def choose(condition: Array, *stacks: Array) -> Array:
+        tensors = (info.holding(stack) for info, stack in zip(choices, stacks, strict=True))
+        return np.where(condition, *(quantize(tensor, quant, target="onnxruntime").data for tensor in tensors))
+
+    return Reading(movements.elementwise(choose, computes=True), [site.input(0), *choices], choices[0].dtype, quant)
+
+
 def reduced_axes(site: Site) -> tuple[int, ...]:
     """The axes of one of the Reduce operators. Naming none means all, unless noop_with_empty_axes is set."""
     rank, axes = len(site.input().shape), site.integers(1, "axes")
@@ -142,6 +155,7 @@ RULES = {
     "QLinearMul": Rule(partial(qlinear_arithmetic, "multiply"), 8),
     "QLinearSigmoid": Rule(partial(qlinear_activation, "logistic"), 5),
     "QLinearSoftmax": Rule(qlinear_softmax, 5, "axis opset"),
+    "QLinearWhere": Rule(qlinear_where, 9),
     "QuantizeLinear": Rule(quantize_linear, 3, "axis block_size output_dtype saturate"),
     "ReduceMean": Rule(reduce_mean, 2, REDUCE_ATTRIBUTES),
     "Relu": Rule(partial(activation, "relu")),

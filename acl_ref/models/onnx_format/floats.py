@@ -237,7 +237,9 @@ RULES = {
     "LayerNormalization": Rule(layer_normalization, 3, "axis epsilon stash_type"),
     "Log": _library_function(np.log, 1),
     "LogSoftmax": Rule(log_softmax, 1, "axis"),
-    "PRelu": _rule(movements.elementwise(lambda x, slope: np.where(x > 0, x, x * slope), computes=True), 2),
+    "PRelu": _rule(
+        movements.elementwise(lambda x, slope: np.maximum(x, 0) + np.minimum(x, 0) * slope, computes=True), 2
+    ),
     "Pow": Rule(power, 2),
     "Reciprocal": _library_function(np.reciprocal),
     "ReduceL2": Rule(partial(reduce_floats, True), 2, REDUCE_ATTRIBUTES),

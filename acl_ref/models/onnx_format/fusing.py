@@ -78,7 +78,9 @@ def _integer_node(kind: str, node: Node, inputs: Sequence[str], out: Conversion 
 def _elementwise(graph: Graph, node: Node, inputs: list[Conversion], out: Conversion | None) -> Node | None:
     if not (out and _are_alike_bytes(out, *inputs)):
         return None
-    names = [*out.parameters, *_operands(*inputs)] if node.kind == "Concat" else [*_operands(*inputs), *out.parameters]
+    condition = node.inputs[:1] if node.kind == "Where" else ()
+    operands = [*condition, *_operands(*inputs)]
+    names = [*out.parameters, *operands] if node.kind == "Concat" else [*operands, *out.parameters]
     fused = _integer_node(f"QLinear{node.kind}", node, names, out)
     if node.kind == "Softmax":
         return fused.with_attributes(opset=graph.opset, axis=node.integer("axis", default_softmax_axis(graph.opset)))
@@ -123,6 +125,7 @@ Fusion = Callable[[Graph, Node, list[Conversion], Conversion | None], Node | Non
 _ELEMENTWISE_KINDS = ("Add", "AveragePool", "Concat", "GlobalAveragePool", "LeakyRelu", "Mul", "Sigmoid", "Softmax")
 _FUSIONS: dict[str, Fusion] = {
     **dict.fromkeys(_ELEMENTWISE_KINDS, _elementwise),
+    "Where": _elementwise,
     "Conv": _convolution,
     "Gemm": _gemm,
     "MatMul": _matmul,
@@ -132,7 +135,8 @@ _FUSIONS: dict[str, Fusion] = {
 def fuse_arithmetic(graph: Graph) -> None:
     """Replace each node that has an integer kernel, if all its inputs are dequantized and its output is quantized."""
     for node in graph.nodes_of(*_FUSIONS):
-        found = [dequantizing(graph, name) for name in node.inputs if name]
+        numbers = node.inputs[1:] if node.kind == "Where" else node.inputs  # without the condition
+        found = [dequantizing(graph, name) for name in numbers if name]
         inputs, out = [each for each in found if each], quantizing(graph, node.output)
         result = (graph.only_reader(node.output, "Relu", "Clip") or node).output
         is_partly_quantized = not out and any(reader.kind == QUANTIZE for reader in graph.readers(result))

@@ -46,8 +46,8 @@ class Node:
 
     @staticmethod
     def of(kind: str, inputs: Iterable[str], output: str, **attributes: object) -> "Node":
-        """A new node, in the domain that has its operator."""
-        domain = MICROSOFT if kind in _MICROSOFT_KINDS else ""
+        """A new node, in the domain that has its operator. ONNX Runtime's own conversions serve in every opset."""
+        domain = MICROSOFT if kind in (*_MICROSOFT_KINDS, QUANTIZE, DEQUANTIZE) else ""
         return Node(kind, tuple(inputs), (output,), {}, domain).with_attributes(**attributes)
 
     @property

@@ -27,6 +27,8 @@ _REWRITES = (
     conversions.state_zero_points,
     simplifying.remove_idle_nodes,
     simplifying.merge_double_conversions,
+    simplifying.merge_repeated_quantizations,
+    simplifying.merge_double_conversions,  # which the last one may have brought together
     simplifying.transpose_stored_weights,
     simplifying.merge_padding,
     simplifying.merge_into_float_weights,

@@ -31,6 +31,16 @@ def remove_idle_nodes(graph: Graph) -> None:
             graph.bypass(node, source)
 
 
+def merge_repeated_quantizations(graph: Graph) -> None:
+    """Keep one of the QuantizeLinear nodes that have the same input, the same zero point tensor and an equal scale."""
+    kept: dict[tuple[str, str, bytes], str] = {}
+    for node in graph.nodes_of(QUANTIZE):
+        if (found := conversion(graph, node)) and found.is_per_tensor:
+            first = kept.setdefault((node.inputs[0], node.inputs[2], found.scale.tobytes()), node.output)
+            if first != node.output and node.output not in graph.outputs:
+                graph.bypass(node, first)
+
+
 def merge_double_conversions(graph: Graph) -> None:
     """Make quantize, dequantize, quantize, dequantize into one pair, whose range is what the two ranges share."""
     for node in graph.nodes_of(QUANTIZE):

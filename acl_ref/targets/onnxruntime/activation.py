@@ -13,7 +13,7 @@ from ...kernel import Kernel, Loop
 from ...parameters.activation import CLAMPS, Activation
 from ..common.activations import Builders, entries_of, leaky_relu
 from ..target import Entry
-from .common import ONNXRUNTIME, through_floats
+from .common import ONNXRUNTIME, maximum, through_floats
 
 # Both functions are an odd polynomial divided by an even one. These are the coefficients, highest power first.
 _LOGISTIC_NUMERATOR = (
@@ -71,6 +71,11 @@ def mlas_tanh(s: Array) -> Array:
     return _rational(_TANH_NUMERATOR, _TANH_DENOMINATOR, scalar.clamp(s, -9, 9))
 
 
+def _leaky_relu(alpha: np.float32, s: Array) -> Array:
+    """With the usual slopes, the result is the larger of s and alpha * s, which needs no selection by sign."""
+    return maximum(s, scalar.multiply(s, alpha)) if 0 < alpha <= 1 else leaky_relu(alpha, s)
+
+
 def _float_function(p: Activation) -> tuple[str, Loop]:
     """The citation and the loop of an activation's function on floats."""
     if p.function in CLAMPS:
@@ -78,7 +83,7 @@ def _float_function(p: Activation) -> tuple[str, Loop]:
     functions: dict[str, tuple[str, Loop]] = {
         "logistic": ("mlas/lib/logistic.cpp: MlasComputeLogistic", mlas_logistic),
         "tanh": ("mlas/lib/tanh.cpp: MlasComputeTanh", mlas_tanh),
-        "leaky_relu": ("activations.h: LeakyRelu", partial(leaky_relu, p.alpha)),
+        "leaky_relu": ("activations.h: LeakyRelu", partial(_leaky_relu, p.alpha)),
     }
     return functions[p.function]
 

@@ -1,14 +1,22 @@
 """What the kernels of ONNX Runtime share. MLAS, which their citations name, is its library of CPU kernels."""
 
+import numpy as np
+
 from ... import scalar
-from ...checks import Array, Dtype
+from ...checks import Array, Dtype, Value
 from ...formats import Quant, zero_point
-from ...hooks import hookable
+from ...hooks import hookable, instruction
 from ...kernel import Loop
 from ..common.sequences import real_value, round_then_offset
 from ..target import Verified
 
 ONNXRUNTIME = Verified("ONNX Runtime 1.32 on x86-64", "onnxruntime")
+
+
+@instruction(lambda a, b: max(a, b))
+def maximum(a: Array, b: Value) -> Array:
+    """The larger of two floats. If only one is NaN, the other."""
+    return np.asarray(np.fmax(a, b))
 
 
 @hookable

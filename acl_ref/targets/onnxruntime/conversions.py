@@ -6,16 +6,15 @@ from itertools import product
 import numpy as np
 
 from ... import scalar
-from ...checks import FLOAT32, INT32, Array, Value
+from ...checks import FLOAT32, INT32, INT64, Array, Value
 from ...formats import ASYMMETRIC_PER_CHANNEL_TYPES, BYTE_TYPES, DataType, Quant, zero_point
 from ...geometry import Shape
 from ...kernel import Kernel, unchanged
 from ...parameters.conversions import Dequantization, Part, Quantization, Requantization
-from ..common.activations import clamp_dropping_nan
 from ..common.copies import copy
 from ..common.sequences import real_value, round_then_offset
 from ..target import Entry
-from .common import ONNXRUNTIME, through_floats
+from .common import ONNXRUNTIME, maximum, through_floats
 
 _QUANTIZED_TYPES = (
     *BYTE_TYPES,
@@ -26,7 +25,7 @@ _QUANTIZED_TYPES = (
     DataType.QASYMM16_SIGNED,
     DataType.QSYMM16,
 )
-_BEYOND_EVERY_TYPE = 2**17  # steps from any zero point
+_BELOW_EVERY_TYPE = np.float32(-(2**17))  # steps from any zero point
 
 
 def _channel_constants(quant: Quant, shape: Shape) -> dict[str, Value]:
@@ -38,14 +37,14 @@ def _channel_constants(quant: Quant, shape: Shape) -> dict[str, Value]:
 
 
 def quantize(p: Quantization) -> Kernel:
-    """The clamp comes before the rounding, and turns NaN into the lowest value."""
+    """Divide by the scale, and round with ties to even. NaN gives the lowest value."""
     dtype = p.out.data_type.dtype
 
     def element(s: Array, scale: Value, channel_offset: Array | None = None) -> Array:
-        steps = clamp_dropping_nan(scalar.divide(s, scale), -_BEYOND_EVERY_TYPE, _BEYOND_EVERY_TYPE)
+        steps = maximum(scalar.divide(s, scale), _BELOW_EVERY_TYPE)
         if channel_offset is None:
             return round_then_offset(steps, zero_point(p.out), dtype, scalar.round_even)
-        return scalar.saturate(scalar.add(scalar.round_even(steps), channel_offset), dtype)
+        return scalar.saturate(scalar.add(scalar.widen(scalar.round_even(steps), INT64), channel_offset), dtype)
 
     citation = "mlas/lib/quantize.cpp: MlasQuantizeLinear"
     return Kernel("quantize", citation, element, lanes=1, constants=_channel_constants(p.out, p.shape))
