@@ -42,7 +42,9 @@ def test_bad_zero_points(scale, offset, message):
 
 @pytest.mark.parametrize("target", [name for name in TARGETS if name not in OWN_TARGETS])
 def test_other_targets_name_those_that_take_channel_zero_points(target):
-    for call in (LAYER, Call("dequantize", WEIGHTS), Call("quantize", np.zeros((3, 2)), WEIGHTS.quant)):
+    weights = QTensor([[1], [2]], Quant("int8", [1, 2], [3, 4], axis=0))
+    layer = Call("fully_connected", QTensor([[1]], INT8), weights)
+    for call in (layer, Call("dequantize", WEIGHTS), Call("quantize", np.zeros((3, 2)), WEIGHTS.quant)):
         with pytest.raises(TypeError, match="must be one of onnxruntime, onnxruntime-arm"):
             call.replace(target=target).run()
 
@@ -56,7 +58,7 @@ def test_tools_take_channel_zero_points(operator, tmp_path):
     for number, call in enumerate(
         islice(filter(has_channel_offsets, acl.edge_cases(operator, target="onnxruntime")), 3)
     ):
-        acl.write_case(tmp_path / str(number), call)
+        acl.write_case(call, tmp_path / str(number))
         np.testing.assert_array_equal(acl.read_case(tmp_path / str(number)).output(), call.output())
         assert "exact" in str(acl.explain(call))
         assert acl.kernel_parameters(call)

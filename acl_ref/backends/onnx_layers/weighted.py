@@ -78,7 +78,16 @@ def fully_connected(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def batch_matmul(builder: Builder, call: Call, plan: AnyPlan) -> str:
-    a, b = ([builder.input(name, operand), *builder.quant(operand.quant)] for name, operand in plan.operands.items())
+    def factor(name: str) -> list[str]:
+        operand = plan.operands[name]
+        x, rank = builder.input(name, operand), operand.data.ndim
+        if call[f"transpose_{name}"]:
+            x = builder.transposed(x, [*range(rank - 2), rank - 1, rank - 2])
+        if operand.quant and operand.quant.per_channel and rank > 2:
+            raise NotImplementedError("the ONNX back end has no scale for each column of a batch of matrices")
+        return [x, *builder.quant(operand.quant)]
+
+    a, b = factor("a"), factor("b")
     return builder.node("QLinearMatMul" if plan.output.quant else "MatMul", [*a, *b, *builder.quant(plan.output.quant)])
 
 

@@ -14,7 +14,7 @@ from ...errors import BadFileError, bad_type, needs_extra
 with needs_extra("onnx"):
     from . import conversions, file, fusing, layouts, simplifying, spreading
 
-from ..graph import Unknown
+from ..graph import Unknown, Unsupported
 from ..model import Model
 from .installed import run_installed
 from .layers import OWN_TARGET, LayerReader
@@ -74,6 +74,8 @@ def load_onnx(path: str | Path, shapes: Mapping[str, Sequence[int]] | None = Non
         return _model_of(graph, str(path), stored.SerializeToString())
     except BadFileError as error:
         raise BadFileError(f"{path}: {error}") from None
+    except Unsupported as reason:  # from a rewrite, about an attribute that its node's own rule had no need to read
+        raise BadFileError(f"{path}: the model is damaged: it has a node with {reason}") from None
 
 
 def _settle_shapes_and_constants(graph: Graph) -> None:
