@@ -122,6 +122,27 @@ def of_two(operator, shape, other_shape=None, data_type=S8):
     )
 
 
+def elementwise(function, shape, other_shape=None):
+    """Only the TFLite targets have these functions. No divisor is real 0."""
+    a, b = of_two("multiply", shape, other_shape).tensors.values()
+    b = with_data(b, np.where(b.data == b.quant.offset, np.int8(1), b.data))
+    return Call("elementwise", a, b, function, quant=_quant(S8, 0.2), target="litert")
+
+
+def inverse_root(shape):
+    x = _tensor(shape, S8, 0.05, -128)
+    return Call("activation", with_data(x, x.data.clip(-127)), "rsqrt", quant=_quant(S8, 0.02, -128), target="litert")
+
+
+def reduce_sum(shape, axis):
+    return Call("reduce_sum", _tensor(shape, S8), axis, quant=_quant(S8, 1.5), target="litert")
+
+
+def attention_scores(heads, tokens, depth):
+    x = _tensor((heads, tokens, depth), S8)
+    return Call("batch_matmul", x, x, transpose_b=True, quant=_quant(S8, 5), target="litert")
+
+
 def concatenate(shapes, axis, data_type=S8, requantize=False):
     tensors = [_tensor(shape, data_type, 0.05 + 0.01 * number * requantize) for number, shape in enumerate(shapes)]
     return Call("concatenate", tensors, axis)

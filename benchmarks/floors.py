@@ -1,6 +1,6 @@
-"""The bare NumPy steps that a call cannot do without: no checks, no planning, and no exact rounding.
+"""The bare NumPy calls that a call cannot do without: no checks, no planning, and no exact rounding.
 
-Steps over large arrays get the same blocks and threads as acl_ref's own.
+Calls on large arrays get the same blocks and threads as acl_ref's own.
 """
 
 import numpy as np
@@ -8,46 +8,46 @@ import numpy as np
 from acl_ref.engine.workers import MAX_BLOCK, current_tuning, for_each
 
 
-def _in_blocks(steps, call):
-    """`steps` takes a stretch of the output, and the same of each input."""
+def _in_blocks(compute, call):
+    """`compute` takes a stretch of the output, and the same of each input."""
     inputs, like = [np.asarray(tensor).ravel() for tensor in call.tensors.values()], call.output()
 
     def run():
         out = np.empty(like.size, like.dtype)
         stretches = [slice(start, start + MAX_BLOCK) for start in range(0, like.size, MAX_BLOCK)]
-        for_each(lambda part: steps(out[part], *(x[part] for x in inputs)), stretches, current_tuning().threads)
+        for_each(lambda part: compute(out[part], *(x[part] for x in inputs)), stretches, current_tuning().threads)
 
     return run
 
 
 def _quantize(call):
-    def steps(out, x):
+    def compute(out, x):
         """Scale, round, clamp, narrow, and add the zero point."""
         scaled = x * np.float32(20)
         out[...] = np.rint(scaled, scaled).clip(np.float32(0), np.float32(200), scaled)
         out += 7
 
-    return _in_blocks(steps, call) if call["x"].dtype.kind == "f" else None
+    return _in_blocks(compute, call) if call["x"].dtype.kind == "f" else None
 
 
 def _dequantize(call):
-    def steps(out, x):
+    def compute(out, x):
         """Widen, subtract and scale."""
         out[...] = x
         out -= np.float32(7)
         out *= np.float32(0.05)
 
-    return _in_blocks(steps, call)
+    return _in_blocks(compute, call)
 
 
 def _depth_convert(call):
     source, out = call["x"].dtype, call["data_type"]
 
-    def steps(into, x):
+    def compute(into, x):
         """Clamp if the types need it, and cast."""
         into[...] = x if np.can_cast(source, out.dtype) else x.clip(source.type(out.min), source.type(out.max))
 
-    return _in_blocks(steps, call)
+    return _in_blocks(compute, call)
 
 
 def _activation(call):
@@ -92,5 +92,5 @@ _FLOORS = {
 
 
 def floor_of(call):
-    """A function that takes those steps, or None if there is none for this call."""
+    """A function that makes those calls, or None if there is none for this call."""
     return _FLOORS[call.operator](call) if call.operator in _FLOORS else None

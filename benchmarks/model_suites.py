@@ -1,4 +1,4 @@
-"""Whole models from the folder in ACL_REF_TEST_DATA, beside LiteRT's reference kernels."""
+"""Whole models from the folder in ACL_REF_TEST_DATA, each beside its runtime's reference implementation."""
 
 import os
 import sys
@@ -8,34 +8,61 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import onnx
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from onnx.reference import ReferenceEvaluator
 from report import geometric_mean, heading, row
 from timing import medians
 
 import acl_ref as acl
 from acl_ref.backends.tflite_writer import Graph
+from acl_ref.models.sample import random_inputs
 
 SECONDS_FOR_MANY = 1.0  # of LiteRT's time, which decides how many inputs "many" are
+FRAMES = 1000  # of a recording
 
 
 def _random_stack(info, count):
+    """So many random values of a model's input, each in the input's own shape."""
     limits = np.iinfo(info.dtype) if info.dtype.kind != "f" else None
-    shape, rng = (count, *info.shape[1:]), np.random.default_rng(0)
+    shape, rng = (count, *info.shape), np.random.default_rng(0)
     return rng.integers(limits.min, limits.max, shape, info.dtype) if limits else rng.random(shape, info.dtype)
 
 
+def _files(pattern, only):
+    return [path for path in sorted(Path(os.environ.get("ACL_REF_TEST_DATA", ".")).rglob(pattern)) if only in path.name]
+
+
+def _leave_out(path, refusal):
+    print(f"Left out {path.name}: {str(refusal).splitlines()[0][:80]}", file=sys.stderr)
+
+
 def _on_litert(path):
-    """A function from a stack of inputs to the stack of first outputs."""
+    """A function from a stack of inputs to the list of first outputs."""
     interpreter = Interpreter(str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_REF, num_threads=1)
     interpreter.allocate_tensors()
     source, result = interpreter.get_input_details()[0]["index"], interpreter.get_output_details()[0]["index"]
 
     def one(x):
-        interpreter.set_tensor(source, x[None])
+        interpreter.set_tensor(source, x)
         interpreter.invoke()
         return interpreter.get_tensor(result)
 
-    return lambda xs: np.stack([one(x) for x in xs])
+    return lambda xs: [one(x) for x in xs]
+
+
+def _on_tflite_micro(path):
+    """A function from consecutive frames to the list of first outputs."""
+    from tflite_micro.python.tflite_micro import runtime  # its wheel exists only for Linux on x86-64
+
+    interpreter = runtime.Interpreter.from_file(str(path), arena_size=1 << 24)
+
+    def one(x):
+        interpreter.set_input(x, 0)
+        interpreter.invoke()
+        return interpreter.get_output(0)
+
+    return lambda xs: [one(x) for x in xs]
 
 
 def _tiny_dense_model(folder):
@@ -51,44 +78,85 @@ def _tiny_dense_model(folder):
     return path
 
 
-def _paths():
-    yield from sorted(Path(os.environ.get("ACL_REF_TEST_DATA", ".")).rglob("*.tflite"))
-    with TemporaryDirectory() as folder:
-        yield _tiny_dense_model(folder)
+def _beside(ours, theirs, xs, rounds):
+    """Our seconds for each input of a stack, and theirs."""
+    seconds = medians({"ours": partial(ours, xs), "theirs": partial(theirs, xs)}, rounds=rounds)
+    return seconds["ours"] / len(xs), seconds["theirs"] / len(xs)
 
 
-def _times(path, target):
-    """Whether it is a CNN; how many inputs "many" are; and three pairs of (ours, LiteRT's) seconds for each input.
+def _times(model, path):
+    """How many inputs "many" are, and three pairs of (our, LiteRT's) seconds for each input.
 
-    They are for one input soon after loading, for one input once the shortcuts are made, and for many.
+    The pairs are for one input soon after loading, for one input once the shortcuts are made, and for many.
     """
-    model, theirs = acl.load_tflite(path), _on_litert(path)
-    ours, one = partial(model.predict, target=target), _random_stack(model.inputs[0], 1)
-
-    def beside(xs, rounds):
-        seconds = medians({"ours": partial(ours, xs), "theirs": partial(theirs, xs)}, rounds=rounds)
-        return seconds["ours"] / len(xs), seconds["theirs"] / len(xs)
-
+    beside = partial(_beside, partial(model.predict, target="litert"), _on_litert(path))
+    one = _random_stack(model.inputs[0], 1)
     early = beside(one, rounds=5)
     many = _random_stack(model.inputs[0], int(np.clip(SECONDS_FOR_MANY / early[1], 32, 20_000)))
     stacked = beside(many, rounds=3)
-    is_cnn = sum(layer.kind.endswith("CONV_2D") for layer in model.layers) > 1
-    return is_cnn, len(many), early, beside(one, rounds=15), stacked
+    return len(many), early, beside(one, rounds=15), stacked
 
 
-def models(only, target="litert"):
-    """Whole models: LiteRT's ms for each input, and how many times faster acl_ref is."""
-    heading("Model", "LiteRT", "One input, early", "One input, later", "Many inputs", "How many")
+def models(only):
+    """Whole .tflite models without state: LiteRT's ms for each input, and how many times faster acl_ref is."""
+    heading("Model", "LiteRT", "One input, early", "One input, warm", "Many inputs", "How many")
     of_cnns = []
-    for path in _paths():
-        if only not in path.name:
-            continue
-        try:
-            is_cnn, count, *pairs = _times(path, target)
-        except (ValueError, RuntimeError) as refusal:
-            print(f"Left out {path.name}: {str(refusal).splitlines()[0][:80]}", file=sys.stderr)
-            continue
-        ratios = [theirs / ours for ours, theirs in pairs]
-        of_cnns += [ratios] * is_cnn
-        row(path.stem, 1e3 * pairs[-1][1], *ratios, count)
+    with TemporaryDirectory() as folder:
+        tiny = _tiny_dense_model(folder)
+        for path in _files("*.tflite", only) + [tiny] * (only in tiny.name):
+            try:
+                if (model := acl.load_tflite(path)).state:
+                    continue
+                count, *pairs = _times(model, path)
+            except (ValueError, TypeError, RuntimeError) as refusal:
+                _leave_out(path, refusal)
+                continue
+            ratios = [theirs / ours for ours, theirs in pairs]
+            if sum(layer.kind.endswith("CONV_2D") for layer in model.layers) > 1:
+                of_cnns.append(ratios)
+            row(path.stem, 1e3 * pairs[-1][1], *ratios, count)
     row(f"Geometric mean of {len(of_cnns)} CNNs", "", *map(geometric_mean, zip(*of_cnns, strict=True)), "")
+
+
+def streams(only):
+    """Models with state: TFLite Micro's microseconds for each frame, and how many times faster acl_ref is."""
+    heading("Model", "TFLite Micro", "A whole recording", "Frame by frame")
+    ratios = []
+    for path in _files("*.tflite", only):
+        try:
+            if not (model := acl.load_tflite(path)).state:
+                continue
+            stream, theirs = model.stream(target="tflite-micro"), _on_tflite_micro(path)
+            frames = _random_stack(model.inputs[0], FRAMES)
+            whole = _beside(stream.predict, theirs, frames, rounds=3)
+            singly = _beside(lambda xs, stream=stream: [stream.run(x) for x in xs], theirs, frames[:50], rounds=3)
+        except (ValueError, TypeError, RuntimeError) as refusal:
+            _leave_out(path, refusal)
+            continue
+        ratios.append([theirs / ours for ours, theirs in (whole, singly)])
+        row(path.stem, 1e6 * whole[1], *ratios[-1])
+    row("Geometric mean", "", *map(geometric_mean, zip(*ratios, strict=True)))
+
+
+def onnx_models(only):
+    """Whole .onnx models, on one input: onnx.reference's ms, and how many times faster acl_ref is once warm."""
+    heading("Model", "onnx.reference", "Ratio")
+    ratios = []
+    for path in _files("*.onnx", only):
+        try:
+            model = acl.load_onnx(path)
+            inputs = random_inputs(model)
+            feeds = {info.name: x for info, x in zip(model.inputs, inputs, strict=True)}
+            # The reference implements the quantized operators only from version 19 of the operator set.
+            evaluator = ReferenceEvaluator(onnx.version_converter.convert_version(onnx.load(path), 21))
+            for _ in range(10):
+                model.predict(*inputs)
+            seconds = medians(
+                {"ours": partial(model.predict, *inputs), "theirs": partial(evaluator.run, None, feeds)}, 5
+            )
+        except (ValueError, TypeError, RuntimeError) as refusal:
+            _leave_out(path, refusal)
+            continue
+        ratios.append(seconds["theirs"] / seconds["ours"])
+        row(path.stem, 1e3 * seconds["theirs"], ratios[-1])
+    row("Geometric mean", "", geometric_mean(ratios))

@@ -32,7 +32,7 @@ def _fastest(times):
 
 
 def operators(only):
-    """Large inputs, in ms. A floor is the time of the bare NumPy steps that a row cannot do without."""
+    """Large inputs, in ms. A floor is the time of the bare NumPy calls that a row cannot do without."""
     heading(
         "Workload", "acl_ref", "Reference", "Ratio", "On one thread", "Over its floor", *OPTIMISED, "Outputs differ"
     )
@@ -89,10 +89,14 @@ def targets(only):
 
 def small(only):
     """Calls on 1,000 elements, validation included, in microseconds."""
-    heading("Operator", "acl_ref", *REFERENCES)
+    heading("Operator", "acl_ref", *REFERENCES, "Ratio to onnx")
+    ratios = []
     for name, call in chosen(workloads.THOUSAND, only):
         times = medians({"ours": call.run, **peers_for(call, REFERENCES)[0]})
-        row(name, *(f"{1e6 * times[each]:.0f}" if each in times else "" for each in ("ours", *REFERENCES)))
+        ratio = [times["onnx"] / times["ours"]] if "onnx" in times else []
+        ratios += ratio
+        row(name, *(f"{1e6 * times[each]:.0f}" if each in times else "" for each in ("ours", *REFERENCES)), *ratio)
+    row("Geometric mean", *[""] * (1 + len(REFERENCES)), geometric_mean(ratios))
 
 
 def scale(only):

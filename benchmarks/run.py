@@ -3,10 +3,11 @@
 import argparse
 
 from command_suites import commands, startup
-from model_suites import models
+from model_suites import models, onnx_models, streams
 from operator_suites import operators, scale, small, sweep, targets
 
-SUITES = {suite.__name__: suite for suite in (operators, models, targets, sweep, small, scale, startup, commands)}
+_SUITES = (operators, small, models, streams, onnx_models, targets, sweep, scale, startup, commands)
+SUITES = {suite.__name__: suite for suite in _SUITES}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -73,6 +73,14 @@ LAYERS = _in_both_layouts(
     ),
     "mean, 7x7x1280": partial(calls.mean, (1, 7, 7, 1280), (1, 2)),
     "mean, 56x56x96": partial(calls.mean, (1, 56, 56, 96), (1, 2)),
+    "elementwise prelu, 56x56x96": partial(calls.elementwise, "prelu", (1, 56, 56, 96), (96,)),
+    "elementwise divide, 56x56x96": partial(calls.elementwise, "divide", (1, 56, 56, 96)),
+    "elementwise squared_difference, 56x56x96": partial(
+        calls.elementwise, "squared_difference", (1, 56, 56, 96), (1, 1, 1, 96)
+    ),
+    "activation rsqrt, 56x56x96": partial(calls.inverse_root, (1, 56, 56, 96)),
+    "reduce_sum of channels, 56x56x96": partial(calls.reduce_sum, (1, 56, 56, 96), 3),
+    "batch_matmul, 8 of 196x64x196": partial(calls.attention_scores, 8, 196, 64),
     "generate_proposals, 38x50x9": partial(calls.proposals, 38, 50),
 }
 LARGE = elementwise(FOUR_MILLION) | LAYERS
@@ -131,6 +139,7 @@ def _other_types(shape, nhwc):
             calls.resize, (1, 480, 640, 3), 224, "bilinear", data_type="F32"
         ),
         "resize2d bilinear, 60x60x64 to 150x150": partial(calls.resize, (1, 60, 60, 64), 150, "bilinear"),
+        "resize2d bilinear, 61x61x64 to 150x150": partial(calls.resize, (1, 61, 61, 64), 150, "bilinear"),
         "resize2d bilinear NCHW, 64x64x64 to 128x128": partial(
             calls.resize, (1, 64, 64, 64), 128, "bilinear", layout="NCHW"
         ),
