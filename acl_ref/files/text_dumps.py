@@ -1,7 +1,7 @@
 """Numbers in hexadecimal or decimal text, as simulators, programs, debuggers and spreadsheets write them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
 from itertools import islice, pairwise
 from pathlib import Path
@@ -20,7 +20,7 @@ _HEX_WORD = r"@?[-+]?[\da-f][\da-f_]*|[\da-fxz][\da-fxz_]+"
 _HEX_LETTER = re.compile(r"[a-fA-F]")
 _HEX_PREFIX = re.compile(r"0[xX][\da-fA-F]+$")
 # Verilog prints x for bits that nothing has set and z for those that nothing drives; in capitals if only some are.
-_UNKNOWN_HEX = re.compile(r"(?=.*[xz])[\da-fxz_]+", re.IGNORECASE)
+_UNKNOWN_HEX = re.compile(r"(?!0x[\da-f_]+$)(?=.*[xz])[\da-fxz_]+", re.IGNORECASE)
 _UNKNOWN_DECIMAL = re.compile(r"(?:0x)?(?:x+|z+)", re.IGNORECASE)
 # C's 1.5f and 7u. Without a point or an exponent, 1f would be hexadecimal.
 _WITH_C_SUFFIX = re.compile(r"(.*[.p].*?|[-+]?\d+e[-+]?\d+)f|(.*[\da-f])(?:ul{0,2}|l{1,2}u?)", re.IGNORECASE)
@@ -55,6 +55,8 @@ def read_text(
                 raise _unreadable(text, places[words.index(word)], dtype, needed.values, is_hex) from None
             values[word] = 0
             unknown_words.add(word)
+    if is_hex and not is_input:
+        unknown_words |= _with_an_unknown_second_digit(values, dtype)
     if not needed.allows(len(words)):
         raise _wrong_count(text, places, needed, guessed_hex=is_hex and dump_format is None)
 
@@ -64,6 +66,13 @@ def read_text(
     if unknown_words:
         array = np.ma.array(array, mask=[word in unknown_words for word in words])
     return array, _notes(text)
+
+
+def _with_an_unknown_second_digit(words: Collection[str], dtype: Dtype) -> set[str]:
+    """The words such as 0x12 among ones such as 3412. With that width and company, their x is not part of a prefix."""
+    full_width = [word for word in words if len(word) == 2 * dtype.itemsize]
+    prefixed = {word for word in full_width if _HEX_PREFIX.match(word)}
+    return prefixed if len(prefixed) < len(full_width) == len(words) else set()
 
 
 def _as_array(numbers: Iterable[float], dtype: Dtype, are_bit_patterns: bool) -> Array:

@@ -89,6 +89,15 @@ def test_a_lone_x_is_a_title_or_an_unknown_value_as_the_count_demands(tmp_path, 
     assert read_dump_with_notes(tmp_path / name, np.dtype("i1"), (4,))[0].tolist() == [None, 1, 2, 3]
 
 
+def test_an_unknown_digit_is_told_from_the_prefix_0x(tmp_path):
+    for text, values in (("0x12 0034", [None, 0x34]), ("0x12 0x34", [0x12, 0x34])):
+        (path := tmp_path / "y.hex").write_text(text, "utf-8")
+        assert read_dump_with_notes(path, np.dtype("i2"), (2,))[0].tolist() == values
+    with pytest.raises(acl.BadFileError, match="'0x123' is not"):
+        path.write_text("0x1 0x123", "utf-8")
+        read_dump_with_notes(path, np.dtype("i1"), (2,))
+
+
 def test_an_empty_cell_is_named(tmp_path):
     with pytest.raises(acl.BadFileError, match="has an empty cell"):
         read(tmp_path, "y.csv", "1,,3\n4,5,6")
