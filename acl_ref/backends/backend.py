@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 
 def _model_of(call: Call) -> OneLayerModel:
+    """The call as a model of one layer."""
     from .one_layer import model_of  # only now, so that the back ends can be imported without the `tflite` extra
 
     return model_of(call)
 
 
 def _output(model: OneLayerModel, runtime: str) -> Array:
+    """Run the model in a child process, and give its output in the call's layout."""
     try:
         (output,) = runtimes.run(model.content, model.inputs, runtime)
     except runtimes.RuntimeFailure as failure:

@@ -62,6 +62,7 @@ def activation(
 
 
 def _checked_alpha(alpha: object, function: str) -> np.float32:
+    """leaky_relu's slope as float32, or 0 for another function. Refuses a missing or an unwanted one."""
     if function != "leaky_relu":
         if alpha is not None:
             raise bad_value("alpha", alpha, f"None for {function}; only leaky_relu has one")
@@ -94,6 +95,7 @@ def _exact_function(p: Activation, x: Number) -> Number:
 
 
 def _exact(plan: Plan[Activation], index: Shape) -> Number:
+    """One output element without rounding or saturation, in the output's steps."""
     return in_steps(plan, _exact_function(plan.parameters, real_at(plan.operands["x"], index)), index)
 
 

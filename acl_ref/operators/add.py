@@ -54,6 +54,7 @@ def with_checked_ratios(plan: Plan[PairQuants | None]) -> Plan[PairQuants | None
 
 
 def _exact(plan: Plan[PairQuants | None], index: Shape) -> Number:
+    """One output element without rounding or saturation, in the output's steps."""
     return in_steps(plan, real_at(plan.operands["a"], index) + real_at(plan.operands["b"], index), index)
 
 

@@ -84,6 +84,7 @@ def _check_right_factor(left: Operand, right: Operand, column_axis: int) -> None
 
 
 def _exact(plan: AnyPlan, index: Shape) -> Number:
+    """One output element without rounding or saturation, in the output's steps."""
     summed, p = product_terms(plan, index).weighted_sum(), plan.parameters
     if isinstance(p, FloatLayer):
         return Fraction(summed) if math.isfinite(summed) else summed
@@ -91,6 +92,7 @@ def _exact(plan: AnyPlan, index: Shape) -> Number:
 
 
 def _float_sum(plan: AnyPlan, arguments: Arguments) -> FloatSum | None:
+    """What bounds the rounding error of a float product; None for a quantized one, which is exact."""
     if not isinstance(plan.parameters, FloatLayer):
         return None
     a, b = (plan.operands[name].data.astype(FLOAT32, copy=False) for name in ("a", "b"))

@@ -53,6 +53,7 @@ def elementwise(
 
 
 def _exact_function(function: str, a: Number, b: Number) -> Number:
+    """The function's value at two real numbers, by its definition."""
     if function == "prelu":
         return a * b if a < 0 else a
     if function == "squared_difference":
@@ -61,6 +62,7 @@ def _exact_function(function: str, a: Number, b: Number) -> Number:
 
 
 def _exact(plan: Plan[PairQuants | None], index: Shape) -> Number:
+    """One output element without rounding or saturation, in the output's steps."""
     a, b = real_at(plan.operands["a"], index), real_at(plan.operands["b"], index)
     return in_steps(plan, _exact_function(plan.entry.mode, a, b), index)
 

@@ -65,6 +65,7 @@ def product_terms(plan: AnyPlan, index: Shape) -> Terms:
 
 
 def _exact(plan: AnyPlan, index: Shape) -> Fraction:
+    """One output's sum of products, before it wraps to int32."""
     return Fraction(product_terms(plan, index).weighted_sum())
 
 

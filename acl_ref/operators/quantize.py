@@ -49,6 +49,7 @@ def quantize(x: TensorLike, quant: Quant, *, target: TargetName = "neon") -> Pla
 
 
 def _exact(plan: Plan[Parameters], index: Shape) -> Number:
+    """One output element without rounding or saturation, in the output's steps."""
     return in_steps(plan, real_at(plan.operands["x"], index), index)
 
 

@@ -42,6 +42,7 @@ def reduce_sum(
 
 
 def _exact(plan: Plan[Mean], index: Shape) -> Number:
+    """One output element without rounding or saturation, in the output's steps."""
     zero_point: int = plan.output.quant.offset if plan.output.quant else 0
     return (mean.OPERATOR.exact(plan, index) - zero_point) * plan.parameters.inputs_for_each + zero_point
 

@@ -60,6 +60,7 @@ def softmax(
 
 
 def _exact(plan: Plan[Softmax], index: Shape) -> Number:
+    """One output element without rounding or saturation, in the output's steps."""
     p, row = plan.parameters, plan.operands["x"].data[index[:-1]].astype(FLOAT32).astype(float)
     exponentials = np.exp((row - row.max()) * float(scale_at(p.source, (), ()) * number(p.beta)))
     return in_steps(plan, float(exponentials[index[-1]] / exponentials.sum()), index)

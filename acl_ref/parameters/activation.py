@@ -29,6 +29,8 @@ TANH_SERIES_END = np.float32(0.005)  # above it, ACL's lanes take tanh from an e
 
 
 class Activation(NamedTuple):
+    """What a target builds an activation function's kernel from."""
+
     function: str
     alpha: np.float32  # leaky_relu's slope below zero
     quants: tuple[Quant, Quant] | None  # the input's and the output's
@@ -37,11 +39,13 @@ class Activation(NamedTuple):
 
     @property
     def source(self) -> Quant:
+        """The input's quantization, for a quantized kernel."""
         assert self.quants
         return self.quants[0]
 
     @property
     def out(self) -> Quant:
+        """The output's quantization, for a quantized kernel."""
         assert self.quants
         return self.quants[1]
 

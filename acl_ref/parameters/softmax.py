@@ -15,6 +15,8 @@ OUTPUT_QUANTS[DataType.QASYMM16_SIGNED] = Quant(DataType.QASYMM16_SIGNED, 2.0**-
 
 
 class Softmax(NamedTuple):
+    """What a target builds a softmax kernel from."""
+
     source: Quant | None  # the input's quantization; None for floats
     out: Quant | None
     dtype: Dtype  # the output's

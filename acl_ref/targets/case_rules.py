@@ -8,6 +8,8 @@ UNPINNED = "unpinned"  # in a set of pinned values: this case makes its own choi
 
 
 class CaseRules(NamedTuple):
+    """A target's restrictions on generated cases. The defaults restrict nothing that ACL takes."""
+
     # int8 weights have zero point 0 and are never -128, and uint8 input has uint8 weights.
     symmetric_weights: bool = False
     # Multipliers are from 2**30 to 2**31 - 1. Those for each channel come from float32 scales, and so have 24 bits.

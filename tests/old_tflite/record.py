@@ -48,7 +48,7 @@ def _answers(target, operator):
         if is_small and counts[claim_of(call)] < _MOST_FOR_AN_ENTRY and differs_from_parent(call):
             with suppress(NotImplementedError):
                 answer = ask(call)
-                counts[claim_of(call)] += 1
+                counts[claim_of(call)] += 0.2 if answer.defects else 1  # so that defects do not crowd out the rest
                 yield answer
 
 

@@ -1,7 +1,7 @@
 """A Call as a `.tflite` model of one layer, with its inputs. Needs the `tflite` extra.
 
-What the layer's own options cannot say, such as explicit padding, is said exactly by operators around it that only move
-or clamp values. Anything else raises NotImplementedError. Nothing here runs the call.
+Some calls need more than the layer's own options, such as explicit padding. Layers that only move or clamp values are
+then added around it. A call that no model can express raises NotImplementedError. Nothing here runs the call.
 """
 
 from collections.abc import Callable

@@ -33,7 +33,7 @@ class GraphTensor(NamedTuple):
 
 
 def real_valued(value: TensorData) -> TensorData:
-    """An operand that is quantized or float. As in the operators, any other numbers count as F32."""
+    """The operand as a QTensor or as float32. As in the operators, any other numbers are converted to float32."""
     if isinstance(value, QTensor):
         return value
     if value.dtype.name == "float16":
@@ -43,26 +43,32 @@ def real_valued(value: TensorData) -> TensorData:
 
 
 def require_elements(data: Array) -> None:
+    """Refuse an empty tensor with NotImplementedError."""
     if data.size == 0:
         raise NotImplementedError("TFLite's kernels do not all take empty tensors")
 
 
 def output_element(call: Call, source: GraphTensor) -> Element:
+    """The type of the call's output: its `quant`, or else the type of the input `source`."""
     quant: Quant | None = call["quant"]
     return quant or source.element
 
 
 def fused_activation(call: Call) -> dict[str, int]:
+    """The layer option that states the call's `activation`."""
     return {"FusedActivationFunction": ACTIVATIONS[call["activation"]]}
 
 
 class Builder:
+    """A model being written for one call, and the data to feed to its inputs."""
+
     def __init__(self) -> None:
         self.graph = Graph()
         self.inputs: list[Array] = []
         self.layout = "NHWC"  # of the call
 
     def input(self, value: TensorData, scale: ArrayLike | None = None) -> GraphTensor:
+        """Add an input of the model, which will be fed `value`. `scale` is for int32, which has no Quant."""
         data = np.asarray(value, value.dtype.newbyteorder("="), order="C")
         require_elements(data)
         element = value.quant if isinstance(value, QTensor) else data.dtype
@@ -70,7 +76,7 @@ class Builder:
         return GraphTensor(self.graph.input(data.shape, element, scale), data.shape, element)
 
     def image(self, call: Call, x: TensorData | None = None) -> GraphTensor:
-        """`x`, or else the call's, as an NHWC input."""
+        """Add an image as an input of the model, in NHWC. It is `x` if that is given, and otherwise the call's x."""
         x, self.layout = real_valued(call["x"] if x is None else x), call["layout"]
         if self.layout == "NCHW":
             pixels = as_nhwc(np.asarray(x), self.layout)
@@ -78,10 +84,11 @@ class Builder:
         return self.input(x)
 
     def integers(self, values: ArrayLike) -> int:
-        """A constant such as a shape."""
+        """Add an int32 constant, such as a shape, and return its number."""
         return self.graph.constant(np.array(values, np.int32))
 
     def scalar_like(self, x: GraphTensor, value: float) -> int:
+        """Add a constant of one stored value, with the type and quantization of x."""
         return self.graph.tensor((), x.element, data=np.array(value, x.dtype))
 
     def operator(
@@ -93,12 +100,13 @@ class Builder:
         scale: ArrayLike | None = None,
         **options: object,
     ) -> GraphTensor:
+        """Add a layer, named as in TFLite's schema, and return its output. The keywords are the layer's options."""
         numbers = [tensor.number if isinstance(tensor, GraphTensor) else tensor for tensor in inputs]
         output = self.graph.operator(name, numbers, shape, element, scale, version=1, **options)
         return GraphTensor(output, shape, element)
 
     def padded(self, x: GraphTensor, borders: Borders, value: float | None = None) -> GraphTensor:
-        """An image with borders of `value`, or else of real 0."""
+        """The image with borders around it, which hold the stored `value`, or real 0 if that is None."""
         if not np.any(borders):
             return x
         widths = np.array([(0, 0), *borders, (0, 0)])
@@ -108,19 +116,23 @@ class Builder:
         return self.operator("PADV2", [x, self.integers(widths), self.scalar_like(x, value)], shape, x.element)
 
     def cropped(self, x: GraphTensor, start: Shape, shape: Shape) -> GraphTensor:
+        """The part of x that begins at `start` and has `shape`."""
         if shape == x.shape:
             return x
         return self.operator("SLICE", [x, self.integers(start), self.integers(shape)], shape, x.element)
 
     def every_nth(self, x: GraphTensor, start: Shape, steps: Shape, shape: Shape) -> GraphTensor:
+        """The elements of x from `start` on, `steps` apart along each axis, up to `shape`."""
         end = [first + (count - 1) * step + 1 for first, step, count in zip(start, steps, shape, strict=True)]
         return self.operator("STRIDED_SLICE", [x, *map(self.integers, (start, end, steps))], shape, x.element)
 
     def clamped(self, x: GraphTensor, low: float | None, high: float | None) -> GraphTensor:
+        """x clamped to stored values, by a MAXIMUM and a MINIMUM layer. None leaves that side open."""
         for name, bound in (("MAXIMUM", low), ("MINIMUM", high)):
             if bound is not None:
                 x = self.operator(name, [x, self.scalar_like(x, bound)], x.shape, x.element)
         return x
 
     def within_bounds(self, x: GraphTensor, call: Call) -> GraphTensor:
+        """x clamped to the call's `min_bound` and `max_bound`."""
         return self.clamped(x, call["min_bound"], call["max_bound"])

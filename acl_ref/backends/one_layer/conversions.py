@@ -13,11 +13,13 @@ _UINT8_MINUS_INT8 = 128
 
 
 def quantize(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a QUANTIZE layer."""
     x = builder.input(real_valued(call["x"]))
     return builder.operator("QUANTIZE", [x], x.shape, call["quant"])
 
 
 def dequantize(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a DEQUANTIZE layer."""
     if call["data_type"] != "F32":
         raise NotImplementedError("DEQUANTIZE gives only F32")
     x = builder.input(call["t"])
@@ -25,7 +27,7 @@ def dequantize(builder: Builder, call: Call) -> GraphTensor:
 
 
 def output_stage(builder: Builder, call: Call) -> GraphTensor:
-    """QUANTIZE from int32 is the fixed-point stage."""
+    """Add the call to the model as a QUANTIZE from int32, which is the fixed-point stage."""
     out, offset = DataType(call["data_type"]), call["offset"]
     multipliers, shifts = np.unique(call["multiplier"]), np.unique(call["shift"])
     if call["stage"] != FIXED_POINT or multipliers.size != 1 or shifts.size != 1:
@@ -50,6 +52,7 @@ def output_stage(builder: Builder, call: Call) -> GraphTensor:
 
 
 def _in_32_bits(given: Array) -> Dtype:
+    """The 32-bit type that the operators read a 64-bit array as."""
     if given.dtype.kind == "f":
         return FLOAT32
     is_unsigned = given.dtype.kind == "u" or given.max(initial=0) > DataType.S32.max
@@ -57,7 +60,7 @@ def _in_32_bits(given: Array) -> Dtype:
 
 
 def depth_convert(builder: Builder, call: Call) -> GraphTensor:
-    """CAST wraps, so saturating is a clamp and then a CAST."""
+    """Add the call to the model as a CAST. That wraps, so the policy "saturate" puts a clamp before it."""
     given, out = call["x"], DataType(call["data_type"])
     if call["shift"] or call["fixed_point_position"] is not None or isinstance(given, QTensor) or out.is_quantized:
         raise NotImplementedError("CAST has no shift and no fixed-point types")

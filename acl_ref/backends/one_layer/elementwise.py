@@ -27,15 +27,21 @@ def _binary(name: str, builder: Builder, call: Call, element: Element | None = N
 
 
 def add(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as an ADD layer."""
     return builder.within_bounds(_binary("ADD", builder, call), call)
 
 
 def subtract(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a SUB layer."""
     return builder.within_bounds(_binary("SUB", builder, call), call)
 
 
 def multiply(builder: Builder, call: Call) -> GraphTensor:
-    """TFLite Micro's MUL keeps its inputs' type. To narrow int16, a QUANTIZE that keeps the scale then saturates."""
+    """Add the call to the model as a MUL layer.
+
+    TFLite Micro's MUL cannot go from int16 to int8. There it gives int16 at the output's scale, and a QUANTIZE that
+    keeps this scale adds the zero point and saturates.
+    """
     entry, quant = call.plan().entry, call["quant"]
     if entry.source is entry.out or not target_named(call["target"]).descends_from("tflite-micro"):
         return builder.within_bounds(_binary("MUL", builder, call), call)
@@ -44,6 +50,7 @@ def multiply(builder: Builder, call: Call) -> GraphTensor:
 
 
 def elementwise(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a PRELU, DIV or SQUARED_DIFFERENCE layer."""
     name = {"prelu": "PRELU", "divide": "DIV", "squared_difference": "SQUARED_DIFFERENCE"}[call["function"]]
     if name == "PRELU" and np.broadcast_shapes(call["a"].shape, call["b"].shape) != call["a"].shape:
         raise NotImplementedError("PRELU broadcasts only its slopes")
@@ -71,11 +78,13 @@ def _from_minus_1_to_1(x: GraphTensor) -> Element:
 
 
 def softmax(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a SOFTMAX layer."""
     x = builder.input(real_valued(call["x"]))
     return builder.operator("SOFTMAX", [x], x.shape, call["quant"] or _from_0_to_1(x), Beta=call["beta"])
 
 
 def activation(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as the layer that has its function's name."""
     x, function = builder.input(real_valued(call["x"])), call["function"].lower()
     element = output_element(call, x)
     if function in ("logistic", "tanh") and call["quant"] is None:
@@ -85,6 +94,7 @@ def activation(builder: Builder, call: Call) -> GraphTensor:
 
 
 def concatenate(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a CONCATENATION layer."""
     parts = [builder.input(real_valued(tensor)) for tensor in call["tensors"]]
     shape, axis = list(parts[0].shape), call["axis"]
     shape[axis] = sum(part.shape[axis] for part in parts)
@@ -92,6 +102,7 @@ def concatenate(builder: Builder, call: Call) -> GraphTensor:
 
 
 def _reduction(name: str, builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as the layer `name`, which is MEAN or SUM."""
     x, keep = builder.input(real_valued(call["x"])), bool(call["keepdims"])
     axes = np.arange(len(x.shape)) if call["axis"] is None else np.atleast_1d(call["axis"])
     reduced = set((axes % len(x.shape)).tolist())

@@ -13,6 +13,7 @@ _RESIZES = {"nearest": "RESIZE_NEAREST_NEIGHBOR", "bilinear": "RESIZE_BILINEAR"}
 
 
 def pool2d(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a pooling layer, with whatever padding and clamps it needs around it."""
     x = builder.image(call)
     size = (x.shape[1], x.shape[2]) if call["size"] is None else geometry.pair("size", call["size"])
     window = geometry.sliding(x.shape[1:3], size, call["stride"], call["padding"], 1, bool(call["ceil_mode"]))
@@ -25,7 +26,11 @@ def pool2d(builder: Builder, call: Call) -> GraphTensor:
 
 
 def _pooled(builder: Builder, call: Call, x: GraphTensor, window: geometry.Window) -> GraphTensor:
-    """TFLite's own padding never counts in an average, and PAD's always does."""
+    """Add the layers that pool x with this window.
+
+    An average never counts TFLite's own SAME padding, and always counts what a PAD layer adds. The call's
+    `exclude_padding` therefore decides which of the two can state its padding.
+    """
 
     def pool(x: GraphTensor, window: geometry.Window, padding: int) -> GraphTensor:
         options = {"FilterHeight": window[0].size, "FilterWidth": window[1].size, "Padding": padding}
@@ -54,6 +59,7 @@ def _pooled(builder: Builder, call: Call, x: GraphTensor, window: geometry.Windo
 
 
 def upsample2d(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a DILATE layer, followed by its padding."""
     x = builder.image(call)
     batch, height, width, channels = x.shape
     down, across = geometry.pair("stride", call["stride"])
@@ -64,6 +70,7 @@ def upsample2d(builder: Builder, call: Call) -> GraphTensor:
 
 
 def resize2d(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a nearest or bilinear resize layer."""
     x, size = builder.image(call), geometry.pair("size", call["size"])
     if output_element(call, x) != x.element:
         raise NotImplementedError("TFLite's resizes do not requantize")

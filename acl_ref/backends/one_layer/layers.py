@@ -86,6 +86,7 @@ def _channels_last(call: Call) -> Array:
 
 
 def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> GraphTensor:
+    """Add a CONV_2D or DEPTHWISE_CONV_2D layer. Padding that is neither SAME nor VALID becomes a PAD before it."""
     filters = _channels_last(call)
     channel_axis = 3 if is_depthwise else 0
     x, weights, bias, element = _operands(builder, call, filters, channel_axis)
@@ -106,15 +107,17 @@ def _convolution(builder: Builder, call: Call, is_depthwise: bool) -> GraphTenso
 
 
 def conv2d(builder: Builder, call: Call) -> GraphTensor:
-    """CONV_2D has no option for groups: they follow from the weights' depth."""
+    """Add the call to the model as a CONV_2D layer. That has no option for groups: they follow from the shapes."""
     return _convolution(builder, call, is_depthwise=False)
 
 
 def depthwise_conv2d(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a DEPTHWISE_CONV_2D layer."""
     return _convolution(builder, call, is_depthwise=True)
 
 
 def deconv2d(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a TRANSPOSE_CONV layer, padded and cropped if its padding is not SAME."""
     filters = _channels_last(call)
     x, weights, bias, element = _operands(builder, call, filters, 0)
     window = geometry.transposed(
@@ -148,6 +151,7 @@ def _zeros_needed(axis: geometry.Axis) -> geometry.Pair:
 
 
 def fully_connected(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a FULLY_CONNECTED layer."""
     matrix = np.asarray(call["weights"])
     x, weights, bias, element = _operands(builder, call, matrix, 0)
     outputs, inputs = matrix.shape
@@ -159,6 +163,7 @@ def fully_connected(builder: Builder, call: Call) -> GraphTensor:
 
 
 def _product_shape(left: geometry.Shape, right: geometry.Shape) -> geometry.Shape:
+    """The shape of the matrix product of tensors with these shapes."""
     return (*np.broadcast_shapes(left[:-2], right[:-2]), left[-2], right[-1])
 
 
@@ -168,7 +173,7 @@ def _swapped(shape: geometry.Shape) -> geometry.Shape:
 
 
 def matmul(builder: Builder, call: Call) -> GraphTensor:
-    """BATCH_MATMUL to int32 ignores zero points, so their terms are products of their own."""
+    """Add the call as a BATCH_MATMUL to int32. That ignores zero points, so their terms are further products."""
     if call["a"].dtype != np.int8 or call["b"].dtype != np.int8:
         raise NotImplementedError("BATCH_MATMUL gives int32 only from int8")
     unit = Quant(DataType.QASYMM8_SIGNED, 1)
@@ -190,6 +195,7 @@ def matmul(builder: Builder, call: Call) -> GraphTensor:
 
 
 def batch_matmul(builder: Builder, call: Call) -> GraphTensor:
+    """Add the call to the model as a BATCH_MATMUL layer."""
     a, b = builder.input(real_valued(call["a"])), builder.input(real_valued(call["b"]))
     options = {"AdjX": bool(call["transpose_a"]), "AdjY": bool(call["transpose_b"])}
     left, right = (_swapped(x.shape) if swap else x.shape for x, swap in zip((a, b), options.values(), strict=True))

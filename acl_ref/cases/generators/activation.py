@@ -53,6 +53,7 @@ def _in_floats(real: Array, function: str, alpha: float | None) -> Array:
 
 
 def _output_quant(draw: Draw, x: QTensor, function: str) -> Quant | None:
+    """Draw an output quantization that suits the function and x, or None for the default."""
     source, data_type = x.quant, x.quant.data_type
     if function in _UNBOUNDED:  # a range that holds most results, as calibration would choose
         results = _in_floats((x.data.astype(FLOAT32) - source.offset) * source.scale, function, None)
@@ -90,6 +91,7 @@ def _within_domain(x: QTensor, function: str) -> QTensor:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one activation."""
     functions = ("leaky_relu",) if draw.pins.get("alpha") is not None else ALL_FUNCTIONS
     (function, data_type), shape = mode_and_type(draw, "activation", "function", functions), draw.rows()
     alpha = draw.pick("alpha", _SLOPES) if function == "leaky_relu" else None

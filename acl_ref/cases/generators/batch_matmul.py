@@ -15,6 +15,7 @@ _DEEP = 64  # products in a sum, from which on a case has no batches, to stay sm
 
 
 def _shapes(draw: Draw) -> tuple[Shape, Shape]:
+    """Draw the shapes of both factors, as they are multiplied."""
     if "shape" in draw.pins:
         shape = draw.pins["shape"]
         other_batches = draw.choice([(), shape[:-2]])
@@ -36,6 +37,7 @@ def _units_in_a_step(draw: Draw, a: QTensor, b: QTensor) -> float:
 
 
 def _factors(draw: Draw) -> Arguments:
+    """Draw both factors, not yet transposed, and the output's quantization."""
     data_type, (shape, other_shape) = draw_type(draw, "batch_matmul"), _shapes(draw)
     a = draw_input(draw, data_type, shape)
     if not isinstance(a, QTensor):

@@ -34,6 +34,7 @@ def _without_zeros(divisors: QTensor) -> QTensor:
 
 
 def _divide(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
+    """Draw the operands of a quantized division, and an output scale that keeps most quotients in range."""
     first, second = draw.source_quant(data_type), draw.other_quant(data_type)
     steps_for_equal_integers = draw.choice((1, 3, 8, 16, 50)) if draw.one_in(2) else draw.scale(0, 6)
     if data_type is DataType.QSYMM16:
@@ -49,6 +50,7 @@ def _square_of_difference(a: Array, b: Array) -> Array:
 
 
 def _squared_difference(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
+    """Draw the operands of a quantized squared difference, and an output scale that makes ties."""
     first = draw.source_quant(data_type)
     second = draw.other_quant(data_type, scale=float(first.scale) * (1 if draw.one_in(2) else draw.scale(-2, 0)))
     span = data_type.max - data_type.min
@@ -60,6 +62,7 @@ def _squared_difference(draw: Draw, data_type: DataType, shapes: tuple[Shape, Sh
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one call of `elementwise`."""
     functions = ("divide",) if draw.pins.get("activation") else PAIR_FUNCTIONS
     (function, data_type), shapes = mode_and_type(draw, "elementwise", "function", functions), draw_shapes(draw)
     if function == "prelu" and "shape" not in draw.pins:  # TFLite broadcasts only the slopes

@@ -8,6 +8,7 @@ from .layers import draw_columns, draw_matrix_shape, quantized_weights
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one matrix product."""
     data_type = type_pair(draw, "matmul")[0]
     shape = draw.pinned("shape", lambda: (*draw.choice([(), (), (2,)]), *draw_matrix_shape(draw)))
     depth = shape[-1]

@@ -29,6 +29,7 @@ def shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one mean."""
     data_type, (shape, axis) = draw_type(draw, "mean"), shape_and_axis(draw)
     x = draw_input(draw, data_type, shape)
     common: Arguments = {"x": x, "axis": axis, "keepdims": draw.pick("keepdims", (False, True))}

@@ -30,6 +30,7 @@ def _narrowing(draw: Draw, out: DataType, shapes: tuple[Shape, Shape]) -> Argume
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one multiplication."""
     data_type, out = type_pair(draw, "multiply")
     if data_type.is_float and draw.one_in(2):  # quantized types are what this library is about
         data_type, out = type_pair(draw, "multiply")

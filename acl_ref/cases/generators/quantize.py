@@ -9,6 +9,7 @@ from .common import related_quant, source_quant, type_pair
 
 
 def _output_quant(draw: Draw, out: DataType, source: Quant) -> Quant:
+    """Draw a quantization of the type `out` that keeps most of the input's values in range."""
     if out is not DataType.QASYMM32_SIGNED:
         return related_quant(draw, out, source)
     # A step of int32 is never much finer than the input's here, so no result comes near the ends of its range.
@@ -17,6 +18,7 @@ def _output_quant(draw: Draw, out: DataType, source: Quant) -> Quant:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one quantization or requantization."""
     (source, out), shape = type_pair(draw, "quantize"), draw.rows()
     if source.is_quantized:
         x = draw.tensor(source_quant(draw, source), shape)

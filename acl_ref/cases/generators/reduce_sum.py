@@ -12,6 +12,7 @@ from .mean import shape_and_axis
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one sum."""
     data_type, (shape, axis) = draw_type(draw, "reduce_sum"), shape_and_axis(draw)
     x = draw_input(draw, data_type, shape)
     common: Arguments = {"x": x, "axis": axis, "keepdims": draw.pick("keepdims", (False, True))}

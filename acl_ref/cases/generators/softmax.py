@@ -37,11 +37,13 @@ def _with_exponents_near_ties(draw: Draw, x: QTensor, beta: float) -> QTensor:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one softmax."""
     data_type, out = type_pair(draw, "softmax")
     return _input_and_beta(draw, data_type) | ({} if out is data_type else {"quant": OUTPUT_QUANTS[out]})
 
 
 def _input_and_beta(draw: Draw, data_type: DataType) -> Arguments:
+    """Draw an input of this type, `beta`, and on some targets an output quantization."""
     shape, longest = draw.rows(), draw.rules.longest_softmax_row
     if "shape" not in draw.pins and draw.one_in(10):
         shape = (draw.integer(1, 2), min(draw.choice(_CLASS_COUNTS), longest))

@@ -42,6 +42,7 @@ def plan_pairwise(
 
 
 def _check_second_type(a_type: DataType, b_type: DataType, mode: str) -> None:
+    """Refuse a `b` whose type does not go with a's."""
     if mode == "prelu" and a_type is DataType.QSYMM16:  # its slopes are weights, which TFLite keeps in 8 bits
         if b_type not in (DataType.QASYMM8_SIGNED, DataType.QSYMM8):
             raise bad_type("the data type of b", b_type, "QASYMM8_SIGNED or QSYMM8 for the slopes of a QSYMM16 prelu")

@@ -39,6 +39,7 @@ def float_hard_swish(s: Array) -> Array:
 
 
 def of_floats(p: Activation) -> Kernel:
+    """The kernel of any function for F32."""
     functions: dict[str, tuple[str, Loop]] = {
         "logistic": ("reference/logistic.h: Logistic", float_logistic),
         "tanh": ("reference/tanh.h: Tanh", fdlibm_tanhf),
@@ -65,12 +66,14 @@ def by_table(function: Loop, p: Activation) -> Kernel:
 
 
 def logistic_table(p: Activation) -> Kernel:
+    """8-bit logistic. The output may have any zero point, but only the scale 1/256."""
     if p.out.scale != 1 / 256:
         raise bad_value("quant.scale", p.out.scale, "1/256 for logistic on this target")
     return by_table(partial(logistic, expf), p)
 
 
 def tanh_table(p: Activation) -> Kernel:
+    """8-bit tanh, to any output quantization whose steps fit int32."""
     if p.out.scale < 2**-30:
         raise bad_value("quant.scale", p.out.scale, "at least 2**-30 for tanh on this target")
     return by_table(fdlibm_tanhf, p)
@@ -154,4 +157,5 @@ def builders(scaling: Scaling) -> dict[DataType, Builders]:
 
 
 def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """The types that LiteRT has each function for, each with what builds its kernel."""
     return entries_of(builders(scaling), LITERT)

@@ -30,6 +30,7 @@ class CommonScale(NamedTuple):
 
     @staticmethod
     def of(p: PairQuants, left_shift: int, scaling: Scaling) -> "CommonScale":
+        """Work out the common scale of two inputs, and each one's multiplier."""
         scale = 2 * scaling.precision(max(p.a.scale, p.b.scale))
         a, b = quantize_multiplier(p.a.scale / scale), quantize_multiplier(p.b.scale / scale)
         return CommonScale(p, float(scale), left_shift, a, b, scaling.rescale)
@@ -41,6 +42,7 @@ class CommonScale(NamedTuple):
         return a, b
 
     def as_parameters(self) -> dict[str, int]:
+        """The integers by name, for `Kernel.parameters`."""
         return {"left_shift": self.left_shift} | self.a.as_parameters("a_") | self.b.as_parameters("b_")
 
 
@@ -70,6 +72,7 @@ def quantized(sign: int, p: PairQuants, scaling: Scaling = LATEST) -> Kernel:
 
 
 def of_floats(sign: int, _: None) -> Kernel:
+    """The F32 kernel, which adds for `sign` 1 and subtracts for -1."""
     if sign < 0:
         citation = "reference/sub.h: SubWithActivation"
         return Kernel("float subtract", citation, lambda a, b: finite(scalar.subtract(a, b)), lanes=1)
@@ -77,6 +80,7 @@ def of_floats(sign: int, _: None) -> Kernel:
 
 
 def entries(scaling: Scaling = LATEST, sign: int = 1) -> Iterator[Entry]:
+    """The types that LiteRT has ADD for, each with what builds its kernel."""
     for data_type in QUANTIZED_TYPES:
         yield Entry(data_type, data_type, partial(quantized, sign, scaling=scaling), LITERT)
     yield Entry(DataType.F32, DataType.F32, partial(of_floats, sign), LITERT)

@@ -31,6 +31,7 @@ def quantized(p: QuantizedLayer, scaling: Scaling, takes_int8_with_int16: bool) 
 
 
 def entries(scaling: Scaling = LATEST, takes_int8_with_int16: bool = True) -> Iterator[Entry]:
+    """The types that LiteRT has BATCH_MATMUL for, each with what builds its kernel."""
     build = partial(quantized, scaling=scaling, takes_int8_with_int16=takes_int8_with_int16)
     for data_type in SIGNED_TYPES:
         yield Entry(data_type, data_type, build, LITERT)

@@ -34,6 +34,7 @@ def with_scaling(p: Part | None) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The types that LiteRT has CONCATENATION for, each with what builds its kernel."""
     yield Entry(DataType.QASYMM8, DataType.QASYMM8, with_scaling, LITERT)
     for data_type in (DataType.QASYMM8_SIGNED, DataType.QSYMM16, DataType.F32):
         yield Entry(data_type, data_type, partial(copy_only, _COPY_CITATION), LITERT)

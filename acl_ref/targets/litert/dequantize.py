@@ -12,6 +12,8 @@ from .common import LITERT, QUANTIZED_TYPES
 
 
 def dequantize(p: Dequantization) -> Kernel:
+    """The kernel that gives (x - zero point) * scale, with one scale or one for each channel."""
+
     def element(s: Array, scale: Value) -> Array:
         return real_value(s, zero_point(p.source), scale)
 
@@ -20,5 +22,6 @@ def dequantize(p: Dequantization) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The types that LiteRT has DEQUANTIZE for, each with what builds its kernel."""
     for source in (*QUANTIZED_TYPES, DataType.QSYMM8, DataType.QSYMM8_PER_CHANNEL):
         yield Entry(source, DataType.F32, dequantize, LITERT)

@@ -83,6 +83,7 @@ def _float_squared_difference(a: Array, b: Array) -> Array:
 
 
 def of_floats(function: str, _: None) -> Kernel:
+    """The F32 kernel of one of the three functions."""
     citation, loop = {
         "prelu": ("activations.cc: ApplyPrelu", _float_prelu),
         "divide": ("reference/div.h: Div", _float_divide),
@@ -100,7 +101,7 @@ _TYPES = {"prelu": QUANTIZED_TYPES, "divide": QUANTIZED_TYPES, "squared_differen
 
 
 def entries(scaling: Scaling = LATEST, types: Mapping[str, Sequence[DataType]] = _TYPES) -> Iterator[Entry]:
-    """`types` has the quantized types that the runtime takes for each function. All take floats too."""
+    """The entries of the three functions: for F32, and for the quantized types that `types` lists for each."""
     for function, build in _QUANTIZED.items():
         for data_type in types[function]:
             yield Entry(data_type, data_type, partial(build, scaling=scaling), LITERT, function)

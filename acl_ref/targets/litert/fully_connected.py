@@ -17,7 +17,7 @@ from .layers import effective_scale, layer_entries
 
 @instruction(lambda s: s)
 def round_double(s: Array) -> Array:
-    """float64 to int32, ties away from zero. Saturates."""
+    """Round float64 to int32, with ties away from zero, and saturate."""
     just_under_half = np.nextafter(0.5, 0)  # a whole half would carry the float64 below it up to 1
     return implementation(scalar.truncate)(s + np.copysign(just_under_half, s))
 
@@ -45,4 +45,5 @@ def in_float64(p: QuantizedLayer) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The types that LiteRT has FULLY_CONNECTED for, each with what builds its kernel."""
     return layer_entries(in_float64, "reference/fully_connected.h: FullyConnected")

@@ -30,6 +30,7 @@ def truncating_high_multiply_16(a: Array, b: Array) -> Array:
 
 @instruction(lambda s, shift: s * 2**shift)
 def saturating_shift_left_16(s: Array, shift: int) -> Array:
+    """s * 2**shift, saturated to int16."""
     return np.asarray((s.astype(INT64) << min(shift, 16)).clip(-(2**15), 2**15 - 1), INT16)
 
 

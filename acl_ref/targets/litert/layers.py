@@ -56,6 +56,8 @@ def requantize(citation: str, p: QuantizedLayer, scaling: Scaling = LATEST) -> K
 
 
 def of_floats(citation: str, p: FloatLayer) -> Kernel:
+    """What follows a float layer's sums: a clamp to the finite floats, and to the bounds."""
+
     def element(total: Array) -> Array:
         return scalar.clamp(finite(total), *p.bounds) if p.bounds else finite(total)
 
@@ -70,6 +72,7 @@ def convolution(citation: str, p: QuantizedLayer, scaling: Scaling = LATEST) -> 
 
 
 def depthwise(p: QuantizedLayer, scaling: Scaling) -> Kernel:
+    """The stage of a depthwise convolution, which for int16 input needs an int64 bias."""
     if p.x.data_type is DataType.QSYMM16 and p.accumulator == INT32:
         raise bad_type("bias.dtype", "int32", "int64: TFLite's depthwise convolution of int16 takes no other bias")
     return convolution("reference/integer_ops/depthwise_conv.h: DepthwiseConvPerChannel", p, scaling)
@@ -90,15 +93,17 @@ def layer_entries(build: LayerBuilder, float_citation: str) -> Iterator[Entry]:
 
 
 def conv2d_entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """The types that LiteRT has CONV_2D for, each with what builds its kernel."""
     build = partial(convolution, "reference/integer_ops/conv.h: ConvPerChannel", scaling=scaling)
     return layer_entries(build, "reference/conv.h: Conv")
 
 
 def deconv2d_entries(scaling: Scaling = LATEST, stage: Callable[..., Kernel] = convolution) -> Iterator[Entry]:
-    """`stage` takes the arguments of `convolution`."""
+    """The entries of TRANSPOSE_CONV. `stage` builds their quantized kernels, from the arguments of `convolution`."""
     build = partial(stage, "reference/integer_ops/transpose_conv.h: TransposeConv", scaling=scaling)
     return layer_entries(build, "reference/transpose_conv.h: TransposeConv")
 
 
 def depthwise_entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """The types that LiteRT has DEPTHWISE_CONV_2D for, each with what builds its kernel."""
     return layer_entries(partial(depthwise, scaling=scaling), "reference/depthwiseconv_float.h: DepthwiseConv")

@@ -65,6 +65,7 @@ def reciprocal_root(p: Activation, scaling: Scaling) -> Kernel:
 
 
 def _by_int16_table(function: Callable[[Array], Array], p: Activation) -> Kernel:
+    """The kernel that interpolates an int16 function in a table, which is filled from `function` of float32."""
     table = populate(function, p.source.scale, 0, p.out.scale, np.float32)
     citation = "internal/common.h: LUTLookup"
     name = f"16-bit {p.function} table"
@@ -72,6 +73,7 @@ def _by_int16_table(function: Callable[[Array], Array], p: Activation) -> Kernel
 
 
 def exp_of_int16(p: Activation) -> Kernel:
+    """exp, interpolated in a table that spans the input's whole range."""
     return _by_int16_table(implementation(expf), p)
 
 

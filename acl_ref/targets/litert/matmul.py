@@ -11,10 +11,12 @@ from .common import LITERT
 
 
 def store(quants: FactorQuants) -> Kernel:
+    """The kernel that stores the sums unchanged. It refuses a uint8 right factor."""
     if quants[1].data_type is DataType.QASYMM8:
         raise bad_type("the data type of b", DataType.QASYMM8, "a signed type in LiteRT, like a's")
     return Kernel("matmul", "reference/batch_matmul.h: BatchMatMul", unchanged, lanes=1)
 
 
 def entries() -> Iterator[Entry]:
+    """The types that LiteRT has an int32 BATCH_MATMUL for, each with what builds its kernel."""
     yield Entry(DataType.QASYMM8_SIGNED, DataType.S32, store, LITERT)

@@ -68,6 +68,8 @@ def quantized(p: Mean, is_mean: bool, scaling: Scaling) -> Kernel:
 
 
 def mean_of_floats(p: Mean) -> Kernel:
+    """The F32 mean: the sum, added from first to last, divided by the count."""
+
     def element(total: Array) -> Array:
         return scalar.divide(total, np.float32(p.inputs_for_each))
 
@@ -75,16 +77,19 @@ def mean_of_floats(p: Mean) -> Kernel:
 
 
 def sum_of_floats(p: Mean) -> Kernel:
+    """The F32 sum, added from first to last."""
     return MeanKernel("float sum", "reference/reduce.h: ReduceGeneric", unchanged, lanes=1, axes=p.axes)
 
 
 def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """The types that LiteRT has MEAN for, each with what builds its kernel."""
     for data_type in QUANTIZED_TYPES:
         yield Entry(data_type, data_type, partial(quantized, is_mean=True, scaling=scaling), LITERT)
     yield Entry(DataType.F32, DataType.F32, mean_of_floats, LITERT)
 
 
 def sum_entries(scaling: Scaling = LATEST, types: Sequence[DataType] = QUANTIZED_TYPES) -> Iterator[Entry]:
+    """The entries of SUM, for F32 and the quantized `types`."""
     for data_type in types:
         yield Entry(data_type, data_type, partial(quantized, is_mean=False, scaling=scaling), LITERT)
     yield Entry(DataType.F32, DataType.F32, sum_of_floats, LITERT)

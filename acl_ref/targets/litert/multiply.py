@@ -5,7 +5,7 @@ from functools import partial
 
 from ... import scalar
 from ...checks import INT32, Array
-from ...errors import bad_value
+from ...errors import BadValueError, bad_value
 from ...formats import BYTE_TYPES, DataType
 from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
@@ -36,7 +36,7 @@ def int16_to_bytes(p: PairQuants) -> Kernel:
         if quant.scale != scale:
             raise bad_value(f"{name}.scale", quant.scale, f"1/{1 / scale:.0f} in LiteRT's multiply from 16 to 8 bits")
     if p.broadcast:
-        raise bad_value("b.shape", "not a's", "a's in LiteRT's multiply from 16 to 8 bits, which does not broadcast")
+        raise BadValueError("b.shape must be a's, because LiteRT's multiply from 16 to 8 bits does not broadcast")
 
     def element(a: Array, b: Array) -> Array:
         product = scalar.multiply(scalar.widen(a, INT32), scalar.widen(b, INT32))
@@ -46,10 +46,12 @@ def int16_to_bytes(p: PairQuants) -> Kernel:
 
 
 def of_floats(_: None) -> Kernel:
+    """The F32 kernel."""
     return Kernel("float multiply", "reference/mul.h: Mul", lambda a, b: finite(scalar.multiply(a, b)), lanes=1)
 
 
 def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """The types that LiteRT has MUL for, each with what builds its kernel."""
     for data_type in QUANTIZED_TYPES:
         yield Entry(data_type, data_type, partial(quantized, scaling=scaling), LITERT)
     for out in BYTE_TYPES:

@@ -26,6 +26,7 @@ def fixed_point(citation: str, p: Stage, rescale: Rescale) -> Kernel:
 
 
 def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """The output types that LiteRT has the stage for, each with what builds its kernel."""
     build = partial(fixed_point, "reference/requantize.h: Requantize", rescale=scaling.rescale)
     for out in QUANTIZED_TYPES:
         yield Entry(DataType.S32, out, build, LITERT, FIXED_POINT)

@@ -19,18 +19,19 @@ from .common import LITERT, QUANTIZED_TYPES, finite
 
 @instruction(lambda total, cells: total / cells)
 def rounding_divide(total: Array, cells: Cells) -> Array:
-    """Of integers, to int32. Ties go away from zero."""
+    """total / cells as int32, with ties away from zero."""
     magnitude = (np.abs(total, dtype=INT64) + cells // 2) // cells
     return np.asarray(np.sign(total) * magnitude, INT32)
 
 
 @standing_for(average)
 def integer_average(total: Array, cells: Cells) -> Array:
-    """Of the stored values, so a tie goes away from stored 0 and not from the zero point."""
+    """The average of the stored values. A tie therefore goes away from stored 0, and not from the zero point."""
     return rounding_divide(total, cells)
 
 
 def quantized(p: Pooling) -> Kernel:
+    """The maximum, or the rounded average, of the stored values. The output must have the input's quantization."""
     if p.quants and p.requantizes:
         raise bad_value("quant", p.quants[1], f"the input's, {p.quants[0]}: TFLite's pools do not requantize")
 
@@ -42,6 +43,7 @@ def quantized(p: Pooling) -> Kernel:
 
 
 def of_floats(p: Pooling) -> Kernel:
+    """The F32 maximum, average or L2 pool, clamped to the finite floats."""
     if p.kind == "max":
         # The search starts from the lowest finite float, and a NaN is never larger.
         def element(maximum: Array, cells: Cells) -> Array:
@@ -53,6 +55,7 @@ def of_floats(p: Pooling) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The types that LiteRT has its pools for, each with what builds its kernel."""
     for data_type in QUANTIZED_TYPES:
         yield Entry(data_type, data_type, quantized, LITERT)
     yield Entry(DataType.F32, DataType.F32, of_floats, LITERT)

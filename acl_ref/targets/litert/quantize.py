@@ -15,6 +15,8 @@ from .rescale import LATEST, Scaling, quantize_multiplier
 
 
 def from_float(p: Quantization) -> Kernel:
+    """The kernel that divides a float by the scale, rounds with ties away from zero, and adds the zero point."""
+
     def element(s: Array, scale: Value) -> Array:
         steps = scalar.divide(s, scale)
         return round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
@@ -24,6 +26,7 @@ def from_float(p: Quantization) -> Kernel:
 
 
 def requantize(p: Requantization, scaling: Scaling = LATEST) -> Kernel:
+    """The kernel that rescales from one quantization to another, in integers alone."""
     to_output = quantize_multiplier(float(p.source.scale) / float(p.out.scale))
 
     def element(s: Array) -> Array:
@@ -44,7 +47,7 @@ _OUTPUTS = {
 
 
 def entries(scaling: Scaling = LATEST, outputs: Mapping[DataType, Sequence[DataType]] = _OUTPUTS) -> Iterator[Entry]:
-    """`outputs` has the output types that the runtime takes for each input type."""
+    """The entries of QUANTIZE. `outputs` has the output types that the runtime takes for each input type."""
     for source in outputs:
         build = from_float if source.is_float else partial(requantize, scaling=scaling)
         for out in outputs[source]:

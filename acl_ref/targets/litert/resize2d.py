@@ -84,17 +84,20 @@ def in_integers(p: Resize) -> ResizeKernel:
 
 
 def bilinear(p: Resize) -> ResizeKernel:
+    """The bilinear kernel for the input's type: in integers if that is signed, and otherwise in floats."""
     p.require_one_alignment()
     p.require_same_quant()
     return in_integers(p) if p.dtype.kind == "i" else in_floats(p)
 
 
 def nearest(p: Resize) -> ResizeKernel:
+    """The kernel that copies each output from the nearest input pixel."""
     p.require_same_quant()
     return copy_nearest("reference/resize_nearest_neighbor.h: ResizeNearestNeighbor")
 
 
 def entries() -> Iterator[Entry]:
+    """The types that LiteRT has each kind of resize for, each with what builds its kernel."""
     data_types = (*BYTE_TYPES, DataType.QSYMM16, DataType.F32)
     yield from resize_entries("nearest", nearest, data_types, LITERT)
     yield from resize_entries("bilinear", bilinear, data_types, LITERT)

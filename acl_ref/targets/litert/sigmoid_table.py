@@ -54,6 +54,7 @@ def input_rescale(scale: float, exact_exponents: tuple[int, ...]) -> tuple[int, 
 
 
 def _parameters(multiplier: int, shift: int) -> dict[str, Value]:
+    """The input's multiplier and shift, and the table, for `Kernel.parameters`."""
     return {"input_multiplier": multiplier, "input_right_shift": shift, "table": _SIGMOID.astype(np.uint16)}
 
 
@@ -70,6 +71,7 @@ def sigmoid_between_entries(position: Array, fraction_bits: int, past_the_end: i
 
 
 def logistic(p: Activation) -> Kernel:
+    """int16 logistic. The table is for the input's magnitude, and logistic(-x) is 1 - logistic(x)."""
     p.require_fixed_quant()
     multiplier, shift = input_rescale(float(p.source.scale), (-12,))
 
@@ -83,7 +85,7 @@ def logistic(p: Activation) -> Kernel:
 
 
 def tanh(p: Activation) -> Kernel:
-    """tanh(x) = 2 * logistic(2 * x) - 1."""
+    """int16 tanh from the same table, as 2 * logistic(2 * x) - 1."""
     p.require_fixed_quant()
     multiplier, shift = input_rescale(float(p.source.scale), (-12, -11))
 

@@ -126,6 +126,7 @@ def of_int16(table_type: Dtype, p: Softmax, scaling: Scaling) -> Kernel:
 
 
 def entries(scaling: Scaling = LATEST, table_type: Dtype = FLOAT64) -> Iterator[Entry]:
+    """The types that LiteRT has SOFTMAX for. `table_type` is the float type that the int16 tables are filled in."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, of_bytes, LITERT)
         yield Entry(data_type, DataType.QASYMM16_SIGNED, of_bytes, LITERT)

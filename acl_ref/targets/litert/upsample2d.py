@@ -11,5 +11,6 @@ COPY = Kernel("upsample", "dilate.cc: Dilate", unchanged, lanes=1)
 
 
 def entries() -> Iterator[Entry]:
+    """The types that LiteRT has DILATE for, each with what builds its kernel."""
     for data_type in (*QUANTIZED_TYPES, DataType.F32):
         yield Entry(data_type, data_type, lambda _: COPY, LITERT)

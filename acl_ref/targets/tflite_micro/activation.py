@@ -59,6 +59,7 @@ def in_fixed_point(p: Activation) -> Kernel:
 
 
 def relu6(p: Activation) -> Kernel:
+    """A plain clamp of the stored values. The output must have the input's quantization."""
     if p.out != p.source:
         raise bad_value("quant", p.out, "None or the input's, since this target's relu6 does not requantize")
     bounds = stored_bounds("relu6", p.source)

@@ -26,6 +26,7 @@ def is_in_micro(entry: Entry) -> bool:
 
 
 def for_batch_matmul(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """BATCH_MATMUL takes two factors of one type, where LiteRT also takes int16 with int8."""
     return batch_matmul.entries(scaling, takes_int8_with_int16=False)
 
 
@@ -55,6 +56,7 @@ def for_dequantize() -> Iterator[Entry]:
 
 
 def for_elementwise(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """DIV has no int16, which LiteRT has. SQUARED_DIFFERENCE has int16, which LiteRT has not."""
     return elementwise.entries(scaling, {"prelu": SIGNED_TYPES, "divide": (_INT8,), "squared_difference": SIGNED_TYPES})
 
 

@@ -11,7 +11,7 @@ from . import activation, entries
 
 
 def _elementwise_entries() -> Iterator[Entry]:
-    """PRELU had float64 scales already."""
+    """The entries of `elementwise` with float32 scales, except for prelu, which already had float64 ones."""
     yield from entries.for_elementwise(FLOAT32_SCALES)
     yield from (entry for entry in entries.for_elementwise() if entry.mode == "prelu")
 

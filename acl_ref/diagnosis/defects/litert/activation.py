@@ -21,6 +21,8 @@ from ..declaring import defect
     "Keep the output's scale above 2**-15 times the input's, and above 2**-28.",
 )
 def activation_overflow(call: Call) -> Variant | None:
+    """The kernel without acl_ref's limit on its factor, and with bounds that wrap."""
+
     def wrapping_bounds(clamp: str, quant: Quant) -> tuple[int, int]:
         steps = np.array(CLAMPS[clamp], FLOAT32) / quant.scale
         low, high = as_on_x86(steps + np.copysign(np.float32(0.5), steps)) + np.int32(quant.offset)

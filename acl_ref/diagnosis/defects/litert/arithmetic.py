@@ -23,6 +23,7 @@ from . import overflows
 
 @another_model_of(overflows.conversion_overflow, "concatenate")
 def conversion_overflow(call: Call) -> Variant:
+    """A requantizing concatenation whose floats overflow when they are converted to int32."""
     return overflowing_quantize(as_on_x86, as_on_x86)
 
 
@@ -33,6 +34,7 @@ def conversion_overflow(call: Call) -> Variant:
     "Reduce one axis at a time.",
 )
 def mean_overflow(call: Call) -> Variant | None:
+    """The kernel with an int32 sum, where acl_ref takes a long sum in int64."""
     p = call.plan().parameters
     if not (p.quants and sum_can_overflow(p.quants[0], p.inputs_for_each)):
         return None
@@ -46,6 +48,8 @@ def mean_overflow(call: Call) -> Variant | None:
     "Dequantize, and compute in float32.",
 )
 def shift_range(call: Call) -> list[Variant]:
+    """The kernel with a last shift that wraps: outside 0 to 31, or only below 0."""
+
     def wrapping(longest_that_works: float) -> Variant:
         def rescale(x: Array, multiplier: int, shift: PerChannel, scaling: Scaling) -> Array:
             product = scalar.doubling_high_multiply(x, multiplier)
@@ -69,6 +73,7 @@ def shift_range(call: Call) -> list[Variant]:
     "Use LiteRT 2.4 or later, or requantize to uint8 first.",
 )
 def sum_sign(call: Call) -> Variant | None:
+    """The sum of the input's bytes read as uint8, saturated to uint8 and stored as int8."""
     plan = call.plan()
     if plan.entry.source is not DataType.QASYMM8_SIGNED:
         return None

@@ -28,6 +28,7 @@ def relu6_overflow(call: Call) -> Variant | None:
     "Requantize the input to a scale between those first.",
 )
 def sigmoid_radius(call: Call) -> Variant | None:
+    """An output that is only -128 and 127, because the radius within which inputs are computed is 0 or -1."""
     entry = call.plan().entry
     if entry.source is not DataType.QASYMM8_SIGNED or entry.mode not in ("logistic", "tanh"):
         return None

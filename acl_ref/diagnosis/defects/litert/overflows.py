@@ -22,6 +22,7 @@ from ..declaring import defect
     "Clamp the input, and replace NaN, before quantizing. Give a fully connected layer a coarser output scale.",
 )
 def conversion_overflow(call: Call) -> Variant:
+    """The kernel with x86-64's conversion to int32, which gives the lowest int32 for anything out of range."""
     return overflowing_quantize(as_on_x86, as_on_x86)
 
 
@@ -32,6 +33,7 @@ def conversion_overflow(call: Call) -> Variant:
     'At such a scale the bound clamps nothing: use "relu" for "relu6", and no activation for "relu_n1_to_1".',
 )
 def fused_bound_overflow(call: Call) -> list[Variant]:
+    """The unclamped result, clamped to the bounds as they come out after wrapping."""
     quant = call.plan().output.quant
     if quant is None or call["activation"] not in ("relu6", "relu_n1_to_1"):
         return []
@@ -60,6 +62,8 @@ def fused_bound_overflow(call: Call) -> list[Variant]:
     "Average in two steps, with smaller windows.",
 )
 def average_overflow(call: Call) -> Variant | None:
+    """The int16 average with its sum kept in int32."""
+
     def in_int32(total: Array, cells: Cells) -> Array:
         total, half = total.astype(INT32), np.asarray(cells // 2, INT32)
         return np.asarray(np.trunc(np.where(total > 0, total + half, total - half) / cells), INT32)
@@ -74,6 +78,8 @@ def average_overflow(call: Call) -> Variant | None:
     "Dequantize, and take the softmax in float32.",
 )
 def softmax_sum(call: Call) -> Variant:
+    """The softmax with only the low 32 bits of each row's sum."""
+
     def low_bits(total: Array) -> Array:
         return implementation(softmax.sum_as_int32)(total % 2**32)
 
@@ -87,4 +93,5 @@ def softmax_sum(call: Call) -> Variant:
     "Keep beta * scale below 5.",
 )
 def softmax_distance(call: Call) -> Variant:
+    """The int16 softmax without acl_ref's limit on a distance from the row's maximum."""
     return Variant({softmax.short_of_overflow: lambda distance, shift: distance})

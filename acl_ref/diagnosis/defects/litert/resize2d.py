@@ -23,6 +23,7 @@ def _past_the_edge(axis: Stretch) -> Array:
     "Enlarge by a power of two, or resize in float32.",
 )
 def resize_overrun(call: Call) -> Variant | None:
+    """The right result, except that any value is accepted where the runtime reads past the image."""
     p = call.plan().parameters
     if call["kind"] != "bilinear" or p.dtype.kind != "i":
         return None
