@@ -45,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    """Judge the user's outputs for a case or a folder of cases, report on them, and return the exit status."""
     case, actual = Path(options.case), Path(options.actual)
     with reporting(options, options.case, [case, actual]) as report:
         if options.tolerance is not None:
@@ -56,6 +57,7 @@ def run(options: Namespace) -> int:
 
 
 def _check_one(case: Path, actual: Path, accept: Collection[str], report: Report, options: Namespace) -> int:
+    """Judge the output for one case, print its diagnosis, and return the exit status."""
     judged, notes = _judge(case, lambda outputs: output_paths(actual, outputs), options)
     found = judged_alone(judged, accept) if isinstance(judged, Trial) else judged
     result = CaseResult(case_name(case), found)
@@ -69,6 +71,7 @@ def _check_one(case: Path, actual: Path, accept: Collection[str], report: Report
 
 
 def _check_folder(folder: Path, actual: Path, accept: Collection[str], report: Report, options: Namespace) -> int:
+    """Judge the output for every case in a folder, print one report on them all, and return the exit status."""
     cases = cases_in(folder, actual)
     dumps = OutputFolder(actual, cases)
     all_judged: list[Judged | None] = []

@@ -36,6 +36,7 @@ class CaseResult(NamedTuple):
         return {"case": self.name, "judged": True} | self.diagnosis.as_dict()
 
     def junit_entry(self) -> Entry:
+        """The case as a test in a JUnit report."""
         if self.diagnosis is None:
             return Entry(self.name, "error", self.error)
         if self.passes:
@@ -106,6 +107,7 @@ class FolderVerdict:
         return ["", f"{printable(name)}, {details}", ""]
 
     def _summary(self) -> str:
+        """The report's last line: how many of the cases were judged, and what came of it."""
         total, judged = len(self.results), len(self.results) - len(self.not_judged)
         if self.passes:
             return f"All {total:,} cases {'match' if self.joint is None or self.joint.matches else 'pass'}."
@@ -135,5 +137,6 @@ class FolderVerdict:
         }
 
     def junit_entries(self) -> Iterator[Entry]:
+        """A JUnit test for each case, and an error for each output that belongs to none."""
         yield from (result.junit_entry() for result in self.results)
         yield from (Entry(file, "error", "no case has this name") for file in self.unrecognised)

@@ -38,6 +38,7 @@ def _call(options: Namespace) -> Call:
 
 
 def run(options: Namespace) -> int:
+    """Print the trace of one output element, and return the exit status."""
     call = _call(options)
     explanation = explain(call, at=options.at and parse_value(options.at), target=options.target or call["target"])
     print(explanation.html() if options.html else explanation)

@@ -66,6 +66,7 @@ def reporting(options: Namespace, suite: str, inputs: Sequence[Path]) -> Iterato
 
 
 def _as_xml(suite_name: str, entries: list[Entry], summary: str) -> bytes:
+    """The XML of one test suite with these entries, as UTF-8."""
     outcomes = Counter(entry.outcome for entry in entries)
     counts = {"tests": len(entries), "failures": outcomes["failure"], "errors": outcomes["error"]}
     totals = {name: str(count) for name, count in counts.items()}

@@ -69,6 +69,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    """Run the `model` command, and return its exit status."""
     with reporting(options, options.model, [Path(path) for path in (options.model, *options.inputs)]) as report:
         return _run_task(report, options)
 

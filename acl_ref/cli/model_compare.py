@@ -21,6 +21,7 @@ from .terminal import print_json, print_lines
 
 
 def run(model: Model, inputs: list[Inputs], target: TargetName, report: Report, options: Namespace) -> int:
+    """Judge the dumps or the installed runtime layer by layer, print the report, and return the exit status."""
     count = inputs[0].count
     reader = DumpReader(model, [Path(path) for path in (options.model, *options.inputs)])
     frames = (
@@ -61,6 +62,7 @@ def _dumps_by_frame(
 
 
 def _junit_entries(comparison: Comparison) -> Iterator[Entry]:
+    """A JUnit test for each dumped layer, and an error for whatever else keeps the comparison from passing."""
     yield from (_junit_entry(verdict, comparison.waives(verdict)) for verdict in comparison.verdicts)
     yield from (Entry(name, "error", "no layer has this name") for name in comparison.unrecognised)
     if not comparison.judged_count:
@@ -68,6 +70,7 @@ def _junit_entries(comparison: Comparison) -> Iterator[Entry]:
 
 
 def _junit_entry(verdict: Verdict, is_waived: bool) -> Entry:
+    """One layer's verdict as a test in a JUnit report."""
     name = f"layer {verdict.layer.index} ({verdict.layer.kind})"
     if verdict.diagnosis is None:
         return Entry(name, "skipped" if is_waived else "error", verdict.obstacle)

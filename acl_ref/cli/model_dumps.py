@@ -89,10 +89,12 @@ class DumpReader:
                 yield entry
 
     def _files_below(self, folder: Path) -> Iterator[Path]:
+        """Every file in the folder and in the folders inside it that may be a dump."""
         for entry in self._entries(folder):
             yield from self._files_below(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
 
     def _read_layer(self, layer: Layer, sources: Sequence[_Source], frames: int | None) -> list[Array]:
+        """Read the dump of each of a layer's outputs."""
         if layer in self._model.unsupported and not any(map(self._model.is_read, layer.outputs)):
             # Nothing can be done with these values, and their shapes may be unknown.
             return [np.zeros((frames or 0, 0)) for _ in layer.outputs]

@@ -30,6 +30,7 @@ class Inputs:
 
     @classmethod
     def of_one(cls, array: Array, notes: Sequence[str] = ()) -> "Inputs":
+        """Wrap a single value that has already been read."""
         return cls(1, lambda _: array[np.newaxis], is_set=False, notes=list(notes))
 
     def at(self, position: int) -> Array:
@@ -62,6 +63,7 @@ def as_in_model(array: Array, info: TensorInfo) -> Array:
 
 
 def _read_one(path: Path, info: TensorInfo, notes: list[str]) -> Array:
+    """Read one value of a model's input from a file, and add any notes on skipped lines to `notes`."""
     array, skipped = read_dump_with_notes(path, type_in_files(path, info), info.shape, is_input=True)
     notes += skipped
     with blaming(path):

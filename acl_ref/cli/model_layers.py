@@ -126,6 +126,7 @@ def _output_cells(info: TensorInfo, value: Array | None) -> list[str]:
 
 
 def _print_largest(info: TensorInfo, flat: Array) -> None:
+    """Print the index and the value of an output's largest few elements, with their real values if quantized."""
     quant = info.quant
     for at in np.argsort(-flat.astype(np.float64), kind="stable")[:_TOP]:
         real = f" (real {quant.scale * (int(flat[at]) - quant.offset):.4g})" if quant and not quant.per_channel else ""

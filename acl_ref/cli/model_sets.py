@@ -32,6 +32,7 @@ _NAMES_FILE = "inputs.txt"
 
 
 def run(model: Model, inputs: list[Inputs], targets: list[TargetName], report: Report, options: Namespace) -> int:
+    """Run the model on all the inputs; write or summarise its outputs, or compare two targets. Returns the status."""
     count, names = inputs[0].count, inputs[0].names
     comparison = TargetComparison(model, targets, options.stream) if len(targets) == 2 else None
     predict: Callable[..., list[Tensor]] = partial(model.predict, target=targets[0])
@@ -72,6 +73,7 @@ def run(model: Model, inputs: list[Inputs], targets: list[TargetName], report: R
 
 
 def _junit_entries(comparison: TargetComparison) -> Iterator[Entry]:
+    """A JUnit test for each of the model's outputs, which fails if the two targets differ in it."""
     for position, change in enumerate(comparison.changes):
         problem = f"{change.elements:,} elements differ, for {change.inputs:,} of {comparison.count:,} inputs"
         yield Entry(f"output {position} ({change.output.name})", "failure" if change.elements else "passed", problem)

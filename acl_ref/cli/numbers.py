@@ -28,6 +28,7 @@ _MOST_REPEATS = 4096
 
 
 def add_number_arguments(parser: ArgumentParser) -> None:
+    """Add the options that give a call's inputs and arguments as numbers."""
     group = parser.add_argument_group("with OP, the call as a few numbers")
     group.add_argument("--x", "--acc", "--value", metavar="VALUES", help="the input, as in 7984 or 1.5,-2")
     group.add_argument("--y", metavar="VALUES", help="the second input, for add and its like")

@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    """Print the support table, and return the exit status."""
     targets = (options.target,) if options.target else TARGETS
     if options.json:
         print_json(support_rows(targets))

@@ -36,6 +36,7 @@ def _print_outputs(plan: AnyPlan, dump_format: str) -> None:
 
 
 def _write_outputs(plan: AnyPlan, out: Path, options: Namespace) -> None:
+    """Write each output to its file, all or none. None of the case's own inputs may be replaced."""
     if out.suffix.lower() in (".npz", ".pb"):
         raise bad_value("--out", str(out), "named .npy, .bin, .hex or as text; .npz and .pb files are only read")
     paths = output_paths(out, plan.outputs)
@@ -49,6 +50,7 @@ def _write_outputs(plan: AnyPlan, out: Path, options: Namespace) -> None:
 
 
 def run(options: Namespace) -> int:
+    """Print or write a case's golden output, and return the exit status."""
     plan = load(Path(options.case), options.target).plan()
     if options.out is None:
         _print_outputs(plan, options.format or "decimal")

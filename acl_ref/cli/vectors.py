@@ -122,6 +122,7 @@ def _calls(options: Namespace) -> Iterator[Call]:
 
 
 def run(options: Namespace) -> int:
+    """Write the edge cases, each in a folder of its own, and return the exit status."""
     count = checks.integer("--count", options.count, 1, MAX_COUNT)
     origin = {"seed": checks.integer("--seed", options.seed, 0, 2**64 - 1), "pins": _settings(options)}
     folders = [Path(options.out, f"case_{number:03}") for number in range(count)]

@@ -89,6 +89,7 @@ class OutputFolder:
         return [self._claim_one([output_name(stem, output) for stem in (name, f"{name}/actual")]) for output in outputs]
 
     def _claim_one(self, stems: list[str]) -> Path:
+        """Take the one file that has any of these names, whatever its suffix, off the list of unclaimed files."""
         files = [file for stem in stems for file in self._unclaimed.pop(stem.lower(), [])]
         files = without_companions(files)
         if len(files) != 1:

@@ -16,6 +16,7 @@ class Needed(NamedTuple):
 
     @staticmethod
     def for_shape(shape: Shape) -> "Needed":
+        """How many values a tensor of this shape needs."""
         return Needed(abs(math.prod(shape)), ANY_LENGTH in shape)
 
     def allows(self, found: int) -> bool:

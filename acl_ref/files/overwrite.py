@@ -34,6 +34,7 @@ def write_description(
 
 
 def _on_one_line(list_of_numbers: re.Match[str]) -> str:
+    """A JSON list of numbers without the line breaks that indenting gave it."""
     return json.dumps(json.loads(list_of_numbers[0]))
 
 
@@ -57,6 +58,7 @@ def files_of_old_case(folder: Path) -> set[str]:
 
 
 def _recorded_checksums(description: Path) -> dict[str, str]:
+    """The checksum of each file that a description lists, by name."""
     try:
         return dict(json.loads(start_of(description, MAX_JSON_BYTES))["derived"]["sha256"])
     except (ValueError, LookupError, TypeError, RecursionError):

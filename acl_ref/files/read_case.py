@@ -31,6 +31,7 @@ def case_file(path: Path) -> Path:
 
 
 def _lower_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """A JSON object with its keys in lower case. Two keys that then are equal are an error."""
     keys = [key.strip().lower() for key, _ in pairs]
     if len(set(keys)) < len(keys):
         raise BadFileError(f"a key appears twice among {keys[:20]}")
@@ -80,6 +81,7 @@ def quant_from(name: str, value: object) -> Quant:
 
 
 def _shape(name: str, value: object) -> tuple[int, ...]:
+    """Check that a JSON value is a shape of a modest size, and return it as a tuple."""
     if not isinstance(value, list) or len(value) > 32:
         raise bad_type(name, value, "a list of at most 32 lengths")
     shape = tuple(checks.integer(name, length, 0) for length in value)
@@ -113,6 +115,7 @@ def _data(name: str, fields: dict[str, Any], data_type: DataType, folder: Path) 
 
 
 def _tensor_file(name: str, folder: Path) -> Path:
+    """The path of a file that a case in `folder` names."""
     return folder / name.replace("\\", "/")  # a case may have been written on Windows
 
 

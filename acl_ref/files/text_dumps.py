@@ -76,6 +76,7 @@ def _with_an_unknown_second_digit(words: Collection[str], dtype: Dtype) -> set[s
 
 
 def _as_array(numbers: Iterable[float], dtype: Dtype, are_bit_patterns: bool) -> Array:
+    """The parsed numbers as a flat array of `dtype`, or of float64 if some are not values of that float type."""
     if are_bit_patterns:
         return np.fromiter(numbers, f"u{dtype.itemsize}").view(dtype)
     if dtype.kind == "f":

@@ -93,6 +93,7 @@ class DumpText:
             raise self._error_at(lone.start(), lone[0], "could be a spreadsheet's negative number; use a minus sign")
 
     def _find_values(self, count: int) -> None:
+        """Work out which part of the text holds the values, and split that into `words`."""
         self._values = self._printed_array(count) or self._between_title_and_closing_lines(count)
         self._value_text = self.source_of_values().translate(_SEPARATORS)
         self.words = self._value_text.split()
@@ -103,6 +104,7 @@ class DumpText:
         return self._error_at(self._values.start + found.start(), found[0], problem)
 
     def _error_at(self, position: int, word: str, problem: str) -> BadFileError:
+        """An error about a word, with the line and column of this position in the text."""
         line, column = self._text.count("\n", 0, position) + 1, position - self._text.rfind("\n", 0, position)
         return BadFileError(f"{self.name}, line {line}, column {column}: {word[:40]!r} {problem}")
 

@@ -106,6 +106,7 @@ class TargetComparison:
         lock = threading.Lock()
 
         def record(group: slice, known: list[Stacks], partings: Counter[int]) -> None:
+            """Store both targets' outputs for a group of inputs, and add their differences to the totals."""
             for own_results, own_known in zip(results, known, strict=True):
                 for info, result in zip(self._model.outputs, own_results, strict=True):
                     result[group] = own_known[info.number]
@@ -115,6 +116,7 @@ class TargetComparison:
                     change.add(first[group], second[group])
 
         def run_group(group: slice) -> None:
+            """Run a group of inputs on both targets side by side, a layer at a time."""
             given = self._model.group_of(stacks, group)
             known = [program.constants | given for program in self._programs]
             runs = [program.advance(own) for program, own in zip(self._programs, known, strict=True)]
@@ -210,6 +212,7 @@ class TargetComparison:
 
 
 def _share(part: int, whole: int) -> str:
+    """A count with its total and percentage, such as "3 of 200 (1.5%)"."""
     return f"{part:,} of {whole:,} ({100 * part / (whole or 1):.3g}%)"
 
 

@@ -59,6 +59,7 @@ class ElementCheck:
         return "other values"
 
     def _first_mismatches(self) -> list[dict[str, object]]:
+        """The index, the actual value and the expected one of the first few wrong elements."""
         found: list[dict[str, object]] = []
         for flat in np.flatnonzero(self.wrong)[:_SHOWN_MISMATCHES]:
             at = tuple(map(int, np.unravel_index(flat, self.actual.shape)))

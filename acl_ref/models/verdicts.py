@@ -194,6 +194,7 @@ class Comparison:
 
     @property
     def not_judged(self) -> list[Verdict]:
+        """The verdicts of the dumped layers that could not be judged."""
         return [verdict for verdict in self.verdicts if not verdict.judged]
 
     @property
@@ -261,6 +262,7 @@ class Comparison:
         return f"{count}, and {'all' if len(judged) == self.layer_count else 'those'} {outcome}."
 
     def _table(self) -> list[str]:
+        """The report's table, with a line for each dumped layer."""
         kinds = [printable(verdict.layer.kind) for verdict in self.verdicts]
         width = max([18, *map(len, kinds)])
         columns = f"{'operator':{width}} {'differ':>9} {'of':>9} {'largest gap':>12}"
@@ -302,6 +304,7 @@ class Comparison:
 
 
 def _listed(indices: Sequence[int]) -> str:
+    """Layer indices as text, such as "1, 3"."""
     return ", ".join(map(str, indices))
 
 
