@@ -213,7 +213,7 @@ def test_what_the_runtime_would_ignore_or_abort_on_is_refused(reason, target):
 
 def test_only_litert_computes_in_uint8_and_with_uint8_weights():
     x = tensor([[[[5]]]], 1, "QASYMM8")
-    with pytest.raises(TypeError, match="litert, .* for conv2d of QASYMM8"):
+    with pytest.raises(TypeError, match=r"litert, .* for conv2d of QASYMM8"):
         acl.conv2d(x, x, target="tflite-micro")
     with pytest.raises(TypeError, match="must be QASYMM8 for QASYMM8 input"):
         acl.conv2d(x, PIXEL, target="litert")
