@@ -11,10 +11,10 @@ from itertools import islice
 import numpy as np
 
 import acl_ref as acl
-from tests.independent import c_convolution, runtimes
+from tests.independent import c_convolution, library, runtimes
 from tests.independent.corruptions import CORRUPTIONS, corrupted
 from tests.independent.faulty import KERNELS, KNOWN, UNKNOWN, Faulty
-from tests.independent.h100 import recorded_cases
+from tests.independent.h100 import more_recorded_cases, recorded_cases
 from tests.independent.ordinary import ordinary_calls
 
 CASES = 20  # on which a back end is judged
@@ -30,7 +30,7 @@ def known_faults(seed):
     for backend in KNOWN:
         joint = acl.diagnose_all(backend.cases(seed, CASES))
         if not joint.matches:
-            first = joint.causes[:1] == [backend.cause]
+            first = mistakes_in(joint.causes)[:1] == [backend.cause]
             yield "Faulty kernels, 20 cases: true cause first", backend, first, joint.causes
 
 
@@ -44,9 +44,9 @@ def real_runtimes(seed):
                 yield f"Real runtimes, 20 {title} cases: true cause first", name, first, joint.causes
 
 
-def names_no_mistake(causes):
+def mistakes_in(causes):
     """`device-division` only says that OpenCL allows an output, which holds for a wrong tie rule too."""
-    return not set(causes) - {"device-division"}
+    return [cause for cause in causes if cause != "device-division"]
 
 
 def unknown_faults(seed):
@@ -54,11 +54,11 @@ def unknown_faults(seed):
         cases = list(backend.cases(seed, CASES))
         if wrong := failing(cases):
             causes = acl.diagnose_all(cases).causes
-            yield "Unlisted bugs, 20 cases: no false cause", backend, names_no_mistake(causes), causes
+            yield "Unlisted bugs, 20 cases: no false cause", backend, not mistakes_in(causes), causes
         group = "Unlisted rounding rules and multipliers" if backend.fault in NEAR_MISSES else "Other unlisted bugs"
         for case in wrong[: 4 if backend.fault in NEAR_MISSES else None]:
             causes = acl.diagnose(*case).causes
-            yield f"{group}, one case: no false cause", backend, names_no_mistake(causes), causes
+            yield f"{group}, one case: no false cause", backend, not mistakes_in(causes), causes
 
 
 def corruptions(seed):
@@ -88,12 +88,19 @@ def measurements(seed):
             yield "C convolution, unknown bugs: sum or stage told right", bug, found == part, found
 
 
+def library_bugs(seed):
+    for name, bug in library.BUGS.items():
+        joint = acl.diagnose_all(bug.cases(seed, 3 * CASES))
+        if not joint:
+            yield "An int8 library's bugs, 60 cases: the report names the bug", name, bug.is_named_in(joint), str(joint)
+
+
 def gpu(seed):
-    for number, case in enumerate(recorded_cases()):
+    for number, case in enumerate([*recorded_cases(), *more_recorded_cases()]):
         diagnosis = acl.diagnose(*case)
-        explained = any(cause == "device-division" or cause.startswith("acl-defect") for cause in diagnosis.causes)
+        explained = any(cause == "device-division" or cause.startswith("acl-defect") for cause in diagnosis.causes[:1])
         yield (
-            "H100: matched, or explained by the device or a defect",
+            "H100: matched, or first put down to the device or a defect",
             number,
             diagnosis.matches or explained,
             diagnosis.causes,
@@ -127,7 +134,8 @@ def print_times(seed):
         print(f"| {call.operator}, a million elements, no cause | {time.process_time() - start:.2f} s of CPU time | |")
 
 
-PARTS = {part.__name__: part for part in (known_faults, real_runtimes, unknown_faults, corruptions, measurements, gpu)}
+_PARTS = known_faults, real_runtimes, unknown_faults, corruptions, measurements, library_bugs, gpu
+PARTS = {part.__name__: part for part in _PARTS}
 
 
 def main():

@@ -258,9 +258,11 @@ class Diagnosis:
         return [f"No known cause reproduces this output{others}. `explain` traces any one element."]
 
     def _clues(self) -> list[str]:
-        """What can be said without a cause: what the wrong elements share, and what the output implies."""
-        measured = self.measurement.lines() if self.measurement and (self.measurement.readings or not self.fits) else []
-        return (self.shared.lines() if self.shared else []) + measured
+        """What can be said without a cause: what the output implies, and what the wrong elements share."""
+        found = self.measurement
+        # Beside the causes of a minimal example, a measurement that found nothing would only distract.
+        measured = found.lines() if found and (found.fault_in or found.readings or not self.fits) else []
+        return measured + (self.shared.lines() if self.shared else [])
 
     def further_lines(self) -> list[str]:
         """The report's last part: what to run next, if the causes leave a doubt."""

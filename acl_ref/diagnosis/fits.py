@@ -53,8 +53,8 @@ class Rank(NamedTuple):
     says_nothing_of_how: bool  # it only says that another target gives the output
     causes: int
     unproven_causes: int
-    is_native: bool
     fewer_runtimes: int  # minus the number of real runtimes that are known to compute this way
+    is_native: bool
     changes: int
     name: str
 

@@ -10,6 +10,11 @@ def percent(share: float) -> str:
     return f"{100 * share:.3g}%"
 
 
+def possessive(name: str) -> str:
+    """A tensor's name as an owner: "x's", or "the weights'"."""
+    return f"the {name}'" if name.endswith("s") else f"{name}'s"
+
+
 def target_names(targets: list[str], separator: str = " and of ") -> str:
     """Name the targets that give an output. Those that are derived from another of them are only counted."""
 

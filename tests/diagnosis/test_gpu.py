@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
-from tests.independent.h100 import recorded_cases
+from acl_ref.diagnosis.catalogue import defects_of
+from tests.independent.h100 import more_recorded_cases, recorded_cases
 
 DEFECTS = "acl-defect-1-quantize-overflow", "acl-defect-3-average-padding"
 DIVIDING = ("quantize", "pool2d", "add")
@@ -30,7 +31,28 @@ def test_the_rest_is_the_device_s_division_or_a_listed_defect():
 @pytest.mark.parametrize("operator", DIVIDING)
 def test_the_verdict_says_that_it_is_no_bug(operator):
     joint = acl.diagnose_all([(output, call) for output, call in recorded_cases() if call.operator == operator][:150])
-    assert "device-division" in joint.causes and "no bug" in str(joint)
+    assert joint.findings[0].fits[0].harmless and "no bug" in str(joint)
+
+
+def test_every_output_of_the_other_operators_is_the_device_s_or_a_listed_defect():
+    allowed = ["device-division", *(defect.name for defect in defects_of("opencl"))]
+    diagnoses = [acl.diagnose(output, call, accept=allowed) for output, call in more_recorded_cases()]
+    assert len(diagnoses) == 1010 and np.mean([diagnosis.passes for diagnosis in diagnoses]) >= 0.99
+    kinds = {(found.call.operator, found.accepted_fit.name) for found in diagnoses if found.accepted}
+    assert {("generate_proposals", "device-division"), ("activation", "device-division")} <= kinds
+
+
+def test_a_device_may_clamp_nan_to_a_bound():
+    call = acl.Call("activation", np.float32([np.nan, 7, 1]), "relu6", target="opencl")
+    assert acl.diagnose([0, 6, 1], call).causes[0] == "device-division"
+    assert not acl.diagnose([3, 6, 1], call, accept="device-division")
+
+
+def test_what_a_device_may_give_is_no_bug_and_gets_no_advice_to_change_the_kernel():
+    call = acl.Call("quantize", np.arange(100) + 0.5, acl.Quant("QASYMM8", 1), target="opencl")
+    for verdict in (acl.diagnose(np.arange(100), call), acl.diagnose_all([(np.arange(100), call)] * 2)):
+        assert verdict.causes[0] == "device-division" and "truncation" in verdict.causes
+        assert "On a GPU this is no bug" in str(verdict) and str(verdict).count("Fix:") == 1
 
 
 def worst_quotient(x, scale, direction):

@@ -42,13 +42,13 @@ def add(a, b, target="tflite-micro"):
 OVERHANGING = Call(
     "pool2d", s8(image(np.full((4, 4), 90))), "avg", 3, stride=2, padding=1, exclude_padding=False, ceil_mode=True
 )
-EXAMPLES = {  # the cause, the call, the right output and the back end's
+EXAMPLES = {  # a cause that fits, the call, the right output and the back end's
     "ties-up": (
         Call("resize2d", s8(image([-3, -1])), (1, 4), "bilinear", target="litert"),
         image([-3, -3, -2, -1]),
         image([-3, -2, -1, -1]),
     ),
-    "short-multiplier": (leaky_relu(s8([-126], 0.0431, -7), int8(0.0251, -105)), [-126], [-125]),
+    "single-rounding": (leaky_relu(s8([-126], 0.0431, -7), int8(0.0251, -105)), [-126], [-125]),
     "offset-after-rounding": (
         Call("pool2d", s8(image([[-10, -10], [-11, -11]]), 1, -60), "avg", target="tflite-micro"),
         image([-11]),
@@ -60,17 +60,6 @@ EXAMPLES = {  # the cause, the call, the right output and the back end's
         image([[40, 60, 30], [60, 90, 45], [30, 45, 22]]),
         image([[40, 60, 20], [60, 90, 30], [20, 30, 10]]),
     ),
-    "fused-multiply-add": (
-        Call(
-            "concatenate",
-            [QTensor([103], Quant("QASYMM8", 0.1, 100))],
-            0,
-            quant=Quant("QASYMM8", 0.6, 128),
-            target="litert",
-        ),
-        [129],
-        [128],
-    ),
 }
 
 
@@ -81,12 +70,6 @@ def test_a_small_example_gets_its_cause(cause):
     diagnosis = acl.diagnose(theirs, call)
     assert cause in diagnosis.causes + diagnosis.suspects
     assert cause in str(diagnosis)
-
-
-def test_litert_on_aarch64_is_named():
-    call, _, theirs = EXAMPLES["fused-multiply-add"]
-    diagnosis = acl.diagnose(theirs, call)
-    assert diagnosis.causes[0] == "fused-multiply-add" and "LiteRT on AArch64" in str(diagnosis)
 
 
 @pytest.mark.parametrize("target", ["litert", "tflite-micro"])
@@ -142,16 +125,14 @@ def test_a_slope_in_256ths():
     assert "short-multiplier" in acl.diagnose([-26], leaky_relu(s8([-126], 1 / 16), int8(1 / 32))).causes
     theirs = np.floor(np.where(BYTES < 0, BYTES * 26 / 128, BYTES * 2) + 0.5).clip(-128, 127).astype(int)
     diagnosis = acl.diagnose(theirs, leaky_relu(s8(BYTES, 1 / 16), int8(1 / 32)))
-    assert diagnosis.causes == ["short-multiplier"] or measured(theirs, diagnosis.call)["alpha"] == pytest.approx(
-        26 / 256, rel=0.005
-    )
+    assert diagnosis.causes[0] == "short-multiplier" and "alpha has" in str(diagnosis)
 
 
 @pytest.mark.parametrize("x", [np.array([-32768]), np.arange(-32768, 32768, 7)], ids=["one", "many"])
 def test_a_correctly_rounded_tanh(x):
     theirs = np.rint(np.tanh(x / 4096) * 32768).clip(-32768, 32767).astype(int)
     diagnosis = acl.diagnose(theirs, acl.activation, QTensor(x, Quant("QSYMM16", 2.0**-12)), "tanh", target="litert")
-    assert not diagnosis and (diagnosis.causes[:1] == ["float32-rescale"] or "exact real result" in str(diagnosis))
+    assert "The output is the exact real result" in str(diagnosis)
 
 
 @pytest.mark.parametrize("target", NOT_ACL)

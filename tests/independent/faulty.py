@@ -1,6 +1,6 @@
 """Back ends with one fault each. They read a Call's arguments, and share none of acl_ref's arithmetic.
 
-A fault in the catalogue has its cause's name, and after a slash the operand or form. The others have spaces.
+A fault in the catalogue has its cause's name, and after a slash the operand or variant. The others have spaces.
 """
 
 from collections.abc import Callable
@@ -85,7 +85,7 @@ KERNELS = {
         _FROM_SCALES | {"source_type": "QASYMM8_SIGNED"},
         f"{_LAYER}, channel-tail-dropped, bounds-ignored, leftover-skipped",
     ),
-    "matmul": Kernel("matmul", layers.matmul, _NEON, f"{_SUM}, channel-tail-dropped"),
+    "matmul": Kernel("matmul", layers.matmul, _NEON, f"{_SUM}, channel-tail-dropped, byte-order"),
     "upsample2d": Kernel("upsample2d", layers.upsample2d, _NEON, _IMAGE),
     "quantize": Kernel(
         "quantize",
@@ -171,7 +171,8 @@ class Faulty(NamedTuple):
 
     def run(self, call):
         with np.errstate(all="ignore"):
-            return KERNELS[self.kernel].function(call, [self.fault] if self.fault else [])
+            output = KERNELS[self.kernel].function(call, [self.fault] if self.fault else [])
+        return output.byteswap() if self.fault == "byte-order" else output
 
     def cases(self, seed, count):
         """(output, call) for the first `count` edge cases, but for those that the kernel does not support."""

@@ -10,14 +10,15 @@ from ...checks import Array
 from ...errors import AclRefError
 from ...operators import OPERATORS, operator_named
 from ..real_numbers import real_result
-from .model import RealModel
+from .model import OUTPUT, RealModel
 from .parameters import ROUNDING, Fitting
-from .result import Measurement, Reading
+from .result import Measured, Measurement, Reading
 from .stage import measure_stage
 
 _MOST_READINGS_SHOWN = 3
 _MOST_REFERENCE_ERROR = 1 / 16  # of the output type's range; a kernel that is further from real numbers has wrapped
 _LEAST_REORDERED = 8  # distinct values, fewer than which may be a permutation of the right ones by chance
+_CLEAR_ERROR = 4  # times the slack. Elements that were picked for smaller errors fit almost any small change.
 _ROUNDING_DIFFERENCE = 1.5  # steps from the exact result, within which an output may only be rounded differently
 
 
@@ -50,7 +51,7 @@ def _other_results(model: RealModel) -> Iterator[tuple[str, Array]]:
 
 def _another_operator(fitting: Fitting) -> Measurement | None:
     """The measurement that names another operator whose result is the output, if there is one."""
-    for title, real in _other_results(fitting.model) if fitting.distinct_outputs > 2 else ():
+    for title, real in _other_results(fitting.model) if fitting.model.inputs and fitting.distinct_outputs > 2 else ():
         if (
             real.shape == fitting.model.plan.output.shape
             and fitting.error_of(fitting.model.stored(real)) <= fitting.slack
@@ -67,12 +68,31 @@ def _wrong_parameters(readings: list[Reading], title: str, is_sure: bool) -> Mea
     return Measurement("parameter" if is_sure else None, lines, readings=readings)
 
 
-def _against_real_numbers(call: Call, actual: Array, expected: Array, only_zero_points: bool) -> Measurement | None:
-    """Compare the output with the call in real numbers. None if the operator has no such meaning for this call."""
+def _softmax_cut_off(fitting: Fitting, actual: Array) -> Measurement | None:
+    """The measurement of a softmax that drops inputs too near their row's maximum, as with a wrong `diff_min`."""
+    model = fitting.model
+    if model.call.operator != "softmax" or actual.dtype.kind == "f":
+        return None
+    stored = model.plan.operands["x"].data.astype(int)
+    below_maximum = stored.max(-1, keepdims=True) - stored
+    farthest_kept = int(below_maximum[actual > model.stored(np.zeros(()))].max(initial=0))
+    without_the_rest = np.where(below_maximum > farthest_kept, np.float32(-1e30), model.inputs["x"])
+    if fitting.error_of(model.stored(real_result(model.call, {"x": without_the_rest}))) > fitting.slack:
+        return None
+    needed = int(below_maximum[model.output({}) > model.stored(np.zeros(())) + 0.5].max(initial=0))
+    line = f"Inputs more than {farthest_kept} steps below their row's maximum count as 0, so diff_min is about"
+    reading = (Measured("diff_min", -farthest_kept, -needed, "or any lower value"),)
+    return Measurement(
+        "parameter", [f"{line} {-farthest_kept}. Here it must be {-needed} or lower."], readings=[reading]
+    )
+
+
+def _against_real_numbers(call: Call, actual: Array, expected: Array, is_layer: bool) -> Measurement | None:
+    """Compare the output with the call in real numbers. None if that says nothing about the wrong elements."""
     wrong = actual != expected
-    model = RealModel(call, wrong)
+    model = RealModel(call, expected, wrong)
     fitting = Fitting(model, actual, expected, np.ones_like(wrong))
-    if fitting.reference_error > _MOST_REFERENCE_ERROR * 256**expected.itemsize or not fitting.actual.size:
+    if fitting.reference_error > _MOST_REFERENCE_ERROR * 256**expected.itemsize or not fitting.wrong_elements:
         return None
     is_integer = expected.dtype.kind != "f"
     if fitting.error <= ROUNDING:
@@ -87,9 +107,11 @@ def _against_real_numbers(call: Call, actual: Array, expected: Array, only_zero_
             lines.append("It differs from the target's only at ties, or very near them.")
         return Measurement("rounding", lines)
 
-    if fitting.error > fitting.slack and (found := _another_operator(fitting)):
+    if fitting.error > fitting.slack and (found := _another_operator(fitting) or _softmax_cut_off(fitting, actual)):
         return found
-    parameters = [p for p in model.parameters if p.kind == "zero point" or not only_zero_points]
+    parameters = model.parameters
+    if is_layer:  # whose stage has been measured already, and accounts for every scale
+        parameters = [p for p in parameters if p.kind == "zero point" and p.owner != OUTPUT and not p.is_relative]
     if readings := fitting.readings(parameters):
         return _wrong_parameters(
             readings, "To within rounding, the output is the result for", fitting.has_enough_values
@@ -100,7 +122,8 @@ def _against_real_numbers(call: Call, actual: Array, expected: Array, only_zero_
         )
         return Measurement("rounding", [f"{line} fits it better. Look at the rounding, and at the bits that are kept."])
     of_the_wrong = Fitting(model, actual, expected, wrong)  # a fault in one loop, or at the borders, spares the rest
-    if not wrong.all() and of_the_wrong.has_enough_values and (readings := of_the_wrong.readings(parameters)):
+    can_tell = of_the_wrong.has_enough_values and of_the_wrong.error > _CLEAR_ERROR * of_the_wrong.slack
+    if can_tell and not wrong.all() and (readings := of_the_wrong.readings(parameters)):
         return _wrong_parameters(readings, "Where it is wrong, the output is the result for", is_sure=True)
     return Measurement(None, ["No other scale, zero point, slope or divisor gives this output, nor another operator."])
 
@@ -120,7 +143,7 @@ def _reordered(actual: Array, expected: Array) -> Measurement | None:
 def measurement_of(call: Call, actual: Array, expected: Array) -> Measurement | None:
     """Work out what a wrong output implies about its back end. At least one element must differ.
 
-    Returns None for a call that has neither an output stage nor a meaning in real numbers.
+    Returns None if nothing can be measured, as where the reference itself has wrapped.
     """
     of_stage = measure_stage(call, actual, expected)
     if of_stage and of_stage.fault_in == "stage":
@@ -128,8 +151,8 @@ def measurement_of(call: Call, actual: Array, expected: Array) -> Measurement | 
     found = _reordered(actual, expected)
     # A layer's own multiplier and shift are not part of its meaning in real numbers.
     if found is None and call.get("multiplier") is None:
-        with suppress(AclRefError):
-            found = _against_real_numbers(call, actual, expected, only_zero_points=of_stage is not None)
+        with suppress(AclRefError, ValueError):
+            found = _against_real_numbers(call, actual, expected, is_layer=of_stage is not None)
     if of_stage is None or found is None or found.fault_in is None:
         return of_stage or found
     if of_stage.fault_in is None:

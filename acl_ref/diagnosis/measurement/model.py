@@ -1,6 +1,7 @@
 """A call in real numbers, as a function of its parameters: scales, zero points, a slope or a divisor."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,12 @@ import numpy as np
 from ...call import Call
 from ...checks import FLOAT64, Array
 from ...engine.pooling import window_cells
+from ...errors import AclRefError
 from ...formats import QTensor
 from ...parameters.mean import Mean
 from ...parameters.pooling import Pooling
-from ..real_numbers import real_inputs, real_result
+from ..real_numbers import real_inputs, real_result, real_values
+from ..wording import possessive
 
 OUTPUT = "the output"
 _MOST_OPERANDS = 4  # of a concatenation, whose parameters are measured
@@ -34,7 +37,7 @@ class Parameter(NamedTuple):
             return ("the divisor" if self.kind == "divisor" else self.kind) + ", as a factor" * self.is_relative
         if self.is_relative:
             return f"a factor on {self.owner}" if self.kind == "scale" else f"an offset on {self.owner}"
-        return f"{self.owner}'s {self.kind}"
+        return f"{possessive(self.owner)} {self.kind}"
 
     @property
     def divides(self) -> bool:
@@ -45,11 +48,20 @@ class Parameter(NamedTuple):
 class RealModel:
     """The call's unrounded, unclamped output in stored units, for any values of its parameters."""
 
-    def __init__(self, call: Call, wrong: Array) -> None:
+    def __init__(self, call: Call, expected: Array, wrong: Array) -> None:
         """`wrong` marks the mismatches, whose windows say what the right divisor of an average is."""
         self.call, self.plan = call, call.plan()
-        self.inputs = real_inputs(call)
-        self._real = real_result(call, self.inputs)
+        # The int32 sums of a quantized matmul count in units of its operands' scales.
+        scales = [operand.quant.scale for operand in self.plan.operands.values() if operand.quant]
+        self._unit = reduce(np.multiply, scales, np.float64(1)) if expected.dtype.kind != "f" else np.float64(1)
+        try:
+            self.inputs = real_inputs(call)
+            self._real = real_result(call, self.inputs)
+        except AclRefError:
+            # With no meaning in floats, the right output stands in, where it is not clamped. It still shows a factor
+            # or an offset on the output.
+            is_clamped = np.isin(expected, self.plan.result_range)
+            self.inputs, self._real = {}, np.where(is_clamped, np.nan, real_values(self.plan.output.holding(expected)))
         self.parameters = [*self._of_the_operator(wrong), *self._of_the_tensors()]
 
     def _of_the_operator(self, wrong: Array) -> list[Parameter]:
@@ -70,13 +82,15 @@ class RealModel:
         if not (isinstance(p, Pooling) and p.kind == "avg"):
             return np.zeros(0)
         everywhere = (slice(None), *(slice(0, axis.outputs) for axis in p.window))
-        at_pixel = wrong.any(axis=(0, p.layout.index("C")))[..., None]
+        at_pixel = np.asarray(wrong.any(axis=(0, p.layout.index("C"))))[..., None]
         return np.unique(
             np.broadcast_to(window_cells(p.window, everywhere, p.exclude_padding), at_pixel.shape)[at_pixel]
         )
 
     def _of_the_tensors(self) -> list[Parameter]:
-        operands = [(name, operand.quant) for name, operand in self.plan.operands.items() if name != "bias"]
+        operands = [
+            (name, operand.quant) for name, operand in self.plan.operands.items() if name != "bias" and self.inputs
+        ]
         found = []
         for owner, quant in (*operands[:_MOST_OPERANDS], (OUTPUT, self.plan.output.quant)):
             single = quant if quant is not None and not quant.per_channel else None
@@ -119,5 +133,5 @@ class RealModel:
         """Real results in the output's stored units, unrounded."""
         shape, _, quant, *_ = self.plan.output
         if quant is None:
-            return real.astype(FLOAT64)
+            return np.asarray(real / self._unit, FLOAT64)
         return np.asarray(real.astype(FLOAT64) / quant.scale_for(shape) + quant.offset_for(shape))

@@ -45,7 +45,10 @@ class Fitting:
         # A clamped output does not show how far beyond the bound its value lay. Equal pairs show nothing new.
         unclamped = np.flatnonzero((self.actual > self._low) & (self.actual < self._high))
         self._free = unclamped[np.unique(self.exact[unclamped] + 1j * self.actual[unclamped], return_index=True)[1]]
-        self.distinct_outputs = np.unique(self.actual[self._free]).size
+        self.wrong_elements = int(np.count_nonzero(self.actual != right))
+        self.distinct_outputs = np.unique(
+            self.actual[self._free][(self.actual != right)[self._free]]
+        ).size  # wrong ones
 
     @staticmethod
     def _sample(usable: Array, wrong: Array) -> Array:
@@ -94,7 +97,7 @@ class Fitting:
 
     def readings(self, parameters: Sequence[Parameter]) -> list[Reading]:
         """Find the smallest sets of these parameters that give the output with other values, the simplest first."""
-        if not self._free.size:
+        if not (self._free.size and parameters):
             return []
         residuals = (self.actual - self.exact)[self._free] / self.unit
         slopes = self._slopes({}, self.exact[self._free] / self.unit, parameters)
@@ -114,15 +117,22 @@ class Fitting:
             for columns in promising[:_MOST_TRIED]:
                 with suppress(AclRefError, ZeroDivisionError, np.linalg.LinAlgError):
                     values = self._refined([parameters[column] for column in columns], slopes[:, columns])
-                    if self._gives_the_output(values):
-                        found.append(self._reading(values))
+                    if all(map(self._is_plausible, values.items())) and self._gives_the_output(values):
+                        found.append((self._reading(values), any(p.is_relative for p in values)))
             if found:
-                return sorted(found, key=lambda reading: not all(m.remark.startswith("that is") for m in reading))
+                return _likeliest(found, keep_all=size == 1)
         return []
+
+    def _is_plausible(self, fitted: tuple[Parameter, float]) -> bool:
+        """False for an operand's zero point that is beyond its type's range, even allowing for a wrong sign."""
+        p, value = fitted
+        if p.kind != "zero point" or p.is_relative or p.owner == OUTPUT:
+            return True
+        return bool(abs(value) <= 256 ** self.model.plan.operands[p.owner].dtype.itemsize)
 
     def _reading(self, values: Values) -> Reading:
         """Describe fitted values. Each is replaced by a notable value near it, if that fits the output no worse."""
-        limit = min(max(self.error_of(self.model.output(values)), self.reference_error, ROUNDING) + 0.02, self.slack)
+        limit = min(max(self.error_of(self.model.output(values)), self.reference_error, ROUNDING) + 0.1, self.slack)
         remarks = {
             p: f"{value / p.right:.4g} times" if p.kind != "zero point" and p.right else ""
             for p, value in values.items()
@@ -139,6 +149,17 @@ class Fitting:
     def has_enough_values(self) -> bool:
         """Whether so many outputs differ from each other that one parameter cannot fit them by chance."""
         return bool(self.distinct_outputs >= _VALUES_PER_PARAMETER)
+
+
+def _likeliest(found: list[tuple[Reading, bool]], keep_all: bool) -> list[Reading]:
+    """Sort readings, each paired with whether it has a parameter that the call lacks, such as a factor on floats.
+
+    Those whose values are all notable go first, and then those with the call's own parameters. Sets of several
+    parameters have many equivalents, so unless `keep_all`, only the best kind is kept.
+    """
+    kinds = [(not all(m.remark.startswith("that is") for m in reading), is_relative) for reading, is_relative in found]
+    order = sorted(range(len(found)), key=kinds.__getitem__)
+    return [found[index][0] for index in order if keep_all or kinds[index] == min(kinds)]
 
 
 def _moved(p: Parameter, value: float, move: float) -> float:

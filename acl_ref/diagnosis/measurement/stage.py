@@ -107,13 +107,16 @@ def _implied(channel: int, line: _Line, steps: Array, outputs: Array, stage: Rea
     multiplier, lift = line.gain * float(stage.multiplier[channel]), line.offset - stage.offset
     unclamped, lowest, highest = line.gain * steps + line.offset, int(outputs.min()), int(outputs.max())
     low, high = stage.bounds
+    # One output that falls short of the line may only show that the line is a little off. Several show a clamp.
+    stops_low = np.count_nonzero(unclamped < lowest - _ROUNDING_SPREAD) > 1
+    stops_high = np.count_nonzero(unclamped > highest + _ROUNDING_SPREAD) > 1
     return Implied(
         channel,
         multiplier if line.gain != 1 else None,
         round(line.offset, 1) + 0 if lift else None,
         int(stage.bias[channel]) + round(lift / multiplier) if lift and multiplier else None,
-        lowest if lowest < low or (lowest > low and unclamped.min() < lowest - _ROUNDING_SPREAD) else None,
-        highest if highest > high or (highest < high and unclamped.max() > highest + _ROUNDING_SPREAD) else None,
+        lowest if lowest < low or (lowest > low and stops_low) else None,
+        highest if highest > high or (highest < high and stops_high) else None,
     )
 
 

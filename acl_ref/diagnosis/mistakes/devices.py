@@ -9,7 +9,9 @@ from ...hooks import Function, implementation
 from ...targets import target_named
 from ...targets.common.exponentials import exp, scalar_exp
 from ...targets.common.sequences import ONE, Rounding, vround_then_offset, vtimes_reciprocal
+from ...targets.opencl import generate_proposals
 from ..reference import reference_run
+from ..tolerance import float_sum
 from ..variants import Catalogue, Cause, Swaps, Variant
 from .rounding import ALWAYS_MULTIPLYING, OFFSET_FIRST
 
@@ -20,7 +22,8 @@ _fma = implementation(neon.vfma)
 # OpenCL's 2.5 ulp, and half an ulp more for a quotient that goes into a sum unrounded.
 _DIVISION_ULPS, _HALF_DIVISION_ULPS = 3, 1
 # An error of 3 ulp is up to 6 in a result that lies higher in its power of two. A quotient of exponentials has two.
-_RECIPROCAL_ULPS, _EXPONENTIAL_ULPS = 6, 16
+_RECIPROCAL_ULPS = _EXP_ULPS = 6
+_QUOTIENT_OF_EXPONENTIALS_ULPS = 16
 
 
 class _Remembering(np.ndarray):
@@ -47,7 +50,7 @@ def _operands_of(value: Value) -> tuple[Array, Value] | None:
     return value.operands if isinstance(value, _Remembering) else None
 
 
-def _contracted(prefer_second: bool) -> Swaps:
+def contracted(prefer_second: bool) -> Swaps:
     """Swaps that fuse each float32 product into the sum that takes it, as a compiler may.
 
     A sum of two products can fuse only one of them, and `prefer_second` says which.
@@ -80,7 +83,7 @@ def _fused_quantize() -> Variant:
     def offset_then_round(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
         return scalar.saturate(rounding(add(steps, np.float32(offset))), dtype)
 
-    add = _contracted(False)[neon.vadd]
+    add = contracted(False)[neon.vadd]
     swaps: Swaps = {vtimes_reciprocal: times_reciprocal, scalar.divide: times_reciprocal}
     return Variant({**swaps, vround_then_offset: offset_then_round}, changes=2).unless(
         OFFSET_FIRST & ALWAYS_MULTIPLYING
@@ -103,13 +106,11 @@ def _fused_dequantize() -> Variant:
     "Round each product to float32 as the kernel does; in C, compile with -ffp-contract=off.",
 )
 def fused_multiply_add(call: Call) -> list[Variant]:
-    is_litert = target_named(call["target"]).descends_from("litert")
-    on_aarch64 = is_litert and call.operator in ("concatenate", "resize2d") and call.source.dtype == np.uint8
     return [
         _fused_quantize().named("x * (1 / scale) + zero point is one operation", "PyTorch"),
         _fused_dequantize().named("x * scale - zero point * scale is one operation"),
-        Variant(_contracted(False)).named("the compiler fuses", *["LiteRT on AArch64"] * on_aarch64),
-        Variant(_contracted(True)).named("the compiler fuses, and of two products takes the second"),
+        Variant(contracted(False)).named("the compiler fuses"),
+        Variant(contracted(True)).named("the compiler fuses, and of two products takes the second"),
     ]
 
 
@@ -134,12 +135,23 @@ def _inexact_division(direction: int, more_ulps: int) -> Swaps:
     return {scalar.divide: divide, vtimes_reciprocal: times_reciprocal}
 
 
+def _inexact_box_growth(direction: int) -> Swaps:
+    """Swaps under which the exp of generate_proposals errs as far as OpenCL allows, up (1) or down (-1)."""
+    box_exp = generate_proposals.ARITHMETIC.exp
+    return {box_exp: lambda x: _nudged(implementation(box_exp)(x), direction * _EXP_ULPS)}
+
+
+def _clamp_dropping_nan(v: Array, low: float, high: float) -> Array:
+    """OpenCL does not define min and max of NaN. An NVIDIA GPU returns the other operand."""
+    return np.asarray(np.fmin(np.fmax(v, v.dtype.type(low)), v.dtype.type(high)))
+
+
 @MISTAKES.extend(
     Cause(
         "device-division",
-        "OpenCL lets a device divide with an error of 2.5 ulp, and fuse a multiply with an add. The output is within "
-        "what that allows, so this is no bug.",
-        'Pass accept=["device-division"], or --accept device-division.',
+        "OpenCL lets a device divide with an error of 2.5 ulp, take exp to 3 ulp, fuse a multiply with an add, and "
+        "clamp NaN to a bound. The output is within what that allows, so on a GPU this is no bug.",
+        'None is needed. To sign the device off, pass accept=["device-division"], or --accept device-division.',
         native=True,
         harmless=True,
     )
@@ -148,7 +160,7 @@ def device_division(call: Call) -> list[Variant]:
     plan = call.plan()
     if target_named(call["target"]).exact_division or plan.accumulator is not None:
         return []
-    if call.definition.float_sum and plan.output.dtype.kind == "f":  # its bound allows for a device already
+    if plan.output.dtype.kind == "f" and float_sum(call, plan):  # its bound allows for a device already
         return []
     return [Variant(extremes=_device_extremes(call))]
 
@@ -156,6 +168,10 @@ def device_division(call: Call) -> list[Variant]:
 def _device_extremes(call: Call) -> tuple[Swaps, ...]:
     """The swaps that give the lowest and the highest results which a device may give."""
     functions_run = reference_run(call).functions_run
-    more_ulps = _EXPONENTIAL_ULPS * bool(functions_run & {implementation(exp), implementation(scalar_exp)})
-    contractions: list[Swaps] = [{}, _contracted(False), _contracted(True)]
-    return tuple({**fused, **_inexact_division(way, more_ulps)} for fused in contractions for way in (-1, 1))
+    more_ulps = _QUOTIENT_OF_EXPONENTIALS_ULPS * bool(functions_run & {implementation(exp), implementation(scalar_exp)})
+    contractions: list[Swaps] = [{}, contracted(False), contracted(True)]
+    return tuple(
+        {**fused, **_inexact_division(way, more_ulps), **_inexact_box_growth(way), neon.vclamp: _clamp_dropping_nan}
+        for fused in contractions
+        for way in (-1, 1)
+    )

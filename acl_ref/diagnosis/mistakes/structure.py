@@ -44,11 +44,19 @@ def padding_side(call: Call) -> list[Variant]:
             return {"padding": tuple(max(n, 0) for n in moved), "output_padding": tuple(max(-n, 0) for n in moved)}
         return {"padding": tuple(-n if grows else n for n in moved)}
 
-    moved = {how: [move(*pair) for pair in sides] for how, move in _SIDES.items()}
+    def padded(moved: list[tuple[int, int]]) -> Variant:
+        flat = [*moved[0], *moved[1]]
+        if plan.transposed or min(flat) >= 0:
+            return changing(**arguments(flat))
+        # Less than no padding at the bottom or right means that the last windows are never computed.
+        extent = tuple(map(slice, plan.output.shape))
+        return changing(**arguments([max(n, 0) for n in flat])) & Variant(edits=(lambda output, _: output[extent],))
+
+    moves = {how: [move(*pair) for pair in sides] for how, move in _SIDES.items()}
     # Many kernels take only the top and left padding. Exchanging those two keeps the output's size.
     (top, bottom), (left, right) = sides
-    moved["top and left are exchanged"] = [(left, top + bottom - left), (top, left + right - top)]
-    return [changing(**arguments([*pairs[0], *pairs[1]])).named(how) for how, pairs in moved.items() if pairs != sides]
+    moves["top and left are exchanged"] = [(left, top + bottom - left), (top, left + right - top)]
+    return [padded(moved).named(how) for how, moved in moves.items() if moved != sides]
 
 
 @MISTAKES.add(

@@ -11,6 +11,7 @@ from ...geometry import Shape, Window
 from ...parameters.layers import QuantizedLayer
 from ...plan import AnyPlan
 from ..mistakes.stage import real_multiplier
+from ..wording import possessive
 from .shared import Shared, shared_by, stacked
 
 Feature = tuple[str, object]  # a statement and whether it holds, or a quantity and its value
@@ -65,29 +66,33 @@ def _window(window: Window, transposed: bool) -> Iterator[Feature]:
 def _shape(owner: str, shape: Shape, layout: str | None) -> Iterator[Feature]:
     if layout and len(shape) == len(layout):
         for letter, length in zip(layout, shape, strict=True):
-            yield from _count(f"{owner}'s {_IMAGE_AXES[letter]}", length)
-        yield from _relation(f"{owner}'s height", "its width", shape[layout.index("H")], shape[layout.index("W")])
+            yield from _count(f"{possessive(owner)} {_IMAGE_AXES[letter]}", length)
+        yield from _relation(
+            f"{possessive(owner)} height", "its width", shape[layout.index("H")], shape[layout.index("W")]
+        )
     elif shape:
-        yield from _count(f"the length of {owner}'s last axis", shape[-1])
-        yield from _count(f"{owner}'s number of rows", int(np.prod(shape[:-1])))
-    yield from _count(f"{owner}'s number of elements", int(np.prod(shape)))
-    yield f"{owner}'s number of axes", len(shape)
+        yield from _count(f"the length of {possessive(owner)} last axis", shape[-1])
+        yield from _count(f"{possessive(owner)} number of rows", int(np.prod(shape[:-1])))
+    yield from _count(f"{possessive(owner)} number of elements", int(np.prod(shape)))
+    yield f"{possessive(owner)} number of axes", len(shape)
 
 
 def _quantizations(quants: dict[str, Quant]) -> Iterator[Feature]:
     for owner, quant in quants.items():
         yield _either(quant.per_channel, f"{owner} has a scale for each channel", f"{owner} has a single scale")
-        yield _either(np.any(quant.offset), f"{owner}'s zero point is not 0", f"{owner}'s zero point is 0")
+        yield _either(
+            np.any(quant.offset), f"{possessive(owner)} zero point is not 0", f"{possessive(owner)} zero point is 0"
+        )
     single = {owner: quant for owner, quant in quants.items() if not quant.per_channel}
     for owner, quant in single.items():
-        yield f"{owner}'s zero point is negative", quant.offset < 0
-        yield f"{owner}'s zero point is odd", quant.offset % 2 == 1
-        yield f"{owner}'s zero point", quant.offset
-        yield f"{owner}'s scale", float(quant.scale)
+        yield f"{possessive(owner)} zero point is negative", quant.offset < 0
+        yield f"{possessive(owner)} zero point is odd", quant.offset % 2 == 1
+        yield f"{possessive(owner)} zero point", quant.offset
+        yield f"{possessive(owner)} scale", float(quant.scale)
     for (first, a), (second, b) in combinations(single.items(), 2):
-        yield from _relation(f"{first}'s scale", f"{second}'s", float(a.scale), float(b.scale))
-        yield from _relation(f"{first}'s zero point", f"{second}'s", a.offset, b.offset)
-        yield f"{first}'s scale divided by {second}'s", float(a.scale) / float(b.scale)
+        yield from _relation(f"{possessive(first)} scale", f"{possessive(second)}", float(a.scale), float(b.scale))
+        yield from _relation(f"{possessive(first)} zero point", f"{possessive(second)}", a.offset, b.offset)
+        yield f"{possessive(first)} scale divided by {possessive(second)}", float(a.scale) / float(b.scale)
 
 
 def _arguments(call: Call, plan: AnyPlan) -> Iterator[Feature]:

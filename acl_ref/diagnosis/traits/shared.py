@@ -51,11 +51,11 @@ class Shared(NamedTuple):
         if not self.traits:
             return []
         bad, good = ("failing", "passing") if self.noun == "cases" else ("wrong", "right")
-        lines = [f"In all {self.failing:,} {bad} {self.noun}{' sampled' if self.sampled else ''}:"]
+        lines = [f"What all {self.failing:,} {bad} {self.noun}{' sampled' if self.sampled else ''} share:"]
         for number, (condition, passing, alternatives) in enumerate(self.traits):
             others = "".join(f"; or, equally, {other}" for other in alternatives)
-            also = f"{passing:,}" if passing else "none"
-            lines.append(f"  {'and ' * bool(number)}{condition}{others} ({also} of the {self.passing:,} {good} ones)")
+            rest = f"true of only {passing:,}" if passing else "true of none"
+            lines.append(f"  {'and ' * bool(number)}{condition}{others} ({rest} of the {self.passing:,} {good} ones)")
         return lines
 
 

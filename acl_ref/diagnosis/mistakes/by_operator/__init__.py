@@ -7,6 +7,7 @@ from . import (
     concatenate,
     deconv2d,
     generate_proposals,
+    litert_aarch64,
     mean,
     multiply,
     pool2d,
@@ -18,13 +19,13 @@ from . import (
 MISTAKES_BY_OPERATOR = {
     "activation": activation.MISTAKES.causes,
     "add": [*add.MISTAKES.causes, *additions.MISTAKES.causes],
-    "concatenate": concatenate.MISTAKES.causes,
+    "concatenate": [*concatenate.MISTAKES.causes, *litert_aarch64.MISTAKES.causes],
     "deconv2d": deconv2d.MISTAKES.causes,
     "generate_proposals": generate_proposals.MISTAKES.causes,
     "mean": mean.MISTAKES.causes,
     "multiply": multiply.MISTAKES.causes,
     "pool2d": pool2d.MISTAKES.causes,
     "quantize": quantize.MISTAKES.causes,
-    "resize2d": resize2d.MISTAKES.causes,
+    "resize2d": [*resize2d.MISTAKES.causes, *litert_aarch64.MISTAKES.causes],
     "subtract": [*add.MISTAKES.causes, *subtract.MISTAKES.causes],
 }

@@ -7,23 +7,11 @@ import numpy as np
 from .... import dispatch
 from ....call import Call
 from ....formats import with_data
-from ....kernel import Kernel
-from ....parameters.activation import CLAMPS, Activation
-from ....targets.common.activations import through_floats
-from ....targets.neon.activation import scalar_function
-from ....targets.target import Entry
-from ...variants import Catalogue, Variant, changing, is_quantized, swap
-from .. import rounding, stage
+from ....parameters.activation import CLAMPS
+from ...variants import Catalogue, Variant, changing, is_quantized
+from .. import stage
 
 MISTAKES = Catalogue()
-
-
-@MISTAKES.extend(rounding.float32_rescale)
-def in_floats(call: Call) -> list[Variant]:
-    def kernel(entry: Entry, p: Activation) -> Kernel:
-        return Kernel("activation in floats", "", through_floats(scalar_function(p), p), lanes=1)
-
-    return swap(dispatch.build, kernel) if is_quantized(call) else []
 
 
 @MISTAKES.extend(stage.short_multiplier)

@@ -60,7 +60,7 @@ def offset_after_rounding(call: Call) -> list[Variant]:
 
     def centred(rule: str) -> Variant:
         def rounded(total: Array, cells: int | Array) -> Array:
-            return quotient(rule, total - np.int64(zero_point) * cells, cells) + zero_point
+            return np.asarray(quotient(rule, total - np.int64(zero_point) * cells, cells) + zero_point)
 
         return Variant({average: rounded}).unless(_exact_average(rule))
 
