@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import acl_ref as acl
@@ -13,6 +13,7 @@ from acl_ref.operators import OPERATORS
 from acl_ref.targets import TARGETS
 
 every_operator = pytest.mark.parametrize("operator", OPERATORS)
+fewer_examples = settings(max_examples=settings.default.max_examples // 4)  # since there are so many operators
 
 
 def calls_of(operator):
@@ -34,6 +35,7 @@ def assert_same(actual, call):
 
 
 @every_operator
+@fewer_examples
 @given(data=st.data(), blocks=st.integers(2, 40), threads=st.integers(1, 4))
 def test_block_size_and_threads_change_nothing(operator, data, blocks, threads):
     call = data.draw(calls_of(operator))
@@ -53,6 +55,7 @@ LAYOUTS = [
 
 
 @every_operator
+@fewer_examples
 @given(data=st.data(), layout=st.sampled_from(LAYOUTS), block=st.sampled_from([None, 7, 100]))
 def test_strides_byte_order_and_default_types_change_nothing(operator, data, layout, block):
     call = data.draw(calls_of(operator))
@@ -62,6 +65,7 @@ def test_strides_byte_order_and_default_types_change_nothing(operator, data, lay
 
 
 @every_operator
+@fewer_examples
 @given(data=st.data())
 def test_inputs_are_untouched_and_never_returned(operator, data):
     call = data.draw(calls_of(operator))
@@ -74,6 +78,7 @@ def test_inputs_are_untouched_and_never_returned(operator, data):
 
 
 @pytest.mark.parametrize("operator", ["conv2d", "depthwise_conv2d", "deconv2d", "fully_connected"])
+@fewer_examples
 @given(data=st.data(), block=st.sampled_from([None, 20]))
 def test_prepared_weights_change_nothing(operator, data, block):
     call = data.draw(strategies.calls(operator, source_type="QASYMM8", min_bound=None, max_bound=None))

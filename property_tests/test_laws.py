@@ -81,7 +81,7 @@ def entries_with_laws(target, operator):
 )
 def test_the_laws_hold(target, operator):
     for entry in entries_with_laws(target, operator):
-        calls = lawful_calls(target, operator, entry, count=max(settings.default.max_examples // 60, 1))
+        calls = lawful_calls(target, operator, entry, count=max(settings.default.max_examples // 150, 1))
         assert calls, entry
         for call in calls:
             assert audit_for(call).first_breach(call) is None

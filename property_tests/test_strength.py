@@ -17,6 +17,8 @@ from acl_ref.diagnosis.mistakes import MISTAKES
 from tests.independent.faulty import KERNELS, KNOWN, Faulty
 
 FROM_REAL_RUNTIMES = {"other-target", "device-division", "half-precision-sum"}  # tested on their real outputs
+IS_DEEP = settings.default.max_examples > 1000  # the deep profile tries each fault in every kernel that can have it
+ONE_FOR_EACH_FAULT = list({backend.fault: backend for backend in reversed(KNOWN)}.values())
 
 
 def needs_its_tools(backend):
@@ -35,7 +37,7 @@ def test_a_kernel_without_its_faults_is_right(kernel):
         assert np.array_equal(output, call.output()), call
 
 
-@pytest.mark.parametrize("backend", KNOWN, ids=str)
+@pytest.mark.parametrize("backend", KNOWN if IS_DEEP else ONE_FOR_EACH_FAULT, ids=str)
 def test_a_mistake_is_caught_and_named(backend):
     needs_its_tools(backend)
 

@@ -78,7 +78,7 @@ def test_skipped_calls_are_counted():
     "backend",
     [
         Faulty("fixed-point stage", "ties-up"),
-        Faulty("average", "ties-away"),
+        Faulty("average", "padding-counted"),
         Faulty("fully_connected", "narrow-difference/input"),
         Faulty("conv2d", "padding-side"),
     ],

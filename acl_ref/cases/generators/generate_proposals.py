@@ -16,7 +16,7 @@ _STRIDES = (16, 16, 8, 4, 32, 10 / 3, 12.7, 8.0625, 161 / 48)
 
 
 def _scores(draw: Draw, data_type: DataType, shape: Shape) -> Tensor:
-    """Often with few distinct values, so that the order of ties matters."""
+    """The scores of the anchors. They often have few distinct values, so that the order of equal ones matters."""
     levels = draw.choice((3, 12, 255, 255))
     steps = draw.noise().randint(0, levels + 1, shape)
     if draw.one_in(6):  # rising and then falling, which drives a quicksort to its fallback
@@ -32,7 +32,7 @@ def _scores(draw: Draw, data_type: DataType, shape: Shape) -> Tensor:
 
 
 def _deltas(draw: Draw, data_type: DataType, shape: Shape) -> Tensor:
-    """Zeros leave an anchor as it is, and the largest ones pass the limit on growth."""
+    """The changes to each anchor's position and size. Zeros change nothing, and the largest exceed the size limit."""
     spread = draw.choice((0.25, 0.5, 0.5, 2, 6))
     if data_type.is_float:
         return draw.mix(shape, 0, lambda noise, size: noise.uniform(-spread, spread, size)).astype(FLOAT32)
@@ -42,6 +42,7 @@ def _deltas(draw: Draw, data_type: DataType, shape: Shape) -> Tensor:
 
 
 def _anchors(draw: Draw, data_type: DataType, count: int, stride: float) -> Tensor:
+    """So many boxes around the first cell of the image, each as (left, top, right, bottom)."""
     noise = draw.noise()
     half_sides = noise.uniform(0, 2 * stride, (count, 2))
     centres = noise.uniform(0, stride, (count, 2))
