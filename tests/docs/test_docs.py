@@ -35,6 +35,8 @@ def test_printed_output_is_current(page, tmp_path, monkeypatch):
     text = page.read_text()
     if re.search(r"--against|runtime_dumps|acl_ref.backends import", text):
         pytest.importorskip("ai_edge_litert")
+    if ">>> import torch" in text:
+        pytest.importorskip("torch")
     for name, content in re.findall(r"`(\S+\.json)`:\n\n```json\n(.*?)```", text, re.DOTALL):
         Path(name).write_text(content)
     current = re.sub(r"```console\n(.*?)```", rerun, text, flags=re.DOTALL)
