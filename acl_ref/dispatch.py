@@ -1,6 +1,7 @@
 """The one dispatcher: (target, operator, source type, destination type) -> entry -> kernel.
 
-uint8 and int8 share their kernels; an entry binds the saturating narrow that tells them apart.
+An *entry* is a target's way to build the kernel of one operator for one pair of types. uint8 and int8 mostly share a
+kernel, and their entries differ only in the saturating narrow that they give it.
 """
 
 from collections.abc import Callable, Mapping
@@ -20,31 +21,38 @@ EntryKey = tuple[str, DataType, DataType]  # mode, source, destination
 
 @cache
 def _table(target: str, operator: str) -> Mapping[EntryKey, Entry]:
+    """A target's entries for an operator, by their mode and types."""
     return {(entry.mode, entry.source, entry.out): entry for entry in target_named(target).entries(operator)}
 
 
 def entries(target: str, operator: str) -> list[Entry]:
+    """All of a target's entries for an operator. The list is empty if the target lacks the operator."""
     return list(_table(target, operator).values())
 
 
 def entry(
     target: object, operator: str, source: DataType, out: DataType, names: tuple[str, str], mode: str = ""
 ) -> Entry:
-    """`names` are the arguments that the two types came from, for the error if there is no such entry."""
+    """Find the target's entry for an operator, in this mode and from the type `source` to the type `out`.
+
+    If there is none, raises a BadTypeError. It calls the arguments that the two types came from by their `names`.
+    """
     target = checked_target(target)
     return _table(target, operator).get((mode, source, out)) or _refuse(target, operator, (mode, source, out), names)
 
 
 def _targets_with(operator: str, fits: Callable[[EntryKey], bool]) -> list[str]:
+    """The targets that have an entry for the operator whose key `fits`."""
     return [target for target in TARGETS if any(map(fits, _table(target, operator)))]
 
 
 def _refuse(target: str, operator: str, key: EntryKey, names: tuple[str, str]) -> NoReturn:
+    """Raise the error for a missing entry. It names the targets that have one, or else the types that do."""
     mode, source, out = key
     what = f"{operator} {mode}".strip()
     pairs = [pair[1:] for pair in _table(target, operator) if pair[0] == mode]
     others = _targets_with(operator, lambda other: other == key)
-    if not others and not pairs:  # then those that have it for any type
+    if not others and not pairs:  # name the targets that have the operator for any type
         others = _targets_with(operator, lambda other: other[0] == mode)
     if others or not pairs:
         types = f" from {source} to {out}" if source != out else f" of {source}"
@@ -58,11 +66,12 @@ def _refuse(target: str, operator: str, key: EntryKey, names: tuple[str, str]) -
 
 @hookable
 def build(entry: Entry, parameters: object) -> Kernel:
+    """Build an entry's kernel. Diagnosis replaces this function to model a back end that has another kernel."""
     return entry.build(parameters)
 
 
 @remembered(256)
 def kernel(entry: Entry, parameters: object, bounds: Bounds = None) -> Kernel:
-    """The entry's kernel for a call's parameters, followed by a clamp to `bounds`."""
+    """The entry's kernel for a call's parameters, followed by a clamp to `bounds`. Recent kernels are reused."""
     built = build(entry, parameters)
     return built if bounds is None else built.clamped(*bounds)

@@ -1,4 +1,4 @@
-"""Greedy suppression, on batches of candidates, and only until enough are kept."""
+"""Non-maximum suppression. It works on a batch of candidates at a time, and stops as soon as enough are kept."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -10,6 +10,7 @@ _BATCH = 128
 
 
 def _batches(parts: Iterable[Array]) -> Iterator[Array]:
+    """The same candidates, regrouped into batches of one size. The last may be shorter."""
     waiting = np.empty(0, np.intp)
     for part in parts:
         waiting = np.concatenate([waiting, part])
@@ -20,7 +21,10 @@ def _batches(parts: Iterable[Array]) -> Iterator[Array]:
 
 
 def greedy(parts: Iterable[Array], tolerates: Callable[[Array, Array], Array], most: int) -> Array:
-    """The first `most` candidates that each kept one before them tolerates. `tolerates(earlier, later)` broadcasts."""
+    """Go through the candidates in order, and keep each that all those kept before it tolerate, up to `most`.
+
+    `parts` gives the candidates' indices, some at a time. `tolerates(earlier, later)` takes indices that broadcast.
+    """
     kept: list[int] = []
     for batch in _batches(parts):
         batch = batch[tolerates(np.array(kept, np.intp)[:, None], batch).all(axis=0)]

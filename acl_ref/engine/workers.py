@@ -83,7 +83,8 @@ def shortcuts_allowed() -> bool:
 def keep_freed_blocks() -> None:
     """Make the allocator reuse temporaries, instead of returning them to the system and page-faulting on the next.
 
-    glibc does so for anything smaller than the largest allocation yet freed, up to 32 MiB. This one is never touched.
+    glibc does so for anything smaller than the largest allocation that has yet been freed, up to 32 MiB. So this makes
+    and frees such an allocation, once. Its memory is never touched, and so costs nothing.
     """
     with suppress(MemoryError):
         np.empty(31 << 20, np.uint8)
@@ -91,6 +92,7 @@ def keep_freed_blocks() -> None:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
+    """The helper threads that all calls share."""
     from concurrent.futures import ThreadPoolExecutor  # slow to import, and small calls never need it
 
     return ThreadPoolExecutor(max(CORES, MAX_THREADS) - 1, "acl_ref")
@@ -101,7 +103,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def _start_helpers(work: Callable[[], None], count: int) -> list[Future[None]]:
-    """Up to `count` threads that call `work`. Where the system starts no more threads, there are fewer."""
+    """Have up to `count` helper threads call `work`. There are fewer if the system refuses to start more."""
     helpers = []
     try:
         for _ in range(count):

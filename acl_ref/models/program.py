@@ -1,8 +1,10 @@
 """A model's layers planned for one target, and the order in which they run."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -20,7 +22,8 @@ from .planned_layer import ArithmeticLayer, MovementLayer
 _KEPT_REPLAYS = 8  # each is for one thread and one number of inputs
 _MOST_BYTES = 48 << 20  # in the buffers of one replay
 _LEAST_INPUTS = 8  # that a replay runs before it is recorded again, which takes as long as a few small runs
-_TOO_SMALL_FOR_BLAS_THREADS = 1 << 13  # elements of the largest stack
+_LAYERS_AT_A_TIME = 64  # A short loop is recorded for several frames, which share the cost of starting a replay.
+_WORTH_LIMITING_BLAS = 1 << 13  # elements of the largest stack
 _MOST_CENTRED = 1 << 22  # elements of a stack that may be held as float32, at four times the size
 
 
@@ -71,25 +74,31 @@ class Program:
             for number in finished:
                 del known[number]
 
-    @np.errstate(all="ignore")
     def run(self, inputs: Stacks) -> Stacks:
         """The stacks of the outputs, from those of the inputs. This is much quicker than running layer by layer.
 
         No later run changes them, but one that no layer computes may be an input or a constant itself.
         """
-        numbers, stacks = tuple(inputs), list(inputs.values())
-        if not shortcuts_allowed():
-            return dict(zip(self._output_numbers, self._compute(numbers, DIRECT, *stacks), strict=True))
-        counts = tuple(map(len, stacks))
-        key, count = (numbers, counts, current_tuning()), max(counts, default=1) or 1
-        replay = self._replays.take(key) or Replay(partial(self._compute, numbers), _MOST_BYTES, _LEAST_INPUTS // count)
-        if count * self.largest_tensor < _TOO_SMALL_FOR_BLAS_THREADS:
-            outputs = replay.run(stacks)
-        else:
-            with single_threaded_blas():
-                outputs = replay.run(stacks)
-        self._replays.put_back(key, replay)
+        outputs = self._replayed(self._compute, (tuple(inputs),), list(inputs.values()))
         return dict(zip(self._output_numbers, outputs, strict=True))
+
+    def run_frames(self, inputs: Stacks, state: Stacks, ends: Mapping[int, int], frames: int) -> Stacks:
+        """Run once for each frame, feeding some outputs back, and return the outputs of all the frames.
+
+        `state` has the tensors that are fed back, as they are before the first frame. `ends` maps each of their numbers
+        to that of the output that replaces it. A stack of inputs or outputs holds one frame after another.
+        """
+        streams, numbers = len(next(iter(state.values()))), (*inputs, *state)
+        feedback = tuple(self._output_numbers.index(ends[start]) for start in state)
+        carried, parts = list(state.values()), []
+        at_a_time = max(_LAYERS_AT_A_TIME // len(self._schedule), 1)
+        with self._blas_setting(frames * streams):
+            for first in range(0, frames, at_a_time):
+                count = min(frames - first, at_a_time)
+                given = [stack[first * streams : (first + count) * streams] for stack in inputs.values()]
+                parts.append(self._replayed(self._compute_frames, (numbers, feedback, count), given + carried))
+                carried = [parts[-1][place][-streams:] for place in feedback]
+        return dict(zip(self._output_numbers, map(np.concatenate, zip(*parts, strict=True)), strict=True))
 
     def run_every_layer(self, known: Stacks) -> None:
         """Add the results of every layer to what is `known`, as quickly as `run` would. No layer may be refused."""
@@ -103,16 +112,52 @@ class Program:
         twin.layers, twin.constants, twin.planned = self.layers, self.constants, self.planned
         return twin
 
-    def _compute(self, numbers: Sequence[int], workspace: Workspace, *stacks: Stack) -> list[Stack]:
-        """The stacks of the outputs, from those of the tensors that have these numbers."""
+    @np.errstate(all="ignore")
+    def _replayed(
+        self, compute: Callable[..., list[Stack]], settings: tuple[Hashable, ...], stacks: list[Stack]
+    ) -> Sequence[Stack]:
+        """`compute(*settings, workspace, *stacks)`, by the replay that this thread has for it, or else a new one."""
+        if not shortcuts_allowed():
+            return compute(*settings, DIRECT, *stacks)
+        counts = tuple(map(len, stacks))
+        key, count = (settings, counts, current_tuning()), max(counts, default=1) or 1
+        replay = self._replays.take(key) or Replay(partial(compute, *settings), _MOST_BYTES, _LEAST_INPUTS // count)
+        with self._blas_setting(count):
+            outputs = replay.run(stacks)
+        self._replays.put_back(key, replay)
+        return outputs
+
+    def _blas_setting(self, count: int) -> AbstractContextManager[None]:
+        """The context in which to run so many inputs. Changing BLAS's setting would slow a tiny run down."""
+        return single_threaded_blas() if count * self.largest_tensor >= _WORTH_LIMITING_BLAS else nullcontext()
+
+    def _compute(
+        self, numbers: Sequence[int], workspace: Workspace, *stacks: Stack, held: Sequence[Array] = ()
+    ) -> list[Stack]:
+        """The stacks of the outputs, from those of the tensors with these numbers. The caller still needs `held`."""
         computed = dict(zip(numbers, stacks, strict=True))
         known = ChainMap(computed, self.constants)
         for layer, finished in self._schedule:
             self._run_layer(workspace, layer, known, may_centre=True)
             for number in finished:
                 del computed[number]
-            workspace.keep_only(computed.values())
+            workspace.keep_only(chain(computed.values(), held))
         return [known[number] for number in self._output_numbers]
+
+    def _compute_frames(
+        self, numbers: Sequence[int], feedback: Sequence[int], frames: int, workspace: Workspace, *stacks: Stack
+    ) -> list[Stack]:
+        """`_compute` for each frame in turn. The outputs at the places in `feedback` replace the last inputs."""
+        inputs, state = stacks[: -len(feedback)], stacks[-len(feedback) :]
+        streams = len(state[0])
+        outputs = [workspace.empty((frames * streams, *info.shape), info.dtype) for info in self.outputs]
+        for first in range(0, frames * streams, streams):
+            frame = slice(first, first + streams)
+            results = self._compute(numbers, workspace, *[x[frame] for x in inputs], *state, held=[*inputs, *outputs])
+            for output, result in zip(outputs, results, strict=True):
+                workspace.copy(output[frame], result)
+            state = tuple(outputs[place][frame] for place in feedback)
+        return outputs
 
     def _run_layer(
         self, workspace: Workspace, layer: Layer, known: MutableMapping[int, Stack], may_centre: bool
