@@ -90,7 +90,9 @@ class Fit(NamedTuple):
     @property
     def variant(self) -> Variant:
         """The arithmetic of all the parts together."""
-        return reduce(Variant.__and__, (part.variant for part in self.parts)) if self.parts else Variant()
+        # A variant that turns the call into another operator's is never one that `combines`, and it must act last.
+        variants = sorted((part.variant for part in self.parts), key=lambda variant: not variant.combines)
+        return reduce(Variant.__and__, variants) if variants else Variant()
 
     @property
     def native(self) -> bool:

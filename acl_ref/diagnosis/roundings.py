@@ -113,7 +113,9 @@ def _high_multiply(rule: str) -> Variant:
     def multiply(a: Array, b: Value, left: Value = 0) -> Array:
         return quotient(rule, a.astype(np.int64) * _power_of_two(left) * b, 2**31)
 
-    return Variant({neon.vqrdmulh: multiply, scalar.multiply_high: multiply})
+    # Dropping the fraction here, before a shift that rounds, is the same as rounding once.
+    controls = (rescale_once(UP), rescale_once(AWAY)) if rule in (FLOOR, ZERO) else ()
+    return Variant({neon.vqrdmulh: multiply, scalar.multiply_high: multiply}, controls=controls)
 
 
 def _shifts(instructions: tuple[Function, ...], rule: str) -> Variant:

@@ -198,7 +198,7 @@ def rescale_missing(call: Call) -> list[Variant]:
             for plus, added in ((" plus the offset", offset), ("", 0))
         ]
     inputs = tuple(name for name, t in call.tensors.items() if isinstance(t, QTensor) and not t.quant.per_channel)
-    if not (inputs and quant and "quant" in call) or quant.per_channel:
+    if not (inputs and quant and "quant" in call) or quant.per_channel or call.operator == "softmax":
         return []
     return [changing_tensors(inputs, _with_scale(quant.scale))]
 

@@ -4,8 +4,10 @@ from dataclasses import replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
+from ... import dispatch
 from ...call import Call
 from ...formats import DataType
+from ...hooks import implementation
 from ..real_numbers import real_inputs, real_result
 from ..roundings import AWAY, EVEN, float_to_integer
 from ..variants import Catalogue, Variant, is_quantized, with_kernel
@@ -33,7 +35,9 @@ def _applies(call: Call) -> bool:
 
 
 def _through_floats(call: Call, rule: str) -> Variant:
-    variant = Variant(rewrite=_quantize_call, combines=False) & float_to_integer(rule)
+    # Claiming `dispatch.build` keeps this apart from the variants that build a kernel for the original operator.
+    variant = Variant({dispatch.build: implementation(dispatch.build)}, _quantize_call, combines=False)
+    variant &= float_to_integer(rule)
     if bounds := call.plan().bounds:
         variant &= with_kernel(lambda kernel: kernel.clamped(*bounds))
     return replace(variant, changes=3).named(f"{_LABEL} ({rule})")
