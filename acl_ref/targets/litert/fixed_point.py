@@ -13,20 +13,16 @@ from ... import scalar
 from ...checks import INT32, INT32_MAX, Array, Dtype
 from ...hooks import hookable, implementation, instruction
 
-# A trace shows each function of this file as one instruction, so these two are used without their hooks.
+# A trace shows each function of this file as one instruction, so these three are used without their hooks.
 high_multiply = implementation(scalar.doubling_high_multiply)  # SaturatingRoundingDoublingHighMul
 rounding_shift = implementation(scalar.rounding_shift)  # RoundingDivideByPOT
+_saturated = implementation(scalar.saturate)
 
 
 def constant(real: float, integer_bits: int = 0, dtype: Dtype = INT32) -> int:
     """A real number in fixed point, rounded to the nearest. The top of the range, such as 1.0, saturates."""
     magnitude_bits = 8 * dtype.itemsize - 1
     return int(min(round(real * 2 ** (magnitude_bits - integer_bits)), 2**magnitude_bits - 1))
-
-
-def _saturated(wide: Array, dtype: Dtype) -> Array:
-    """Narrow to `dtype`, with saturation."""
-    return wide.clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
 
 
 def saturating_shift_left(x: Array, shift: int) -> Array:
