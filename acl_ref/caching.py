@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def exact_key(value: object) -> Hashable:
     Python's own equality is too loose for a cache: it has -0.0 == 0.0, True == 1 and 1 == 1.0 == np.float32(1). So the
     key holds each value's type, and the bits of each float. Raises `Changeable` for a value such as a list.
     """
-    kind: Hashable = type(value)
+    kind: Any = type(value)
     if kind in _COMPARED_BY_VALUE or kind is int:
         return value
     if isinstance(value, tuple):
