@@ -21,7 +21,9 @@ def test_every_operator_is_exported():
 
 def test_an_argument_that_the_operator_lacks_is_an_error():
     call = acl.Call(acl.softmax, [1.0])
-    with pytest.raises(KeyError, match="the argument is 'tagret', but must be one of x, beta, quant, target for softmax"):
+    with pytest.raises(
+        KeyError, match="the argument is 'tagret', but must be one of x, beta, quant, target for softmax"
+    ):
         call["tagret"]
     assert (call["target"], call.get("bias")) == ("neon", None)
 
