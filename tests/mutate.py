@@ -233,7 +233,9 @@ class MutationRun:
 
     def likeliest_killers(self, mutant):
         """The tests that reach a mutant: earlier killers first, and then the quickest of each test function in turn."""
-        reaching = [n for n, reach in enumerate(self.reach) if reach and mutant.lines & {*reach[1].get(mutant.path, ())}]
+        reaching = [
+            n for n, reach in enumerate(self.reach) if reach and mutant.lines & {*reach[1].get(mutant.path, ())}
+        ]
         seconds_so_far, order = Counter(), {}
         for number in sorted(reaching, key=lambda n: hash((n, *mutant.lines))):
             seconds_so_far[name := self.tests[number].originalname] += self.reach[number][0]
