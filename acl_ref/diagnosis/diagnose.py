@@ -15,6 +15,7 @@ from ..checks import Array
 from ..errors import BadValueError
 from ..formats import TensorLike
 from .catalogue import checked_accept
+from .evidence import BITS_FOR_A_CAUSE
 from .fits import Fit, causes_in, one_of_each, suspects_in, worth_stating
 from .measurement.measure import measurement_of
 from .measurement.result import Measurement
@@ -235,7 +236,9 @@ class Diagnosis:
 
     def _headlines(self) -> list[str]:
         lines = device_note(self.fits) + ([f"Accepted: {self.accepted_fit.name}."] if self.accepted_fit else [])
-        if self.targets:
+        # A few values may equal another target's by chance. That is only worth saying if nothing else fits them.
+        has_evidence = sum(self.trial.evidence_alone) >= BITS_FOR_A_CAUSE
+        if self.targets and (has_evidence or not any(fit.specific for fit in (*self.fits, *self.weak_fits))):
             lines.append(f"Your output is exactly that of {target_names(self.targets)}.")
         return lines
 

@@ -32,14 +32,14 @@ def bits_to_choose(chosen: int, among: int) -> float:
 
 
 @np.errstate(all="ignore")
-def evidence_in(actual: Array, expected: Array, wrong: Array, blanks: Collection[float]) -> Evidence:
+def evidence_in(actual: Array, expected: Array, wrong: Array, blanks: Collection[float | Array]) -> Evidence:
     """Count the evidence for a cause that reproduces `actual`, whose mismatches `wrong` marks.
 
     `blanks` are the values that any broken kernel gives, such as 0 and the type's limits. They count for nothing.
     """
     blank = ~np.isfinite(actual)
     for value in blanks:
-        blank |= actual == np.float64(value)
+        blank |= actual == np.asarray(value, np.float64)
     places = bits_to_choose(int(np.count_nonzero(wrong)), int(np.count_nonzero(wrong | ~blank)))
     if actual.size and (actual == actual.flat[0]).all():  # then it is right in some places only by accident
         places = 0

@@ -9,7 +9,7 @@ from .. import checks
 from ..call import Call
 from ..checks import Array
 from ..errors import BadValueError, bad_type, bad_value
-from ..formats import QTensor
+from ..formats import QTensor, offset_of, with_data
 from ..targets import TARGETS, checked_target
 from .evidence import BITS_FOR_A_CAUSE, Evidence, evidence_in
 from .fits import Fit, VariantKey
@@ -146,9 +146,18 @@ class Trial:
         return list(filter(self.equals_target, TARGETS))
 
     @cached_property
-    def _blanks(self) -> set[float]:
-        """The values that any broken kernel gives: 0, the zero point, the bounds and the type's limits."""
-        return {0, self.zero_point, *self.plan.result_range, *self.plan._replace(bounds=None).result_range}
+    def _blanks(self) -> list[float | Array]:
+        """The values that any broken kernel gives: 0, the zero point, the bounds and the type's limits.
+
+        For a layer, so is the output of the bias alone, which comes of reading only padding or of summing nothing.
+        """
+        limits = *self.plan.result_range, *self.plan._replace(bounds=None).result_range
+        blanks: list[float | Array] = [*{0, self.zero_point, *limits}]
+        if self.call.get("bias") is not None and "weights" in self.call and self.search.comparable:
+            weights = self.call["weights"]
+            zeros = np.broadcast_to(offset_of(weights), weights.shape).astype(weights.dtype)
+            blanks.append(self.call.replace(weights=with_data(weights, zeros)).output())
+        return blanks
 
     @cached_property
     def zero_point(self) -> int:

@@ -120,7 +120,7 @@ def test_a_minimal_example_is_named(cause, call, right, wrong):
     assert acl.diagnose(right, call).matches
     diagnosis = acl.diagnose(wrong, call)
     assert cause in diagnosis.causes
-    assert ("exactly that of" if cause == "other-target" else cause) in str(diagnosis)
+    assert "opencl" in diagnosis.targets if cause == "other-target" else cause in str(diagnosis)
 
 
 def test_the_bounds_found_are_named():

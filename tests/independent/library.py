@@ -120,5 +120,8 @@ BUGS = {
         "conv2d", last_of_odd_channels_wrong, r"(?s)number of channels is odd.*the channel is the last one"
     ),
     "max for average": Bug("pool2d", lambda call: call.replace(kind="max").output(), "kind='max'", {"kind": "avg"}),
+    "softmax shifted once too often": Bug(
+        "softmax", lambda call: ((call.output().astype(int) + 129) // 2 - 128).astype(np.int8), r"2\*\*1 times"
+    ),
     "diff_min too tight": Bug("softmax", diff_min_too_tight, "diff_min is about"),
 }

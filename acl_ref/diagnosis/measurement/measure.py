@@ -17,6 +17,7 @@ from .stage import measure_stage
 
 _MOST_READINGS_SHOWN = 3
 _MOST_REFERENCE_ERROR = 1 / 16  # of the output type's range; a kernel that is further from real numbers has wrapped
+_LEAST_SHARE_FOR_ANOTHER_OPERATOR = 0.05  # of wrong elements; with fewer, running every other operator is a waste
 _LEAST_REORDERED = 8  # distinct values, fewer than which may be a permutation of the right ones by chance
 _CLEAR_ERROR = 4  # times the slack. Elements that were picked for smaller errors fit almost any small change.
 _ROUNDING_DIFFERENCE = 1.5  # steps from the exact result, within which an output may only be rounded differently
@@ -51,16 +52,17 @@ def _other_results(model: RealModel) -> Iterator[tuple[str, Array]]:
 
 def _another_operator(fitting: Fitting) -> Measurement | None:
     """The measurement that names another operator whose result is the output, if there is one."""
-    for title, real in _other_results(fitting.model) if fitting.model.inputs and fitting.distinct_outputs > 2 else ():
-        if (
-            real.shape == fitting.model.plan.output.shape
-            and fitting.error_of(fitting.model.stored(real)) <= fitting.slack
-        ):
+    model = fitting.model
+    if not model.inputs or fitting.distinct_outputs <= 2:
+        return None
+    for title, real in _other_results(model):
+        if real.shape == model.plan.output.shape and fitting.error_of(model.stored(real)) <= fitting.slack:
             return Measurement("operator", [f"To within rounding, the output is that of {title}."], result_of=title)
     return None
 
 
 def _wrong_parameters(readings: list[Reading], title: str, is_sure: bool) -> Measurement:
+    """The measurement that lists these readings under a title. It blames the parameters only if `is_sure`."""
     lines = [title]
     for number, reading in enumerate(readings[:_MOST_READINGS_SHOWN]):
         lines.append(f"  {'or ' * bool(number)}{'; and '.join(map(str, reading))}")
@@ -87,40 +89,42 @@ def _softmax_cut_off(fitting: Fitting, actual: Array) -> Measurement | None:
     )
 
 
+def _only_rounded_otherwise(fitting: Fitting, is_integer: bool) -> Measurement:
+    """The measurement of an output that is the exact result, correctly rounded."""
+    if not is_integer:
+        return Measurement("rounding", ["The output differs from the exact result only in its last bits."])
+    exact = "The output is the exact real result, rounded to the nearest step, so its parameters are right."
+    if fitting.reference_error <= ROUNDING:
+        return Measurement("rounding", [exact, "It differs from the target's only at ties, or very near them."])
+    error = f"The target's kernel is an approximation, here up to {fitting.reference_error:.2f} steps off."
+    return Measurement("rounding", [exact, error])
+
+
 def _against_real_numbers(call: Call, actual: Array, expected: Array, is_layer: bool) -> Measurement | None:
     """Compare the output with the call in real numbers. None if that says nothing about the wrong elements."""
-    wrong = actual != expected
+    wrong, is_integer = actual != expected, expected.dtype.kind != "f"
     model = RealModel(call, expected, wrong)
     fitting = Fitting(model, actual, expected, np.ones_like(wrong))
     if fitting.reference_error > _MOST_REFERENCE_ERROR * 256**expected.itemsize or not fitting.wrong_elements:
         return None
-    is_integer = expected.dtype.kind != "f"
     if fitting.error <= ROUNDING:
-        if not is_integer:
-            return Measurement("rounding", ["The output differs from the exact result only in its last bits."])
-        lines = ["The output is the exact real result, rounded to the nearest step, so its parameters are right."]
-        if fitting.reference_error > ROUNDING:
-            lines.append(
-                f"The target's kernel is an approximation, here up to {fitting.reference_error:.2f} steps off."
-            )
-        else:
-            lines.append("It differs from the target's only at ties, or very near them.")
-        return Measurement("rounding", lines)
+        return _only_rounded_otherwise(fitting, is_integer)
 
-    if fitting.error > fitting.slack and (found := _another_operator(fitting) or _softmax_cut_off(fitting, actual)):
+    is_widely_wrong = fitting.error > fitting.slack and wrong.mean() >= _LEAST_SHARE_FOR_ANOTHER_OPERATOR
+    if is_widely_wrong and (found := _another_operator(fitting)):
+        return found
+    if fitting.error > fitting.slack and (found := _softmax_cut_off(fitting, actual)):
         return found
     parameters = model.parameters
     if is_layer:  # whose stage has been measured already, and accounts for every scale
         parameters = [p for p in parameters if p.kind == "zero point" and p.owner != OUTPUT and not p.is_relative]
     if readings := fitting.readings(parameters):
-        return _wrong_parameters(
-            readings, "To within rounding, the output is the result for", fitting.has_enough_values
-        )
+        title = "To within rounding, the output is the result for"
+        return _wrong_parameters(readings, title, fitting.has_enough_values)
     if is_integer and fitting.error <= max(_ROUNDING_DIFFERENCE, fitting.slack):
-        line = (
-            f"The output is within {fitting.error:.2f} steps of the exact real result, and no other scale or zero point"
-        )
-        return Measurement("rounding", [f"{line} fits it better. Look at the rounding, and at the bits that are kept."])
+        near = f"The output is within {fitting.error:.2f} steps of the exact real result."
+        advice = "No other scale or zero point fits it better, so look at the rounding, and at the bits that are kept."
+        return Measurement("rounding", [near, advice])
     of_the_wrong = Fitting(model, actual, expected, wrong)  # a fault in one loop, or at the borders, spares the rest
     can_tell = of_the_wrong.has_enough_values and of_the_wrong.error > _CLEAR_ERROR * of_the_wrong.slack
     if can_tell and not wrong.all() and (readings := of_the_wrong.readings(parameters)):

@@ -57,6 +57,7 @@ class Fitting:
         return np.concatenate([rng.choice(usable, _MOST_FITTED), wrong_ones[:: wrong_ones.size // 256 + 1]])
 
     def _largest_gap(self, outputs: Array, unclamped: Array) -> float:
+        """The largest distance between outputs and real results, once those are clamped."""
         gaps = np.abs(outputs - unclamped.clip(self._low, self._high))
         return float(np.nan_to_num(gaps, nan=np.inf).max(initial=0)) / self.unit
 
@@ -75,6 +76,7 @@ class Fitting:
         return False
 
     def _predicted(self, values: Values) -> Array:
+        """The model's results with these values, at the elements that least squares uses."""
         return np.asarray(self.model.output(values).reshape(-1)[self._at][self._free] / self.unit)
 
     def _slopes(self, values: Values, predicted: Array, parameters: Sequence[Parameter]) -> Array:

@@ -15,6 +15,7 @@ Features = Mapping[str, Array]
 
 _MOST_CONDITIONS = 3
 _MOST_SHARE_OF_PASSING = 2 / 3  # a condition that holds for more of the passing ones than this says too little
+_MOST_FAILURES_PER_PASS = 50  # where nearly everything fails, the few passes are accidents
 _SPARE_BITS = 3  # of evidence, beyond what the best of so many conditions has by chance
 _BITS_OF_A_LIMIT = 3  # the evidence that a condition forfeits by taking its limit from the failures themselves
 _MOST_ALTERNATIVES = 2
@@ -102,7 +103,8 @@ def shared_by(failing: Array, features: Features, noun: str, sampled: bool = Fal
     only if failures that were picked at random would hardly ever all meet it, or any of the other conditions tried.
     """
     failures, left = int(np.count_nonzero(failing)), ~failing
-    conditions = list(_conditions(features, failing)) if failures else []
+    has_contrast = failures and np.count_nonzero(left) * _MOST_FAILURES_PER_PASS >= failures
+    conditions = list(_conditions(features, failing)) if has_contrast else []
     bits_needed = math.log2(max(len(features), 1)) + _SPARE_BITS
 
     def passing_with(condition: _Condition) -> int:

@@ -17,7 +17,7 @@ MISTAKES = Catalogue()
 
 
 def _all_at_once(call: Call, rule: str) -> list[Variant]:
-    """The variant that takes one sum over all the axes, and rounds its mean once by `rule`. None for floats."""
+    """For a quantized call, the variant that takes one sum over all the axes and rounds its mean once by `rule`."""
 
     def kernel(entry: object, p: Mean) -> Kernel:
         assert p.quants
