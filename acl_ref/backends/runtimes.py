@@ -93,6 +93,7 @@ def _unpacked(message: Mapping[str, Array]) -> list[list[Array]]:
 
 
 def _send(pipe: IO[bytes], message: Mapping[str, Array]) -> None:
+    """Write one message of named arrays to the pipe."""
     archive = io.BytesIO()
     np.savez(archive, **message)  # type: ignore[arg-type]
     pipe.write(_LENGTH.pack(archive.tell()) + archive.getvalue())
@@ -136,6 +137,7 @@ class _Child:
                     self.stop()
 
     def _start(self) -> "subprocess.Popen[bytes]":
+        """Start the child, with the same Python and the same import path as this process."""
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (it lives as long as the process)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],

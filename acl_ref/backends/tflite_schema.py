@@ -8,7 +8,8 @@ with needs_extra("tflite"):
 SAME, VALID = 0, 1
 ACTIVATIONS = {None: 0, "relu": 1, "relu_n1_to_1": 2, "relu6": 3}
 
-_TABLES = {name.upper(): name for name in (*vars(tflite.BuiltinOptions), *vars(tflite.BuiltinOptions2))}
+_TABLE_NAMES: list[str] = [*vars(tflite.BuiltinOptions), *vars(tflite.BuiltinOptions2)]
+_TABLES = {name.upper(): name for name in _TABLE_NAMES}
 
 
 def options_table(operator: str) -> str:

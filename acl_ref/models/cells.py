@@ -86,6 +86,7 @@ class CellBuilder:
         return self._add(name, work, Quant(DataType.QSYMM16, quant.scale), x)
 
     def _add(self, name: str, work: Arithmetic | Movement, element: Quant | Dtype, *inputs: TensorInfo) -> TensorInfo:
+        """Add a layer with one output, whose shape follows from its inputs."""
         layer = Layer(len(self._layers), name, inputs, (self.tensor(name, (), element),), work)
         self._layers.append(with_true_shapes(layer, self._target.name))
         return self._layers[-1].output

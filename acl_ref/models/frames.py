@@ -82,14 +82,9 @@ def _frame_by_frame(loop: _Section, taken: Stacks, state: Stacks, frames: int, s
         return results
     ends = {variable.start.number: variable.end.number for variable in loop.variables}
     own_state = {start: _with_length(state[start], streams) for start in ends}
-    by_frame = []
-    for first in range(0, frames * streams, streams):
-        frame = {number: stack[first : first + streams] for number, stack in taken.items()}
-        results = loop.program.run(frame | own_state)
-        own_state = {start: results[end] for start, end in ends.items()}
-        by_frame.append(results)
-    state |= own_state
-    return {number: np.concatenate([results[number] for results in by_frame]) for number in loop.given}
+    results = loop.program.run_frames(taken, own_state, ends, frames)
+    state |= {start: results[end][-streams:].copy() for start, end in ends.items()}
+    return {number: results[number] for number in loop.given}
 
 
 def _with_length(stack: Stack, count: int) -> Stack:
@@ -98,6 +93,7 @@ def _with_length(stack: Stack, count: int) -> Stack:
 
 
 def _numbers(tensors: Iterable[TensorInfo]) -> set[int]:
+    """The tensors' numbers."""
     return {info.number for info in tensors}
 
 

@@ -50,7 +50,7 @@ def runtime_dumps(model: Model, *inputs: object, runtime: RuntimeName, stream: b
         raise bad_value("the number of frames", 0, "at least 1")
     layers = [layer for layer in model.layers if layer.outputs]
     if checks.choice("runtime", runtime, get_args(RuntimeName)) == "xnnpack":
-        # It folds a layer on constants, such as a DEQUANTIZE of weights, into the next one, and never writes its output.
+        # It folds away a layer on constants, such as a DEQUANTIZE of weights, and never writes its output.
         layers = [layer for layer in layers if any(info.number not in model.constants for info in layer.inputs)]
     numbers = [info.number for layer in layers for info in layer.outputs if not info.problem]
     try:

@@ -432,6 +432,7 @@ class Stream:
 
     @cached_property
     def _runner(self) -> FrameRunner:
+        """The model, planned to run many frames at once."""
         model = self._model
         return FrameRunner(self._program.layers, model.outputs, model.state, model.constants, self._target)
 

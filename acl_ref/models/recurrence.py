@@ -51,7 +51,7 @@ class PlannedRecurrence:
         return [self._in_layer_order(output), *new_state]
 
     def _run_cell(self, by_time: Array, state: tuple[Stack, ...]) -> list[Array]:
-        """Run the cell on an array of shape (time steps, streams, ...). Return its output, laid out alike, and state."""
+        """Run the cell on input of shape (time steps, streams, ...). Return output of that layout, and the state."""
         cell, (time_steps, streams) = self._cell, by_time.shape[:2]
         inputs = {cell.input.number: by_time.reshape(time_steps * streams, *cell.input.shape)}
         known, new_state = self._runner.run(inputs, self._cell_state(state), time_steps, streams)

@@ -188,7 +188,7 @@ def test_a_softmax_with_another_output_scale(runtime, out, runs):
         return
     with pytest.raises(RuntimeFailure):
         real_outputs(content, random_inputs(model), runtime)
-    with pytest.raises(acl.BadFileError, match="SOFTMAX .* but must be Quant"):
+    with pytest.raises(acl.BadFileError, match=r"SOFTMAX .* but must be Quant"):
         model.run(*random_inputs(model), target=runtime)
 
 

@@ -10,6 +10,7 @@ from acl_ref.backends import runtimes
 from acl_ref.backends.tflite_writer import Graph
 from acl_ref.models import groups
 from acl_ref.models.sample import random_inputs
+from acl_ref.targets import target_named
 
 from .model_helpers import Q, arrays, assert_same, load, one_at_a_time, require
 from .stateful_models import INT8, INT16, handle, lstm, svdf, two_variables
@@ -73,9 +74,9 @@ def test_an_svdf_multiplies_its_scales_as_the_installed_runtime_does():
     assert differs_on_the_older
 
 
-@pytest.mark.parametrize("make", [lstm, two_variables, partial(svdf, memory_kind=INT16)])
+@pytest.mark.parametrize("make", [partial(lstm, 4), partial(two_variables, 4), partial(svdf, 1019, INT16)])
 def test_without_a_stream_every_input_starts_from_the_initial_state(make):
-    model = load(make(4))
+    model = load(make())
     frames = frames_for(model, 5)
     apart = model.predict(frames, target="litert")
     assert_same(apart, one_at_a_time(model, [frames], "litert"))
@@ -148,3 +149,13 @@ def test_a_graph_cannot_call_itself():
     graph.connect("CALL_ONCE", [], [], InitSubgraphIndex=1)
     graph.connect("CALL_ONCE", [], [], InitSubgraphIndex=graph.finish_other_graph())
     assert "called from within itself" in load(graph.finish(graph.input((2,), Q))).layers[0].work.reason
+
+
+@pytest.mark.parametrize("target", ["litert-2.3", "tflite-micro-2026.09", "tflite-micro-single"])
+@pytest.mark.parametrize("make", [lstm, partial(svdf, memory_kind=INT16)])
+def test_another_build_of_a_runtime_stays_within_a_step_of_its_parent(make, target):
+    model = load(make(1))
+    ours, parents = (
+        model.run(*random_inputs(model), target=name)[0] for name in (target, target_named(target).parent.name)
+    )
+    assert np.abs(ours.data.astype(int) - parents.data).max() <= 1

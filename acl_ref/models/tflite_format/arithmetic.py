@@ -70,7 +70,7 @@ def _integer_arithmetic(function: Callable[[Array, Array], Array], node: Node) -
     """Make the reading of a NumPy function of two tensors of plain integers. The runtimes ignore their scales."""
     if not node.activation:
         return Reading(movements.elementwise(function), node.all_inputs())
-    low, high = (int(bound) if math.isfinite(bound) else None for bound in ACTIVATIONS[node.activation])
+    low, high = (int(min(bound, np.iinfo(node.input().dtype).max)) for bound in ACTIVATIONS[node.activation])
     work = movements.elementwise(lambda a, b: function(a, b).clip(low, high))
     return Reading(work, node.all_inputs(), [Feature.CLAMPED_INTEGERS])
 

@@ -73,6 +73,7 @@ def _detector(custom_options: bytes) -> Detector:
 
 
 def _has(options: flexbuffers.Map, name: str) -> bool:
+    """Whether the map has a value under this name."""
     try:
         return not options[name].IsNull
     except KeyError:

@@ -22,6 +22,7 @@ def _indices(node: Node) -> TensorInfo:
 
 
 def read_gather(node: Node) -> Reading:
+    """Read a GATHER. A negative `batch_dims` counts from the last axis of the indices."""
     x, indices = node.input(), _indices(node)
     axis, batch_dims = axis_of(node.option("Axis"), len(x.shape)), node.option("BatchDims")
     batch_dims += len(indices.shape) if batch_dims < 0 else 0
@@ -45,6 +46,7 @@ def read_tile(node: Node) -> Reading:
 
 
 def read_mirror_pad(node: Node) -> Reading:
+    """Read a MIRROR_PAD, whose padding cannot be longer than what there is to mirror."""
     x, mode = node.input(), node.option("Mode")
     pairs = padding_pairs(node, 1, len(x.shape))
     if mode not in (_REFLECT, _SYMMETRIC):
@@ -85,6 +87,7 @@ def read_range(node: Node) -> Reading:
 
 
 def read_top_k(node: Node) -> Reading:
+    """Read a TOPK_V2, which gives the k largest values of each row and their indices."""
     x, (k,) = node.input(), node.integers(1, "a count", 1)
     if not (x.shape and 0 <= k <= x.shape[-1]) or x.dtype == bool:
         raise Unsupported(f"the {k} largest of {x.dtype} input of shape {x.shape}")

@@ -104,8 +104,11 @@ def read_select(broadcasts: bool, node: Node) -> Reading:
     if a.shape != b.shape or condition.shape not in (a.shape, a.shape[:1], ()):
         raise Unsupported(f"a condition of shape {condition.shape} for inputs of shapes {a.shape} and {b.shape}")
     lengths = (*condition.shape, *[1] * (len(a.shape) - len(condition.shape)))
-    work = movements.elementwise(lambda chosen, a, b: np.where(chosen.reshape(len(chosen), *lengths), a, b))
-    return Reading(work, [condition, a, b])
+
+    def choose(takes_a: Array, a: Array, b: Array) -> Array:
+        return np.where(takes_a.reshape(len(takes_a), *lengths), a, b)
+
+    return Reading(movements.elementwise(choose), [condition, a, b])
 
 
 def read_reduction(function: Callable[..., Array], kinds: str, node: Node) -> Reading:

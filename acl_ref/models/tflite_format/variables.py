@@ -43,6 +43,7 @@ class Variables:
             self._add(name, self._renumbered(assigned.end), assigned.initial)
 
     def _add(self, key: Key, start: TensorInfo, initial: Array) -> None:
+        """Add a variable that holds `initial` before the first frame."""
         self._variables[key] = Variable(start, start, read_only(initial))
         self.latest[key] = start
 
@@ -70,4 +71,5 @@ class Variables:
             self.new_version(key, self.latest[key])
 
     def _renumbered(self, info: TensorInfo) -> TensorInfo:
+        """A tensor like `info`, with a number that no other has."""
         return info._replace(number=next(self._unused_numbers))
