@@ -56,7 +56,7 @@ def activation(
     out = output_quant(FIXED_QUANTS.get((function, source.data_type)) if quant is None else quant, source)
     quants = (source.quant, out) if source.quant and out else None
     shape = source.data.shape
-    p = Activation(function, _checked_alpha(alpha, function), quants, source.dtype, shape[-1] if shape else 1)
+    p = Activation(quants, function, _checked_alpha(alpha, function), source.dtype, shape[-1] if shape else 1)
     job = as_one_row(dispatch.kernel(entry, p), source.dtype, source.dtype, shape, source.data)
     return Plan(entry, p, {"x": source}, one_output(job, out), job)
 

@@ -81,7 +81,7 @@ def pool2d(
     window = _checked_window(nhwc, size, stride, padding, ceil_mode)
     exclude_padding = checks.flag("exclude_padding", exclude_padding)
     quants = (source.quant, quant) if source.quant and quant else None
-    p = Pooling(kind, layout, window, exclude_padding, source.dtype, quants)
+    p = Pooling(quants, kind, layout, window, exclude_padding, source.dtype)
     bounds = checked_bounds(entry.out, quant, activation, min_bound, max_bound)
     kernel = dispatch.kernel(entry, p, bounds)
     job = pooling.pool(kernel, source.data, source.dtype, source.quant, layout, window, kind, not exclude_padding)

@@ -74,7 +74,7 @@ def resize2d(
     alignment = checks.flag("align_corners", align_corners), checks.flag("half_pixel", half_pixel)
     rows, columns = (Stretch(length, outputs, *alignment) for length, outputs in zip(image, sides, strict=True))
     out = output_quant(quant, source)
-    p = Resize(rows, columns, (source.quant, out) if source.quant and out else None, source.dtype, layout)
+    p = Resize((source.quant, out) if source.quant and out else None, rows, columns, source.dtype, layout)
     job = resize.resize(_kernel(entry, p), source.data, source.dtype, (rows, columns), layout)
     return Plan(entry, p, {"x": source}, one_output(job, out), job, layout=layout)
 

@@ -1,6 +1,7 @@
 """The parameters of an activation function's kernel."""
 
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..checks import Dtype
 from ..errors import bad_value
 from ..formats import DataType, Quant
 from .clamps import ACTIVATIONS
+from .with_quants import WithQuants
 
 CLAMPS = ACTIVATIONS  # the functions that only clamp. Other operators can fuse these.
 FUNCTIONS = ("logistic", "tanh", "hard_swish", "leaky_relu", *CLAMPS)  # those that ACL's targets have
@@ -28,26 +30,14 @@ FIXED_QUANTS = {
 TANH_SERIES_END = np.float32(0.005)  # above it, ACL's lanes take tanh from an exponential
 
 
-class Activation(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Activation(WithQuants):
     """What a target builds an activation function's kernel from."""
 
     function: str
     alpha: np.float32  # leaky_relu's slope below zero
-    quants: tuple[Quant, Quant] | None  # the input's and the output's
     dtype: Dtype
     width: int  # the length of the last axis
-
-    @property
-    def source(self) -> Quant:
-        """The input's quantization, for a quantized kernel."""
-        assert self.quants
-        return self.quants[0]
-
-    @property
-    def out(self) -> Quant:
-        """The output's quantization, for a quantized kernel."""
-        assert self.quants
-        return self.quants[1]
 
     def require_fixed_quant(self) -> None:
         """Refuse any output quantization but the one in `FIXED_QUANTS`, for a kernel that has that one built in."""

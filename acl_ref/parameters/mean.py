@@ -8,6 +8,8 @@ from ..geometry import Shape
 
 
 class Mean(NamedTuple):
+    """What a target builds the kernel of a mean or a sum from."""
+
     shape: Shape  # the input's
     axes: Shape  # counted from 0, in ascending order
     quants: tuple[Quant, Quant] | None  # of the input and the output; None for floats

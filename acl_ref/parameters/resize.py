@@ -1,33 +1,21 @@
 """The parameters of a resizing kernel."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ..checks import Dtype
 from ..errors import bad_value
-from ..formats import Quant
 from ..sampling import Stretch
+from .with_quants import WithQuants
 
 
-class Resize(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Resize(WithQuants):
+    """What a target builds a resizing kernel from."""
+
     rows: Stretch
     columns: Stretch
-    quants: tuple[Quant, Quant] | None  # the input's and the output's
     dtype: Dtype
     layout: str
-
-    @property
-    def source(self) -> Quant:
-        assert self.quants
-        return self.quants[0]
-
-    @property
-    def out(self) -> Quant:
-        assert self.quants
-        return self.quants[1]
-
-    @property
-    def requantizes(self) -> bool:
-        return self.quants is not None and self.source != self.out
 
     def require_same_quant(self) -> None:
         """Refuse an output quantization other than the input's, for a kernel that cannot requantize."""

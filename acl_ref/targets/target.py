@@ -34,6 +34,7 @@ class Entry(NamedTuple):
     build: KernelBuilder
     verified: Verified
     mode: str = ""  # for an operator that has several: the name of a stage, or an activation's function
+    always_sums_in_int64: bool = False  # for a 16-bit layer that does so even with an int32 bias
 
 
 Entries: TypeAlias = Callable[[], Iterable[Entry]]  # lists one operator's entries

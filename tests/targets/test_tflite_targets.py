@@ -296,3 +296,10 @@ def test_inputs_large_enough_for_tables(target, data_type):
         calls.append(Call("conv2d", x, QTensor(weights[:, None, None], quant), bias, quant=out, activation="relu6"))
     for call in calls:
         assert not ask(call.replace(target=target)).defects
+
+
+def test_micro_s_transposed_convolution_does_not_wrap_with_an_int32_bias():
+    x = acl.QTensor(np.full((1, 1, 1, 1024), 32767), acl.Quant("int16", 1))
+    weights = acl.QTensor(np.full((1, 1, 1, 1024), 127), acl.Quant("QSYMM8", 1))
+    result = acl.deconv2d(x, weights, np.int32([5]), quant=acl.Quant("int16", 2**18), target="tflite-micro")
+    assert result.data.item() == round((32767 * 127 * 1024 + 5) / 2**18)

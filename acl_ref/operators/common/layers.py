@@ -134,7 +134,7 @@ def plan_layer(
     if x.quant and weights.quant and quant:
         _check_channel_scales(weights.quant, channel_axis, weights.data.shape)
         usual_accumulator = INT64 if entry.source is DataType.QSYMM16 else INT32
-        accumulator = bias.dtype if bias else usual_accumulator
+        accumulator = bias.dtype if bias and not entry.always_sums_in_int64 else usual_accumulator
         parameters = QuantizedLayer(x.quant, weights.quant, quant, bounds, rescale, accumulator, groups)
     else:
         accumulator, parameters = FLOAT32, FloatLayer(entry.out.dtype, bounds, groups)

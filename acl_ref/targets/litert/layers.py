@@ -98,9 +98,9 @@ def conv2d_entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
     return layer_entries(build, "reference/conv.h: Conv")
 
 
-def deconv2d_entries(scaling: Scaling = LATEST, stage: Callable[..., Kernel] = convolution) -> Iterator[Entry]:
-    """The entries of TRANSPOSE_CONV. `stage` builds their quantized kernels, from the arguments of `convolution`."""
-    build = partial(stage, "reference/integer_ops/transpose_conv.h: TransposeConv", scaling=scaling)
+def deconv2d_entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
+    """The entries of TRANSPOSE_CONV."""
+    build = partial(convolution, "reference/integer_ops/transpose_conv.h: TransposeConv", scaling=scaling)
     return layer_entries(build, "reference/transpose_conv.h: TransposeConv")
 
 

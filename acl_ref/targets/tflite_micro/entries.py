@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import permutations
 
-from ... import scalar
-from ...checks import FLOAT32, INT32, INT64
+from ...checks import FLOAT32
 from ...formats import DataType
-from ...kernel import Kernel
-from ...parameters.layers import QuantizedLayer
 from ..common.resizes import resize_entries
 from ..litert import batch_matmul, depth_convert, dequantize, elementwise, layers, multiply, quantize, resize2d, softmax
 from ..litert.common import SIGNED_TYPES
@@ -30,17 +27,10 @@ def for_batch_matmul(scaling: Scaling = LATEST) -> Iterator[Entry]:
     return batch_matmul.entries(scaling, takes_int8_with_int16=False)
 
 
-def _with_int64_stage(citation: str, p: QuantizedLayer, scaling: Scaling) -> Kernel:
-    """A convolution's stage that rescales the sums of int16 input as int64, even if the bias is int32."""
-    if p.x.data_type is not DataType.QSYMM16 or p.accumulator != INT32:
-        return layers.convolution(citation, p, scaling)
-    kernel = layers.convolution(citation, p._replace(accumulator=INT64), scaling)
-    return kernel.with_each_loop(lambda loop: lambda sums, *constants: loop(scalar.widen(sums, INT64), *constants))
-
-
 def for_deconv2d(scaling: Scaling = LATEST) -> Iterator[Entry]:
     """TRANSPOSE_CONV of int16 has only the stage for int64. That it misreads an int32 bias is a listed defect."""
-    return layers.deconv2d_entries(scaling, _with_int64_stage)
+    for entry in layers.deconv2d_entries(scaling):
+        yield entry._replace(always_sums_in_int64=entry.source is DataType.QSYMM16)
 
 
 def for_depth_convert() -> Iterator[Entry]:

@@ -50,7 +50,7 @@ def sigmoid_radius(call: Call) -> Variant | None:
 def transpose_conv_bias(call: Call) -> Variant | None:
     """Each channel of the first half gets two neighbouring values as one. The rest get whatever follows the bias."""
     bias = call["bias"]
-    if bias is None or call.plan().entry.source is not DataType.QSYMM16 or call.plan().accumulator != INT32:
+    if bias is None or call.plan().entry.source is not DataType.QSYMM16 or call.plan().operands["bias"].dtype != INT32:
         return None
     defined = len(bias) // 2
     misread = np.zeros(len(bias), INT64)
