@@ -133,8 +133,8 @@ def test_every_equal_target_is_named():
     acc = np.arange(-300, 300)
     call = stage(acc, 1583594044, 3)
     once = acl.diagnose((acc * 1583594044 + 2**33) >> 34, call)
-    assert (once.targets, once.causes[0]) == (["neon-53"], "single-rounding")
-    assert "Your output is exactly that of neon-53." in str(once)
+    assert (once.targets, once.causes[0]) == (["neon-53", "tflite-micro-single"], "single-rounding")
+    assert "Your output is exactly that of neon-53 and of tflite-micro-single." in str(once)
     assert {"neon", "opencl", "armv7"} <= set(acl.diagnose(rescaled_twice(acc, 1583594044, 3), call).targets)
     assert acl.diagnose(rescaled_twice(acc, 1583594044, 3) + 1, call, tolerance=1).targets == []
 
