@@ -14,9 +14,21 @@ from ...checks import INT32, INT32_MAX, Array, Dtype
 from ...hooks import hookable, implementation, instruction
 
 # A trace shows each function of this file as one instruction, so these three are used without their hooks.
-high_multiply = implementation(scalar.doubling_high_multiply)  # SaturatingRoundingDoublingHighMul
-rounding_shift = implementation(scalar.rounding_shift)  # RoundingDivideByPOT
+_high_multiply = implementation(scalar.doubling_high_multiply)
+_rounding_shift = implementation(scalar.rounding_shift)
 _saturated = implementation(scalar.saturate)
+
+
+def high_multiply(a: Array, b: Array | int) -> Array:
+    """SaturatingRoundingDoublingHighMul: a * b / 2**31 for int32, or a * b / 2**15 for int16, with ties up."""
+    if a.dtype != np.int16:
+        return _high_multiply(a, b)
+    return _saturated(_high_multiply(a.astype(INT32) << 16, np.asarray(b, INT32)), a.dtype)
+
+
+def rounding_shift(x: Array, shift: Array | int) -> Array:
+    """RoundingDivideByPOT: x / 2**shift, with ties away from zero."""
+    return _rounding_shift(x.astype(INT32, copy=False), shift).astype(x.dtype, copy=False)
 
 
 def constant(real: float, integer_bits: int = 0, dtype: Dtype = INT32) -> int:
