@@ -1,5 +1,7 @@
 """Writing ONNX models for the tests: small graphs by hand, and whole networks that ONNX Runtime then quantizes."""
 
+import sys
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -136,3 +138,8 @@ def quantized_network(network, path, side, file_format, dtype, per_channel, opse
     types = {"activation_type": quant_type, "weight_type": quant_type}
     quantization.quantize_static(model, path, Noise(), quant_format, per_channel=per_channel, **types)
     return path
+
+
+if __name__ == "__main__":  # python -m tests.models.onnx_graphs FOLDER writes both networks, for the benchmark
+    for each in (resnet18, mobilenet_v2):
+        quantized_network(each, f"{sys.argv[1]}/{each.__name__}_qdq.onnx", 224, "QDQ", "int8", True)

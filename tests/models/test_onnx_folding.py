@@ -30,6 +30,12 @@ def quantized_twice(g, x, scale):
     return [g.node("DequantizeLinear", g.node("QuantizeLinear", y, *quant), *quant) for _ in range(2)]
 
 
+def relu_in_nhwc(g, x):
+    """As converters from TensorFlow write it."""
+    nhwc = g.node("Relu", g.node("Transpose", g.conv(x), perm=[0, 2, 3, 1]))
+    return g.rounded(g.node("Transpose", nhwc, perm=[0, 3, 1, 2]), 0.02, 0)
+
+
 def blend_after_conv(g, x):
     """A linear Resize of the stored integers, as the QOperator format has it."""
     stored = g.node("QuantizeLinear", g.conv(x), *g.quant())
@@ -104,6 +110,7 @@ PATTERNS = {
         ),
         "QLinearSigmoid",
     ),
+    "a relu between transpositions": (relu_in_nhwc, "QLinearConv"),
     "max pool of opset 11": (
         lambda g, x: g.rounded(g.node("Sigmoid", g.node("MaxPool", x, kernel_shape=[2, 2]))),
         "",

@@ -32,9 +32,10 @@ def _showing(model: onnx.ModelProto, graph: Graph, names: Sequence[str]) -> byte
     `graph` is added only for a float layer, for one that runs in another layout, and for a tensor that it has dropped.
     """
     theirs = {name for node in model.graph.node for name in node.output}
+    layers = (node for node in graph.in_order() if node.output not in graph.constants)
     added = [
         node
-        for node in graph.in_order()
+        for node in layers
         if node.output in graph.rearranged
         or not theirs.issuperset(filter(None, node.outputs))
         or (_is_a_float_layer(graph, node) and node.output not in graph.unsupported)

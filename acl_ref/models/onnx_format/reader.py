@@ -26,10 +26,11 @@ _NEVER_FOLDED_EARLY = (DEQUANTIZE, "Softmax", "QLinearSoftmax")
 _REWRITES = (
     conversions.state_zero_points,
     simplifying.remove_idle_nodes,
+    simplifying.transpose_stored_weights,
+    simplifying.postpone_transpositions,
     simplifying.merge_double_conversions,
     simplifying.merge_repeated_quantizations,
     simplifying.merge_double_conversions,  # which the last one may have brought together
-    simplifying.transpose_stored_weights,
     simplifying.merge_padding,
     simplifying.merge_into_float_weights,
     simplifying.merge_matmul_and_bias,
@@ -101,5 +102,6 @@ def _model_of(graph: Graph, name: str, content: bytes) -> Model:
     outputs = [reader.tensors[output] for output in graph.outputs]
     read = [*(info for layer in layers for info in layer.inputs), *outputs]
     constants = {info.number: reader.values[info.name] for info in read if info.name in reader.values}
+    graph.constants = reader.values  # now with the dequantized ones
     installed = partial(run_installed, graph, list(reader.tensors))
     return Model(name, content, inputs, layers, outputs, constants, default_target=OWN_TARGET, run_installed=installed)

@@ -87,6 +87,24 @@ def transpose_stored_weights(graph: Graph) -> None:
             graph.replace([node], [Node.of(DEQUANTIZE, (transposed, *source.parameters), node.output, axis=axis)])
 
 
+def postpone_transpositions(graph: Graph) -> None:
+    """Move a Transpose past the Relu or Clip after it, and remove it if the next Transpose undoes it."""
+    for node in graph.nodes_of("Transpose"):
+        x = node.inputs[0]
+        while (clamp := graph.only_reader(node.output, "Relu", "Clip")) and clamp.output not in graph.unsupported:
+            clamped = graph.new_tensor(x, "clamped")
+            moved = replace(node, inputs=(clamped,), outputs=clamp.outputs)
+            graph.replace([node, clamp], [replace(clamp.with_input(0, x), outputs=(clamped,)), moved])
+            node, x = moved, clamped
+        after = graph.only_reader(node.output, "Transpose")
+        if after and after.output not in (*graph.outputs, *graph.unsupported):
+            rank = len(graph.tensors[x].shape)
+            first, second = (transposition_order(each.integers("perm"), rank) for each in (node, after))
+            if [first[axis] for axis in second] == list(range(rank)):
+                graph.bypass(after, x)
+                graph.replace([node])
+
+
 def merge_padding(graph: Graph) -> None:
     """Make a Pad with zeros part of the Conv or AveragePool that follows it."""
     for node in graph.nodes_of("Pad"):
