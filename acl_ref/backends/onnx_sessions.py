@@ -21,6 +21,7 @@ class OnnxRuntimeRefusal(BadFileError):
 
 @contextmanager
 def _reporting_refusals() -> Iterator[None]:
+    """Turn any error of the runtime into an OnnxRuntimeRefusal."""
     try:
         yield
     except Exception as error:  # the runtime's exceptions have no other base in common
@@ -28,6 +29,7 @@ def _reporting_refusals() -> Iterator[None]:
 
 
 def _options(level: object) -> Any:
+    """Options for a quiet session on one thread, at this level of optimization."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = level
     options.intra_op_num_threads = 1

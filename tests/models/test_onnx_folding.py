@@ -187,5 +187,5 @@ def test_a_layer_that_is_folded_wrongly_shows_against_the_runtime(tmp_path, monk
     g = Graph()
     y = conv_with(g, g.rounded("x"), g.weights(*FILTERS), g.bias(4, 100))
     model = acl.load_onnx(g.save(g.rounded(y), tmp_path / "model.onnx"))
-    with pytest.raises(AssertionError, match="QLinearConv .* WRONG"):
+    with pytest.raises(AssertionError, match=r"QLinearConv .* WRONG"):
         assert_layers_match(model)

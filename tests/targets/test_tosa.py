@@ -1,4 +1,4 @@
-"""The formula for TOSA's RESCALE in docs/conventions.md, in Python's own integers, against the targets that it names."""
+"""The formula for TOSA's RESCALE in docs/conventions.md, in Python's integers, against the targets that it names."""
 
 import numpy as np
 import pytest

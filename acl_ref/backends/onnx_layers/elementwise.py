@@ -38,6 +38,7 @@ def convert(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def arithmetic(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add the node for an addition, a subtraction or a multiplication."""
     kind, inputs = _ARITHMETIC[call.operator], _quantized_inputs(builder, plan)
     if plan.output.quant is None:
         return builder.node(kind, inputs)
@@ -47,6 +48,7 @@ def arithmetic(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def activation(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add a QLinear node if the function has one, and otherwise its float node between conversions."""
     function, out = plan.parameters.function, plan.output.quant
     kind = _FUNCTIONS.get(function)
     attributes = {"alpha": float(plan.parameters.alpha)} if function == "leaky_relu" else {}
@@ -64,6 +66,7 @@ def activation(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def softmax(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add a Softmax or a QLinearSoftmax."""
     if plan.parameters.beta != 1:
         raise NotImplementedError("ONNX's Softmax has no beta")
     inputs = [*_quantized_inputs(builder, plan), *builder.quant(plan.output.quant)]
@@ -73,6 +76,7 @@ def softmax(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def concatenate(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add a Concat or a QLinearConcat."""
     inputs, axis = [*builder.quant(plan.output.quant), *_quantized_inputs(builder, plan)], plan.parameters.axis
     if plan.output.quant is None:
         return builder.node("Concat", inputs, axis=axis)

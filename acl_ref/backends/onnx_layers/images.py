@@ -23,6 +23,7 @@ def in_call_layout(builder: Builder, plan: AnyPlan, y: str) -> str:
 
 
 def window_attributes(window: Sequence[Axis]) -> dict[str, list[int]]:
+    """A window's size, strides and padding, as the attributes of an ONNX node."""
     return {
         "kernel_shape": [axis.size for axis in window],
         "strides": [axis.stride for axis in window],
@@ -36,6 +37,7 @@ def _with_quants(builder: Builder, plan: AnyPlan, x: str) -> list[str]:
 
 
 def pool2d(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add a MaxPool, an AveragePool or a QLinearAveragePool."""
     p, x = plan.parameters, input_as_nchw(builder, plan)
     attributes = {**window_attributes(p.window), "ceil_mode": int(call["ceil_mode"])}
     if p.kind == "l2":

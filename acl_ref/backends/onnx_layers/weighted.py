@@ -24,11 +24,13 @@ def _weights(builder: Builder, plan: AnyPlan, arranged: Array) -> list[str]:
 
 
 def _bias(builder: Builder, plan: AnyPlan) -> list[str]:
+    """Add the call's bias as a constant. Returns a list of its name, which is empty if there is no bias."""
     bias = plan.operands.get("bias")
     return [builder.constant("bias", bias.data, bias.dtype)] if bias else []
 
 
 def _convolution(builder: Builder, plan: AnyPlan, oihw: Array, groups: int) -> str:
+    """Add a Conv or a QLinearConv with these filters."""
     x = [input_as_nchw(builder, plan), *builder.quant(plan.operands["x"].quant)]
     inputs = [*x, *_weights(builder, plan, oihw), *builder.quant(plan.output.quant), *_bias(builder, plan)]
     assert plan.window
@@ -38,17 +40,20 @@ def _convolution(builder: Builder, plan: AnyPlan, oihw: Array, groups: int) -> s
 
 
 def conv2d(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add the nodes of a convolution."""
     ohwi = as_nhwc(plan.operands["weights"].data, call["layout"])
     return _convolution(builder, plan, ohwi.transpose(0, 3, 1, 2), call["groups"])
 
 
 def depthwise_conv2d(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add a depthwise convolution, as a convolution with a group for each input channel."""
     channels = from_layout(plan.operands["x"].data.shape, call["layout"])[3]
     hwc = as_hwc(plan.operands["weights"].data, call["layout"], channels)
     return _convolution(builder, plan, hwc.transpose(2, 0, 1)[:, np.newaxis], channels)
 
 
 def deconv2d(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add a ConvTranspose of floats."""
     if plan.output.quant:
         raise NotImplementedError("ONNX has no quantized ConvTranspose")
     assert plan.window
@@ -78,6 +83,8 @@ def fully_connected(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def batch_matmul(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add a MatMul or a QLinearMatMul of two inputs."""
+
     def factor(name: str) -> list[str]:
         operand = plan.operands[name]
         x, rank = builder.input(name, operand), operand.data.ndim
@@ -92,6 +99,7 @@ def batch_matmul(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def matmul(builder: Builder, call: Call, plan: AnyPlan) -> str:
+    """Add a MatMulInteger."""
     factors = [builder.input(name, operand) for name, operand in plan.operands.items()]
     zero_points = [builder.constant("zero_point", operand.offset, operand.dtype) for operand in plan.operands.values()]
     return builder.node("MatMulInteger", [*factors, *zero_points])

@@ -32,22 +32,24 @@ def pinned_channels(draw: Draw) -> int | None:
 
 
 def draw_channels(draw: Draw, usual: Sequence[int]) -> int:
+    """The number of output channels: the pinned one, or else one of the `usual` ones."""
     return pinned_channels(draw) or draw.choice(usual)
 
 
 def draw_matrix_shape(draw: Draw) -> Shape:
-    """(rows, depth). The number of rows chooses among a runtime's kernels, and 300 products can pass 2**24."""
+    """Draw (rows, depth). The number of rows chooses among a runtime's kernels, and 300 products can pass 2**24."""
     if draw.one_in(8):
         return draw.choice((1, 1, 2, 5)), draw.choice((512, 1024, 1280, 2048, 4100))
     return draw.choice((1, 1, 2, 3, 4, 5, 5, 8, 13, 33)), draw.choice((*WIDTHS, 2, 64, 300))
 
 
 def draw_columns(draw: Draw, depth: int) -> int:
-    """The output channels of a matrix product."""
+    """Draw the number of output channels of a matrix product that sums `depth` terms."""
     return draw_channels(draw, [width for width in WIDTHS if width * depth <= MOST_WEIGHTS] or WIDTHS[:2])
 
 
 def _weight_type(draw: Draw, source: DataType) -> DataType:
+    """Draw a type of weights that the target takes with input of type `source`."""
     is_unsigned = source is DataType.QASYMM8
     may_mix_signs = not (is_unsigned and draw.rules.symmetric_weights)
     if draw.pick("per_channel", (False, False, may_mix_signs)):
@@ -61,7 +63,7 @@ def _weight_type(draw: Draw, source: DataType) -> DataType:
 
 
 def quantized_weights(draw: Draw, quant: Quant, shape: Shape, lifelike: bool = False) -> QTensor:
-    """Lifelike weights may lie in a bell around their zero point, as trained ones do."""
+    """Draw weights with this quantization. Lifelike ones may cluster around the zero point, as trained ones do."""
     low, high, offset = quant.data_type.min, quant.data_type.max, quant.offset
     if low < 0 and draw.rules.symmetric_weights:
         low += 1
@@ -76,6 +78,7 @@ def quantized_weights(draw: Draw, quant: Quant, shape: Shape, lifelike: bool = F
 
 
 def draw_weights(draw: Draw, x: Tensor, shape: Shape, channel_axis: int, lifelike: bool = False) -> Tensor:
+    """Draw weights of `shape` that go with x: floats for floats, and otherwise quantized ones."""
     if not isinstance(x, QTensor):
         return draw.floats(PLAIN_TYPES[x.dtype], shape)
     quant = draw.other_quant(_weight_type(draw, x.quant.data_type), shape[channel_axis])
@@ -83,7 +86,7 @@ def draw_weights(draw: Draw, x: Tensor, shape: Shape, channel_axis: int, lifelik
 
 
 def _output_quant(draw: Draw, x: Quant, weights: Quant, sums: Array) -> Quant:
-    """An output scale, chosen by how many units of the sum make one step."""
+    """Draw the output's quantization. Its scale is chosen by how many units of the sum make one step."""
     typical = max(int(np.abs(sums.astype(INT64)).sum()) // sums.size, 1)
     spreading = 2.0 ** typical.bit_length() / 2 ** (8 * x.data_type.dtype.itemsize - 2)
     styles: list[Callable[[], float]] = [
@@ -98,7 +101,7 @@ def _output_quant(draw: Draw, x: Quant, weights: Quant, sums: Array) -> Quant:
 
 
 def _in_activation_units(draw: Draw, x: Quant, out: Quant) -> tuple[Quant, Quant]:
-    """Both in another unit, which puts an activation's bounds some tens of steps apart or, rarely, beyond int32."""
+    """Rescale both by one factor, so that an activation's bounds lie tens of steps apart or, rarely, beyond int32."""
     step = 2.0 ** -draw.integer(29, 33) if draw.one_in(16) else 0.04
     factor = 2.0 ** round(math.log2(step / out.scale))
     return Quant(x.data_type, x.scale * factor, x.offset), Quant(out.data_type, out.scale * factor, out.offset)
@@ -113,6 +116,7 @@ def _own_rescale(draw: Draw, real: Array) -> tuple[PerChannel, PerChannel]:
 
 
 def _has_own_rescale(draw: Draw) -> bool:
+    """Decide whether the case states a multiplier and a shift, instead of leaving them to the scales."""
     pinned = [draw.pins[name] for name in ("multiplier", "shift") if name in draw.pins]
     return any(value is not None for value in pinned) if pinned else draw.one_in(8)
 
@@ -127,7 +131,7 @@ def _aimed_bias(draw: Draw, sums: Array, rescale: tuple[PerChannel, PerChannel],
 
 
 def with_stage(draw: Draw, operator: str, arguments: Arguments) -> Arguments:
-    """`arguments` make a layer's sums. This adds its bias, output quantization, rescaling and clamps."""
+    """Add a bias, an output quantization, rescaling and clamps to the `arguments` that make a layer's sums."""
     x, weights = arguments["x"], arguments["weights"]
     summing = Call(operator, **arguments, target=draw.target)
     checked_case_size("the output's shape", summing.plan().output.shape)

@@ -36,6 +36,7 @@ class Conversion(NamedTuple):
         return self.zero_point.dtype.itemsize == 1
 
     def is_per_tensor_or_along(self, axis: int, rank: int) -> bool:
+        """Whether it has one scale, or one for each index of `axis` in a tensor with `rank` axes."""
         return self.is_per_tensor or self.node.integer("axis", 1) in (axis, axis - rank)
 
     def equals(self, other: "Conversion") -> bool:

@@ -24,6 +24,7 @@ def _conversion_quant(site: Site, dtype: Dtype) -> Quant:
 
 
 def quantize_linear(site: Site) -> Reading:
+    """Read a QuantizeLinear. Its output type is its zero point's, or `output_dtype`, or else uint8."""
     stated_type = site.node.integer("output_dtype", 0)
     dtype = site.input(2).dtype if site.has(2) else dtype_of(stated_type) if stated_type else np.dtype(np.uint8)
     quant = _conversion_quant(site, dtype)
@@ -31,6 +32,7 @@ def quantize_linear(site: Site) -> Reading:
 
 
 def dequantize_linear(site: Site) -> Reading:
+    """Read a DequantizeLinear: as the operator `dequantize`, or as plain NumPy for a constant or for int32."""
     x = site.input()
     if not (site.is_constant(0) or x.dtype == INT32):
         return Reading(Arithmetic("dequantize", ("t",)), [x._replace(quant=_conversion_quant(site, x.dtype))], FLOAT32)
@@ -57,18 +59,21 @@ def arithmetic(operator: str, of_integers: np.ufunc, site: Site) -> Reading:
 
 
 def qlinear_arithmetic(operator: str, site: Site) -> Reading:
+    """Read a QLinearAdd or a QLinearMul as a call of `operator`."""
     a, b = site.quantized(0), site.quantized(3)
     quant = site.quant(6, a.dtype)
     return Reading(Arithmetic(operator, ("a", "b"), {"quant": quant}), [a, b], a.dtype, quant)
 
 
 def _activation(function: str, site: Site, x: TensorInfo, quant: Quant | None) -> Reading:
+    """A call of the operator `activation` on x, with the node's `alpha` if it is a leaky ReLU."""
     alpha = float(site.node.real("alpha", 0.01)) if function == "leaky_relu" else None
     work = Arithmetic("activation", ("x",), {"function": function, "alpha": alpha, "quant": quant})
     return Reading(work, [x], x.dtype, quant)
 
 
 def activation(function: str, site: Site) -> Reading:
+    """Read a float activation node, such as Sigmoid, as acl_ref's `function`. Relu also takes signed integers."""
     x = site.input()
     if function == "relu" and x.dtype.kind == "i":  # of the stored values
         return like_input(movements.elementwise(lambda stored: np.maximum(stored, 0)), x)
@@ -76,11 +81,13 @@ def activation(function: str, site: Site) -> Reading:
 
 
 def qlinear_activation(function: str, site: Site) -> Reading:
+    """Read a QLinearSigmoid or a QLinearLeakyRelu as acl_ref's `function`."""
     x = site.quantized()
     return _activation(function, site, x, site.quant(3, x.dtype))
 
 
 def _softmax(x: TensorInfo, quant: Quant | None, axis: int) -> Reading:
+    """A softmax over `axis` and all the axes after it, joined into one."""
     axis = axis_in(axis, len(x.shape))
     rows = (*x.shape[:axis], math.prod(x.shape[axis:]))
     # In the newer opsets, `layouts` has moved the axis to the end before any layer is made for running.
@@ -88,20 +95,24 @@ def _softmax(x: TensorInfo, quant: Quant | None, axis: int) -> Reading:
 
 
 def default_softmax_axis(opset: int) -> int:
+    """The axis of a Softmax node that states none."""
     return -1 if opset >= SOFTMAX_ALONG_ONE_AXIS else 1
 
 
 def softmax(site: Site) -> Reading:
+    """Read a Softmax of floats."""
     return _softmax(site.floats(), None, site.node.integer("axis", default_softmax_axis(site.opset)))
 
 
 def qlinear_softmax(site: Site) -> Reading:
+    """Read a QLinearSoftmax."""
     x = site.quantized()
     site.node.integer("opset")  # which it must state
     return _softmax(x, site.quant(3, x.dtype), site.node.integer("axis", -1))
 
 
 def _joined(site: Site, inputs: list[TensorInfo], quant: Quant | None) -> Reading:
+    """A concatenation along the node's axis. Integers without a `quant` are only copied."""
     axis = axis_in(site.node.integer("axis"), len(inputs[0].shape))
     if quant is None and inputs[0].dtype != FLOAT32:
         return like_input(movements.join(axis), *inputs)
@@ -110,16 +121,18 @@ def _joined(site: Site, inputs: list[TensorInfo], quant: Quant | None) -> Readin
 
 
 def concat(site: Site) -> Reading:
+    """Read a Concat."""
     return _joined(site, site.inputs(), None)
 
 
 def qlinear_concat(site: Site) -> Reading:
+    """Read a QLinearConcat, whose inputs are the output's quantization and then each tensor with its own."""
     inputs = [site.quantized(position) for position in range(2, max(len(site.node.inputs), 3), 3)]
     return _joined(site, inputs, site.quant(0, inputs[0].dtype))
 
 
 def qlinear_where(site: Site) -> Reading:
-    """The chosen value is requantized, as in a concatenation."""
+    """Read a QLinearWhere. The chosen value is requantized, as in a concatenation."""
     choices = site.quantized(1), site.quantized(4)
     quant = site.quant(7, choices[0].dtype)
 
@@ -137,6 +150,7 @@ def reduced_axes(site: Site) -> tuple[int, ...]:
 
 
 def reduce_mean(site: Site) -> Reading:
+    """Read a ReduceMean of floats."""
     axes = reduced_axes(site)
     options = {"axis": axes, "keepdims": bool(site.node.integer("keepdims", 1))}
     return Reading(Arithmetic("mean", ("x",), options, mixes_first_axis=0 in axes), [site.floats()], FLOAT32)

@@ -23,7 +23,12 @@ _OLDEST_OPSET = 7
 _TYPE_NAMES = {number: name for name, number in TensorProto.DataType.items()}
 _SUPPORTED_TYPES = "FLOAT DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64".split()  # noqa: SIM905
 _BLOCKED_OPERATORS = ("MatMulNBits", "MatMulBnb4", "GatherBlockQuantized")
-_CONSTANT_TYPES = {"value_float": FLOAT32, "value_floats": FLOAT32, "value_int": INT64, "value_ints": INT64}
+_CONSTANT_TYPES: dict[str, Dtype] = {
+    "value_float": FLOAT32,
+    "value_floats": FLOAT32,
+    "value_int": INT64,
+    "value_ints": INT64,
+}
 
 
 def dtype_of(element_type: int) -> Dtype:
@@ -181,6 +186,7 @@ def _inputs(model: onnx.ModelProto, shapes: Mapping[str, Sequence[int]]) -> list
 
 
 def _add_constant(graph: Graph, name: str, tensor: TensorProto) -> None:
+    """Describe a stored tensor in the graph, and add its values if they are of a supported type and size."""
     graph.tensors[name] = info = described(name, tensor.data_type, tuple(tensor.dims))
     if not info.problem:
         graph.constants[name] = values_of(tensor)

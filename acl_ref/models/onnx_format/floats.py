@@ -34,6 +34,7 @@ def bounded(function: Function, roundings: int, magnitude: Function | None = Non
 
 
 def _of_floats(work: Movement, site: Site) -> Reading:
+    """A reading in which `work` takes all the node's inputs, which must be floats."""
     site.floats()
     return Reading(work, site.inputs(), FLOAT32)
 
@@ -48,7 +49,7 @@ def _rule(work: Movement, inputs: int = 1) -> Rule:
 
 
 def divide(site: Site) -> Reading:
-    """Integers, such as the lengths of a shape, are divided as in C."""
+    """Read a Div. Integers, such as the lengths of a shape, are divided as in C."""
 
     def toward_zero(a: Array, b: Array) -> Array:
         return np.asarray((a - np.fmod(a, b)) // b)
@@ -59,6 +60,8 @@ def divide(site: Site) -> Reading:
 
 
 def power(site: Site) -> Reading:
+    """Read a Pow."""
+
     def raised(base: Array, exponent: Array) -> Array:
         return np.asarray(np.power(base, exponent, dtype=FLOAT64))
 
@@ -66,6 +69,7 @@ def power(site: Site) -> Reading:
 
 
 def sum_of_inputs(site: Site) -> Reading:
+    """Read a Sum, which adds any number of tensors."""
     work = bounded(lambda *x: reduce(np.add, x), 2 * len(site.node.inputs), lambda *x: reduce(np.add, map(np.abs, x)))
     return _of_floats(work, site)
 
@@ -77,7 +81,7 @@ def _hard_sigmoid(alpha: np.float32, beta: np.float32, x: Array) -> Array:
 
 
 def hard_sigmoid(site: Site) -> Reading:
-    """A processor may fuse its multiply and its add."""
+    """Read a HardSigmoid. It has a bound because a processor may fuse its multiply and its add."""
     alpha, beta = site.node.real("alpha", 0.2), site.node.real("beta", 0.5)
     return _of_floats(bounded(partial(_hard_sigmoid, alpha, beta), 4, lambda x: np.full_like(x, 1 + abs(beta))), site)
 
@@ -95,6 +99,8 @@ def _erf(x: Array) -> Array:
 
 
 def gelu(site: Site) -> Reading:
+    """Read a Gelu, exact or approximated by tanh."""
+
     def exact(x: Array) -> Array:
         return np.asarray(x * (1 + _erf(x / math.sqrt(2))) / 2)
 
@@ -106,6 +112,7 @@ def gelu(site: Site) -> Reading:
 
 
 def elu(site: Site) -> Reading:
+    """Read an Elu."""
     alpha = site.node.real("alpha", 1)
 
     def function(x: Array) -> Array:
@@ -123,6 +130,7 @@ def _channel_constants(site: Site, *positions: int) -> list[Array]:
 
 
 def batch_normalization(site: Site) -> Reading:
+    """Read a BatchNormalization, which at inference is a gain and a shift for each channel."""
     if site.node.integer("training_mode", 0) or not site.node.integer("spatial", 1):
         raise Unsupported("training_mode, or spatial=0")
     scale, bias, mean, variance = _channel_constants(site, 1, 2, 3, 4)
@@ -156,16 +164,19 @@ def _normalization(site: Site, first_axis: int, scale: Array, bias: Array) -> Re
 
 
 def instance_normalization(site: Site) -> Reading:
+    """Read an InstanceNormalization, which normalizes each channel of each image."""
     return _normalization(site, 2, *_channel_constants(site, 1, 2))
 
 
 def layer_normalization(site: Site) -> Reading:
+    """Read a LayerNormalization, which normalizes along `axis` and all later axes."""
     axis = axis_in(site.node.integer("axis", -1), len(site.input().shape))
     bias = site.float_constant(2) if site.has(2) else np.zeros((), FLOAT32)
     return _normalization(site, axis, site.float_constant(1), bias)
 
 
 def local_response_normalization(site: Site) -> Reading:
+    """Read an LRN, which divides each value by a power of the sum of squares over neighbouring channels."""
     node, x, size = site.node, site.floats(), site.node.integer("size")
     alpha, beta, bias = node.real("alpha", 1e-4), node.real("beta", 0.75), node.real("bias", 1)
     if len(x.shape) < 3 or not 0 < size < 2**10:
@@ -201,6 +212,7 @@ def reduce_floats(is_norm: bool, site: Site) -> Reading:
 
 
 def log_softmax(site: Site) -> Reading:
+    """Read a LogSoftmax. Before opset 13 it runs over `axis` and all later axes."""
     x = site.floats()
     axis = axis_in(site.node.integer("axis", -1 if site.opset >= 13 else 1), len(x.shape))
     axes = (axis + 1,) if site.opset >= 13 else tuple(range(axis + 1, len(x.shape) + 1))

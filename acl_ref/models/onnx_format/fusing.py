@@ -68,14 +68,17 @@ def _can_multiply(graph: Graph, x: Conversion, weights: Conversion, out: Convers
 
 
 def _is_integer_bias(bias: Conversion) -> bool:
+    """Whether a dequantized bias is stored as int32 with zero point 0."""
     return bias.zero_point.dtype == INT32 and not bias.zero_point.any()
 
 
 def _integer_node(kind: str, node: Node, inputs: Sequence[str], out: Conversion | None) -> Node:
+    """A node of `kind` with the attributes of `node`. It writes the output of `out`, or else that of `node`."""
     return replace(Node.of(kind, inputs, out.stored if out else node.output), attributes=node.attributes)
 
 
 def _elementwise(graph: Graph, node: Node, inputs: list[Conversion], out: Conversion | None) -> Node | None:
+    """The QLinear node for a node without weights, or None if its tensors' types do not allow one."""
     if not (out and _are_alike_bytes(out, *inputs)):
         return None
     condition = node.inputs[:1] if node.kind == "Where" else ()
@@ -88,6 +91,7 @@ def _elementwise(graph: Graph, node: Node, inputs: list[Conversion], out: Conver
 
 
 def _convolution(graph: Graph, node: Node, inputs: list[Conversion], out: Conversion | None) -> Node | None:
+    """The QLinearConv for a Conv, or None if its types or its bias do not allow one."""
     x, weights, *biases = inputs
     if not (out and _can_multiply(graph, x, weights, out, 0)):
         return None
@@ -100,7 +104,7 @@ def _convolution(graph: Graph, node: Node, inputs: list[Conversion], out: Conver
 
 
 def _gemm(graph: Graph, node: Node, inputs: list[Conversion], out: Conversion | None) -> Node | None:
-    """Without a QuantizeLinear after it, a QGemm gives floats."""
+    """The QGemm for a Gemm, or None if there can be none. Without a QuantizeLinear after it, it gives floats."""
     x, weights, *biases = inputs
     if not _can_multiply(graph, x, weights, out, output_channel_axis(node)):
         return None
@@ -112,6 +116,7 @@ def _gemm(graph: Graph, node: Node, inputs: list[Conversion], out: Conversion | 
 
 
 def _matmul(graph: Graph, node: Node, inputs: list[Conversion], out: Conversion | None) -> Node | None:
+    """The QLinearMatMul or MatMulIntegerToFloat for a MatMul, or None if its types do not allow one."""
     a, b = inputs
     if not _can_multiply(graph, a, b, out, -1):
         return None
@@ -146,6 +151,7 @@ def fuse_arithmetic(graph: Graph) -> None:
 
 
 def _moves_stored_values(graph: Graph, node: Node, source: Conversion) -> bool:
+    """Whether the runtime would run this node on the integers behind `source`, given its mode and their type."""
     if node.kind == "Resize":
         return source.is_of_bytes and node.choice("mode", ("nearest", "linear")) == "nearest"
     if node.kind == "MaxPool":
@@ -171,6 +177,7 @@ def move_stored_values(graph: Graph) -> None:
 
 
 def remove_unused_conversions(graph: Graph) -> None:
+    """Remove the DequantizeLinear nodes whose readers have all been folded."""
     for node in graph.nodes_of(DEQUANTIZE):
         if not graph.readers(node.output) and node.output not in graph.outputs:
             graph.replace([node])

@@ -54,6 +54,7 @@ class LayerReader:
             yield node, replace(layer, outputs=tuple(map(self._note, layer.outputs)))
 
     def _note(self, info: TensorInfo) -> TensorInfo:
+        """Give a tensor the next number, and remember it by its name."""
         self.tensors[info.name] = info._replace(number=len(self.tensors))
         return self.tensors[info.name]
 
@@ -65,6 +66,7 @@ class LayerReader:
         return [node.output, *others] if is_used else [node.output]
 
     def _understood(self, node: Node) -> Layer:
+        """The layer that a node's rule makes of it. Raises Unsupported if any part of the node is not understood."""
         if node.kind not in RULES:
             raise Unsupported
         rule = RULES[node.kind]
@@ -86,6 +88,7 @@ class LayerReader:
             raise Unsupported(f"operands that it cannot take: {error}") from error
 
     def _compute_if_constant(self, layer: Layer) -> None:
+        """Add a layer's outputs to `values`, if they follow from constants and shapes and there is room for them."""
         reads_values = not isinstance(layer.work, Movement) or layer.work.reads_values
         size = sum(info.size * info.dtype.itemsize for info in layer.outputs)
         if size > self._room_for_constants or (reads_values and any(i.name not in self.values for i in layer.inputs)):

@@ -19,6 +19,7 @@ _BOOL = np.dtype(bool)
 
 
 def _reshaped(x: TensorInfo, shape: Shape) -> Reading:
+    """A reading that gives x another shape, after checking that the shape holds it."""
     require_modest(shape)
     if math.prod(shape) != x.size:
         raise Unsupported(f"a new shape, {shape}, that does not hold an input of shape {x.shape}")
@@ -26,17 +27,19 @@ def _reshaped(x: TensorInfo, shape: Shape) -> Reading:
 
 
 def identity(site: Site) -> Reading:
+    """Read an Identity."""
     return _reshaped(site.input(), site.input().shape)
 
 
 def dropout(site: Site) -> Reading:
+    """Read a Dropout, which at inference passes its input on."""
     if site.number(2, False):
         raise Unsupported("training_mode")
     return identity(site)
 
 
 def reshape(site: Site) -> Reading:
-    """A length of 0 is the input's own, and one of -1 is what remains."""
+    """Read a Reshape. A length of 0 is the input's own, and one of -1 is what remains."""
     x, lengths = site.input(), site.integers(1)
     if not site.node.integer("allowzero", 0):
         lengths = [
@@ -48,18 +51,21 @@ def reshape(site: Site) -> Reading:
 
 
 def flatten(site: Site) -> Reading:
+    """Read a Flatten, which makes a matrix by joining the axes before `axis`, and those from it on."""
     x, axis = site.input(), site.node.integer("axis", 1)
     axis = axis if axis == len(x.shape) else axis_in(axis, len(x.shape))
     return _reshaped(x, (math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
 
 
 def squeeze(site: Site) -> Reading:
+    """Read a Squeeze, which drops the named axes of length 1, or all of them."""
     x = site.input()
     axes = axes_in(site.integers(1, "axes"), len(x.shape)) or [i for i, length in enumerate(x.shape) if length == 1]
     return _reshaped(x, tuple(length for axis, length in enumerate(x.shape) if axis not in axes))
 
 
 def unsqueeze(site: Site) -> Reading:
+    """Read an Unsqueeze, which inserts axes of length 1."""
     x, given = site.input(), site.integers(1, "axes")
     rank, lengths = len(x.shape) + len(given), iter(x.shape)
     axes = set(axes_in(given, rank))
@@ -74,11 +80,13 @@ def transposition_order(stated: list[int], rank: int) -> list[int]:
 
 
 def transpose(site: Site) -> Reading:
+    """Read a Transpose."""
     x = site.input()
     return like_input(movements.transpose(transposition_order(site.node.integers("perm"), len(x.shape))), x)
 
 
 def slice_(site: Site) -> Reading:
+    """Read a Slice, whose bounds are constant inputs or, in older opsets, attributes."""
     x, starts, ends = site.input(), site.integers(1, "starts"), site.integers(2, "ends")
     axes = axes_in(site.integers(3, "axes") or range(len(starts)), len(x.shape))
     strides = site.integers(4) or [1] * len(starts)
@@ -91,6 +99,7 @@ def slice_(site: Site) -> Reading:
 
 
 def split(site: Site) -> Reading:
+    """Read a Split. Without stated lengths the parts are equal, but for a shorter last one."""
     x, parts = site.input(), len(site.node.outputs)
     axis = axis_in(site.node.integer("axis", 0), len(x.shape))
     longest = -(-x.shape[axis] // parts)
@@ -101,6 +110,7 @@ def split(site: Site) -> Reading:
 
 
 def gather(site: Site) -> Reading:
+    """Read a Gather. A negative index counts from the end."""
     x, indices = site.input(), site.input(1)
     axis = axis_in(site.node.integer("axis", 0), len(x.shape))
     length = x.shape[axis]
@@ -116,7 +126,7 @@ def gather(site: Site) -> Reading:
 
 
 def pad(site: Site) -> Reading:
-    """Negative padding cuts."""
+    """Read a Pad. Negative padding cuts."""
     x, pads = site.input(), site.integers(1, "pads")
     axes = axes_in(site.integers(3) or range(len(x.shape)), len(x.shape))
     if len(pads) != 2 * len(axes):
@@ -140,6 +150,7 @@ def _regrouped(x: TensorInfo, parts: Shape, order: Shape, shape: Shape) -> Readi
 
 
 def _image_and_block(site: Site) -> tuple[TensorInfo, int]:
+    """The checked input and block size of a SpaceToDepth or a DepthToSpace."""
     x, block = site.input(), site.node.integer("blocksize")
     if len(x.shape) != 4 or block < 1:
         raise Unsupported(f"a blocksize of {block}, on an input of shape {x.shape}")
@@ -147,6 +158,7 @@ def _image_and_block(site: Site) -> tuple[TensorInfo, int]:
 
 
 def space_to_depth(site: Site) -> Reading:
+    """Read a SpaceToDepth, which moves each block of pixels into the channels."""
     x, block = _image_and_block(site)
     batch, channels, rows, columns = *x.shape[:2], x.shape[2] // block, x.shape[3] // block
     parts = (batch, channels, rows, block, columns, block)
@@ -154,6 +166,7 @@ def space_to_depth(site: Site) -> Reading:
 
 
 def depth_to_space(site: Site) -> Reading:
+    """Read a DepthToSpace, which moves channels into blocks of pixels, in either of its two orders."""
     x, block = _image_and_block(site)
     batch, channels, height, width = x.shape[0], x.shape[1] // block**2, *x.shape[2:]
     shape = (batch, channels, height * block, width * block)
@@ -163,6 +176,7 @@ def depth_to_space(site: Site) -> Reading:
 
 
 def expand(site: Site) -> Reading:
+    """Read an Expand, which broadcasts its input against a constant shape."""
     x, lengths = site.input(), tuple(site.integers(1))
     require_modest(lengths)
     shape = np.broadcast_shapes(x.shape, lengths)
@@ -171,6 +185,7 @@ def expand(site: Site) -> Reading:
 
 
 def tile(site: Site) -> Reading:
+    """Read a Tile."""
     x, repeats = site.input(), site.integers(1)
     if len(repeats) != len(x.shape):
         raise Unsupported(f"{len(repeats)} repeats for an input of shape {x.shape}")
@@ -185,15 +200,18 @@ def _giving(value: Array, x: TensorInfo) -> Reading:
 
 
 def shape(site: Site) -> Reading:
+    """Read a Shape, whose output is known as soon as its input's shape is."""
     x = site.input()
     return _giving(np.array(x.shape[site.node.integer("start", 0) : site.node.integer("end", len(x.shape))], INT64), x)
 
 
 def size(site: Site) -> Reading:
+    """Read a Size, which counts its input's elements."""
     return _giving(np.array(site.input().size, INT64), site.input())
 
 
 def constant_of_shape(site: Site) -> Reading:
+    """Read a ConstantOfShape, which fills a constant shape with one value."""
     lengths, attribute = tuple(site.integers(0)), site.node.attributes.get("value")
     require_modest(lengths)
     value = np.zeros((), FLOAT32) if attribute is None else values_of(attribute.t).reshape(())
@@ -201,6 +219,7 @@ def constant_of_shape(site: Site) -> Reading:
 
 
 def range_(site: Site) -> Reading:
+    """Read a Range of constant start, end and stride."""
     first = site.inputs()[0]
     start, end, stride = (site.constant(position).item() for position in range(3))
     if not stride or not math.isfinite((end - start) / stride):
@@ -217,12 +236,14 @@ def range_(site: Site) -> Reading:
 
 
 def cast(site: Site) -> Reading:
+    """Read a Cast."""
     dtype = dtype_of(site.node.integer("to"))
     work = movements.elementwise(lambda x: x != 0) if dtype == _BOOL else movements.cast(dtype)
     return Reading(replace(work, under=None), [site.input()], dtype)
 
 
 def clip(site: Site) -> Reading:
+    """Read a Clip, whose ends are constant inputs or, in older opsets, attributes."""
     x = site.input()
     low, high = (
         site.number(position, float(site.node.real(name, end)))
@@ -235,10 +256,12 @@ def clip(site: Site) -> Reading:
 
 
 def where(site: Site) -> Reading:
+    """Read a Where."""
     return Reading(movements.elementwise(np.where), [site.input(i) for i in range(3)], site.input(1).dtype)
 
 
 def arg_extreme(find: Callable[..., Array], site: Site) -> Reading:
+    """Read an ArgMax or an ArgMin. `find` is NumPy's function for it."""
     x, keepdims = site.input(), bool(site.node.integer("keepdims", 1))
     axis = axis_in(site.node.integer("axis", 0), len(x.shape))
     takes_last = site.node.integer("select_last_index", 0)
@@ -251,10 +274,12 @@ def arg_extreme(find: Callable[..., Array], site: Site) -> Reading:
 
 
 def reduce_extreme(find: Callable[..., Array], site: Site) -> Reading:
+    """Read a ReduceMax or a ReduceMin. `find` is NumPy's function for it."""
     return like_input(movements.reduce(find, reduced_axes(site), bool(site.node.integer("keepdims", 1))), site.input())
 
 
 def global_max_pool(site: Site) -> Reading:
+    """Read a GlobalMaxPool."""
     return like_input(movements.reduce(np.max, range(2, len(site.input().shape)), True), site.input())
 
 

@@ -58,6 +58,7 @@ class Node:
 
     @property
     def output(self) -> str:
+        """The name of the first output."""
         return self.outputs[0]
 
     def input(self, position: int) -> str:
@@ -65,15 +66,18 @@ class Node:
         return self.inputs[position] if position < len(self.inputs) else ""
 
     def with_input(self, position: int, name: str) -> "Node":
+        """A copy of the node with another input at `position`."""
         inputs = [*self.inputs, *[""] * (position + 1 - len(self.inputs))]
         inputs[position] = name
         return replace(self, inputs=tuple(inputs))
 
     def with_attributes(self, **values: object) -> "Node":
+        """A copy of the node with these attributes added or replaced."""
         added = {name: helper.make_attribute(name, value) for name, value in values.items()}
         return replace(self, attributes={**self.attributes, **added})
 
     def _attribute(self, name: str, attribute_type: int) -> AttributeProto | None:
+        """An attribute, after checking its type, or None if the node lacks it."""
         attribute = self.attributes.get(name)
         if attribute is not None and attribute.type != attribute_type:
             raise Unsupported(f"an attribute {name} of the wrong type")
@@ -142,6 +146,7 @@ class Graph:
         return readers[0] if not kinds or readers[0].kind in kinds else None
 
     def add(self, node: Node, place: int) -> None:
+        """Add a node. `place` is its position in the file, which orders the layers."""
         self._places[node] = place
         for name in filter(None, node.outputs):
             if name in self._producers:
@@ -170,6 +175,7 @@ class Graph:
         self.replace([node])
 
     def _unused_name(self, stem: str) -> str:
+        """`stem`, with a number after it if a tensor already has that name."""
         name = stem
         while name in self.tensors or name in self.constants or name in self._producers:
             name = f"{stem}_{next(self._serials)}"

@@ -95,6 +95,7 @@ def _settle_shapes_and_constants(graph: Graph) -> None:
 
 
 def _model_of(graph: Graph, name: str, content: bytes) -> Model:
+    """Make the model of a folded graph. Nodes whose outputs are constant become no layers."""
     reader = LayerReader(graph)
     computed = [layer for _, layer in reader.layers() if layer.output.name not in reader.values]
     layers = [replace(layer, index=index) for index, layer in enumerate(computed)]

@@ -27,6 +27,8 @@ _NEAREST: dict[str, Callable[[Array], Array]] = {
 
 
 class ResizedAxis(NamedTuple):
+    """One axis that a Resize changes, from `length` pixels to `outputs`."""
+
     axis: int
     length: int
     outputs: int
@@ -66,6 +68,8 @@ def _resized_axes(site: Site) -> list[ResizedAxis]:
 
 
 def _nearest(site: Site, axes: list[ResizedAxis], coordinates: str) -> Movement:
+    """The movement that copies the nearest input pixel to each output."""
+
     def pixels(each: ResizedAxis) -> Array:
         if site.opset >= _WITH_COORDINATE_MODES:
             rounding = site.node.choice("nearest_mode", list(_NEAREST))
@@ -103,6 +107,7 @@ def _linear(axes: list[ResizedAxis], coordinates: str, rank: int) -> Movement:
 
 
 def _linear_on_integers(site: Site, axes: list[ResizedAxis], coordinates: str) -> Reading:
+    """A linear Resize of 8-bit values, as the operator `resize2d`."""
     x, changed = site.stored(), {each.axis: each for each in axes}
     layout, sides = ("NHWC", (1, 2)) if 1 in changed else ("NCHW", (2, 3))
     has_whole_scales = all(each.scale == np.float32(each.outputs) / np.float32(each.length) > 0 for each in axes)
@@ -118,6 +123,7 @@ def _linear_on_integers(site: Site, axes: list[ResizedAxis], coordinates: str) -
 
 
 def resize(site: Site) -> Reading:
+    """Read a Resize or an Upsample."""
     x, axes = site.input(), _resized_axes(site)
     is_modern = site.opset >= _WITH_COORDINATE_MODES
     coordinates = site.node.choice("coordinate_transformation_mode", _COORDINATE_MODES) if is_modern else "asymmetric"

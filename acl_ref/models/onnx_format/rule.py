@@ -60,12 +60,14 @@ class Site:
     values: Mapping[str, Array]  # of the tensors that are constant
 
     def has(self, position: int) -> bool:
+        """Whether the node has an input at `position`."""
         return bool(self.node.input(position))
 
     def is_constant(self, position: int) -> bool:
         return self.node.input(position) in self.values
 
     def input(self, position: int = 0) -> TensorInfo:
+        """The description of an input that the node must have."""
         if not self.has(position):
             raise Unsupported(f"no input {position}")
         return self.tensors[self.node.inputs[position]]
@@ -84,12 +86,14 @@ class Site:
         return info
 
     def constant(self, position: int) -> Array:
+        """The values of an input that must be constant."""
         name = self.input(position).name
         if name not in self.values:
             raise Unsupported(f"an input that is not constant, {name}")
         return self.values[name]
 
     def float_constant(self, position: int) -> Array:
+        """The values of an input that must be a float32 constant."""
         self.floats(position)
         return self.constant(position)
 
@@ -152,6 +156,8 @@ def axes_in(axes: Sequence[int], rank: int) -> list[int]:
 
 
 class Rule(NamedTuple):
+    """How to read one kind of node, and the inputs and attributes that such a node may have."""
+
     read: Callable[[Site], Reading]
     most_inputs: int | None = 1  # None for any number
     attributes: str = ""  # the names of all that it understands, with spaces between them

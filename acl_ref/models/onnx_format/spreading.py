@@ -13,6 +13,7 @@ _INT8 = np.iinfo(np.int8)
 
 
 def _lets_quantization_through(graph: Graph, node: Node) -> bool:
+    """Whether the runtime extends a quantization from one side of this node to the other."""
     is_pool = node.kind == "MaxPool" and graph.opset >= MAX_POOL_OF_INTEGERS
     is_moving = node.kind in ("Reshape", "Transpose", "Squeeze", "Unsqueeze", "Slice")
     return (is_pool or is_moving) and node.output not in graph.unsupported
@@ -63,6 +64,7 @@ def _as_int8(weights: Array) -> tuple[Array, Array, Array]:
 
 
 def _can_scale_a_bias(graph: Graph, node: Node, weights: Conversion) -> bool:
+    """Whether the weights have one scale, or one for each value of the layer's bias."""
     rank = len(graph.tensors[weights.stored].shape)
     has_a_scale_for_each = weights.scale.shape == graph.constants[node.inputs[2]].shape
     return weights.is_per_tensor or (

@@ -35,11 +35,13 @@ def _convolution(site: Site, x: TensorInfo, position: int, bias: Array | None, q
 
 
 def conv(site: Site) -> Reading:
+    """Read a Conv of floats."""
     site.floats(1)
     return _convolution(site, site.floats(), 1, site.float_constant(2) if site.has(2) else None, None)
 
 
 def qlinear_conv(site: Site) -> Reading:
+    """Read a QLinearConv."""
     if site.node.integer("channels_last", 0):
         raise Unsupported("channels_last, as in a file that ONNX Runtime has optimized for one processor")
     x = site.quantized()
@@ -61,6 +63,7 @@ def _dense_filters(filters: Array, groups: int, dilation: Sequence[int]) -> Arra
 
 
 def conv_transpose(site: Site) -> Reading:
+    """Read a ConvTranspose of floats. Its padding is stated, or follows from `output_shape` or `auto_pad`."""
     node, x = site.node, site.floats()
     site.floats(1)
     filters = _dense_filters(_filters(site, 1, x), node.integer("group", 1), per_axis(node, "dilations", x.shape, 1))
@@ -87,6 +90,7 @@ def conv_transpose(site: Site) -> Reading:
 
 
 def _fully_connected(x: TensorInfo, weights: Tensor, bias: Array | None, quant: Quant | None) -> Reading:
+    """A call of the operator `fully_connected` along x's last axis."""
     if x.shape[-1:] != weights.shape[1:]:
         raise Unsupported(f"an input of shape {x.shape} for weights that take rows of {weights.shape[1]}")
     work = Arithmetic("fully_connected", ("x",), {"weights": weights, "bias": bias, "quant": quant})
@@ -112,6 +116,7 @@ def _gemm_bias(site: Site, position: int, outputs: int) -> Array | None:
 
 
 def gemm(site: Site) -> Reading:
+    """Read a Gemm of floats. `alpha` and `beta` are multiplied into its constants."""
     site.inputs()
     weights, alpha, beta = _gemm_weights(site, 1), site.node.real("alpha", 1), site.node.real("beta", 1)
     bias = _gemm_bias(site, 2, len(weights))
@@ -144,6 +149,7 @@ def _sums_as_floats(site: Site, positions: Shape, right: Array | None, bias: Arr
 
 
 def qgemm(site: Site) -> Reading:
+    """Read a QGemm, which gives floats if it has no output quantization."""
     matrix = _gemm_weights(site, 3)
     bias = _gemm_bias(site, 6, len(matrix))
     if not site.has(7):
@@ -155,6 +161,7 @@ def qgemm(site: Site) -> Reading:
 
 
 def matmul_integer_to_float(site: Site) -> Reading:
+    """Read a MatMulIntegerToFloat: an exact integer product, scaled to float32."""
     return _sums_as_floats(site, (0, 2, 4, 1, 3, 5), None, None)
 
 
@@ -169,6 +176,7 @@ def _is_constant_matrix(site: Site, position: int) -> bool:
 
 
 def matmul(site: Site) -> Reading:
+    """Read a MatMul of floats: a fully connected layer if its right factor is a constant matrix."""
     a, b = site.floats(0), site.floats(1)
     if _is_constant_matrix(site, 1):
         return _fully_connected(a, read_only(site.constant(1).T.copy()), None, None)
@@ -176,6 +184,7 @@ def matmul(site: Site) -> Reading:
 
 
 def qlinear_matmul(site: Site) -> Reading:
+    """Read a QLinearMatMul: a fully connected layer if its right factor is a constant matrix."""
     a = site.quantized()
     quant = site.quant(6, a.dtype)
     if _is_constant_matrix(site, 3):
@@ -185,6 +194,8 @@ def qlinear_matmul(site: Site) -> Reading:
 
 
 def matmul_integer(site: Site) -> Reading:
+    """Read a MatMulInteger, which gives int32 sums."""
+
     def factor(position: int) -> TensorInfo:
         info = site.input(position)
         return info._replace(

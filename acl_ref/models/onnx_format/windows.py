@@ -20,6 +20,7 @@ def as_image(shape: Shape) -> Shape:
 
 
 def _listed(node: Node, name: str, length: int, default: int) -> list[int]:
+    """An attribute of `length` integers, none of them below `default`, which also fills in for a missing one."""
     values = node.integers(name) or [default] * length
     if len(values) != length or min(values, default=default) < default:
         raise Unsupported(f"{name} of {values[:8]}")
@@ -75,6 +76,7 @@ def sliding(node: Node, shape: Shape, size: Shape) -> Sliding:
 
 
 def _pool(site: Site, x: TensorInfo, kind: str, quant: Quant | None) -> Reading:
+    """A call of the operator `pool2d` with the node's window."""
     if site.node.integer("channels_last", 0) or not site.node.integers("kernel_shape"):
         raise Unsupported("channels_last, or no kernel_shape")
     window = sliding(site.node, x.shape, per_axis(site.node, "kernel_shape", x.shape, 1))
@@ -87,20 +89,24 @@ def _pool(site: Site, x: TensorInfo, kind: str, quant: Quant | None) -> Reading:
 
 
 def max_pool(site: Site) -> Reading:
+    """Read a MaxPool of floats or of stored integers."""
     x = site.stored()
     return _pool(site, x, "max", x.quant)
 
 
 def average_pool(site: Site) -> Reading:
+    """Read an AveragePool of floats."""
     return _pool(site, site.floats(), "avg", None)
 
 
 def qlinear_average_pool(site: Site) -> Reading:
+    """Read a QLinearAveragePool."""
     x = site.quantized()
     return _pool(site, x, "avg", site.quant(3, x.dtype))
 
 
 def _global_average(site: Site, x: TensorInfo, quant: Quant | None) -> Reading:
+    """A call of the operator `mean` over all of x's axes but its batch and its channels."""
     if len(x.shape) < 3:
         raise Unsupported(f"an input of shape {x.shape}, which has no axis after its channels")
     axes = range(1, len(x.shape) - 1) if site.node.integer("channels_last", 0) else range(2, len(x.shape))
@@ -109,10 +115,12 @@ def _global_average(site: Site, x: TensorInfo, quant: Quant | None) -> Reading:
 
 
 def global_average_pool(site: Site) -> Reading:
+    """Read a GlobalAveragePool of floats."""
     return _global_average(site, site.floats(), None)
 
 
 def qlinear_global_average_pool(site: Site) -> Reading:
+    """Read a QLinearGlobalAveragePool."""
     x = site.quantized()
     return _global_average(site, x, site.quant(3, x.dtype))
 

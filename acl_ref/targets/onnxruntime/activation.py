@@ -89,6 +89,7 @@ def _float_function(p: Activation) -> tuple[str, Loop]:
 
 
 def of_floats(p: Activation) -> Kernel:
+    """The kernel of an activation function on float32."""
     return Kernel(f"float {p.function}", *_float_function(p), lanes=1)
 
 
@@ -99,6 +100,7 @@ def by_table(p: Activation) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The entries of `activation`."""
     functions = ("logistic", "tanh", "leaky_relu", *CLAMPS)
     builders: dict[DataType, Builders] = {data_type: dict.fromkeys(functions, by_table) for data_type in BYTE_TYPES}
     return entries_of(builders | {DataType.F32: dict.fromkeys(functions, of_floats)}, ONNXRUNTIME)

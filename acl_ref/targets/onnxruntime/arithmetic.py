@@ -1,6 +1,7 @@
 """QLinearAdd and QLinearMul, and the same on floats. Every loop takes (a, b)."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -20,7 +21,9 @@ def with_repeated_input_last(build: Callable[[PairQuants], Kernel], p: PairQuant
     if not p.a_is_constant_in_runs:
         return build(p)
     swapped = build(p._replace(a=p.b, b=p.a))
-    return swapped.with_each_loop(lambda loop: lambda a, b: loop(b, a))
+    other_input = {"a_": "b_", "b_": "a_"}  # the parameters keep the caller's names for the inputs
+    parameters = {other_input.get(name[:2], name[:2]) + name[2:]: value for name, value in swapped.parameters.items()}
+    return replace(swapped.with_each_loop(lambda loop: lambda a, b: loop(b, a)), parameters=parameters)
 
 
 def add(p: PairQuants) -> Kernel:
@@ -54,6 +57,8 @@ def multiply(multiply_add: Loop, p: PairQuants) -> Kernel:
 
 
 def _float_entry(name: str, operation: Loop) -> Entry:
+    """The float32 entry of the ONNX operator `name`, which is one `operation`."""
+
     def build(_: None) -> Kernel:
         return Kernel(f"float {name.lower()}", f"element_wise_ops.cc: {name}", lambda a, b: operation(a, b), lanes=1)
 
@@ -61,6 +66,7 @@ def _float_entry(name: str, operation: Loop) -> Entry:
 
 
 def add_entries(build: Callable[[PairQuants], Kernel] = add) -> Iterator[Entry]:
+    """The entries of `add`, whose quantized kernel comes from `build`."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(with_repeated_input_last, build), ONNXRUNTIME)
     yield _float_entry("Add", scalar.add)
@@ -72,6 +78,7 @@ def subtract_entries() -> Iterator[Entry]:
 
 
 def multiply_entries(multiply_add: Loop = scalar.multiply_add) -> Iterator[Entry]:
+    """The entries of `multiply`, for a processor whose multiply-add is `multiply_add`."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(multiply, multiply_add), ONNXRUNTIME)
     yield _float_entry("Mul", scalar.multiply)

@@ -52,6 +52,7 @@ def _average_of_reals(source: Quant, out: Quant) -> Kernel:
 
 
 def quantized_pool(p: Pooling) -> Kernel:
+    """Choose the kernel of an 8-bit pool. An average of the whole unpadded image has one of its own."""
     assert p.quants
     if p.kind == "max":
         if p.requantizes:
@@ -70,6 +71,7 @@ def float_pool(p: Pooling) -> Kernel:
 
 
 def quantized_mean(p: Mean) -> Kernel:
+    """The kernel of an 8-bit mean, which is that of a global average."""
     assert p.quants
     average, scale = _global_average(*p.quants, p.inputs_for_each)
     return MeanKernel("global average", _GLOBAL_CITATION, average, lanes=1, parameters={"scale": scale}, axes=p.axes)

@@ -57,6 +57,8 @@ def requantize(p: Requantization) -> Kernel:
 
 
 def dequantize(p: Dequantization) -> Kernel:
+    """Subtract the zero point, which may be each channel's own, and multiply by the scale."""
+
     def element(s: Array, scale: Value, channel_offset: Array | None = None) -> Array:
         if channel_offset is None:
             return real_value(s, zero_point(p.source), scale)

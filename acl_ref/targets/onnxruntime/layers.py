@@ -32,6 +32,7 @@ def float_stage(scale: Value, offset: int, dtype: Dtype, bounds: Bounds) -> Kern
 
 
 def requantize(p: QuantizedLayer) -> Kernel:
+    """The output stage of a quantized layer, whose factor is input scale * weight scale / output scale."""
     if p.rescale is not None:
         raise bad_value("multiplier", p.rescale[0], "None on ONNX Runtime, which scales by a float from the scales")
     scale = layer_scale(p.x.scale, p.weights.scale, p.out.scale)
@@ -49,6 +50,7 @@ def stage_alone(p: Stage) -> Kernel:
 
 
 def store_sums(quants: FactorQuants) -> Kernel:
+    """The kernel of `matmul`, which stores the int32 sums as they are."""
     if quants[0].data_type is DataType.QASYMM8_SIGNED and quants[1].data_type is DataType.QASYMM8:
         raise bad_type("the data type of b", DataType.QASYMM8, "a signed type on ONNX Runtime, if a's is")
     return Kernel("matmul", "matmul_integer.cc: MatMulInteger", unchanged, lanes=1)
@@ -60,6 +62,7 @@ def float_entries() -> Iterator[Entry]:
 
 
 def entries() -> Iterator[Entry]:
+    """The entries of a layer that has both integer and float kernels."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, requantize, ONNXRUNTIME)
     yield from float_entries()

@@ -62,6 +62,8 @@ def shift_toward_zero(s: Array, shift: int) -> Array:
 
 
 def blend_in_floats(multiply_add: Loop, p: Resize) -> ResizeKernel:
+    """The bilinear kernel for NCHW: a float32 sum of four weighted pixels, truncated."""
+
     def element(
         top_left: Array, top_right: Array, bottom_left: Array, bottom_right: Array, dy: Array, dx: Array
     ) -> Array:
@@ -75,6 +77,8 @@ def blend_in_floats(multiply_add: Loop, p: Resize) -> ResizeKernel:
 
 
 def blend_in_integers(p: Resize) -> ResizeKernel:
+    """The bilinear kernel for NHWC: four pixels weighted in 1024ths along each axis, truncated."""
+
     def element(
         top_left: Array, top_right: Array, bottom_left: Array, bottom_right: Array, dy: Array, dx: Array
     ) -> Array:
@@ -103,11 +107,13 @@ def bilinear(multiply_add: Loop, p: Resize) -> ResizeKernel:
 
 
 def nearest(p: Resize) -> ResizeKernel:
+    """The kernel that copies the nearest pixel."""
     p.require_one_alignment()
     p.require_same_quant()
     return ResizeKernel("nearest", "upsample.cc: UpsampleNearest", unchanged, lanes=1, taps=nearest_taps)
 
 
 def entries(multiply_add: Loop = scalar.multiply_add) -> Iterator[Entry]:
+    """The entries of `resize2d`, for a processor whose multiply-add is `multiply_add`."""
     yield from resize_entries("nearest", nearest, BYTE_TYPES, ONNXRUNTIME)
     yield from resize_entries("bilinear", partial(bilinear, multiply_add), BYTE_TYPES, ONNXRUNTIME)

@@ -32,6 +32,7 @@ def exponential_table(scale: float, width: int) -> Array:
 
 
 def quantized(p: Softmax) -> Kernel:
+    """The kernel of an 8-bit softmax, into any output quantization."""
     assert p.out
     if p.beta != 1:
         raise bad_value("beta", p.beta, "1 on ONNX Runtime; multiply x's scale by it instead")
@@ -58,6 +59,7 @@ def quantized(p: Softmax) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The entries of `softmax`."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, quantized, ONNXRUNTIME)
     of_floats = partial(floats.softmax, "mlas/lib/compute.cpp: MlasComputeSoftmax")

@@ -18,10 +18,13 @@ _MOST_SHIFT = 31
 
 
 def _centred(s: Array, quant: Quant) -> Array:
+    """Stored values less their zero point, as int32."""
     return scalar.subtract(scalar.widen(s, INT32), zero_point(quant))
 
 
 def in_fixed_point(p: PairQuants, a_multiplier: int, b_multiplier: int, shift: int) -> Kernel:
+    """The kernel that weights both centred inputs by integers, and shifts their sum with ties away from zero."""
+
     def element(a: Array, b: Array) -> Array:
         total = scalar.multiply_add(scalar.multiply(_centred(a, p.a), a_multiplier), _centred(b, p.b), b_multiplier)
         return scalar.add_saturate(scalar.rounding_shift(total, shift), zero_point(p.out), p.out.data_type.dtype)
@@ -32,6 +35,8 @@ def in_fixed_point(p: PairQuants, a_multiplier: int, b_multiplier: int, shift: i
 
 
 def in_floats(p: PairQuants) -> Kernel:
+    """The kernel that adds the real values in float32, and divides by the output's scale."""
+
     def element(a: Array, b: Array) -> Array:
         total = scalar.fma(real_value(b, zero_point(p.b), p.b.scale), scalar.to_float(_centred(a, p.a)), p.a.scale)
         steps = scalar.add(scalar.divide(total, p.out.scale), np.float32(zero_point(p.out)))

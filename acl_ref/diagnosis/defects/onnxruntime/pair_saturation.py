@@ -64,6 +64,7 @@ def _lost(call: Call) -> Array:
     "Quantize the weights to 7 bits (reduce_range=True), or add 128 to them and their zero point and store uint8.",
 )
 def pair_saturation(call: Call) -> Variant | None:
+    """The call's output from sums in which each pair of products was saturated."""
     left, right, *_ = call.tensors.values()
     applies = left.dtype == np.uint8 and right.dtype == np.int8 and 0 not in call.plan().output.shape
     return sums_off_by(call, lambda: _lost(call)) if applies else None

@@ -18,6 +18,7 @@ from ..declaring import defect
     "Pad the input with its zero point beforehand, and pool with exclude_padding=True (count_include_pad=0).",
 )
 def ceil_mode_divisor(call: Call) -> Variant | None:
+    """The average with every window divided by its full size."""
     applies = is_quantized(call) and call["kind"] == "avg" and call["ceil_mode"] and not call["exclude_padding"]
     return Variant({pooling.window_cells: lambda window, *_: window[0].size * window[1].size}) if applies else None
 
@@ -29,4 +30,5 @@ def ceil_mode_divisor(call: Call) -> Variant | None:
     "Use a coarser output scale.",
 )
 def conversion_overflow(call: Call) -> Variant:
+    """The call with x86's conversion to int32, which gives the lowest value for any overflow."""
     return Variant({round_and_saturate: lambda steps, dtype: scalar.saturate(as_on_x86(np.rint(steps)), dtype)})
