@@ -105,6 +105,14 @@ class Audit:
         return None
 
 
+def _most_basic(breach: Breach, search: CallSearch, audit: Audit) -> Breach:
+    """In place of a breach of saturation, one of an earlier law, if the kernel is wrong within the range too."""
+    if breach.law != "saturation":
+        return breach
+    earlier_laws = Audit(audit.subject, audit.laws[: audit.laws.index("saturation")])
+    return next(filter(None, map(earlier_laws.first_breach, search.next_edge_cases(search.examples))), breach)
+
+
 def _shrunk(breach: Breach, search: CallSearch, subject: Subject) -> Breach:
     """A breach of the same law on a small call; or of repeatability, if the back end does not repeat this one."""
     only_that_law = Audit(subject, [name for name in LAWS if name == breach.law])
@@ -191,7 +199,7 @@ def check_laws(
 
     with shrinking_errors(search.backend, search.shrunk):
         if any(map(breaks_a_law, search.next_edge_cases(examples))) or search.find(breaks_a_law):
-            raise _error_for(_shrunk(breaches[0], search, subject))
+            raise _error_for(_shrunk(_most_basic(breaches[0], search, audit), search, subject))
     if audit.judged or audit.skipped:
         search.require_enough_calls(audit.judged, audit.skipped, max_skipped)
     unused = [name for name, count in audit.applied.items() if not count]

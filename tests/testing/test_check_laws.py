@@ -5,6 +5,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref.testing import BrokenLaw, check_laws
+from tests.independent.faulty import Faulty
 from tests.independent.rounding import RULES
 
 FLOATS_TO_BYTES = {"source_type": "F32", "data_type": {"uint8", "int8"}}
@@ -59,6 +60,11 @@ def test_wrapping_shrinks_to_one_element():
 )
 def test_a_law_catches_what_a_loose_error_bound_lets_through(law, finish):
     assert broken_law(quantizer(finish=finish), "quantize", max_error=3, **FLOATS_TO_BYTES).law == law
+
+
+def test_a_kernel_that_is_wrong_everywhere_is_not_blamed_on_saturation():
+    backend = Faulty("conv2d", "padding-side")
+    assert broken_law(backend, "conv2d", **backend.pins).law == "error-bound"
 
 
 def test_layouts_must_agree():
