@@ -1,11 +1,13 @@
 """Sorting the layer outputs that a user passes to `compare_layers` by layer and by frame."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..checks import Array
+from ..choices import TargetName
 from ..errors import bad_type, bad_value
 from ..formats import QTensor
 from .dump_names import Dumps, NamedDump, sort_by_layer
@@ -13,6 +15,27 @@ from .graph import TensorInfo
 from .model import Model
 
 GivenDumps: TypeAlias = Sequence[object] | Mapping[int, object] | Mapping[str, object]
+
+
+class RuntimeDumps(dict[int, Array | tuple[Array, ...]]):
+    """An installed runtime's layer outputs by layer index. They carry the `target` that they should be judged by."""
+
+    def __init__(self, outputs: Mapping[int, Array | tuple[Array, ...]], target: TargetName) -> None:
+        super().__init__(outputs)
+        self.target = target
+
+
+def target_of(given: object) -> TargetName | None:
+    """The target of the runtime that made these dumps of one or many frames; None unless `runtime_dumps` gave them."""
+    first_frame = given[0] if isinstance(given, list | tuple) and given else given
+    return first_frame.target if isinstance(first_frame, RuntimeDumps) else None
+
+
+def names_in(given: object) -> list[str]:
+    """The keys of the dumps of one or many frames. A layer's index is given as a name that can mean nothing else."""
+    frames = given if isinstance(given, Sequence) else [given]
+    keys = dict.fromkeys(key for frame in frames if isinstance(frame, Mapping) for key in frame)
+    return [key if isinstance(key, str) else f"layer {key:06}" for key in keys if isinstance(key, str | Integral)]
 
 
 def dumps_of_one_frame(model: Model, given: Any) -> Dumps[object]:
