@@ -1,4 +1,4 @@
-"""Each instruction against Python's integers and Fractions."""
+"""The kernels' arithmetic, `simd` and `scalar`, against Python's integers and Fractions."""
 
 import math
 from fractions import Fraction
@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from acl_ref import neon, scalar
+from acl_ref import scalar, simd
 from acl_ref.targets.common import exponentials
 
 EDGES = sorted(
@@ -48,17 +48,17 @@ def nearest_float32(x):
 
 
 BINARY = {
-    neon.vadd: lambda a, b: wrap(a + b),
-    neon.vsub: lambda a, b: wrap(a - b),
-    neon.vmul: lambda a, b: wrap(a * b),
-    neon.vqdmulh: lambda a, b: saturate(a * b // 2**31),
-    neon.vqrdmulh: lambda a, b: saturate(ties_up(Fraction(a * b, 2**31))),
+    simd.vadd: lambda a, b: wrap(a + b),
+    simd.vsub: lambda a, b: wrap(a - b),
+    simd.vmul: lambda a, b: wrap(a * b),
+    simd.vqdmulh: lambda a, b: saturate(a * b // 2**31),
+    simd.vqrdmulh: lambda a, b: saturate(ties_up(Fraction(a * b, 2**31))),
 }
 SHIFTS = {
-    neon.vshl: lambda v, n: wrap(v * 2**n),
-    neon.vshr: lambda v, n: v // 2**n,
-    neon.vrshr: lambda v, n: ties_up(Fraction(v, 2**n)),
-    neon.vrshr_away: lambda v, n: ties_away(Fraction(v, 2**n)),
+    simd.vshl: lambda v, n: wrap(v * 2**n),
+    simd.vshr: lambda v, n: v // 2**n,
+    simd.vrshr: lambda v, n: ties_up(Fraction(v, 2**n)),
+    simd.vrshr_away: lambda v, n: ties_away(Fraction(v, 2**n)),
 }
 
 
@@ -85,7 +85,7 @@ def test_shifts_at_every_power_of_two_and_its_neighbours(instruction):
 
 @given(total=int32s, a=vectors(int32s), b=int32s)
 def test_vmla(total, a, b):
-    assert neon.vmla(np.int32(total), np.int32(a), b).tolist() == [wrap(total + n * b) for n in a]
+    assert simd.vmla(np.int32(total), np.int32(a), b).tolist() == [wrap(total + n * b) for n in a]
 
 
 @given(a=vectors(int32s), b=int32s, left=st.integers(0, 31))
@@ -99,43 +99,43 @@ def test_multiply_high(a, b, left):
 def test_moves(source, out):
     values = [wrap(n, source) for n in EDGES]
     v = np.array(values, source)
-    assert neon.vmovn(v, out).tolist() == neon.vmovl(v, out).tolist() == [wrap(n, out) for n in values]
-    assert neon.vqmovn(v, out).tolist() == neon.vqmovun(v, out).tolist() == [saturate(n, out) for n in values]
+    assert simd.vmovn(v, out).tolist() == simd.vmovl(v, out).tolist() == [wrap(n, out) for n in values]
+    assert simd.vqmovn(v, out).tolist() == simd.vqmovun(v, out).tolist() == [saturate(n, out) for n in values]
 
 
 def test_narrows_halve_the_width_by_default():
     v = np.int32([-70000, -1, 70000])
-    assert neon.vqmovn(v).tolist() == [-32768, -1, 32767]
-    assert neon.vqmovun(neon.vqmovn(v)).tolist() == [0, 0, 255]
+    assert simd.vqmovn(v).tolist() == [-32768, -1, 32767]
+    assert simd.vqmovun(simd.vqmovn(v)).tolist() == [0, 0, 255]
 
 
 @given(offset=st.integers(-(2**30), 2**30) | st.integers(-300, 300), dtype=st.sampled_from(INTEGERS[:4]))
 def test_vqadd_narrow(offset, dtype):
     values = EDGES + [n - offset for n in range(-130, 258)]
-    assert neon.vqadd_narrow(np.int32(values), offset, dtype).tolist() == [saturate(n + offset, dtype) for n in values]
+    assert simd.vqadd_narrow(np.int32(values), offset, dtype).tolist() == [saturate(n + offset, dtype) for n in values]
 
 
 @given(shift=st.integers(1, 16), dtype=st.sampled_from(INTEGERS[:4]))
 def test_vqrshrn(shift, dtype):
-    assert neon.vqrshrn(np.int32(EDGES), shift, dtype).tolist() == [
+    assert simd.vqrshrn(np.int32(EDGES), shift, dtype).tolist() == [
         saturate(ties_up(Fraction(n, 2**shift)), dtype) for n in EDGES
     ]
 
 
 @given(v=vectors(int32s), bounds=st.lists(int32s, min_size=2, max_size=2).map(sorted))
 def test_vclamp(v, bounds):
-    assert neon.vclamp(np.int32(v), *bounds).tolist() == [min(max(n, bounds[0]), bounds[1]) for n in v]
+    assert simd.vclamp(np.int32(v), *bounds).tolist() == [min(max(n, bounds[0]), bounds[1]) for n in v]
 
 
 @given(v=vectors(int32s))
 def test_to_float(v):
-    assert neon.vcvt_float(np.int32(v)).tolist() == [nearest_float32(Fraction(n)) for n in v]
+    assert simd.vcvt_float(np.int32(v)).tolist() == [nearest_float32(Fraction(n)) for n in v]
 
 
 ROUNDINGS = {
-    neon.vcvt: math.trunc,
-    neon.vcvtn: round,
-    neon.vcvta: ties_away,
+    simd.vcvt: math.trunc,
+    simd.vcvtn: round,
+    simd.vcvta: ties_away,
     scalar.round_by_half: lambda x: math.trunc(
         nearest_float32(x + (HALF if x > 0 else -HALF)) if abs(x) < 2**40 else x
     ),
@@ -160,7 +160,7 @@ def test_vcvt_to_every_type(dtype, repeats):
     payload_nan = np.uint32(0x7FC12345).view(np.float32)
     for x in np.float32([payload_nan, np.nan, np.inf, -np.inf, -1.9, 200.7, -200.7, 7e4, 3e9, 5e9]):
         expected = 0 if np.isnan(x) else int(saturate(float(x), dtype))
-        assert neon.vcvt(np.full(repeats, x), dtype).tolist() == [expected] * repeats
+        assert simd.vcvt(np.full(repeats, x), dtype).tolist() == [expected] * repeats
 
 
 moderate = st.floats(-(2.0**30), 2.0**30, width=32).filter(lambda x: x == 0 or abs(x) > 2**-30)
@@ -175,8 +175,8 @@ moderate = st.floats(-(2.0**30), 2.0**30, width=32).filter(lambda x: x == 0 or a
 @example(total=2.0**64, a=[641 * 2.0**31], b=6700417 / 2**23)
 def test_vfma_rounds_once(total, a, b):
     expected = [nearest_float32(Fraction(total) + Fraction(x) * Fraction(b)) for x in a]
-    assert neon.vfma(np.float32(total), np.float32(a), np.float32(b)).tolist() == expected
-    assert neon.vfma(np.float32([total]), np.float32(a), np.float32([b])).tolist() == expected
+    assert simd.vfma(np.float32(total), np.float32(a), np.float32(b)).tolist() == expected
+    assert simd.vfma(np.float32([total]), np.float32(a), np.float32([b])).tolist() == expected
 
 
 @given(a=vectors(moderate), b=moderate.filter(bool))
@@ -194,3 +194,8 @@ def test_exponentials_are_as_accurate_as_their_originals(function, ulps):
     exact = np.exp(x.astype(float))
     assert (np.abs(function(x) - exact) / np.spacing(exact.astype(np.float32))).max() <= ulps
     assert function(np.float32([-110, -1e5])).tolist() == [0, 0]
+
+
+def test_python_lists_are_numbers_and_types_have_any_spelling():
+    assert (scalar.add([1, 2], [3, 4]).tolist(), scalar.multiply([1, 2], 2).tolist()) == ([4, 6], [2, 4])
+    assert scalar.saturate(np.int32([300]), np.int8).tolist() == [127]
