@@ -19,10 +19,12 @@ multiply_add = alias("multiply_add", simd.vmla, "total + a * b. Floats round twi
 fma = alias("fma", simd.vfma, "total + a * b in float32, rounded once.")
 shift_left = alias("shift_left", simd.vshl, "s << shift, wrapping.")
 shift_right = alias("shift_right", simd.vshr, "s >> shift, which rounds down.")
-rounding_shift = alias("rounding_shift", simd.vrshr_away, "int32 s / 2**shift, ties away from zero.")
+rounding_shift = alias("rounding_shift", simd.vrshr_away, "int16 or int32 s / 2**shift, ties away from zero.")
 rounding_shift_up = alias("rounding_shift_up", simd.vrshr, "s / 2**shift, ties up.")
 shift_saturate = alias("shift_saturate", simd.vqrshrn, "s / 2**shift, ties up, saturated to a type.")
-doubling_high_multiply = alias("doubling_high_multiply", simd.vqrdmulh, "int32 a * b / 2**31, ties up, saturated.")
+doubling_high_multiply = alias(
+    "doubling_high_multiply", simd.vqrdmulh, "a * b / 2**31 for int32, or / 2**15 for int16, ties up, saturated."
+)
 clamp = alias("clamp", simd.vclamp, "min(max(s, low), high).")
 to_float = alias("to_float", simd.vcvt_float, "A cast to float32 or float16, ties to even.")
 widen = alias("widen", simd.vmovl, "A cast to a wider integer type.")

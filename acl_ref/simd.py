@@ -16,6 +16,8 @@ from .hooks import CLAMPED, WRAPPED, instruction
 
 Shift = int | Array
 
+_INT16, _UINT16 = np.dtype(np.int16), np.dtype(np.uint16)
+
 
 @instruction(lambda a, b: a + b, WRAPPED)
 def vadd(a: Array, b: Value) -> Array:
@@ -71,11 +73,12 @@ def vrshr(v: Array, shift: Shift) -> Array:
 
 @instruction(lambda v, shift: v / 2**shift)
 def vrshr_away(v: Array, shift: Shift) -> Array:
-    """Shift int32 right by 0 to 31 bits, to the nearest integer. Ties go away from zero: -5 by 1 gives -3."""
-    bits = np.asarray(shift, UINT32)
-    magnitude = np.abs(v).view(UINT32)  # unsigned, so that neither 2**31 nor the added half overflows
+    """Shift int16 or int32 right by less than its width, to the nearest integer. Ties go away: -5 by 1 gives -3."""
+    unsigned = UINT32 if v.itemsize == 4 else _UINT16
+    bits = np.asarray(shift, unsigned)
+    magnitude = np.abs(v).view(unsigned)  # unsigned, so that neither 2**31 nor the added half overflows
     rounded = (magnitude + ((1 << bits) >> 1)) >> bits
-    return np.asarray(np.sign(v) * rounded.view(INT32))
+    return np.asarray(np.sign(v) * rounded.view(v.dtype))
 
 
 @instruction(lambda a, b: a * b / 2**31)
@@ -84,9 +87,11 @@ def vqdmulh(a: Array, b: Value) -> Array:
     return saturated((a.astype(INT64) * np.asarray(b, INT64)) >> 31, INT32)
 
 
-@instruction(lambda a, b: a * b / 2**31)
+@instruction(lambda a, b, *, width: a * b / 2 ** (width - 1))
 def vqrdmulh(a: Array, b: Value) -> Array:
-    """a * b / 2**31 for int32, to the nearest integer, with ties up. Only -2**31 * -2**31 saturates."""
+    """a * b / 2**31 for int32, or a * b / 2**15 for int16, to the nearest integer, with ties up, saturated."""
+    if a.itemsize == 2:
+        return saturated((a.astype(INT32) * np.asarray(b, INT32) + 2**14) >> 15, _INT16)
     return saturated((a.astype(INT64) * np.asarray(b, INT64) + 2**30) >> 31, INT32)
 
 

@@ -199,3 +199,14 @@ def test_exponentials_are_as_accurate_as_their_originals(function, ulps):
 def test_python_lists_are_numbers_and_types_have_any_spelling():
     assert (scalar.add([1, 2], [3, 4]).tolist(), scalar.multiply([1, 2], 2).tolist()) == ([4, 6], [2, 4])
     assert scalar.saturate(np.int32([300]), np.int8).tolist() == [127]
+
+
+def test_the_fixed_point_functions_on_int16():
+    values = [n for n in EDGES if -(2**15) <= n < 2**15]
+    for shift in range(16):
+        assert scalar.rounding_shift(np.int16(values), shift).tolist() == [
+            ties_away(Fraction(n, 2**shift)) for n in values
+        ]
+    for b in values:
+        expected = [saturate(ties_up(Fraction(n * b, 2**15)), "i2") for n in values]
+        assert scalar.doubling_high_multiply(np.int16(values), b).tolist() == expected

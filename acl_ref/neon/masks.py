@@ -69,5 +69,5 @@ def vcle(a: Lanes, b: Lanes) -> Array:
 @intrinsic(INTEGERS + FLOATS, lambda mask, a, b: None)
 def vbsl(mask: Mask, a: Lanes, b: Lanes) -> Array:
     """Take each bit from `a` where `mask` has it set, and from `b` where it does not."""
-    chosen: Array = (a.view(mask.dtype) & mask) | (b.view(mask.dtype) & ~mask)
-    return chosen.view(a.dtype)
+    chosen = (a.view(mask.dtype) & mask) | (b.view(mask.dtype) & ~mask)
+    return np.asarray(chosen.view(a.dtype))

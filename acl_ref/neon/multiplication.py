@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import simd
 from ..checks import FLOAT32, FLOAT32_MIN_NORMAL, FLOAT64, INT32, Array, Dtype
-from ..hooks import WRAPPED, Function
-from .definition import exact, intrinsic, saturate
+from ..hooks import WRAPPED
+from .definition import intrinsic
 from .operands import FLOATS, UP_TO_32_BITS, Lanes, WideLanes, bits, lane_types, resized
 
 _FIXED_POINT = lane_types("i", 16, 32)
@@ -51,16 +51,11 @@ def _high_half_exactly(a: Fraction, b: Fraction, *, width: int) -> Fraction:
     return 2 * a * b / (1 << width)
 
 
-def _high_half(multiply_int32: Function, a: Array, b: Array) -> Array:
-    """A doubling high multiplication of int16 or int32 lanes, by the function that does it for int32."""
-    b_as_int32 = b.astype(INT32) << (32 - bits(b.dtype))  # the same fraction, with more bits
-    return saturate(exact(np.asarray(multiply_int32(a.astype(INT32), b_as_int32))), a.dtype)
-
-
 @intrinsic(_FIXED_POINT, _high_half_exactly)
 def vqdmulh(a: Lanes, b: Lanes) -> Array:
     """a * b / 2**31 for int32, or a * b / 2**15 for int16, rounded down. Only the lowest value squared saturates."""
-    return _high_half(simd.vqdmulh, a, b)
+    b_as_int32 = b.astype(INT32) << (32 - bits(b.dtype))  # the same fraction, with more bits
+    return simd.saturated(simd.vqdmulh(a.astype(INT32), b_as_int32), a.dtype)
 
 
 @intrinsic(_FIXED_POINT, _high_half_exactly)
@@ -69,7 +64,7 @@ def vqrdmulh(a: Lanes, b: Lanes) -> Array:
 
     Only the lowest value squared saturates.
     """
-    return _high_half(simd.vqrdmulh, a, b)
+    return simd.vqrdmulh(a, b)
 
 
 @intrinsic(FLOATS, lambda total, a, b: total + a * b)

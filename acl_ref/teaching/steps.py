@@ -58,7 +58,7 @@ class LoopRun(NamedTuple):
 
     def column_numbers(self) -> range:
         """What heads each column of a table of this run: the lane, or in scalar code the element's place in its row."""
-        count = max(map(len, [*self.inputs.values(), *(step.lanes for step in self.steps), self.results]))
+        count = max([*map(len, self.inputs.values()), *(len(step.lanes) for step in self.steps), len(self.results)])
         return range(count) if self.has_lanes else range(self.first, self.first + count)
 
     def ends_in_its_results(self) -> bool:
@@ -148,5 +148,5 @@ def _change(meaning: Meaning, ideal: Number, result: TracedValue) -> str | None:
         return SATURATED
     # Just outside the type's range, rounding alone can bring a value back into it.
     limits, reach = np.iinfo(result.dtype), 1 if meaning.out_of_range == WRAPPED else 0.5
-    was_rounded = limits.min <= ideal <= limits.max or abs(ideal - _exactly(result)) < reach
+    was_rounded = limits.min <= ideal <= limits.max or -reach < ideal - int(result) < reach
     return ROUNDED if was_rounded else meaning.out_of_range

@@ -90,7 +90,7 @@ def test_an_index_out_of_range_gives_the_shape(at):
 def test_the_register_view_has_every_lane():
     lines = stage(np.arange(16) * 80 - 40, 2, multiplier=2**30, shift=1).registers().splitlines()
     assert lines[1].split() == ["lane", "0", "1", "[2]", *map(str, range(3, 16))]
-    assert lines[-2].split()[2:] == ["0!", *map(str, range(10, 251, 20)), "255!", "255!"]
+    assert lines[-3].split()[2:] == ["0!", *map(str, range(10, 251, 20)), "255!", "255!"]
 
 
 def test_the_notebook_view_is_a_table():
