@@ -12,6 +12,9 @@ from acl_ref.testing import assert_matches
 from tests.engine.engine_helpers import without_shortcuts, working_memory
 from tests.tensors import u8
 
+# ONNX Runtime resizes bilinearly only in floats, and TFLite's other builds have their parents' kernels.
+BILINEAR_TARGETS = ("neon", "opencl", "neon-53", "armv7", "litert", "tflite-micro")
+
 HALF_PIXEL, CORNERS, TOP_LEFT = {}, {"align_corners": True, "half_pixel": False}, {"half_pixel": False}
 
 
@@ -55,7 +58,7 @@ def interpolated(image, size, align_corners=False, half_pixel=True):
         ("bilinear", 1, HALF_PIXEL, [40]),
     ],
 )
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", BILINEAR_TARGETS)
 def test_positions_by_hand(kind, width, options, expected, target):
     assert acl.resize2d(row([0, 40, 80]), (1, width), kind, **options, target=target).data.ravel().tolist() == expected
 
@@ -90,7 +93,7 @@ def test_tflite_int8_positions_drift():
 
 
 @pytest.mark.parametrize("options", [HALF_PIXEL, CORNERS, TOP_LEFT])
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", BILINEAR_TARGETS)
 def test_near_the_definition(options, target):
     for size in (14, 9), (3, 4):
         x = noise((2, 7, 5, 19), "F32")
@@ -114,7 +117,7 @@ def test_the_float_bound_admits_another_order_and_little_else():
         assert_matches(true, call, tolerance=None)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", BILINEAR_TARGETS)
 def test_shortcuts_and_blocks_change_nothing(target):
     """Under a hook, the kernel computes every element."""
     data_types = ["QASYMM8_SIGNED"] if target == "tflite-micro" else ["QASYMM8_SIGNED", "QASYMM8"]
@@ -186,7 +189,7 @@ def test_no_images():
         (row([1]), 2, "nearest", {"half_pixel": "yes"}, "True or False"),
         (row([1]), 2, "nearest", {"quant": row([], 2).quant, "target": "litert"}, "does not requantize"),
         (row([1]), 2, "bilinear", {"quant": row([], 2).quant, "target": "opencl"}, "does not requantize"),
-        (noise((1, 1, 1, 1), "QSYMM16"), 2, "bilinear", {"target": "tflite-micro"}, "must be one of litert for"),
+        (noise((1, 1, 1, 1), "QSYMM16"), 2, "bilinear", {"target": "tflite-micro"}, "must be one of litert, litert-2.3 for"),
     ],
 )
 def test_errors(x, size, kind, options, message):

@@ -56,7 +56,7 @@ def _partition(part: Array, keys: Array) -> int:
 
 
 def partial_sort(indices: Array, keys: Array, count: int) -> Array:
-    """The `count` indices with the largest keys, largest first, in the order of GCC's std::partial_sort, a heap sort."""
+    """The `count` indices with the largest keys, largest first, ordered as by GCC's std::partial_sort."""
     heap: list[int] = indices[:count].tolist()  # the smallest key is on top
 
     def insert(item: int, top: int, size: int) -> None:
