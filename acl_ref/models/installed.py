@@ -7,8 +7,10 @@ from typing import Literal, TypeAlias, get_args, overload
 import numpy as np
 
 from .. import checks
+from ..backends.targets import installed_target
 from ..checks import Array
 from ..errors import BadFileError, bad_value
+from .given_dumps import RuntimeDumps
 from .graph import Layer
 from .model import Model
 
@@ -33,8 +35,8 @@ def runtime_dumps(model: Model, *inputs: object, runtime: RuntimeName, stream: b
     Returns:
         The output by layer index, or a tuple for a layer with several. With `stream`, a list of these, one for each
         frame. A layer with no outputs is left out, and so is one on constants that XNNPACK folds away.
-        An output of a type that acl_ref cannot hold is an
-        empty array, so that a comparison still lists its layer as not judged.
+        An output of a type that acl_ref cannot hold is an empty array, so that a comparison still lists its layer as
+        not judged. `compare_layers` judges this result by the runtime's own target, unless it is given another.
 
     Raises:
         BadFileError: The runtime refused the model, or crashed on it.
@@ -58,7 +60,9 @@ def runtime_dumps(model: Model, *inputs: object, runtime: RuntimeName, stream: b
     except BadFileError as failure:
         raise BadFileError(f"{model.name}: {failure}") from None
 
-    dumps = [_by_layer(layers, dict(zip(numbers, values, strict=True))) for values in by_frame]
+    tensors = (dict(zip(numbers, values, strict=True)) for values in by_frame)
+    target = installed_target(runtime)
+    dumps: list[Dumps] = [RuntimeDumps(_by_layer(layers, own), target) for own in tensors]
     return dumps if is_stream else dumps[0]
 
 

@@ -56,6 +56,10 @@ class Model:
     # number, and a function that plans the model for other values.
     shape_inputs: Mapping[int, Array] = field(default_factory=dict)
     with_shape_inputs: Callable[[Mapping[int, Array]], Model] | None = None
+    # An ONNX runtime folds several nodes into one layer, unless a tensor between them is asked for. These are the names
+    # of all the file's tensors, and a function that reads the file again with some of them as further outputs.
+    file_tensors: Sequence[str] = ()
+    with_outputs: Callable[[Sequence[str]], Model] | None = None
     _programs: dict[str, Program] = field(default_factory=dict, init=False)
 
     @property
