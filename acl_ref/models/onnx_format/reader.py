@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,8 @@ import numpy as np
 from ...errors import BadFileError, bad_type, needs_extra
 
 with needs_extra("onnx"):
+    import onnx
+
     from . import conversions, file, fusing, layouts, simplifying, spreading
 
 from ..graph import Unknown, Unsupported
@@ -65,14 +68,30 @@ def load_onnx(path: str | Path, shapes: Mapping[str, Sequence[int]] | None = Non
     """
     if not isinstance(shapes, Mapping | None):
         raise bad_type("shapes", shapes, 'a dict from an input\'s name to its shape, such as {"x": (1, 3, 224, 224)}')
-    try:
-        stored = file.read_model(Path(path))
-        graph = file.graph_of(stored, shapes or {})
+    with _errors_naming(str(path)):
+        content = file.read_model(Path(path)).SerializeToString()
+    return _read(str(path), content, dict(shapes or {}), ())
+
+
+def _read(name: str, content: bytes, shapes: Mapping[str, Sequence[int]], more_outputs: Sequence[str]) -> Model:
+    """The model that the runtime would run if the tensors in `more_outputs` were outputs of the file too."""
+    with _errors_naming(name):
+        graph = file.graph_of(onnx.load_from_string(content), shapes)
+        file_tensors = [*graph.constants, *(output for node in graph.in_order() for output in node.outputs if output)]
+        graph.outputs = [*graph.outputs, *(output for output in more_outputs if output not in graph.outputs)]
         _settle_shapes_and_constants(graph)
         with np.errstate(all="ignore"):
             for rewrite in _REWRITES:
                 rewrite(graph)
-        return _model_of(graph, str(path), stored.SerializeToString())
+        model = _model_of(graph, name, content)
+    return replace(model, file_tensors=file_tensors, with_outputs=partial(_read, name, content, shapes))
+
+
+@contextmanager
+def _errors_naming(path: str) -> Iterator[None]:
+    """Make each error about the model's content a BadFileError that names its file."""
+    try:
+        yield
     except BadFileError as error:
         raise BadFileError(f"{path}: {error}") from None
     except Unsupported as reason:  # from a rewrite, about an attribute that its node's own rule had no need to read
