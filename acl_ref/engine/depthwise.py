@@ -37,7 +37,8 @@ def depthwise_sums(pixels: Factor, window: Window, weights: Factor) -> Array:
 def _sums(work: Workspace, pixels: Factor, window: Window, weights: Array, row_weights: Callable[[], Array]) -> Array:
     """`depthwise_sums` in the type of the centred `weights`. `row_weights` gives them repeated for each column."""
     copied = _copied_for_planes(window, (len(pixels.stored), window[0].outputs, window[1].outputs, weights.shape[2]))
-    if channels_first(pixels.stored) and weights.dtype == FLOAT32 and 0 < copied <= blocks.MAX_GATHERED:
+    in_planes = channels_first(pixels.stored) or weights.shape[2] == 1
+    if in_planes and weights.dtype == FLOAT32 and 0 < copied <= blocks.MAX_GATHERED:
         return _sums_along_planes(work, pixels, window, weights)
     return _sums_along_rows(work, pixels.holding(work.contiguous(pixels.stored)), window, row_weights())
 
@@ -125,7 +126,8 @@ def depthwise(image: Image, window: Window, weights: Weights, kernel: Kernel, dt
         block = from_layout(extents, image.layout)
         copies = -(-window[1].size // window[1].stride)
         along_rows = max(region_pixels(window, block) * copies, block[2] * tap_count) * block[3]
-        return max(along_rows, _copied_for_planes(window, block)) if image.layout == "NCHW" else along_rows
+        in_planes = image.layout == "NCHW" or block[3] == 1
+        return max(along_rows, _copied_for_planes(window, block)) if in_planes else along_rows
 
     block = from_layout(blocks.extents_within(in_layout(grid, image.layout), gathered), image.layout)
     job = on_image(kernel, load, image.x.stored, grid, dtype, image.layout, block)

@@ -6,6 +6,7 @@ import pytest
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
 from acl_ref.engine import blocks, depthwise, earning, matrices, resize, resize_strips
+from acl_ref.engine.replay import Replay
 
 from .engine_helpers import without_shortcuts
 
@@ -86,6 +87,44 @@ def test_convolutions(operator, seed):
     assert_sums_and_results(call, sums + bias, layout)
 
 
+@pytest.mark.parametrize("block", [1, 2, 3, 5])
+def test_blocks_that_cut_through_the_channels(block):
+    rng = np.random.default_rng(block)
+    x, weights = rng.integers(0, 256, (1, 1, 2, 4)), rng.integers(0, 256, (12, 1, 1, 1))
+    sums = (x - X.offset).repeat(3, 3) * (weights.ravel() - WEIGHTS.offset)
+    with acl.tuning(block=block):
+        assert_sums_and_results(Call("conv2d", QTensor(x, X), QTensor(weights, WEIGHTS), groups=4), sums)
+        assert_sums_and_results(Call("depthwise_conv2d", QTensor(x, X), QTensor(weights.T[0], WEIGHTS)), sums)
+        stage = {"stage": "quantize_down_fixedpoint", "multiplier": [2**30, 2**29], "shift": 0}
+        assert acl.output_stage([[40, 40]], "QASYMM8", **stage).tolist() == [[20, 10]]
+
+
+def test_the_block_that_contains_an_element():
+    grid, extents = (7, 10), (3, 4)
+    for block in blocks.cut(grid, extents):
+        for offset in np.ndindex(blocks.shape_of(block)):
+            index = tuple(piece.start + i for piece, i in zip(block, offset, strict=True))
+            assert blocks.containing(index, extents, grid) == block
+
+
+@pytest.mark.parametrize("operator", ["add", "multiply"])
+def test_many_short_rows_with_operands_that_cannot_be_joined(operator):
+    rng = np.random.default_rng(0)
+    whole, column, row = (rng.integers(0, 9, shape).astype(np.float32) for shape in ((900, 6), (900, 1), (6,)))
+    assert np.array_equal(getattr(acl, operator)(column, row), getattr(np, operator)(column, row))
+    plan = Call(operator, np.asfortranarray(whole), row).plan()
+    replay = Replay(lambda work, a, b: plan.run_in(work, a.T, b), 1 << 20, 0)
+    assert np.array_equal(replay.run([whole.T, row])[0], getattr(np, operator)(whole, row))
+
+
+def test_each_element_of_a_concatenation_is_traced_to_its_input():
+    parts = [QTensor(np.arange(6 * n).reshape(2, n, 3) + 40 * n, X) for n in (2, 1, 3)]
+    joined = np.concatenate(parts, 1)
+    for index in np.ndindex(joined.shape):
+        job, index_there = Call("concatenate", parts, 1).plan().job_at(index)
+        assert job.inputs[0][index_there] == joined[index]
+
+
 @pytest.mark.usefixtures("small_limits")
 @pytest.mark.parametrize("seed", range(12))
 def test_matrices(seed, monkeypatch):
@@ -109,7 +148,7 @@ def test_bilinear_resizes_give_what_their_instructions_do(seed):
     rng, layout = np.random.default_rng(seed), ["NHWC", "NCHW"][seed % 4 == 3]
     quant = Quant(["QASYMM8", "QASYMM8_SIGNED"][seed % 3 > 0], 0.1, 3)
     values = rng.integers(quant.data_type.min, quant.data_type.max + 1, (2, 4, 6, 19))
-    size = [(8, 12), (16, 24), (10, 15), (7, 11), (10, 3), (1, 15), (8, 6)][seed % 7]
+    size = [(8, 12), (16, 24), (10, 15), (7, 11), (10, 3), (1, 15), (12, 18)][seed % 7]
     target = ["neon", "armv7", "litert", "opencl", "neon"][seed % 5]
     call = Call("resize2d", stored(values, quant, layout, rng), size, "bilinear", layout=layout, target=target)
     call = call.replace(half_pixel=seed % 6 > 0)
@@ -117,3 +156,20 @@ def test_bilinear_resizes_give_what_their_instructions_do(seed):
         expected = call.output()
     for _ in range(3 if seed % 2 else 1):
         assert np.array_equal(call.run(), expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "options", "block"),
+    [
+        ((1, 4, 3000, 1), (4, 5000), {}, None),  # more taps along a row than are remembered
+        ((1, 4, 6, 80), (12, 18), {"half_pixel": False}, None),  # thirds
+        ((1, 2, 2, 19), (5, 5), {"target": "armv7"}, 10),  # blocks that start among the channels
+    ],
+)
+def test_bilinear_resizes_at_the_limits_of_their_shortcuts(shape, size, options, block, monkeypatch):
+    monkeypatch.setattr(resize, "_WORTH_A_SHORTCUT", 0)
+    x = QTensor(np.random.default_rng(0).integers(0, 256, shape), X)
+    with without_shortcuts():
+        expected = acl.resize2d(x, size, "bilinear", **options)
+    with acl.tuning(block=block):
+        assert acl.resize2d(x, size, "bilinear", **options) == expected

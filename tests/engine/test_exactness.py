@@ -52,27 +52,44 @@ def test_a_line_gets_exact_sums_when_they_are_too_large_for_float32():
     assert np.array_equal(plain.output(), expected)
 
 
-@pytest.mark.parametrize("operator", ["fully_connected", "conv2d", "depthwise_conv2d", "deconv2d", "matmul"])
-@pytest.mark.parametrize("depth", [258, 259, 1025, 4097])
-def test_the_largest_sums_on_either_side_of_what_float32_holds(operator, depth):
-    """258 products of 255 * 255 are the most that stay below 2**24."""
-    shapes = {
-        "fully_connected": ((2, depth), (3, depth)),
-        "conv2d": ((1, 1, depth, 1), (3, 1, depth, 1)),
-        "depthwise_conv2d": ((1, 1, depth, 3), (1, depth, 3)),
-        "deconv2d": ((1, 1, depth, 1), (3, 1, depth, 1)),
-        "matmul": ((2, depth), (depth, 3)),
-    }
-    x, weights = (QTensor(np.full(shape, 255), BYTES) for shape in shapes[operator])
-    total = depth * 255**2
-    options = {"padding": (0, depth - 1)} if operator == "deconv2d" else {}
-    if operator != "matmul":
-        options["bias"] = np.arange(3) + 100 - total
+def brightest(*shape):
+    return QTensor(np.full(shape, 255), BYTES)
+
+
+def assert_every_product_counts(operator, x, weights, products, **options):
+    """Each output is the sum of so many products of 255 * 255. The bias leaves little of it, so an error of one shows."""
+    bias = np.arange(3) + 100 - products * 255**2
     for given in (weights, weights.prepared()):
-        for _ in range(1 if operator == "deconv2d" else 4):
-            with acl.tuning(threads=1):
-                result = np.asarray(getattr(acl, operator)(x, given, **options)).reshape(-1, 3)
-            assert (result == (total if operator == "matmul" else [100, 101, 102])).all()
+        for _ in range(3):
+            result = getattr(acl, operator)(x, given, bias, **options)
+            assert (result.data.reshape(-1, 3) == [100, 101, 102]).all()
+
+
+# 258 such products are the most that stay below 2**24.
+@pytest.mark.parametrize("depth", [258, 259, 1025, 4097])
+def test_the_largest_sums_of_matrices(depth):
+    assert_every_product_counts("fully_connected", brightest(2, depth), brightest(3, depth), depth)
+    for _ in range(3):
+        assert (acl.matmul(brightest(2, depth), brightest(depth, 3)) == depth * 255**2).all()
+
+
+@pytest.mark.parametrize(("height", "width", "depth"), [(2, 3, 43), (3, 3, 29), (29, 3, 3), (3, 29, 3)])
+def test_the_largest_sums_of_convolutions(height, width, depth):
+    x, weights, products = (
+        brightest(1, height, width, depth),
+        brightest(3, height, width, depth),
+        height * width * depth,
+    )
+    assert_every_product_counts("conv2d", x, weights, products)
+    assert_every_product_counts("deconv2d", x, weights, products, padding=(height - 1, width - 1))
+
+
+@pytest.mark.parametrize("size", [(6, 43), (37, 7), (7, 37)])
+def test_the_largest_sums_of_depthwise_convolutions(size):
+    assert_every_product_counts("depthwise_conv2d", brightest(1, *size, 3), brightest(*size, 3), size[0] * size[1])
+    planes = brightest(1, 3, size[0] + 6, size[1] + 6)
+    sums = acl.accumulators("depthwise_conv2d", planes, brightest(3, *size), layout="NCHW")
+    assert (sums == size[0] * size[1] * 255**2).all()
 
 
 @pytest.mark.parametrize("width", [15, 16])
