@@ -37,7 +37,9 @@ def with_zero_above_minus_zero(clamped: Array, low: float) -> Array:
 @instruction(lambda s, low, high: s, CLAMPED)
 def clamp_dropping_nan(s: Array, low: float, high: float) -> Array:
     """Clamp floats as std::min(high, std::max(low, s)) does, which turns NaN into `low`."""
-    return with_zero_above_minus_zero(np.fmin(np.fmax(s, np.float32(low)), np.float32(high)), low)
+    clamped = np.asarray(s.clip(np.float32(low), np.float32(high)))
+    np.copyto(clamped, np.float32(low), where=np.isnan(s))
+    return with_zero_above_minus_zero(clamped, low)
 
 
 @hookable
