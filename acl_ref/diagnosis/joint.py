@@ -81,7 +81,7 @@ class Finding:
             lines += [f"  {fit.name} reproduces {count:,} of them, but not the rest." for fit, count in self.partial]
         lines += [line for shared in self.shared for line in shared.lines()]
         if self.measured is not None and self.measured.measurement:
-            lines.append(f"Measured on one case, with {self.measured.count:,} wrong elements:")
+            lines.append(f"Measured on one case, which is wrong in {self.measured.count:,} of its elements:")
             lines += [f"  {line}" for line in self.measured.measurement.lines()]
         return lines
 

@@ -149,7 +149,8 @@ class Trial:
     def _blanks(self) -> list[float | Array]:
         """The values that any broken kernel gives: 0, the zero point, the bounds and the type's limits.
 
-        For a layer, so is a wrong output that is the bias's alone, as after reading only padding or summing nothing.
+        For a layer, so is the output of the bias alone, which comes of reading only padding or of summing nothing.
+        Where that is also the right output it still counts, unless the back end gives nothing else.
         """
         limits = *self.plan.result_range, *self.plan._replace(bounds=None).result_range
         blanks: list[float | Array] = [*{0, self.zero_point, *limits}]
@@ -157,7 +158,8 @@ class Trial:
             weights = self.call["weights"]
             zeros = np.broadcast_to(offset_of(weights), weights.shape).astype(weights.dtype)
             of_bias_alone = self.call.replace(weights=with_data(weights, zeros)).output()
-            blanks.append(np.where(of_bias_alone == self.expected, np.nan, of_bias_alone))
+            is_informative = (of_bias_alone == self.expected) & (of_bias_alone != self.actual).any()
+            blanks.append(np.where(is_informative, np.nan, of_bias_alone))
         return blanks
 
     @cached_property
