@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from .operators.subtract import subtract
     from .operators.upsample2d import upsample2d
     from .teaching.explain import explain
+    from .teaching.own_kernel import trace_kernel
 
 __all__ = [
     "AclRefError",
@@ -101,6 +102,7 @@ __all__ = [
     "softmax",
     "sqnr",
     "subtract",
+    "trace_kernel",
     "tuning",
     "upsample2d",
     "write_case",
@@ -126,6 +128,7 @@ _DEFINED_IN = {name: f".operators.{name}" for name in OPERATORS} | {
     "load_tflite": ".models.tflite_format.reader",
     "read_case": ".files.read_case",
     "runtime_dumps": ".models.installed",
+    "trace_kernel": ".teaching.own_kernel",
     "write_case": ".files.write_case",
 }
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import FLOAT32, INT64, Array, Value
+from ...checks import FLOAT32, INT32, Array, Value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, Quant, zero_point
 from ...hooks import hookable, standing_for
 from ...kernel import Kernel
@@ -34,9 +34,9 @@ from .real_values import quantize
 
 Cells = int | Array
 
-# The assembly kernel has constants for windows of up to 9 cells, and copies a single cell, as 2**31 does here.
+# The assembly kernel has constants for windows of 2 to 9 cells. It copies a single cell.
 _SMALL_RECIPROCALS = np.array(
-    [0, 2**31, 2**30, 0x55555556, 2**30, 0x66666666, 0x55555556, 0x49249249, 2**30, 0x71C71C72]
+    [0, 0, 2**30, 0x55555556, 2**30, 0x66666666, 0x55555556, 0x49249249, 2**30, 0x71C71C72], INT32
 )
 
 
@@ -57,7 +57,7 @@ def nchw(narrow: Narrow, p: Pooling, source: Quant, out: Quant, vround: Rounding
 def reciprocal(cells: Cells) -> tuple[Array, Array]:
     """1 / cells as (multiplier, shift), meaning multiplier / 2**31 / 2**shift."""
     fraction, exponent = np.frexp(ONE / np.asarray(cells, FLOAT32))
-    multiplier = np.where(cells <= 9, _SMALL_RECIPROCALS.take(cells, mode="clip"), (fraction * 2**31).astype(INT64))
+    multiplier = np.where(cells <= 9, _SMALL_RECIPROCALS.take(cells, mode="clip"), (fraction * 2**31).astype(INT32))
     return multiplier, np.maximum(-exponent, 0)
 
 
@@ -65,7 +65,11 @@ def reciprocal(cells: Cells) -> tuple[Array, Array]:
 def average(total: Array, cells: Cells) -> Array:
     """A window's mean, as an int32 in the input's quantization."""
     multiplier, shift = reciprocal(cells)
-    return vrshr(vqdmulh(total, multiplier), shift)
+    sums = total.astype(INT32, copy=False)  # the kernel adds in 32 bits
+    if np.all(cells == 1):
+        return sums
+    mean = vrshr(vqdmulh(sums, multiplier), shift)
+    return np.where(cells == 1, sums, mean) if np.any(cells == 1) else mean
 
 
 def nhwc_assembly(narrow: Narrow, p: Pooling) -> Kernel:
