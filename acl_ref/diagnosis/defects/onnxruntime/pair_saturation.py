@@ -47,7 +47,9 @@ def _lost(call: Call) -> Array:
     if call.operator == "fully_connected":
         return _lost_in_product(left.reshape(-1, right.shape[1]), right.T).reshape(call.plan().output.shape)
     if "layout" not in call:
-        return _lost_in_product(left, right)
+        return _lost_in_product(
+            left.mT if call.get("transpose_a") else left, right.mT if call.get("transpose_b") else right
+        )
     channels = as_nhwc(left, call["layout"]).shape[3]
     if call.operator == "conv2d":
         filters, groups = filters_of(call), call["groups"]
