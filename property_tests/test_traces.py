@@ -10,7 +10,7 @@ from acl_ref import dispatch, strategies
 from acl_ref.operators import OPERATORS, operator_named
 from acl_ref.targets import TARGETS
 
-ROWS = {
+ENTRIES = {
     f"{target}-{operator}-{entry.mode}-{entry.source}-{entry.out}": (target, operator, entry)
     for target in TARGETS
     for operator in OPERATORS
@@ -18,12 +18,12 @@ ROWS = {
 }
 
 
-@pytest.mark.parametrize("name", ROWS)
+@pytest.mark.parametrize("name", ENTRIES)
 @settings(max_examples=settings().max_examples // 25)
 @given(data=st.data())
 def test_a_trace_ends_in_the_bulk_result(name, data):
-    target, operator, (source, out, _, _, form) = ROWS[name]
-    pins = {argument: form for argument, names in operator_named(operator).choices.items() if form in names}
+    target, operator, (source, out, _, _, mode) = ENTRIES[name]
+    pins = {argument: mode for argument, names in operator_named(operator).choices.items() if mode in names}
     call = data.draw(strategies.calls(operator, source_type=source, data_type=out, target=target, **pins))
     output = call.output()
     for flat in {0, output.size - 1, data.draw(st.integers(0, output.size - 1))}:

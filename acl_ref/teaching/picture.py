@@ -11,7 +11,7 @@ from .steps import LoopRun, TracedValue
 
 # In pixels. All text is in one monospaced font, so that its width is known without measuring it.
 _FONT_SIZE, _CHARACTER, _ROW, _MARGIN, _PADDING = 12, 7.25, 24, 14, 6
-_LEAST_WIDTH = 620
+_LEAST_WIDTH, _MOST_WIDTH = 620, 1250  # a notebook would shrink a wider picture until it is hard to read
 _INK, _FAINT, _GRID, _INPUT = "#1f2328", "#59636e", "#c9d1d9", "#f0f2f5"
 _VECTOR_LOOP, _SCALAR_LOOP = "#0072b2", "#007a5a"
 
@@ -79,13 +79,20 @@ def picture(title: str, row: Sequence[Stretch], runs: Sequence[LoopRun]) -> str:
     lines = [line for table in tables for line in table]
     label_width = _width_of([f"{line.name}  {line.dtype}" for line in lines])
     cell_width = _width_of(["0000", *(cell.text for line in lines for cell in line.cells)])
-    table_width = label_width + cell_width * max(len(run.column_numbers()) for run in runs)
+    columns = max(len(run.column_numbers()) for run in runs)
+    while label_width + cell_width * columns > _MOST_WIDTH:
+        columns = math.ceil(columns / 2)
+    table_width = label_width + cell_width * columns
     canvas = _Canvas(max(table_width, _LEAST_WIDTH, sum(_width_of([stretch.label]) for stretch in row)))
     canvas.paragraph(title, bold=True)
     if row:
         _draw_row(canvas, row)
     for run, table in zip(runs, tables, strict=True):
-        _draw_table(canvas, run, table, label_width, cell_width)
+        canvas.y += 12
+        canvas.paragraph(run.title, _VECTOR_LOOP if run.has_lanes else _SCALAR_LOOP, bold=True)
+        every_column = range(len(run.column_numbers()))
+        for first in every_column[::columns]:
+            _draw_table(canvas, run, table, every_column[first : first + columns], label_width, cell_width)
     _draw_legend(canvas, runs)
     return canvas.document()
 
@@ -126,26 +133,31 @@ def _draw_row(canvas: _Canvas, row: Sequence[Stretch]) -> None:
     canvas.y += _ROW
 
 
-def _draw_table(canvas: _Canvas, run: LoopRun, lines: Sequence[_Line], label_width: float, cell_width: float) -> None:
-    canvas.y += 12
-    canvas.paragraph(run.title, _VECTOR_LOOP if run.has_lanes else _SCALAR_LOOP, bold=True)
+def _draw_table(
+    canvas: _Canvas, run: LoopRun, lines: Sequence[_Line], columns: range, label_width: float, cell_width: float
+) -> None:
+    """These columns of a run's table, with the traced lane outlined if it is among them."""
     left, numbers = _MARGIN + label_width, run.column_numbers()
     canvas.text(left - _PADDING, "lane" if run.has_lanes else "element", _FAINT, "end")
-    for column, number in enumerate(numbers):
-        canvas.text(left + (column + 0.5) * cell_width, str(number), _FAINT, "middle", bold=column == run.lane)
+    for place, column in enumerate(columns):
+        canvas.text(left + (place + 0.5) * cell_width, str(numbers[column]), _FAINT, "middle", bold=column == run.lane)
     canvas.y += _ROW
     top = canvas.y
     for line in lines:
         canvas.text(_MARGIN, line.name)
         canvas.text(left - _PADDING, line.dtype, _FAINT, "end")
-        width = cell_width * len(numbers) / len(line.cells)  # fewer lanes share the same width, as in a register
-        for column, cell in enumerate(line.cells):
-            canvas.box(left + column * width, width, f'{cell.fill} stroke="{_GRID}"', tooltip=cell.tooltip)
-            canvas.text(left + (column + 0.5) * width, cell.text, anchor="middle")
+        # Where an instruction gives fewer lanes, they share the same width, as they do in a register.
+        share = len(line.cells) / len(numbers)
+        cells = line.cells[math.ceil(columns.start * share) : math.ceil(columns.stop * share)]
+        for place, cell in enumerate(cells):
+            width = cell_width * len(columns) / len(cells)
+            canvas.box(left + place * width, width, f'{cell.fill} stroke="{_GRID}"', tooltip=cell.tooltip)
+            canvas.text(left + (place + 0.5) * width, cell.text, anchor="middle")
         canvas.y += _ROW
-    if run.lane is not None and len(numbers) > 1:
+    if run.lane is not None and run.lane in columns and len(numbers) > 1:
         height, canvas.y = canvas.y - top, top
-        canvas.box(left + run.lane * cell_width, cell_width, f'fill="none" stroke="{_INK}" stroke-width="2"', height)
+        outline = f'fill="none" stroke="{_INK}" stroke-width="2"'
+        canvas.box(left + columns.index(run.lane) * cell_width, cell_width, outline, height)
         canvas.y += height
 
 

@@ -145,6 +145,7 @@ def rounding_errors(multiplier: int, shift: int, low: int | None = None, high: i
         error = variant.output(call) - acc * real
         is_not_nearest = np.abs(error) > 0.5
         axes.axhspan(-0.5, 0.5, color=_BAND)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.scatter(acc[~is_not_nearest], error[~is_not_nearest], 9 if len(acc) < 400 else 2, _BLUE)
         axes.scatter(acc[is_not_nearest], error[is_not_nearest], 16 if is_not_nearest.sum() < 200 else 2, _ORANGE)
         axes.set_title(f"{name}\nmean {error.mean():+.3f}, worst {np.abs(error).max():.4f}", fontsize=10)

@@ -26,6 +26,9 @@
 # `explain` follows one element of an output through its kernel, and gives a *trace*: each instruction's inputs and
 # result, in decimal and in hexadecimal. A star marks a *composite*, our name for a short sequence of Neon instructions.
 # Here the output stage gets sixteen accumulators, and we follow lane 4.
+#
+# Below the table come the result with no rounding at all, the error, and the place in ACL's source that the kernel
+# follows.
 
 # %%
 import numpy as np

@@ -147,7 +147,7 @@ def test_a_user_s_names_stay_text_in_the_picture():
     ("arguments", "message"),
     [
         ((neon.vqadd, None, BYTES, BYTES), "19 elements leave 3 over"),
-        ((neon.vqadd, lambda a, b: int(a) + int(b), BYTES, BYTES), "is 504, but must be from 0 to 255"),
+        ((neon.vqadd, lambda a, b: int(a) + int(b), BYTES, BYTES), "is 448, but must be from 0 to 255"),
         ((neon.vqadd, min, BYTES, BYTES[1:]), r"inputs\[1\].shape is \(18,\)"),
         ((neon.vqadd, min, [1, 2], BYTES), "must be a NumPy array"),
         ((neon.vqadd, min, BYTES), "must take a vector from each of the 1 inputs"),
