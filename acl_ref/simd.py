@@ -74,7 +74,7 @@ def vrshr(v: Array, shift: Shift) -> Array:
 @instruction(lambda v, shift: v / 2**shift)
 def vrshr_away(v: Array, shift: Shift) -> Array:
     """Shift int16 or int32 right by less than its width, to the nearest integer. Ties go away: -5 by 1 gives -3."""
-    unsigned = UINT32 if v.itemsize == 4 else _UINT16
+    unsigned: Dtype = UINT32 if v.itemsize == 4 else _UINT16
     bits = np.asarray(shift, unsigned)
     magnitude = np.abs(v).view(unsigned)  # unsigned, so that neither 2**31 nor the added half overflows
     rounded = (magnitude + ((1 << bits) >> 1)) >> bits

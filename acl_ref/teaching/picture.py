@@ -80,7 +80,7 @@ def picture(title: str, row: Sequence[Stretch], runs: Sequence[LoopRun]) -> str:
     label_width = _width_of([f"{line.name}  {line.dtype}" for line in lines])
     cell_width = _width_of(["0000", *(cell.text for line in lines for cell in line.cells)])
     columns = max(len(run.column_numbers()) for run in runs)
-    while label_width + cell_width * columns > _MOST_WIDTH:
+    while columns > 1 and label_width + cell_width * columns > _MOST_WIDTH:
         columns = math.ceil(columns / 2)
     table_width = label_width + cell_width * columns
     canvas = _Canvas(max(table_width, _LEAST_WIDTH, sum(_width_of([stretch.label]) for stretch in row)))
