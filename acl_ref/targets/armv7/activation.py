@@ -10,8 +10,8 @@ from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...kernel import Kernel, Loop
-from ...neon import vadd, vcvt, vcvt_float, vmul, vsub
 from ...parameters.activation import CLAMPS, FUNCTIONS, Activation
+from ...simd import vadd, vcvt, vcvt_float, vmul, vsub
 from ..common.activations import Builders, entries_of, through_floats
 from ..common.exponentials import vexp_unfused
 from ..common.reciprocals import vinv_unfused

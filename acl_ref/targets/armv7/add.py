@@ -11,8 +11,8 @@ from ...checks import Array
 from ...formats import BYTE_TYPES, DataType
 from ...hooks import standing_for
 from ...kernel import Kernel
-from ...neon import vcvt, vcvt_float, vmla
 from ...parameters.pairwise import PairQuants
+from ...simd import vcvt, vcvt_float, vmla
 from ..common.exponentials import unfused
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import ARMV7

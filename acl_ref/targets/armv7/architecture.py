@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ... import scalar
-from ...neon import vcvt
+from ...simd import vcvt
 from ..common.proposals import proposal_entries
 from ..common.verified import ARMV7
 from ..neon import concatenate, generate_proposals, mean

@@ -10,8 +10,8 @@ from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES
 from ...hooks import standing_for
 from ...kernel import Kernel
-from ...neon import vcvt, vmovn
 from ...parameters.pooling import Pooling
+from ...simd import vcvt, vmovn
 from ..common.sequences import Narrow, narrow_to, times_reciprocal
 from ..common.verified import ARMV7
 from ..neon import pool2d as neon

@@ -10,8 +10,8 @@ from ... import scalar
 from ...formats import ASYMMETRIC_TYPES, BYTE_TYPES, SYMMETRIC_TYPES, DataType, zero_point
 from ...hooks import standing_for
 from ...kernel import Kernel
-from ...neon import vcvt
 from ...parameters.conversions import Quantization, Requantization
+from ...simd import vcvt
 from ..common.sequences import (
     Narrow,
     narrow_to,

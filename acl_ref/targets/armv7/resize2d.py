@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ... import scalar
 from ...checks import Array
-from ...neon import vcvt
+from ...simd import vcvt
 from ..common.exponentials import unfused
 from ..common.verified import ARMV7
 from ..neon.resize2d import Build, corner_weights, entries_for

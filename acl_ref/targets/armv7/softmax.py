@@ -10,8 +10,8 @@ from ... import scalar
 from ...checks import Array
 from ...formats import BYTE_TYPES
 from ...kernel import SoftmaxKernel
-from ...neon import vadd, vcvt, vmul
 from ...parameters.softmax import Softmax
+from ...simd import vadd, vcvt, vmul
 from ..common.exponentials import vexp_unfused
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import ARMV7

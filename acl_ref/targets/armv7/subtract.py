@@ -6,8 +6,8 @@ from ... import scalar
 from ...checks import Array
 from ...formats import DataType
 from ...kernel import Kernel
-from ...neon import vcvt, vsub
 from ...parameters.pairwise import PairQuants
+from ...simd import vcvt, vsub
 from ..common.sequences import real_value
 from ..common.verified import ARMV7
 from ..neon.real_values import quantize, vdequantize, vquantize

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ... import neon, scalar
+from ... import scalar, simd
 from ...checks import FLOAT32, Array, Dtype, Value
 from ...formats import DataType, Quant
 from ...hooks import hookable, standing_for
@@ -22,12 +22,12 @@ def narrow_to(out: DataType) -> Narrow:
 
     It is all that tells their kernels apart.
     """
-    return neon.vqmovun if out.min == 0 else neon.vqmovn
+    return simd.vqmovun if out.min == 0 else simd.vqmovn
 
 
 def vas_float(v: Array) -> Array:
     """Vector lanes as float32, converted only if they are of another type."""
-    return v if v.dtype is FLOAT32 else neon.vcvt_float(v)
+    return v if v.dtype is FLOAT32 else simd.vcvt_float(v)
 
 
 def as_float(s: Array) -> Array:
@@ -38,7 +38,7 @@ def as_float(s: Array) -> Array:
 @hookable
 def vtimes_reciprocal(v: Array, divisor: Value) -> Array:
     """Divide as vector lanes do, by multiplying with the rounded reciprocal."""
-    return neon.vmul(v, ONE / divisor)
+    return simd.vmul(v, ONE / divisor)
 
 
 @standing_for(vtimes_reciprocal)
@@ -50,7 +50,7 @@ def times_reciprocal(s: Array, divisor: Value) -> Array:
 @hookable
 def vround_then_offset(v: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
     """Round lanes to integers, add the zero point, and saturate to `dtype`. Added last, it cannot move a tie."""
-    return neon.vqadd_narrow(rounding(v), offset, dtype)
+    return simd.vqadd_narrow(rounding(v), offset, dtype)
 
 
 @standing_for(vround_then_offset)

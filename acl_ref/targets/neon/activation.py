@@ -10,8 +10,8 @@ from ...checks import Array, Value
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...hooks import alias, hookable, implementation
 from ...kernel import Kernel, Loop
-from ...neon import vadd, vclamp, vcvt_float, vcvta, vcvtn, vmla, vmul, vqmovn
 from ...parameters.activation import CLAMPS, FUNCTIONS, Activation
+from ...simd import vadd, vclamp, vcvt_float, vcvta, vcvtn, vmla, vmul, vqmovn
 from ..common.activations import (
     THREE,
     Builders,

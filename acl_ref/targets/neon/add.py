@@ -12,8 +12,8 @@ from ...checks import INT32, Array, Dtype, Value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
 from ...hooks import hookable, implementation, standing_for
 from ...kernel import Kernel
-from ...neon import vadd, vcvt_float, vcvtn, vmla, vmovl, vqrshrn, vsub
 from ...parameters.pairwise import PairQuants
+from ...simd import vadd, vcvt_float, vcvtn, vmla, vmovl, vqrshrn, vsub
 from ..common.exponentials import MultiplyAdd, fused
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, unless_half

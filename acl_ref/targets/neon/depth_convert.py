@@ -10,8 +10,8 @@ from ... import scalar
 from ...checks import INT32, Array
 from ...formats import FIXED_POINT_TYPES, PLAIN_TYPES, DataType
 from ...kernel import Kernel
-from ...neon import vcvt, vcvt_float, vmovl, vmovn, vqmovn, vrshr, vshl, vshr
 from ...parameters.conversions import Conversion
+from ...simd import vcvt, vcvt_float, vmovl, vmovn, vqmovn, vrshr, vshl, vshr
 from ..common.sequences import Narrow, as_float, narrow_to, vas_float
 from ..common.verified import NEON, OPENCL, RECORDED_IN_17_12, SOURCE_OF_17_12, unless_half
 from ..target import Entry, KernelBuilder

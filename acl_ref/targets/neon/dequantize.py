@@ -9,8 +9,8 @@ from ... import scalar
 from ...checks import FLOAT32, Array, Value
 from ...formats import ASYMMETRIC_TYPES, FLOAT_TYPES, SYMMETRIC_TYPES, DataType, zero_point
 from ...kernel import LANES, Kernel
-from ...neon import vcvt_float, vmul, vsub
 from ...parameters.conversions import Dequantization
+from ...simd import vcvt_float, vmul, vsub
 from ..common.verified import DEFINITION, NEON, SCALAR_FUNCTION, unless_half
 from ..target import Entry
 

@@ -8,9 +8,9 @@ from ...formats import BYTE_TYPES, FLOAT_TYPES, zero_point
 from ...hooks import hookable
 from ...kernel import Kernel, Loop
 from ...multiplier import PerChannel, layer_multiplier, layer_scale
-from ...neon import vadd, vclamp
 from ...parameters.layers import QuantizedLayer
 from ...parameters.stage import Stage
+from ...simd import vadd, vclamp
 from ..common import floats
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, unless_half

@@ -11,8 +11,8 @@ from ...engine.mean import FLOAT_LANES, MeanKernel
 from ...formats import BYTE_TYPES, DataType, Quant, zero_point
 from ...hooks import hookable, implementation
 from ...kernel import Kernel
-from ...neon import vadd, vcvt_float, vmla, vmul
 from ...parameters.mean import Mean
+from ...simd import vadd, vcvt_float, vmla, vmul
 from ..common.mean_passes import Pass, chained
 from ..common.reciprocals import acl_reciprocal
 from ..common.sequences import Narrow, narrow_to

@@ -11,8 +11,8 @@ from ...errors import bad_value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, DataType, zero_point
 from ...hooks import hookable, standing_for
 from ...kernel import Kernel
-from ...neon import vmla, vmovl, vmul, vqrshrn, vshr, vsub
 from ...parameters.pairwise import PairQuants
+from ...simd import vmla, vmovl, vmul, vqrshrn, vshr, vsub
 from ..common.sequences import real_value
 from ..common.verified import NEON, unless_half
 from ..target import Entry

@@ -12,8 +12,8 @@ from ...formats import BYTE_TYPES, DataType
 from ...hooks import hookable, standing_for
 from ...kernel import Kernel
 from ...multiplier import PerChannel, left_and_right
-from ...neon import vadd, vclamp, vmul, vqmovn, vqrdmulh, vrshr_away, vshl, vshr
 from ...parameters.stage import FIXED_POINT, FLOAT, INTEGER, Stage
+from ...simd import vadd, vclamp, vmul, vqmovn, vqrdmulh, vrshr_away, vshl, vshr
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON, OPENCL
 from ..target import Entry

@@ -13,8 +13,8 @@ from ...checks import FLOAT32, INT32, Array, Value
 from ...formats import BYTE_TYPES, FLOAT_TYPES, Quant, zero_point
 from ...hooks import hookable, standing_for
 from ...kernel import Kernel
-from ...neon import vadd, vcvt, vcvt_float, vcvtn, vmovn, vqdmulh, vrshr
 from ...parameters.pooling import Pooling
+from ...simd import vadd, vcvt, vcvt_float, vcvtn, vmovn, vqdmulh, vrshr
 from ..common import floats
 from ..common.sequences import (
     ONE,

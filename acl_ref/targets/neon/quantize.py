@@ -12,8 +12,8 @@ from ...checks import INT32, Array, Dtype, Value
 from ...formats import ASYMMETRIC_TYPES, BYTE_TYPES, FLOAT_TYPES, SYMMETRIC_TYPES, DataType, zero_point
 from ...hooks import hookable
 from ...kernel import Kernel
-from ...neon import vadd, vcvt_float, vcvtn, vmovl, vqadd_narrow
 from ...parameters.conversions import Quantization, Requantization
+from ...simd import vadd, vcvt_float, vcvtn, vmovl, vqadd_narrow
 from ..common.sequences import (
     Narrow,
     Rounding,

@@ -7,7 +7,7 @@ import numpy as np
 from ... import scalar
 from ...checks import Array
 from ...formats import Quant, zero_point
-from ...neon import vcvt_float, vcvtn, vmul, vsub
+from ...simd import vcvt_float, vcvtn, vmul, vsub
 from ..common.exponentials import MultiplyAdd
 from ..common.sequences import Rounding, round_then_offset, vround_then_offset, vtimes_reciprocal
 

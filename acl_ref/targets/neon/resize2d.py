@@ -11,10 +11,10 @@ from ... import scalar
 from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...kernel import Loop
-from ...neon import vcvt_float, vcvta, vmla, vmul
 from ...parameters.conversions import Requantization
 from ...parameters.resize import Resize
 from ...sampling import ResizeKernel, Stretch, Taps
+from ...simd import vcvt_float, vcvta, vmla, vmul
 from ..common.exponentials import MultiplyAdd, fused
 from ..common.resizes import bilinear_taps, copy_nearest, resize_entries, taps_around
 from ..common.sequences import ONE, Rounding, narrow_to, real_value

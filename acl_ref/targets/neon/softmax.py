@@ -10,8 +10,8 @@ from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES, FLOAT_TYPES
 from ...hooks import hookable
 from ...kernel import LANES, Kernel, Loop, SoftmaxKernel
-from ...neon import vcvtn, vfma, vmul
 from ...parameters.softmax import Softmax
+from ...simd import vcvtn, vfma, vmul
 from ..common import floats
 from ..common.exponentials import expf, vexp
 from ..common.sequences import Narrow, narrow_to

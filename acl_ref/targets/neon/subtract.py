@@ -6,8 +6,8 @@ from ... import scalar
 from ...checks import Array
 from ...formats import DataType
 from ...kernel import Kernel
-from ...neon import vcvt_float, vcvtn, vfma
 from ...parameters.pairwise import PairQuants
+from ...simd import vcvt_float, vcvtn, vfma
 from ..common.sequences import real_value
 from ..common.verified import NEON
 from ..target import Entry

@@ -11,8 +11,8 @@ from ...formats import BYTE_TYPES, DataType
 from ...hooks import alias, standing_for
 from ...kernel import Kernel
 from ...multiplier import PerChannel, left_and_right
-from ...neon import vadd, vclamp, vqdmulh, vqmovn, vqrdmulh, vrshr, vshl
 from ...parameters.stage import FIXED_POINT, Stage
+from ...simd import vadd, vclamp, vqdmulh, vqmovn, vqrdmulh, vrshr, vshl
 from ..common.sequences import Narrow, narrow_to
 from ..common.verified import NEON_53
 from ..neon import output_stage as neon

@@ -7,8 +7,8 @@ from ...checks import INT32, Array
 from ...formats import BYTE_TYPES, Quant, zero_point
 from ...kernel import Kernel
 from ...multiplier import split_one
-from ...neon import vadd, vmovl, vsub
 from ...parameters.pooling import Pooling
+from ...simd import vadd, vmovl, vsub
 from ..common.sequences import Narrow, narrow_to, scale_pair
 from ..common.verified import NEON_53
 from ..neon import pool2d as neon

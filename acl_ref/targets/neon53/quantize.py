@@ -8,8 +8,8 @@ from ... import scalar
 from ...checks import Array, Value
 from ...formats import DataType
 from ...kernel import Kernel
-from ...neon import vcvta
 from ...parameters.conversions import Quantization
+from ...simd import vcvta
 from ..common.sequences import round_then_offset, vround_then_offset, vtimes_reciprocal
 from ..common.verified import NEON_53
 from ..neon import quantize as neon

@@ -1,6 +1,6 @@
 """AArch64's defects of multiplication, subtraction and concatenation, with the outputs that Armv7 gives."""
 
-from .... import neon
+from .... import simd
 from ....call import Call
 from ....targets.neon.add import repeated_term
 from ...mistakes.integers import as_on_arm, overflowing_quantize
@@ -21,4 +21,4 @@ def broadcast_scale(call: Call) -> Variant | None:
     p = call.plan().parameters
     if not p or p.repeated != "a":
         return None
-    return Variant({repeated_term: lambda offset, a, scale: neon.vmla(offset, a, -p.b.scale / p.out.scale)})
+    return Variant({repeated_term: lambda offset, a, scale: simd.vmla(offset, a, -p.b.scale / p.out.scale)})

@@ -1,6 +1,6 @@
 """Defects of AArch64 that give other outputs with Armv7's instructions."""
 
-from .... import neon
+from .... import simd
 from ....call import Call
 from ....targets.neon.add import repeated_term
 from ...mistakes.integers import as_on_arm, overflowing_quantize
@@ -21,4 +21,4 @@ def broadcast_scale(call: Call) -> Variant | None:
     p = call.plan().parameters
     if p is None or p.repeated != "a":
         return None
-    return Variant({repeated_term: lambda offset, a, scale: neon.vmla(offset, a, p.b.scale / p.out.scale)})
+    return Variant({repeated_term: lambda offset, a, scale: simd.vmla(offset, a, p.b.scale / p.out.scale)})

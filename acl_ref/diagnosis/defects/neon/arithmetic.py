@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .... import neon, scalar
+from .... import scalar, simd
 from ....call import Call
 from ....checks import Array
 from ....hooks import implementation
@@ -39,7 +39,7 @@ def broadcast_scale(call: Call) -> Variant | None:
     if not p or p.repeated != "a":
         return None
     other_scale = -p.b.scale / p.out.scale
-    return Variant({add.repeated_term: lambda offset, a, scale: neon.vfma(offset, a, other_scale)})
+    return Variant({add.repeated_term: lambda offset, a, scale: simd.vfma(offset, a, other_scale)})
 
 
 @defect(
@@ -52,7 +52,7 @@ def mean_saturates(call: Call) -> Variant | None:
     p = call.plan().parameters
     if not p.quants or len(p.axes) < 2:
         return None
-    return Variant({mean.handed_on: lambda means, dtype: neon.vqmovn(means, dtype)})
+    return Variant({mean.handed_on: lambda means, dtype: simd.vqmovn(means, dtype)})
 
 
 @defect(

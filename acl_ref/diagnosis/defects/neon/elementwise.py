@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .... import neon
+from .... import simd
 from ....call import Call
 from ....checks import Array
 from ....formats import DataType
@@ -57,4 +57,4 @@ def broadcast_scale(call: Call) -> Variant | None:
     if not (is_quantized(call) and call["a"].shape[-1:] in ((), (1,))):
         return None
     other_scale = call["b"].quant.scale / (call["quant"] or call["a"].quant).scale
-    return Variant({add.repeated_term: lambda offset, a, scale: neon.vfma(offset, a, other_scale)})
+    return Variant({add.repeated_term: lambda offset, a, scale: simd.vfma(offset, a, other_scale)})

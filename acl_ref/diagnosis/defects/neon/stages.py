@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .... import neon
+from .... import simd
 from ....call import Call
 from ....checks import Array
 from ....formats import DataType
@@ -71,7 +71,7 @@ def shift_range(call: Call) -> Variant | None:
 
     def edit(leftover: Array, actual: Array) -> Array:
         left = (128 - shift) % 256 - 128  # the instruction reads one signed byte
-        lanes = Variant({neon.vshr: lambda v, _: v << left if left > 0 else v >> min(-left, 31)})
+        lanes = Variant({simd.vshr: lambda v, _: v << left if left > 0 else v >> min(-left, 31)})
         return by_loop(lanes.output(call.replace(shift=0)), leftover)
 
     return changing(shift=shift % 32) & Variant(edits=(edit,))
