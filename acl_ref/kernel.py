@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from . import neon, scalar
+from . import scalar, simd
 from .checks import Array, Value
 
 Loop: TypeAlias = Callable[..., Array]  # takes the loaded operands and then the kernel's constants
@@ -76,9 +76,9 @@ class Kernel:
 
         return replace(
             self,
-            body=then(neon.vclamp if self.lanes > 1 else scalar.clamp, self.body),
+            body=then(simd.vclamp if self.lanes > 1 else scalar.clamp, self.body),
             leftover=self.leftover and then(scalar.clamp, self.leftover),
-            half=self.half and then(neon.vclamp, self.half),
+            half=self.half and then(simd.vclamp, self.half),
         )
 
 

@@ -26,7 +26,7 @@ from typing import NamedTuple
 import pytest
 from _pytest.runner import runtestprotocol
 
-FILES = [f"acl_ref/{name}.py" for name in ("neon", "scalar", "multiplier")]
+FILES = [f"acl_ref/{name}.py" for name in ("simd", "scalar", "multiplier")]
 FILES += sorted(map(str, [*Path("acl_ref/engine").glob("[!_]*.py"), *Path("acl_ref/targets").glob("*/[!_]*.py")]))
 TESTS = [
     "tests/engine",

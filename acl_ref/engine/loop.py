@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import neon, scalar
+from .. import scalar, simd
 from ..checks import Array, Value
 from ..kernel import Loop, Span
 from . import blocks, shortcuts, workers
@@ -92,7 +92,7 @@ def _run_loop(work: Workspace, job: Job, span: Span, operands: Sequence[Value], 
     if out.size > _SMALL:
         out, operands = blocks.with_long_rows(work, out, operands)
     if job.bias is not None:
-        work.do(_store_with_bias, out, span.loop, neon.vadd if span.lanes > 1 else scalar.add, *operands)
+        work.do(_store_with_bias, out, span.loop, simd.vadd if span.lanes > 1 else scalar.add, *operands)
     elif isinstance(span.loop, Lookup):
         span.loop.store(work, out, *operands)
     else:

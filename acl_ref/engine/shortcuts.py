@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from .. import neon
+from .. import simd
 from ..checks import FLOAT16, FLOAT32, INT32, INT32_MAX, Array, Dtype
 from ..hooks import implementation
 from ..kernel import Kernel, Loop
@@ -22,8 +22,8 @@ from .products import EXACT_IN_FLOAT32
 from .workers import shortcuts_allowed
 from .workspace import Recordable, Workspace
 
-_CASTS = frozenset(map(implementation, (neon.vmovl, neon.vmovn, neon.vcvt_float)))
-_SATURATING_CASTS = frozenset(map(implementation, (neon.vqmovn, neon.vqmovun, neon.vcvt)))
+_CASTS = frozenset(map(implementation, (simd.vmovl, simd.vmovn, simd.vcvt_float)))
+_SATURATING_CASTS = frozenset(map(implementation, (simd.vqmovn, simd.vqmovun, simd.vcvt)))
 
 
 def quickest(work: Workspace, job: Job, zero_point: int | None = None) -> Job:
