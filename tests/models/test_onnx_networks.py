@@ -20,7 +20,8 @@ def assert_equal_to_the_runtime(model):
     assert integer_kinds(layer.kind for layer in model.layers) == runtime_integer_kinds(model)
     inputs, comparison = assert_layers_match(model, seed=1, accept=PAIR_SATURATION)
     has_float_sums = any(layer.kind in ("Conv", "ConvTranspose") for layer in model.layers)
-    if not (has_float_sums or comparison.causes):
+    saturated = not all(verdict.diagnosis.matches for verdict in comparison.verdicts)  # on AVX2 without VNNI
+    if not (has_float_sums or saturated):
         for output, expected in zip(model.predict(*inputs), runtime_outputs(model, inputs), strict=True):
             assert len(np.unique(expected)) > 20
             np.testing.assert_array_equal(output, expected)

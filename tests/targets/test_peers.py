@@ -50,6 +50,7 @@ def test_tflite_and_onnx_conventions():
     assert litert.run(STORED).tolist() == onnx_calls.prepare(STORED)().tolist() == [7]
 
 
+@pytest.mark.live
 def test_the_example_finds_litert_to_be_its_own_target(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "check_litert.py"))
     verdicts = dict(line.split(": ") for line in capsys.readouterr().out.splitlines())
@@ -57,7 +58,7 @@ def test_the_example_finds_litert_to_be_its_own_target(capsys):
     assert same == {"conv2d on litert", "fully_connected on litert", "dequantize on neon"}
     assert all("it equals litert" in verdicts[title] for title in verdicts.keys() - same)
     assert verdicts["add on neon"].startswith("per-input-rescale")
-    assert verdicts["pool2d on opencl"].startswith("ties-away")
+    assert verdicts["pool2d on opencl"].startswith("device-division")
     assert verdicts["conv2d on neon"].startswith("multiplier-precision")
 
 
