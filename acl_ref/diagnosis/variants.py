@@ -102,6 +102,10 @@ class Variant:
         """A copy that explains an output only if none of these `controls` gives that output too."""
         return replace(self, controls=controls)
 
+    def idle(self) -> "Variant":
+        """A copy for a call in which its cause cannot act. It is never named there, but can agree with other cases."""
+        return self.unless(self)
+
     @cached_property
     def swapped(self) -> set[Function]:
         """The implementations of the hookable functions that the variant replaces."""

@@ -9,6 +9,7 @@ from ...call import Call
 from ...checks import INT32, INT32_MIN, Array, Dtype
 from ...hooks import Function, implementation
 from ...targets.common.sequences import Rounding, round_then_offset, vround_then_offset
+from ...targets.neon.layers import clamp_then_narrow
 from .. import roundings
 from ..variants import Catalogue, Swaps, Variant, swap
 
@@ -27,6 +28,7 @@ def wrap_instead_of_saturate(call: Call) -> list[Variant]:
     swaps: dict[Function, Function] = {
         neon.vqmovn: narrow,
         neon.vqmovun: narrow,
+        clamp_then_narrow: lambda v, low, high, dtype, _: neon.vclamp(narrow(v, dtype), low, high),
         neon.vqadd_narrow: lambda v, offset, dtype: narrow(v + offset, dtype),
         neon.vqrshrn: lambda v, shift, dtype: narrow(implementation(neon.vrshr)(v, shift), dtype),
         neon.vcvt: lambda v, dtype=INT32: narrow(as_on_arm(v), dtype),

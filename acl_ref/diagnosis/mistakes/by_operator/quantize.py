@@ -48,12 +48,12 @@ def truncated_offset(call: Call) -> list[Variant]:
 
     if not is_quantized(call) or call["quant"].data_type not in ASYMMETRIC_TYPES:
         return []
-    source = call["x"].quant
-    if source.per_channel or float(np.float32(source.offset) * source.scale / call["quant"].scale).is_integer():
-        return []  # there is no fraction to truncate
     fold = Variant({kernels.folded: folded, kernels.folded_to_integer: folded})
     after = Variant({dispatch.build: after_rounding})
-    return [fold, after, fold & Variant({dispatch.build: old_neon}), after & ALWAYS_DIVIDING]
+    variants = [fold, after, fold & Variant({dispatch.build: old_neon}), after & ALWAYS_DIVIDING]
+    source = call["x"].quant
+    has_fraction = np.any(np.float32(source.offset) * source.scale / call["quant"].scale % 1)
+    return variants if has_fraction else [variant.idle() for variant in variants]
 
 
 @MISTAKES.add(

@@ -94,4 +94,5 @@ def fixed_point_position(call: Call) -> list[Variant]:
     # Where every ratio is a whole number of 512ths, these positions are exact, and only the rounding differs.
     p = call.plan().parameters
     is_exact = all(float(axis.ratio * 512).is_integer() for axis in (p.rows, p.columns))
-    return [] if is_exact else swap(dispatch.build, lambda entry, p: litert.in_integers(p))
+    variant = Variant({dispatch.build: lambda entry, p: litert.in_integers(p)})
+    return [variant.idle() if is_exact else variant]
