@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import neon
+from .. import simd
 from ..call import Call
 from ..checks import FLOAT64, INT32_MAX, INT32_MIN, Array, Value
 from ..engine import products
@@ -36,9 +36,9 @@ def _fit_int32(values: Array) -> bool:
 
 # For each function that can wrap: what a report calls it, and how to compute its true result.
 _WRAPPING: dict[Function, tuple[str, Function]] = {
-    implementation(neon.vadd): ("adding the bias or offset", _unbounded(np.add)),
-    implementation(neon.vmul): ("multiplying", _unbounded(np.multiply)),
-    implementation(neon.vshl): ("shifting left", _unbounded(lambda v, shift: v * 2.0**shift)),
+    implementation(simd.vadd): ("adding the bias or offset", _unbounded(np.add)),
+    implementation(simd.vmul): ("multiplying", _unbounded(np.multiply)),
+    implementation(simd.vshl): ("shifting left", _unbounded(lambda v, shift: v * 2.0**shift)),
     implementation(products.dot): ("summing the products", _true_sums),
 }
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .. import neon, scalar
+from .. import scalar, simd
 from ..checks import INT32, Array, Dtype, Value
 from ..hooks import Function, implementation
 from ..multiplier import PerChannel
@@ -67,7 +67,7 @@ def _float_rounding(rule: str) -> Callable[..., Array]:
                 INWARD: np.abs(other) < np.abs(nearest),
             }[rule]
             whole = np.where((np.abs(v - nearest) == 0.5) & prefers_other, other, nearest)
-        return implementation(neon.vcvt)(whole, dtype)
+        return implementation(simd.vcvt)(whole, dtype)
 
     return rounded
 
@@ -115,7 +115,7 @@ def _high_multiply(rule: str) -> Variant:
 
     # Dropping the fraction here, before a shift that rounds, is the same as rounding once.
     controls = (rescale_once(UP), rescale_once(AWAY)) if rule in (FLOOR, ZERO) else ()
-    return Variant({neon.vqrdmulh: multiply, scalar.multiply_high: multiply}, controls=controls)
+    return Variant({simd.vqrdmulh: multiply, scalar.multiply_high: multiply}, controls=controls)
 
 
 def _shifts(instructions: tuple[Function, ...], rule: str) -> Variant:
@@ -127,9 +127,9 @@ def _shifts(instructions: tuple[Function, ...], rule: str) -> Variant:
     return Variant(dict.fromkeys(instructions, shifted))
 
 
-_shift_with_ties_away = partial(_shifts, (neon.vrshr_away, rounding_shift_64))
-_shift_with_ties_up = partial(_shifts, (neon.vrshr,))
-_truncating_shift = partial(_shifts, (neon.vshr, shift_toward_zero))
+_shift_with_ties_away = partial(_shifts, (simd.vrshr_away, rounding_shift_64))
+_shift_with_ties_up = partial(_shifts, (simd.vrshr,))
+_truncating_shift = partial(_shifts, (simd.vshr, shift_toward_zero))
 
 
 def _multiply_and_shift(rule: str) -> Variant:
@@ -143,14 +143,14 @@ def _once_by_another_rule(rule: str) -> Variant:
 
 def float_to_integer(rule: str) -> Variant:
     """The variant that rounds by `rule` in every conversion from a float to an integer."""
-    conversions = neon.vcvtn, neon.vcvta, neon.vcvt, scalar.round_by_half, round_double
+    conversions = simd.vcvtn, simd.vcvta, simd.vcvt, scalar.round_by_half, round_double
     return Variant(dict.fromkeys(conversions, _float_rounding(rule)))
 
 
 def instead_of_truncating(rule: str) -> list[Variant]:
     """The variants that round by `rule` in an instruction that drops the fraction."""
     exact_average = Variant(dict.fromkeys((truncated_average, integer_divide), partial(quotient, rule)), changes=2)
-    return [_truncating_shift(rule), Variant({neon.vcvt: _float_rounding(rule)}), exact_average]
+    return [_truncating_shift(rule), Variant({simd.vcvt: _float_rounding(rule)}), exact_average]
 
 
 def with_rule(rule: str, *places: ByRule) -> list[Variant]:

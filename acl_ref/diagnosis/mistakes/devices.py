@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ... import neon, scalar
+from ... import scalar, simd
 from ...call import Call
 from ...checks import FLOAT16, FLOAT32, Array, Dtype, Value
 from ...hooks import Function, implementation
@@ -17,7 +17,7 @@ from .rounding import ALWAYS_MULTIPLYING, OFFSET_FIRST
 
 MISTAKES = Catalogue()
 
-_fma = implementation(neon.vfma)
+_fma = implementation(simd.vfma)
 
 # OpenCL's 2.5 ulp, and half an ulp more for a quotient that goes into a sum unrounded.
 _DIVISION_ULPS, _HALF_DIVISION_ULPS = 3, 1
@@ -65,12 +65,12 @@ def contracted(prefer_second: bool) -> Swaps:
         return np.asarray(a + b if sign > 0 else a - b)
 
     def multiply_add(total: Value, a: Array, b: Value) -> Array:
-        return (_fma if a.dtype == FLOAT32 else implementation(neon.vmla))(total, a, b)
+        return (_fma if a.dtype == FLOAT32 else implementation(simd.vmla))(total, a, b)
 
     def subtract(a: Array, b: Value) -> Array:
         return add(a, b, -1)
 
-    return {neon.vmul: _remembering(np.multiply), neon.vadd: add, neon.vsub: subtract, neon.vmla: multiply_add}
+    return {simd.vmul: _remembering(np.multiply), simd.vadd: add, simd.vsub: subtract, simd.vmla: multiply_add}
 
 
 def _fused_quantize() -> Variant:
@@ -83,7 +83,7 @@ def _fused_quantize() -> Variant:
     def offset_then_round(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
         return scalar.saturate(rounding(add(steps, np.float32(offset))), dtype)
 
-    add = contracted(False)[neon.vadd]
+    add = contracted(False)[simd.vadd]
     swaps: Swaps = {vtimes_reciprocal: times_reciprocal, scalar.divide: times_reciprocal}
     return Variant({**swaps, vround_then_offset: offset_then_round}, changes=2).unless(
         OFFSET_FIRST & ALWAYS_MULTIPLYING
@@ -97,7 +97,7 @@ def _fused_dequantize() -> Variant:
         difference = _operands_of(v)
         return np.asarray(_fma(-difference[1] * scale, difference[0], scale) if difference else v * scale)
 
-    return Variant({neon.vsub: _remembering(np.subtract), neon.vmul: multiply}, changes=2)
+    return Variant({simd.vsub: _remembering(np.subtract), simd.vmul: multiply}, changes=2)
 
 
 @MISTAKES.add(
@@ -171,7 +171,7 @@ def _device_extremes(call: Call) -> tuple[Swaps, ...]:
     more_ulps = _QUOTIENT_OF_EXPONENTIALS_ULPS * bool(functions_run & {implementation(exp), implementation(scalar_exp)})
     contractions: list[Swaps] = [{}, contracted(False), contracted(True)]
     return tuple(
-        {**fused, **_inexact_division(way, more_ulps), **_inexact_box_growth(way), neon.vclamp: _clamp_dropping_nan}
+        {**fused, **_inexact_division(way, more_ulps), **_inexact_box_growth(way), simd.vclamp: _clamp_dropping_nan}
         for fused in contractions
         for way in (-1, 1)
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ... import neon, scalar
+from ... import scalar, simd
 from ...call import Call
 from ...checks import INT32, INT32_MIN, Array, Dtype
 from ...hooks import Function, implementation
@@ -26,12 +26,12 @@ def wrap_instead_of_saturate(call: Call) -> list[Variant]:
         return v.astype(dtype)
 
     swaps: dict[Function, Function] = {
-        neon.vqmovn: narrow,
-        neon.vqmovun: narrow,
-        clamp_then_narrow: lambda v, low, high, dtype, _: neon.vclamp(narrow(v, dtype), low, high),
-        neon.vqadd_narrow: lambda v, offset, dtype: narrow(v + offset, dtype),
-        neon.vqrshrn: lambda v, shift, dtype: narrow(implementation(neon.vrshr)(v, shift), dtype),
-        neon.vcvt: lambda v, dtype=INT32: narrow(as_on_arm(v), dtype),
+        simd.vqmovn: narrow,
+        simd.vqmovun: narrow,
+        clamp_then_narrow: lambda v, low, high, dtype, _: simd.vclamp(narrow(v, dtype), low, high),
+        simd.vqadd_narrow: lambda v, offset, dtype: narrow(v + offset, dtype),
+        simd.vqrshrn: lambda v, shift, dtype: narrow(implementation(simd.vrshr)(v, shift), dtype),
+        simd.vcvt: lambda v, dtype=INT32: narrow(as_on_arm(v), dtype),
     }
 
     def cast_after_the_offset(convert: Callable[[Array], Array]) -> Variant:
@@ -63,7 +63,7 @@ def overflowing_quantize(lanes: Callable[[Array], Array], leftover: Callable[[Ar
 
 def as_on_arm(v: Array) -> Array:
     """Cast floats to int32 as an Arm processor does: it saturates, and NaN gives 0."""
-    return implementation(neon.vcvt)(v)
+    return implementation(simd.vcvt)(v)
 
 
 def as_on_x86(v: Array) -> Array:
@@ -84,11 +84,11 @@ def by_way_of_int64(v: Array) -> Array:
 )
 def int32_overflow(call: Call) -> list[Variant]:
     def cast(convert: Callable[[Array], Array]) -> Variant:
-        return Variant({neon.vcvt: lambda v, dtype=INT32: convert(v).astype(dtype)})
+        return Variant({simd.vcvt: lambda v, dtype=INT32: convert(v).astype(dtype)})
 
     return [
         *(overflowing_quantize(convert, convert) for convert in (as_on_x86, as_on_arm, by_way_of_int64)),
-        *swap(neon.vqrdmulh, lambda a, b: (a * np.asarray(b, np.int32) + (1 << 30)) >> 31),
+        *swap(simd.vqrdmulh, lambda a, b: (a * np.asarray(b, np.int32) + (1 << 30)) >> 31),
         cast(as_on_x86).unless(cast(as_on_arm)),
     ]
 
@@ -99,11 +99,11 @@ def int32_overflow(call: Call) -> list[Variant]:
     "Negate the shift when you move it between the two conventions.",
 )
 def shift_sign(call: Call) -> list[Variant]:
-    opposite: dict[Function, Function] = {neon.vshr: implementation(neon.vshl), neon.vshl: implementation(neon.vshr)}
+    opposite: dict[Function, Function] = {simd.vshr: implementation(simd.vshl), simd.vshl: implementation(simd.vshr)}
     return [roundings.rescale_with_shift(lambda shift: -shift), *[Variant(opposite)] * bool(np.any(call.get("shift")))]
 
 
-def _unsigned_shift(v: Array, shift: neon.Shift) -> Array:
+def _unsigned_shift(v: Array, shift: simd.Shift) -> Array:
     """Shift right, filling with zeros even where the value is negative."""
     unsigned = np.dtype(f"u{v.itemsize}")
     return np.asarray(v.view(unsigned) >> np.asarray(shift).astype(unsigned)).view(v.dtype)
@@ -121,17 +121,17 @@ def logical_shift(call: Call) -> list[Variant]:
         def rounded_after(instruction: Function) -> Function:
             return lambda v, shift: shift_right(v, shift) + (implementation(instruction)(v, shift) - (v >> shift))
 
-        def half_added_first(v: Array, shift: neon.Shift) -> Array:
+        def half_added_first(v: Array, shift: simd.Shift) -> Array:
             return np.asarray(shift_right(v + ((np.int64(1) << shift) >> 1).astype(v.dtype), shift))
 
-        rounding_shifts = neon.vrshr, neon.vrshr_away
+        rounding_shifts = simd.vrshr, simd.vrshr_away
         return [
-            {neon.vshr: shift_right} | {instruction: rounded_after(instruction) for instruction in rounding_shifts},
+            {simd.vshr: shift_right} | {instruction: rounded_after(instruction) for instruction in rounding_shifts},
             dict.fromkeys(rounding_shifts, half_added_first),
             dict.fromkeys(rounding_shifts, shift_right),
         ]
 
-    def without_later_overflow(v: Array, shift: neon.Shift) -> Array:
+    def without_later_overflow(v: Array, shift: simd.Shift) -> Array:
         """So large a result would wrap when the offset is added, unless the back end does that in 64 bits."""
         shifted = _unsigned_shift(v, shift)
         return np.where(v < 0, np.minimum(shifted, np.iinfo(v.dtype).max // 2), shifted)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ... import neon
+from ... import simd
 from ...call import Call
 from ...checks import Array
 from ...formats import Tensor, with_data
@@ -25,7 +25,7 @@ _NOISE = 8  # with fewer elements than this, uninitialised memory cannot be told
     "Clamp to them after adding the output's zero point.",
 )
 def bounds_ignored(call: Call) -> list[Variant]:
-    return swap(neon.vclamp, lambda v, low, high: v) if call.plan().bounds else []
+    return swap(simd.vclamp, lambda v, low, high: v) if call.plan().bounds else []
 
 
 @MISTAKES.add(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ... import neon, scalar
+from ... import scalar, simd
 from ...call import Call
 from ...checks import FLOAT64, Array, Dtype
 from ...hooks import Function, implementation
@@ -27,9 +27,9 @@ def _implementations(*hookables: Function) -> set[Function]:
     return set(map(implementation, hookables))
 
 
-_TRUNCATING = _implementations(neon.vshr, neon.vcvt, shift_toward_zero, integer_divide)
+_TRUNCATING = _implementations(simd.vshr, simd.vcvt, shift_toward_zero, integer_divide)
 _TO_NEAREST = _implementations(
-    neon.vcvtn, neon.vcvta, neon.vrshr, neon.vrshr_away, neon.vqrshrn, neon.vqrdmulh, scalar.round_by_half, round_double
+    simd.vcvtn, simd.vcvta, simd.vrshr, simd.vrshr_away, simd.vqrshrn, simd.vqrdmulh, scalar.round_by_half, round_double
 )
 
 

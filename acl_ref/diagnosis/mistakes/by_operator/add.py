@@ -1,6 +1,6 @@
 """The mistakes that are particular to add and subtract, whose kernels differ only in a sign."""
 
-from .... import dispatch, neon
+from .... import dispatch, simd
 from ....call import Call
 from ....targets.litert import add as litert
 from ....targets.neon.add import FRACTION_BITS, drop_fraction
@@ -19,7 +19,7 @@ def _sign(call: Call) -> int:
 
 def _rounding_once(rule: str) -> Variant:
     """The variant that drops the fraction of Neon's fixed-point sum in one rounding, where the kernel has two."""
-    return Variant({drop_fraction: lambda total, dtype: neon.vqmovn(quotient(rule, total, 2**FRACTION_BITS), dtype)})
+    return Variant({drop_fraction: lambda total, dtype: simd.vqmovn(quotient(rule, total, 2**FRACTION_BITS), dtype)})
 
 
 MISTAKES.extend(rounding.single_rounding)(lambda call: [_rounding_once(UP)])

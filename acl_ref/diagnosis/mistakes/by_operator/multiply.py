@@ -1,6 +1,6 @@
 """The mistakes that are particular to multiply."""
 
-from .... import dispatch, neon
+from .... import dispatch, simd
 from ....call import Call
 from ....checks import Array
 from ....formats import DataType
@@ -19,7 +19,7 @@ def _rounding_once(rule: str) -> Variant:
     """The variant that drops the fraction of Neon's fixed-point product in one rounding, where the kernel has two."""
 
     def drop(total: Array, out: DataType) -> Array:
-        return neon.vqmovn(quotient(rule, total, 2**FRACTION_BITS), out.dtype)
+        return simd.vqmovn(quotient(rule, total, 2**FRACTION_BITS), out.dtype)
 
     return Variant({drop_fraction: drop})
 
