@@ -1,5 +1,6 @@
 """`acl-ref check`: judging a back end's outputs for one case, or for a folder of cases."""
 
+import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -17,9 +18,9 @@ from ..files.layer_case import LayerCase, read_layer_case
 from ..files.names import file_error
 from ..files.outputs import output_paths, read_outputs
 from ..files.overwrite import LAYER_FILE
-from ..files.read_case import is_from_a_model
-from ..models.element_check import ElementCheck, check_elements
-from ..models.judging import Judged, diagnose_together, difference_of, judge_call
+from ..files.read_case import shape_in_model
+from ..models.element_check import ElementCheck
+from ..models.judging import Judged, diagnose_together, judge_call, judge_layer_case
 from ..plan import Output
 from ..progress import progress
 from ..targets import TARGETS
@@ -47,6 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     """Judge the user's outputs for a case or a folder of cases, report on them, and return the exit status."""
     case, actual = Path(options.case), Path(options.actual)
+    case = case.parent if case.name == LAYER_FILE and case.is_file() else case
     with reporting(options, options.case, [case, actual]) as report:
         if options.tolerance is not None:
             checks.real("--tolerance", options.tolerance, 0)
@@ -58,6 +60,8 @@ def run(options: Namespace) -> int:
 
 def _check_one(case: Path, actual: Path, accept: Collection[str], report: Report, options: Namespace) -> int:
     """Judge the output for one case, print its diagnosis, and return the exit status."""
+    if actual.is_dir():
+        raise file_error(actual, "is a folder, but for one case it must be the file that holds your output")
     judged, notes = _judge(case, lambda outputs: output_paths(actual, outputs), options)
     found = judged_alone(judged, accept) if isinstance(judged, Trial) else judged
     result = CaseResult(case_name(case), found)
@@ -109,8 +113,13 @@ def _judge(case: Path, find_files: FindFiles, options: Namespace) -> tuple[Judge
     call = load(case, options.target)
     outputs = call.plan().outputs
     actual, notes = read_outputs(find_files(outputs), outputs, options.format)
-    in_steps = bool(options.tolerance) and is_from_a_model(case)
-    return judge_call(actual, call, options.tolerance, in_steps=in_steps), notes
+    if not options.tolerance and actual[0].shape == outputs[0].shape:
+        return judge_call(actual, call, options.tolerance, in_steps=False), notes
+    # A model may give a call's output another shape, as a fully connected layer that keeps its input's axes does.
+    shape = shape_in_model(case)
+    if shape == list(actual[0].shape) and actual[0].size == math.prod(outputs[0].shape):
+        actual[0] = actual[0].reshape(outputs[0].shape)
+    return judge_call(actual, call, options.tolerance, in_steps=shape is not None), notes
 
 
 def _check_layer(layer: LayerCase, files: list[Path], actual: list[Array], options: Namespace) -> ElementCheck:
@@ -118,7 +127,6 @@ def _check_layer(layer: LayerCase, files: list[Path], actual: list[Array], optio
     for file, theirs, ours in zip(files, actual, layer.expected, strict=True):
         if theirs.shape != ours.shape:
             raise file_error(file, f"has shape {theirs.shape}, but must have {ours.shape}")
-    if options.target not in (None, layer.target) and not layer.only_moves_data:
+    if options.target and layer.target not in (None, options.target):
         raise bad_value("--target", options.target, f"{layer.target} for this {layer.kind}, or export it again")
-    steps = 0 if layer.only_moves_data else options.tolerance or 0
-    return check_elements(layer.kind, actual, layer.expected, [difference_of(steps, own) for own in layer.expected])
+    return judge_layer_case(actual, layer, options.tolerance)

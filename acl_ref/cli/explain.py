@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser, "--target", (*TARGETS, EVERY_TARGET), "the runtime (default the case's own, or neon), or all of them"
     )
     parser.add_argument("--registers", action="store_true", help="also show every lane of the vector")
+    parser.add_argument("--expand", action="store_true", help="show the Arm instructions inside composite steps")
     parser.add_argument("--html", action="store_true", help="print an HTML table")
     add_number_arguments(parser)
 
@@ -41,6 +42,8 @@ def run(options: Namespace) -> int:
     """Print the trace of one output element, and return the exit status."""
     call = _call(options)
     explanation = explain(call, at=options.at and parse_value(options.at), target=options.target or call["target"])
+    if options.expand:
+        explanation = explanation.expanded()
     print(explanation.html() if options.html else explanation)
     if options.registers:
         registers = explanation.registers()

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
-from ..errors import AclRefError
+from ..errors import AclRefError, BadValueError
 from ..files.names import printable_lines
 from ..version import __version__
 from .status import ERROR, INTERRUPTED, PIPE_CLOSED
@@ -41,7 +41,12 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             module = import_module(f".{name}", __package__)
             module.add_arguments(command_parser)
             command_parser.set_defaults(run=module.run)
-    return parser.parse_args(_joined_negatives(words))
+    options = parser.parse_args(_joined_negatives(words))
+    for name, value in vars(options).items():
+        # An empty path would mean the current folder, and an empty value would switch its option off.
+        if "" in (value if isinstance(value, list) else [value]):
+            raise BadValueError(f"the argument {name} is empty; is a shell variable not set?")
+    return options
 
 
 def _joined_negatives(words: Sequence[str]) -> list[str]:

@@ -23,11 +23,14 @@ from .terminal import print_json, print_lines
 def run(model: Model, inputs: list[Inputs], target: TargetName, report: Report, options: Namespace) -> int:
     """Judge the dumps or the installed runtime layer by layer, print the report, and return the exit status."""
     count = inputs[0].count
-    reader = DumpReader(model, [Path(path) for path in (options.model, *options.inputs)])
-    frames = (
-        Frame([source.at(position) for source in inputs], dumps)
-        for position, dumps in enumerate(_dumps_by_frame(model, inputs, reader, options))
-    )
+    reader = None
+    if options.dumps is None:
+        dumps = _dumps_of_runtime(model, inputs, options)
+    else:
+        given_files = [Path(path) for path in (options.model, *options.inputs)]
+        reader = DumpReader(model, Path(options.dumps), count if options.stream else None, given_files)
+        model, dumps = reader.model, reader.by_frame()
+    frames = (Frame([source.at(position) for source in inputs], own) for position, own in enumerate(dumps))
     comparison = compare_frames(
         model,
         progress(frames, count, "judging frame"),
@@ -37,7 +40,7 @@ def run(model: Model, inputs: list[Inputs], target: TargetName, report: Report, 
         options.allow_unjudged,
         options.stream,
     )
-    notes = list(dict.fromkeys([note for source in inputs for note in source.notes] + reader.notes))
+    notes = list(dict.fromkeys([note for source in inputs for note in source.notes] + (reader.notes if reader else [])))
     report.write(_junit_entries(comparison), map(str, [*notes, comparison]))
     if options.json:
         print_json(comparison.as_dict() | {"skipped": notes})
@@ -46,14 +49,9 @@ def run(model: Model, inputs: list[Inputs], target: TargetName, report: Report, 
     return status_of(passes=comparison.passes, has_mismatch=comparison.first_wrong is not None)
 
 
-def _dumps_by_frame(
-    model: Model, inputs: list[Inputs], reader: DumpReader, options: Namespace
-) -> Iterator[Dumps[object]]:
-    """Each frame's dumps, from the user's files or from the installed runtime. One input is one frame."""
+def _dumps_of_runtime(model: Model, inputs: list[Inputs], options: Namespace) -> Iterator[Dumps[object]]:
+    """Each frame's dumps from the installed runtime that `--against` names. One input is one frame."""
     count = inputs[0].count
-    if options.dumps is not None:
-        path = Path(options.dumps)
-        return reader.frames(path, count) if options.stream else iter([reader.read(path)])
     if options.stream:
         stacks = [source.read(slice(0, count)) for source in inputs]
         return dumps_of_each_frame(model, runtime_dumps(model, *stacks, runtime=options.against, stream=True), count)
@@ -71,7 +69,7 @@ def _junit_entries(comparison: Comparison) -> Iterator[Entry]:
 
 def _junit_entry(verdict: Verdict, is_waived: bool) -> Entry:
     """One layer's verdict as a test in a JUnit report."""
-    name = f"layer {verdict.layer.index} ({verdict.layer.kind})"
+    name = verdict.name
     if verdict.diagnosis is None:
         return Entry(name, "skipped" if is_waived else "error", verdict.obstacle)
     if verdict.passes:

@@ -11,7 +11,7 @@ from ..checks import Array
 from ..choices import TargetName
 from ..errors import BadValueError, bad_value
 from ..files.atomic import require_absent
-from ..files.layer_case import LayerCase, write_layer_case
+from ..files.layer_case import write_layer_case
 from ..files.names import file_error, printable
 from ..files.write_case import CaseFormat, write_case
 from ..models.graph import Layer, TensorInfo
@@ -25,6 +25,8 @@ _TOP = 5  # how many of a result's largest values are listed
 
 def export(model: Model, inputs: list[Array], target: TargetName, notes: list[str], options: Namespace) -> int:
     """Write the chosen layers, each with its real input, into a folder of its own."""
+    from ..models.judging import layer_case  # only here, since the diagnosis is slow to import
+
     program, wanted = model.program(target), _chosen_layers(model, options.export)
     known = model.computed(program, inputs)
     case_format: CaseFormat = options.format or "npy"
@@ -37,10 +39,10 @@ def export(model: Model, inputs: list[Array], target: TargetName, notes: list[st
 
     for layer, folder in progress(folders.items(), len(folders), "writing"):
         if call := program.call_of(layer, known):
-            write_case(call, folder, case_format, force=options.force, origin={"model_layer": layer.index})
+            origin = {"model_layer": layer.index, "shape_in_model": layer.output.shape}
+            write_case(call, folder, case_format, force=options.force, origin=origin)
         else:
-            read, written = ([known[info.number][0, ...] for info in own] for own in (layer.inputs, layer.outputs))
-            case = LayerCase(layer.kind, target, written, layer.only_moves_data)
+            case, read = layer_case(layer, known, target), [known[info.number][0, ...] for info in layer.inputs]
             write_layer_case(case, read, folder, "hex" if case_format == "hex" else "npy", options.force)
 
     left_out = [layer.index for layer in wanted if layer not in folders]

@@ -42,6 +42,8 @@ def staged(path: Path, force: bool, outdated: Collection[str] = ()) -> Iterator[
     require_absent(path, force)
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise file_error(path, "is neither a file nor a folder, and will not be replaced")
+    if in_the_way := next(filter(Path.is_file, path.parents), None):
+        raise file_error(in_the_way, "is a file, but must be a folder")
     path = path.resolve()
     folder = path if path.is_dir() else path.parent
     folder.mkdir(parents=True, exist_ok=True)

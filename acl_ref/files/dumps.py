@@ -32,6 +32,7 @@ _BY_SUFFIX = {
 }
 MAX_TEXT_BYTES = 1 << 28
 MAX_NPZ_BYTES = 1 << 30
+_MOST_BYTES_LOADED = 1 << 24  # a larger .npy file is mapped, and read only as far as it is used
 _CHUNK = 1 << 16
 
 
@@ -63,7 +64,7 @@ def _reading_array_file(path: Path) -> Iterator[None]:
 
 def read_npy(path: Path, name: str | None = None) -> Array:
     """Read an .npy or .pb file, or the array `name` of an .npz, by default its only one. Nothing is unpickled."""
-    file_size(path)
+    size = file_size(path)
     with _reading_array_file(path):
         if path.suffix.lower() == ".pb":
             from .tensor_proto import read_tensor_proto
@@ -71,8 +72,11 @@ def read_npy(path: Path, name: str | None = None) -> Array:
             array = read_tensor_proto(path)
         elif path.suffix.lower() == ".npz":
             array = _array_in_npz(path, name)
+        elif size <= _MOST_BYTES_LOADED:  # a mapping keeps its file open, and a folder may have thousands of cases
+            with path.open("rb") as file:
+                array = np.lib.format.read_array(file, allow_pickle=False)
         else:
-            array = np.lib.format.open_memmap(path, "r")  # mapped, not loaded, so that a header cannot make us allocate
+            array = np.lib.format.open_memmap(path, "r")
     if array.dtype == bool:
         array = array.view(np.uint8)
     if array.dtype.kind not in "iuf":

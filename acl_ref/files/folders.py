@@ -1,6 +1,7 @@
 """Finding the cases in one folder and a back end's outputs in another, so that nothing in either is passed over."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -78,15 +79,15 @@ class OutputFolder:
         # The files by their path within the folder, in lower case and without the suffix.
         self._unclaimed = defaultdict[str, list[Path]](list)
         case_files = {case.resolve() for case in cases if case.is_file()}
+        case_names = {case_name(case).lower() for case in cases}
         for entry in visible_entries(folder):
-            inside = [file for file in visible_entries(entry) if _is_named_actual(file)] if entry.is_dir() else [entry]
-            for file in inside:
+            for file in _outputs_in(entry, entry.name.lower() in case_names) if entry.is_dir() else [entry]:
                 if file.resolve() not in case_files:
                     self._unclaimed[file.relative_to(folder).with_suffix("").as_posix().lower()].append(file)
 
     def claim(self, name: str, outputs: Sequence[Output]) -> list[Path]:
         """The file for each output of the case `name`. Raises a BadFileError unless each has exactly one."""
-        return [self._claim_one([output_name(stem, output) for stem in (name, f"{name}/actual")]) for output in outputs]
+        return [self._claim_one([output_name(stem, output) for stem in _stems(name)]) for output in outputs]
 
     def _claim_one(self, stems: list[str]) -> Path:
         """Take the one file that has any of these names, whatever its suffix, off the list of unclaimed files."""
@@ -100,7 +101,7 @@ class OutputFolder:
 
     def forget(self, name: str) -> None:
         """Drop the outputs of a case that could not be judged, so that they are not reported a second time."""
-        for stem in (name, f"{name}/actual"):
+        for stem in _stems(name):
             self._unclaimed.pop(stem.lower(), None)
 
     def unclaimed(self) -> list[Path]:
@@ -108,5 +109,14 @@ class OutputFolder:
         return [file for files in self._unclaimed.values() for file in files if may_be_a_dump(file)]
 
 
-def _is_named_actual(file: Path) -> bool:
-    return file.name.lower().startswith("actual")
+def _stems(name: str) -> list[str]:
+    """The names that a case's output may have. That of an exported layer may be a dump of its model, such as 03.npy."""
+    index = re.fullmatch(r"layer_([0-9]+)", name)
+    return [name, f"{name}/actual", *(index.groups() if index else ())]
+
+
+def _outputs_in(folder: Path, belongs_to_a_case: bool) -> list[Path]:
+    """The files named actual.* in a folder among the outputs; or all, if it is numbered like a case that is missing."""
+    is_stray = not belongs_to_a_case and folder.name[-1].isdigit() and not is_case_folder(folder)
+    entries = visible_entries(folder)
+    return [file for file in entries if file.name.lower().startswith("actual") or (is_stray and file.is_file())]

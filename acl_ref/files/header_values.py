@@ -1,6 +1,7 @@
 """What a case's C header declares.
 
-One harness should compile against every case that its kernel runs, so a name's C type never depends on its value.
+One harness should compile against every case of an operator and type. So all those cases declare the same names, and a
+name's C type never depends on its value.
 """
 
 import math
@@ -16,6 +17,22 @@ from ..plan import AnyPlan
 
 _NOT_OPTIONS = ("quant", "output_padding")  # the output's scale and offset, and the resolved padding, say them
 _SINGLE_VALUES = (int, int | None, bool, str, str | None)
+
+# By operator, the parameters that only some of its kernels have for one type. A header declares them all.
+_OCCASIONAL_PARAMETERS = {
+    "activation": "multiplier shift table factor float_addend x_min x_max activation_min activation_max"
+    " alpha_multiplier alpha_shift gate_multiplier gate_shift"
+    " input_multiplier input_left_shift input_right_shift input_radius",
+    "add": "a_multiplier b_multiplier addend shift",
+    "subtract": "a_multiplier b_multiplier addend shift",
+    "multiply": "multiplier addend shift factor",
+    "elementwise": "a_multiplier a_shift b_multiplier b_shift left_shift multiplier shift alpha_multiplier alpha_shift",
+    "fully_connected": "multiplier shift",
+    "mean": " ".join(f"pass_{n}_axis pass_{n}_count pass_{n}_factor pass_{n}_float_addend" for n in range(4)),
+    "pool2d": "multiplier shift divisor addend float_addend scale",
+    "quantize": "divisor addend float_addend",
+    "resize2d": "divisor addend float_addend",
+}
 
 
 def header_values(
@@ -45,13 +62,34 @@ def header_values(
         if isinstance(tensor, QTensor):
             values[f"{name}_scale"] = np.atleast_1d(tensor.quant.scale)
             values[f"{name}_offset"] = _in_32_bits(tensor.quant.offset)
+    for name in _occasional_parameters(call):
+        values[f"has_{name}"] = _in_32_bits(name in parameters)
+        values.setdefault(name, _kernel_parameter(name, _zero_for(name, plan)))
     return values
+
+
+def _occasional_parameters(call: Call) -> list[str]:
+    """The names of the kernel's parameters that some calls of this operator and type have, and others lack."""
+    if call.operator == "concatenate":
+        return [f"{tensor}_{name}" for tensor in call.tensors for name in ("factor", "float_addend")]
+    return _OCCASIONAL_PARAMETERS.get(call.operator, "").split()
+
+
+def _zero_for(name: str, plan: AnyPlan) -> object:
+    """What stands in for a parameter that this call's kernel lacks. It has the type that other kernels give it."""
+    if name == "table":
+        return np.zeros(1, plan.output.dtype)
+    if plan.accumulator is not None and "weights" in plan.operands:
+        return np.zeros(1, np.int32)  # a layer may have one for each channel
+    return 0.0 if name.endswith(("factor", "float_addend", "divisor")) else 0
 
 
 def _kernel_parameter(name: str, value: object) -> str | Array:
     """One of `kernel_parameters` with its C type. A real number is a double, which holds a float32 exactly too."""
     if name in ("scale", "output_scale"):  # there may be one for each channel
         return np.atleast_1d(np.asarray(value, np.float32))
+    if name == "table" and np.asarray(value).itemsize == 2:  # int16 for some functions, and uint16 for others
+        return _in_32_bits(value)
     if isinstance(value, np.ndarray | float) or (isinstance(value, int) and not INT32_MIN <= value <= INT32_MAX):
         return np.asarray(value)
     return _in_32_bits(value)

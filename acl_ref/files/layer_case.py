@@ -5,7 +5,7 @@ There is no call to store, so its folder has only what goes in, what must come o
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,14 @@ from .read_case import CASE_FILE, FORMAT, read_json
 
 
 class LayerCase(NamedTuple):
+    """All that it takes to judge the outputs of such a layer, for one input."""
+
     kind: str  # as the model's file names the layer
-    target: str  # whose output `expected` is
+    target: str | None  # whose output `expected` is; None if it is every target's
     expected: list[Array]
-    only_moves_data: bool  # if so, its output must be exact under any tolerance
+    is_rounded: list[bool]  # for each output; one that is not must be exact under any tolerance
+    bounds: list[Array]  # for each output, how far off each float of a correct kernel may be; empty if there is none
+    written: list[Array]  # for each output, true where a runtime must write it; empty if that is everywhere
 
     @property
     def outputs(self) -> list[Output]:
@@ -34,19 +38,23 @@ class LayerCase(NamedTuple):
 
 def write_layer_case(case: LayerCase, inputs: Sequence[Array], folder: Path, suffix: str, force: bool) -> None:
     """Write a layer's inputs and golden outputs into `folder`, as "npy" or "hex" files."""
-    description: dict[str, object] = {"format": FORMAT, "kind": case.kind, "target": case.target}
-    description["only_moves_data"] = case.only_moves_data
+    tensors = {"input": inputs, "expected": case.expected, "bound": case.bounds, "written": case.written}
+    description = {"format": FORMAT, "kind": case.kind, "target": case.target, "is_rounded": case.is_rounded}
     with staged(folder, force, files_of_old_case(folder)) as new:
         new.mkdir()
-        for role, arrays in (("input", inputs), ("expected", case.expected)):
-            described = []
-            for position, array in enumerate(arrays):
-                name = f"{role}.{suffix}" if len(arrays) == 1 else f"{role}_{position}.{suffix}"
-                with (new / name).open("wb") as file:
-                    write_dump(file, _storable(array), suffix)
-                described.append({"dtype": _storable(array).dtype.name, "shape": array.shape, "file": name})
-            description[role] = described
-        write_description(new / LAYER_FILE, description)
+        described = {role: _write_tensors(new, role, arrays, suffix) for role, arrays in tensors.items()}
+        write_description(new / LAYER_FILE, description | described)
+
+
+def _write_tensors(folder: Path, role: str, arrays: Sequence[Array], suffix: str) -> list[dict[str, object]]:
+    """Write each array to a file that is named after its role, and return what `layer.json` says of each."""
+    described: list[dict[str, object]] = []
+    for position, array in enumerate(map(_storable, arrays)):
+        name = f"{role}.{suffix}" if len(arrays) == 1 else f"{role}_{position}.{suffix}"
+        with (folder / name).open("wb") as file:
+            write_dump(file, array, suffix)
+        described.append({"dtype": array.dtype.name, "shape": array.shape, "file": name})
+    return described
 
 
 def _storable(array: Array) -> Array:
@@ -58,13 +66,24 @@ def read_layer_case(folder: Path) -> LayerCase:
     """Read what `write_layer_case` wrote. Raises a BadFileError if it is damaged."""
     if (folder / CASE_FILE).exists():
         raise file_error(folder, f"holds both a {CASE_FILE} and a {LAYER_FILE}; remove the one that is out of date")
-    match read_json(folder / LAYER_FILE):
-        case {"kind": str(kind), "target": str(target), "only_moves_data": bool(moves), "expected": [_, *_] as tensors}:
-            try:
-                expected = [read_dump(folder / t["file"], np.dtype(t["dtype"]), tuple(t["shape"])) for t in tensors]
-                return LayerCase(printable(kind), target, expected, moves)
-            except AclRefError:
-                raise
-            except (LookupError, TypeError, ValueError):
-                pass
-    raise file_error(folder / LAYER_FILE, "is not as `acl-ref model --export` writes it; export the layer again")
+    description = read_json(folder / LAYER_FILE)
+    try:
+        return _layer_case(description, folder)
+    except AclRefError:
+        raise
+    except (LookupError, TypeError, ValueError):
+        problem = "is not as `acl-ref model --export` writes it; export the layer again"
+        raise file_error(folder / LAYER_FILE, problem) from None
+
+
+def _layer_case(description: Any, folder: Path) -> LayerCase:
+    """The case that a parsed `layer.json` describes. A damaged one raises a LookupError, TypeError or ValueError."""
+    expected, bounds, written = (
+        [read_dump(folder / own["file"], np.dtype(own["dtype"]), tuple(own["shape"])) for own in description[role]]
+        for role in ("expected", "bound", "written")
+    )
+    is_rounded = [flag is True for flag, _ in zip(description["is_rounded"], expected, strict=True)]
+    shapes = [array.shape for array in expected]
+    if not shapes or any([array.shape for array in own] != shapes for own in (bounds, written) if own):
+        raise ValueError
+    return LayerCase(printable(description["kind"]), description["target"], expected, is_rounded, bounds, written)

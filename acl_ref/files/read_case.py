@@ -192,12 +192,12 @@ def files_of_case(path: Path) -> list[Path]:
     return files
 
 
-def is_from_a_model(path: Path) -> bool:
-    """Whether a case is a layer that `acl-ref model --export` wrote."""
+def shape_in_model(path: Path) -> list[object] | None:
+    """For a layer that `acl-ref model --export` wrote, the shape that its model gives the output; else None."""
     match read_json(case_file(path)):
-        case {"derived": {"model_layer": _}}:
-            return True
-    return False
+        case {"derived": {"shape_in_model": list(shape)}}:
+            return shape
+    return None
 
 
 def read_case(path: str | Path) -> Call:

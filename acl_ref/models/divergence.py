@@ -15,12 +15,21 @@ from ..diagnosis.catalogue import checked_accept
 from ..diagnosis.trial import Trial
 from ..errors import BadTypeError, BadValueError, bad_value
 from .dump_names import Dumps
-from .element_check import ElementCheck, check_elements, joined, with_unknown_filled_in
+from .element_check import joined, with_unknown_filled_in
 from .gaps import largest_gap, unequal
-from .given_dumps import GivenDumps, dumps_of_each_frame, dumps_of_one_frame
-from .graph import Layer, Movement, Stack, Stacks, TensorInfo
-from .judging import Judged, dequantized_step, diagnose_together, difference_of, judge_call
+from .given_dumps import GivenDumps, dumps_of_each_frame, dumps_of_one_frame, names_in, target_of
+from .graph import Layer, Stacks, TensorInfo
+from .judging import (
+    Judged,
+    dequantized_step,
+    diagnose_together,
+    judge_call,
+    judge_layer_case,
+    layer_case,
+    where_written,
+)
 from .model import Model
+from .other_tensors import is_copy, model_for_dumps
 from .verdicts import Comparison, Verdict
 
 _NO_INPUT = "the input comes from an unsupported layer that has no dump of the size that the file states"
@@ -67,7 +76,8 @@ def compare_layers(
             has the frames along its first axis, or `dumps` is a list with a mapping for each frame.
         *inputs: The array for each of the model's inputs that the dumps were made from. With `stream`, a batch of
             frames for each, as for `Model.predict`.
-        target: Whose arithmetic to judge by. None means the model's `default_target`.
+        target: Whose arithmetic to judge by. None means that runtime's own if `dumps` is what `runtime_dumps` returned,
+            and otherwise the model's `default_target`.
         tolerance: The largest gap that still matches, in quantization steps. Layers that only move data must be exact.
         accept: The names of causes. A layer that they explain passes.
         allow_unjudged: Whether the comparison may pass although the target cannot run some of the dumped layers.
@@ -80,14 +90,15 @@ def compare_layers(
     Raises:
         BadValueError, BadTypeError: The inputs do not fit the model, an option is not valid, or no dump can be judged.
     """
+    target = target_of(dumps) if target is None else target
     if is_stream := checks.flag("stream", stream):
         each_input = list(zip(*model.stacks(inputs), strict=True))
         if not each_input:
             raise bad_value("the number of frames", 0, "at least 1")
-        model = model.for_inputs(each_input[0], target)
+        model = model_for_dumps(model.for_inputs(each_input[0], target), names_in(dumps))
         frames = list(map(Frame, each_input, dumps_of_each_frame(model, dumps, len(each_input))))
     else:
-        model = model.for_inputs(inputs, target)
+        model = model_for_dumps(model.for_inputs(inputs, target), names_in(dumps))
         frames = [Frame(inputs, dumps_of_one_frame(model, dumps))]
     comparison = compare_frames(model, frames, target, tolerance, accept, allow_unjudged, is_stream)
     if not (comparison.verdicts or comparison.unrecognised):
@@ -123,11 +134,14 @@ def compare_frames(
 
     evidence = [gravest[index] for index in sorted(gravest)]
     diagnoses, joint = diagnose_together([found.judged for found in evidence], walk.accept)
+    verdicts = [replace(found.verdict, diagnosis=own) for found, own in zip(evidence, diagnoses, strict=True)]
+    right_copies = {verdict: verdict.layer.output.name for verdict in verdicts if is_copy(verdict.layer) and verdict}
     return Comparison(
-        verdicts=[replace(found.verdict, diagnosis=own) for found, own in zip(evidence, diagnoses, strict=True)],
+        verdicts=[verdict for verdict in verdicts if verdict not in right_copies],
+        right_copies=list(right_copies.values()),
         joint=joint,
         target=walk.target,
-        layer_count=sum(bool(layer.outputs) for layer in model.layers),
+        layer_count=sum(bool(layer.outputs) for layer in model.layers if not is_copy(layer)),
         frames=len(judged_frames) if is_stream else None,
         unrecognised=list(unrecognised),
         allow_unjudged=checks.flag("allow_unjudged", allow_unjudged),
@@ -195,15 +209,14 @@ class _Walk:
     @np.errstate(over="ignore")
     def _judged(self, layer: Layer, actual: list[Array], undumped: list[int]) -> _Evidence:
         """Compare a layer's dumps with what it has just given for the user's inputs, and go on from the dumps."""
-        expected = _outputs(layer, self._theirs)
-        if isinstance(layer.work, Movement) and layer.work.written:
-            # Runtimes leave some places of such a layer's outputs unwritten, so any value is right there.
-            written = layer.work.written(*[self._theirs[info.number] for info in layer.outputs])
-            actual = list(map(_where_written, written, actual, expected))
+        expected, call = _outputs(layer, self._theirs), self._program.call_of(layer, self._theirs)
+        if call is None:
+            case = layer_case(layer, self._theirs, self.target)
+            actual = where_written(actual, case)
         known = list(map(with_unknown_filled_in, actual, expected))
         largest = max(map(largest_gap, known, expected))
-        if (call := self._program.call_of(layer, self._theirs)) is None:
-            judged: Judged = self._check_without_call(layer, actual, expected)
+        if call is None:
+            judged: Judged = judge_layer_case(actual, case, self._tolerance)
         else:
             reshaped = actual[0].reshape(call.plan().output.shape)
             # An equal dump needs no tolerance, which saves working out the bound of a float sum.
@@ -220,29 +233,12 @@ class _Walk:
         is_accepted = isinstance(judged, Trial) and judged.accepted_fit(self.accept) is not None
         return _Evidence(verdict, judged, is_wrong=not (judged.matches or is_accepted))
 
-    def _check_without_call(self, layer: Layer, actual: list[Array], expected: list[Array]) -> ElementCheck:
-        """Judge a layer that is not one operator's call. Indices, and data that is only moved, must be exact."""
-        allowed: list[float | Array] = []
-        for info, values in zip(layer.outputs, expected, strict=True):
-            is_rounded = not layer.only_moves_data and (info.quant is not None or info.dtype.kind == "f")
-            allowed.append(difference_of(self._tolerance or 0, values) if is_rounded else 0)
-        if isinstance(layer.work, Movement) and layer.work.bound and self._tolerance != 0:
-            bound = layer.work.bound(*[self._theirs[info.number] for info in layer.inputs])
-            allowed[0] = np.fmax(allowed[0], bound[0, ...])
-        return check_elements(layer.kind, actual, expected, allowed)
-
 
 def _checked_dump(layer: Layer, info: TensorInfo, dump: object) -> Array:
     """A dump with its shape and type checked. Floats are not rounded to the tensor's type, and a mask is kept."""
     converted = info.checked(f"layer {layer.index}'s dump", dump)
     array = np.asarray(dump) if info.dtype.kind == "f" and layer.operator else converted
     return np.ma.array(array, mask=dump.mask) if isinstance(dump, np.ma.MaskedArray) else array
-
-
-def _where_written(written: Stack, actual: Array, expected: Array) -> Array:
-    """A dump with the expected value in each place that a runtime need not write, even if the dump's is unknown."""
-    is_unknown = np.ma.getmaskarray(actual) & written[0]
-    return np.ma.array(np.where(written[0], actual, expected), mask=is_unknown)
 
 
 def _outputs(layer: Layer, known: Stacks) -> list[Array]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
@@ -37,7 +37,8 @@ class _Place(NamedTuple):
 def sort_by_layer(layers: Sequence[Layer], named: Sequence[NamedDump[T]]) -> Dumps[T]:
     """Find the layer of each dump. A layer is unusable unless it gets exactly one dump for each of its outputs."""
     dumps, found = Dumps[T](), defaultdict[int, list[tuple[int | None, NamedDump[T]]]](list)
-    for dump, place in zip(named, _places(layers, [dump.name for dump in named]), strict=True):
+    outputs = [(info.name, _Place(layer.index, at)) for layer in layers for at, info in enumerate(layer.outputs)]
+    for dump, place in zip(named, _meanings(layers, outputs, [dump.name for dump in named]), strict=True):
         if place is None:
             dumps.unrecognised.append(printable(dump.label))
         else:
@@ -56,11 +57,21 @@ def sort_by_layer(layers: Sequence[Layer], named: Sequence[NamedDump[T]]) -> Dum
     return dumps
 
 
-def _places(layers: Sequence[Layer], names: Sequence[str]) -> list[_Place | None]:
-    """The output that each name stands for, or None."""
-    tensors = _places_by_tensor_name(layers)
-    by_tensor = [tensors.get(name) or tensors.get(_as_in_a_file_name(name)) for name in names]
-    by_index = [_place_by_index(layers, name) for name in names]
+def tensors_named(layers: Sequence[Layer], others: Iterable[str], names: Sequence[str]) -> tuple[list[str], bool]:
+    """The tensors that dumps are named after, among the layers' outputs and `others`; and whether any has an index."""
+    outputs = (info.name for layer in layers for info in layer.outputs)
+    meanings = _meanings(layers, [(tensor, tensor) for tensor in {*outputs, *others}], names)
+    tensors = [meaning for meaning in meanings if isinstance(meaning, str)]
+    return list(dict.fromkeys(tensors)), any(isinstance(meaning, _Place) for meaning in meanings)
+
+
+def _meanings(
+    layers: Sequence[Layer], tensors: Iterable[tuple[str, T]], names: Sequence[str]
+) -> list[T | _Place | None]:
+    """What each name stands for: the item that `tensors` pairs with a tensor's name, an output by index, or None."""
+    items = _by_any_spelling(tensors)
+    by_tensor: list[T | _Place | None] = [items.get(name) or items.get(_as_in_a_file_name(name)) for name in names]
+    by_index: list[T | _Place | None] = [_place_by_index(layers, name) for name in names]
     # ONNX tensors often have names such as "47", so one name may read both ways. The way that reads more of them wins.
     preferred, other = (by_tensor, by_index) if by_tensor.count(None) < by_index.count(None) else (by_index, by_tensor)
     taken = set(preferred)
@@ -78,14 +89,13 @@ def _place_by_index(layers: Sequence[Layer], name: str) -> _Place | None:
     return _Place(index, int(numbers[-1]) if numbers else None)
 
 
-def _places_by_tensor_name(layers: Sequence[Layer]) -> Mapping[str, _Place]:
-    """The outputs by their names, and by those names as a file may spell them. A name that two share is left out."""
-    exact, respelt = defaultdict[str, list[_Place]](list), defaultdict[str, list[_Place]](list)
-    for layer in layers:
-        for position, info in enumerate(layer.outputs):
-            exact[info.name].append(_Place(layer.index, position))
-            respelt[_as_in_a_file_name(info.name)].append(_Place(layer.index, position))
-    return {name: places[0] for name, places in (respelt | exact).items() if name and len(places) == 1}
+def _by_any_spelling(tensors: Iterable[tuple[str, T]]) -> Mapping[str, T]:
+    """Each tensor's item by its name, and by that name as a file may spell it. A name that two share is left out."""
+    exact, respelt = defaultdict[str, list[T]](list), defaultdict[str, list[T]](list)
+    for name, item in tensors:
+        exact[name].append(item)
+        respelt[_as_in_a_file_name(name)].append(item)
+    return {name: items[0] for name, items in (respelt | exact).items() if name and len(items) == 1}
 
 
 def _as_in_a_file_name(name: str) -> str:

@@ -12,8 +12,10 @@ from ..diagnosis.joint import JointDiagnosis, judged_jointly
 from ..diagnosis.several import as_one
 from ..diagnosis.trial import Trial
 from ..errors import bad_value
+from ..files.layer_case import LayerCase
 from ..formats import QTensor
-from .element_check import ElementCheck, with_unknown_filled_in
+from .element_check import ElementCheck, check_elements, with_unknown_filled_in
+from .graph import Layer, Movement, Stacks
 
 Judged: TypeAlias = Trial | ElementCheck  # compared with the reference, but not yet diagnosed
 
@@ -68,6 +70,44 @@ def judge_call(actual: Sequence[Array], call: Call, tolerance: float | None, *, 
     unknown = as_one([np.ma.getmaskarray(array) for array in actual])
     title = f"{call.operator} on {call['target']}"
     return ElementCheck(title, trial.actual, trial.expected, trial.wrong | unknown, unknown)
+
+
+def layer_case(layer: Layer, known: Stacks, target: str) -> LayerCase:
+    """What a layer that is not one operator's call must give. `known` has its inputs and outputs for one frame."""
+    inputs, outputs = ([known[info.number] for info in own] for own in (layer.inputs, layer.outputs))
+    work = layer.work
+    bounds = [work.bound(*inputs)] if isinstance(work, Movement) and work.bound else []
+    written = work.written(*outputs) if isinstance(work, Movement) and work.written else []
+    holds_reals = [info.quant is not None or info.dtype.kind == "f" for info in layer.outputs]  # and not indices
+    return LayerCase(
+        kind=layer.kind,
+        target=target if layer.depends_on_target else None,
+        expected=[stack[0, ...] for stack in outputs],
+        is_rounded=[is_real and not layer.only_moves_data for is_real in holds_reals],
+        bounds=[np.broadcast_to(stack[0, ...], layer.output.shape) for stack in bounds],
+        written=[stack[0, ...] for stack in written],
+    )
+
+
+def where_written(actual: Sequence[Array], case: LayerCase) -> list[Array]:
+    """The outputs with the expected value wherever a runtime need not write, since any value is right there."""
+    if not case.written:
+        return list(actual)
+    return [
+        np.ma.array(np.where(written, theirs, ours), mask=np.logical_and(np.ma.getmaskarray(theirs), written))
+        for theirs, ours, written in zip(actual, case.expected, case.written, strict=True)
+    ]
+
+
+def judge_layer_case(actual: Sequence[Array], case: LayerCase, tolerance: float | None) -> ElementCheck:
+    """Compare a back end's outputs with a layer's. `tolerance` counts steps, and 0 also turns the float bound off."""
+    allowed: list[float | Array] = [
+        difference_of(tolerance or 0, expected) if is_rounded else 0
+        for expected, is_rounded in zip(case.expected, case.is_rounded, strict=True)
+    ]
+    if case.bounds and tolerance != 0:
+        allowed = list(map(np.fmax, allowed, case.bounds))
+    return check_elements(case.kind, where_written(actual, case), case.expected, allowed)
 
 
 def diagnose_together(

@@ -19,6 +19,13 @@ from .compare_targets import STATE_NOT_COVERED
 from .element_check import ElementCheck
 from .gaps import plain_number
 from .graph import Layer
+from .other_tensors import is_copy
+
+_MOST_SUSPECTS = 8  # how many of the undumped layers before a wrong one its line names
+_INT8_FOLDING = (
+    "If these dumps are from ONNX Runtime itself, set session.qdqisint8allowed to 1. Without that, it leaves some int8"
+    " layers in float on x86."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,10 +94,22 @@ class Verdict:
         return self.largest / (span or 1), self.diagnosis.count / (self.size or 1)
 
     @property
+    def turn(self) -> tuple[int, bool, int]:
+        """A sort key for the order of running. A dumped input or constant is listed last, but is there first."""
+        return self.frame or 0, not is_copy(self.layer), self.layer.index
+
+    @property
     def place(self) -> str:
         """The layer, and the frame if there are several, as a report names them."""
         frame = "" if self.frame is None else f"frame {self.frame}, "
-        return f"{frame}layer {self.layer.index} ({printable(self.layer.kind)})"
+        return frame + self.name
+
+    @property
+    def name(self) -> str:
+        """What a report calls the layer, or the input or constant that was dumped."""
+        layer = self.layer
+        name = f"the {layer.kind} {layer.output.name}" if is_copy(layer) else f"layer {layer.index} ({layer.kind})"
+        return printable(name)
 
     @property
     def allowance(self) -> str | None:
@@ -112,7 +131,8 @@ class Verdict:
         if diagnosis.passes:
             return diagnosis.summary
         when = "" if self.frame is None else f", first in frame {self.frame}"
-        doubt = f" (or layer {_listed(self.undumped)}, not dumped)" if self.undumped else ""
+        earlier = "..., " * (len(self.undumped) > _MOST_SUSPECTS)
+        doubt = f" (or layer {earlier}{_listed(self.undumped[-_MOST_SUSPECTS:])}, not dumped)" if self.undumped else ""
         return f"WRONG in {diagnosis.count:,}{when}: {diagnosis.summary}{doubt}"
 
     def as_dict(self) -> dict[str, object]:
@@ -140,7 +160,9 @@ class Comparison:
     """What was found for all of a model's dumps. It is true if it `passes`, and prints as the full report.
 
     Attributes:
-        verdicts: One for each layer that has a dump, in the model's order.
+        verdicts: One for each layer that has a dump, in the model's order; then one for each dump of an input or a
+            constant that does not pass.
+        right_copies: The names of the inputs and constants whose dumps are right.
         joint: The diagnosis of all the judged layers that are an operator's call, taken together.
         target: The target that the layers were judged by.
         layer_count: How many of the model's layers have an output, whether or not it was dumped.
@@ -152,6 +174,7 @@ class Comparison:
     """
 
     verdicts: list[Verdict]
+    right_copies: list[str]
     joint: JointDiagnosis | None
     target: str
     layer_count: int
@@ -176,12 +199,13 @@ class Comparison:
 
     @property
     def judged_count(self) -> int:
-        return sum(verdict.judged for verdict in self.verdicts)
+        """How many of the model's layers were judged."""
+        return sum(verdict.judged and not is_copy(verdict.layer) for verdict in self.verdicts)
 
     @property
     def first_wrong(self) -> Verdict | None:
         """The first wrong layer of the first frame that has one. Test it with `is None`: a wrong verdict is false."""
-        return min(self._wrong, key=lambda verdict: (verdict.frame or 0, verdict.layer.index), default=None)
+        return min(self._wrong, key=lambda verdict: verdict.turn, default=None)
 
     @property
     def worst_wrong(self) -> Verdict | None:
@@ -229,6 +253,7 @@ class Comparison:
             "worst_wrong": None if worst is None else worst.layer.index,
             "not_judged": [verdict.layer.index for verdict in self.not_judged],
             "unrecognised": self.unrecognised,
+            "right_copies": self.right_copies,
             "causes": self.causes,
             "targets": self.targets,
             "coverage": self.coverage.as_dict(),
@@ -241,6 +266,8 @@ class Comparison:
         if self.has_state and (self.frames or 1) == 1:
             coverage.append(STATE_NOT_COVERED)
         remarks = [*self.broken_calibration, *coverage, *self.omission_lines()]
+        if self.right_copies:
+            remarks.insert(0, f"Dumps of the model's inputs and constants that are right: {len(self.right_copies):,}.")
         return "\n".join([*self._table(), *self._divergence_lines(), *remarks, self.summary])
 
     __repr__ = __str__
@@ -250,12 +277,15 @@ class Comparison:
         """The report's last line: how many of the layers were judged, and what came of it."""
         judged = [verdict.diagnosis for verdict in self.verdicts if verdict.diagnosis is not None]
         frames = "" if self.frames is None else f" over {self.frames:,} frame{'s' * (self.frames != 1)}"
-        count = f"{len(judged)} of {self.layer_count} layers were judged{frames}"
+        count = f"{self.judged_count} of {self.layer_count} layers were judged{frames}"
+        if copies := [verdict.name for verdict in self._wrong if is_copy(verdict.layer)]:
+            return f"Not a pass: {count}, and the dump of {copies[0]} is not what the model was given."
         if wrong := len(self._wrong):
             return f"{count}, and {wrong} {'is' if wrong == 1 else 'are'} wrong."
         if not self.passes:
             left = len(self.not_judged) + len(self.unrecognised)
-            return f"Not a pass: {count}, and {left} {'dump was' if left == 1 else 'dumps were'} not."
+            others = f", and {left} {'dump was' if left == 1 else 'dumps were'} not" if left else ""
+            return f"Not a pass: {count}{others}."
         outcome = "match" if all(found.matches for found in judged) else "match, or differ only by accepted causes"
         if allowance := next((verdict.allowance for verdict in self.verdicts if verdict.allowance), None):
             outcome += f", some only within {allowance}"
@@ -285,6 +315,8 @@ class Comparison:
         if self.joint is not None and len(self.joint.failing) > 1:
             lines += ["", "Causes that fit all the layers of an operator:"]
             lines += [line for finding in self.joint.findings for line in _finding_lines(finding)]
+        if self.target == "onnxruntime" and first.largest == 1 and _is_folded_int8_layer(first.layer):
+            lines += ["", _INT8_FOLDING]
         if targets := self.targets:
             lines += ["", f"Every judged layer is exactly that of {target_names(targets)}."]
         return [*lines, ""]
@@ -301,6 +333,11 @@ class Comparison:
             lines.append("Not recognised as a layer's dump, such as 03.npy, layer_3.bin or a tensor's name:")
             lines.append(textwrap.indent("\n".join(self.unrecognised), "  "))
         return lines
+
+
+def _is_folded_int8_layer(layer: Layer) -> bool:
+    """Whether an ONNX layer has integer arithmetic on int8, which the runtime may instead do in floats."""
+    return layer.kind.startswith(("QLinear", "QGemm")) and layer.output.dtype == np.int8
 
 
 def _listed(indices: Sequence[int]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import acl_ref as acl
+from acl_ref.files.layer_case import LayerCase, write_layer_case
 
 
 @pytest.fixture
@@ -140,3 +141,38 @@ def test_odd_names_stay_text(cli, vectors):
     assert status == 2 and "\x1b" not in printed and "\n<b>" not in printed
     assert outcomes("report.xml")["a\\x1b[2J\\n<b>&"] == "error"
     assert "no\\nsuch: no such file" in cli("run", "no\nsuch")[1]
+
+
+def test_a_folder_of_outputs_without_a_case_is_no_pass(cli, vectors):
+    Path("out/case_006").mkdir()
+    shutil.copy("out/case_005.hex", "out/case_006/y.hex")
+    status, report = report_of(cli, "v", "out")
+    assert (status, report["unrecognised"]) == (2, [str(Path("out/case_006/y.hex"))])
+
+
+def test_an_unset_shell_variable_is_not_the_current_folder(cli):
+    status, printed = cli("vectors", "add", "--out", "")
+    assert status == 2 and "out is empty" in printed and not Path("case_000").exists()
+
+
+def test_reading_a_case_leaves_no_file_open(cli):
+    resource = pytest.importorskip("resource")
+    cli("vectors", "add", "--out", "v", "--count", 60, "--set", "source_type=F32")
+    for case in Path("v").iterdir():
+        shutil.copy(case / "expected.npy", case / "actual.npy")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (100, limits[1]))
+    try:
+        assert cli("check", "v", "v")[0] == 0
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_an_exported_detection_layer_leaves_unwritten_places_out(cli):
+    scores, is_written = np.float32([0.5, 0, 0]), np.array([True, False, False])
+    case = LayerCase("DETECTION", None, [scores], is_rounded=[True], bounds=[], written=[is_written])
+    write_layer_case(case, [], Path("layer"), "hex", force=False)
+    np.save("right.npy", np.float32([0.5, np.nan, 7]))
+    np.save("wrong.npy", np.float32([0.25, 0, 0]))
+    assert [cli("check", "layer", name)[0] for name in ("right.npy", "wrong.npy")] == [0, 1]
+    assert "not one operator's call" in cli("run", "layer")[1]

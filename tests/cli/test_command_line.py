@@ -241,7 +241,8 @@ def test_explain_on_every_target(cli):
     printed = cli(
         "explain", "output_stage", "--acc", 7984, "--multiplier", 1583594044, "--shift", 9, "--target", "all"
     )[1]
-    targets, results = (re.split(r" {3,}", line)[1:] for line in printed.splitlines()[2:4])
+    first_rows = (re.search(rf"^{title} +(.*)", printed, re.MULTILINE)[1] for title in ("target", "result"))
+    targets, results = (re.split(r" {3,}", row) for row in first_rows)
     by_target = {target: result for names, result in zip(targets, results, strict=True) for target in names.split(", ")}
     assert (by_target["neon"], by_target["opencl"]) == ("12", "12")
     assert "<table" in cli("explain", BY_HAND, "--target", "all", "--html", "--registers")[1]

@@ -19,6 +19,7 @@ from acl_ref.call import OPERATORS
 from acl_ref.files.dumps import read_dump, read_dump_with_notes
 from acl_ref.files.needed import ANY_LENGTH
 from acl_ref.files.outputs import output_paths, read_outputs
+from acl_ref.support import support_rows
 from acl_ref.targets import TARGETS
 
 CASES = Path(__file__).parent / "stored_cases"
@@ -210,7 +211,7 @@ def test_bad_dumps_name_the_file_and_place(tmp_path, name, content, message):
 
 def test_npy_is_never_unpickled(tmp_path):
     np.save(tmp_path / "y.npy", np.array([{}] * 4), allow_pickle=True)
-    with pytest.raises(acl.BadFileError, match="Python objects"):
+    with pytest.raises(acl.BadFileError, match="Object arrays"):
         read_dump(tmp_path / "y.npy", INT8, (2, 2))
 
 
@@ -275,24 +276,43 @@ def test_a_header_holds_int64_sums(tmp_path):
     )
 
 
+def declarations(call, folder):
+    """The type, name and brackets of all that the call's header declares."""
+    acl.write_case(call, folder / "k", "c", force=True)
+    return set(re.findall(r"static const (.*?) =", (folder / "k" / "case.h").read_text("utf-8")))
+
+
 @pytest.mark.parametrize("target", ["neon", "litert", "tflite-micro"])
 @pytest.mark.parametrize("operator", ["conv2d", "fully_connected", "pool2d", "add", "activation"])
 @pytest.mark.parametrize(("source_type", "bound"), [("QASYMM8_SIGNED", "int32_t"), ("F32", "float")])
 def test_headers_of_one_operator_and_type_declare_the_same_names(tmp_path, target, operator, source_type, bound):
-    declared, from_scales = [], {"multiplier": None, "shift": None} if operator == "fully_connected" else {}
-    of_a_kernel = set()  # these depend on which of the operator's kernels runs
-    for call in islice(acl.edge_cases(operator, source_type=source_type, target=target, **from_scales), 8):
-        acl.write_case(call, tmp_path / "k", "c", force=True)
-        declared.append(set(re.findall(r"static const (.*?) =", (tmp_path / "k" / "case.h").read_text("utf-8"))))
-        of_a_kernel |= set() if "weights" in call else set(acl.kernel_parameters(call))
-    in_some = set.union(*declared) - set.intersection(*declared)
-    assert {re.search(r"k_(\w+?)(_shape)?\b", name)[1] for name in in_some} <= of_a_kernel
-    names = [re.search(r"k_\w+", name)[0] for name in set.union(*declared)]
-    assert len(names) == len(set(names))  # so no name has two types
-    assert ("double k_scale[]" in declared[0]) == (
-        (target, operator, bound) == ("litert", "fully_connected", "int32_t")
-    )
-    assert (f"{bound} k_min_bound" in declared[0]) == ("min_bound" in call or bound == "int32_t")
+    calls = list(islice(acl.edge_cases(operator, source_type=source_type, target=target), 8))
+    first, *others = (declarations(call, tmp_path) for call in calls)
+    assert others == [first] * 7
+    assert ("double k_scale[]" in first) == ((target, operator, bound) == ("litert", "fully_connected", "int32_t"))
+    assert (f"{bound} k_min_bound" in first) == ("min_bound" in calls[0] or bound == "int32_t")
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_no_kernel_has_a_parameter_that_the_other_headers_of_its_type_lack(tmp_path, operator):
+    for target in {row["target"] for row in support_rows() if row["operator"] == operator}:
+        by_types = {}
+        for call in islice(acl.edge_cases(operator, target=target), 20):
+            tensors = [tensor for name, tensor in call.tensors.items() if name != "bias"]
+            quants = [getattr(tensor, "quant", None) for tensor in (*tensors, call.plan().output)]
+            types = (call.source.dtype, call.plan().output.dtype, *(quant and quant.data_type for quant in quants))
+            names = {re.search(r"k_\w+", line)[0] for line in declarations(call, tmp_path)}
+            assert by_types.setdefault(types, names) == names, target
+
+
+def test_a_header_says_which_parameters_its_kernel_has(tmp_path):
+    x = acl.QTensor([1, 2], acl.Quant("int8", 0.5))
+    for function, alpha in (("leaky_relu", 0.1), ("relu", None)):
+        acl.write_case(acl.Call("activation", x, function, alpha=alpha, target="litert"), tmp_path / function, "c")
+    headers = "".join((tmp_path / name / "case.h").read_text("utf-8") for name in ("leaky_relu", "relu"))
+    body = 'printf("%d %d %d", leaky_relu_has_alpha_shift, relu_has_alpha_shift, relu_alpha_shift);'
+    assert printed_by_c(tmp_path, headers, body) == b"1 0 0"
 
 
 def test_a_header_counts_axes_from_0(tmp_path):

@@ -108,7 +108,10 @@ def test_a_correct_runtime_is_recognised(data_folder):
     require("litert")
     model = acl.load_tflite(data_folder / "pretrainedResnet_quant.tflite")
     x = np.load(data_folder / "pretrainedResnet_quant.neon.npz")["input"]
-    comparison = acl.compare_layers(model, acl.runtime_dumps(model, x, runtime="litert"), x)
+    dumps = acl.runtime_dumps(model, x, runtime="litert")
+    assert acl.compare_layers(model, dumps, x)  # by that runtime's own target
+    assert acl.compare_layers(model, [dumps], x, stream=True)
+    comparison = acl.compare_layers(model, dumps, x, target="neon")
     assert (comparison.first_wrong.layer.index, comparison.first_wrong.diagnosis.count) == (3, 263)
     assert "litert" in comparison.targets and "neon" not in comparison.targets
     assert not comparison.verdicts[4].wrong and comparison.verdicts[4].drift > 0
