@@ -62,3 +62,11 @@ def test_every_operator_cause_and_defect_is_documented():
     ):
         text = (ROOT / "docs" / f"{page}.md").read_text()
         assert [name for name in names if f"`{name}" not in text] == []
+
+
+def test_the_functions_that_the_walk_through_names_are_where_it_says():
+    page = (ROOT / "docs" / "one-call.md").read_text(encoding="utf-8")
+    places = re.findall(r"`(\w+)`\s+in\s+`(acl_ref/[\w/]+\.py)`", page)
+    assert len(places) > 10
+    for name, path in places:
+        assert re.search(rf"^(def )?{name}\b", (ROOT / path).read_text(encoding="utf-8"), re.MULTILINE), (name, path)

@@ -1,4 +1,4 @@
-"""Follows the recipes of docs/development.md in a copy of the package."""
+"""Follows the recipes of docs/extending.md in a copy of the package."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import pytest
 
 import acl_ref as acl
 
-PAGE = (Path(__file__).parents[2] / "docs" / "development.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
 
 
 @pytest.fixture(scope="module")
