@@ -1,12 +1,16 @@
 """Layers and resizes that are cut into blocks of any shape, in any layout, against their plain definitions."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.engine import blocks, depthwise, earning, matrices, resize, resize_strips
+from acl_ref.engine import blocks, depthwise, earning, loop, matrices, resize, resize_strips
+from acl_ref.engine.job import by_rows
 from acl_ref.engine.replay import Replay
+from acl_ref.kernel import Kernel
 
 from .engine_helpers import without_shortcuts
 
@@ -173,3 +177,36 @@ def test_bilinear_resizes_at_the_limits_of_their_shortcuts(shape, size, options,
         expected = acl.resize2d(x, size, "bilinear", **options)
     with acl.tuning(block=block):
         assert acl.resize2d(x, size, "bilinear", **options) == expected
+
+
+@pytest.mark.parametrize("block", [1, 2, 3, 7, 10, 17])
+def test_the_leftover_loop_takes_the_same_columns_in_any_block(block):
+    """Each loop of this kernel gives its own number, added to its operand."""
+    kernel = Kernel("", "", lambda v: v + 100, lambda v: v + 300, lanes=8, half=lambda v: v + 200)
+    x = np.arange(15, dtype=np.int32)
+    with acl.tuning(block=block):
+        result = loop.run(by_rows(kernel, x.dtype, x.dtype, x.shape, x))
+    assert np.array_equal(result - x, [100] * 8 + [200] * 4 + [300] * 3)
+
+
+def test_a_tensor_without_axes():
+    call = Call("dequantize", QTensor(103, X))
+    assert call.output().shape == () and call.output() == 3
+    assert call.plan().work.grid_index(()) == (0,)
+
+
+def test_the_bias_is_added_by_the_loop_that_takes_the_column():
+    stage = {"stage": "quantize_down", "multiplier": 1, "shift": 0, "bias": np.ones(17, int)}
+    call = Call("output_stage", np.zeros(17, np.int32), "QASYMM8", **stage)
+    for target, adds in (("neon", ["vadd", "add"]), ("opencl", ["add", "add"])):
+        traces = [acl.explain(call.replace(target=target), at=(column,)) for column in (0, 16)]
+        assert [trace.steps[0].name for trace in traces] == adds
+
+
+@pytest.mark.parametrize(
+    ("shape", "fits"), [((2**31 - 1,), True), ((2, 2**30), False), ((0, 2**31 - 1), True), ((0, 2**31), False)]
+)
+def test_the_limit_on_an_output_s_size(shape, fits):
+    job = Call("dequantize", QTensor(103, X)).plan().work._replace(shape=shape)
+    with nullcontext() if fits else pytest.raises(acl.BadValueError, match="at most"):
+        assert job.checked_size() == np.prod(shape)

@@ -116,3 +116,13 @@ def test_neon_s_broadcast_add_fuses_the_repeated_input_s_term(width):
         actual = acl.add(QTensor(np.tile(a, (256, 1)), a_quant), QTensor(b, b_quant), quant=Quant("QASYMM8", 1, 9))
         assert np.array_equal(actual, fused)
     assert shown
+
+
+@pytest.mark.parametrize("zero_point", [-128, 127])
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_the_largest_sums_of_int8_values_far_from_their_zero_point(zero_point, per_channel):
+    quant = Quant("QASYMM8_SIGNED", 1, zero_point)
+    x = QTensor(np.full((1, 259), -1 - zero_point), quant)
+    weights_quant = Quant("QASYMM8_SIGNED", [1, 1], [zero_point] * 2, axis=0) if per_channel else quant
+    weights = QTensor(x.data.repeat(2, 0), weights_quant)
+    assert (acl.accumulators("fully_connected", x, weights, target="onnxruntime") == 259 * 255**2).all()
