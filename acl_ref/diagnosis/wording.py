@@ -48,8 +48,10 @@ def cause_lines(fits: list[Fit]) -> list[str]:
         unless = [f"If your back end is not a GPU, the cause may instead be {fit_names(others)}."] if others else []
         return ["Cause:", *_fit_lines(best), *unless]
     title = "Cause:" if not others else f"{len(fits)} causes fit equally well. The likeliest is first:"
-    lines = [title, *(line for fit in fits[:MOST_FITS_SHOWN] for line in _fit_lines(fit))]
-    if rest := fits[MOST_FITS_SHOWN:]:
+    # A defect of the target's own runtime is always described, since the back end may well be that runtime.
+    shown = [fit for place, fit in enumerate(fits) if place < MOST_FITS_SHOWN or fit.native]
+    lines = [title, *(line for fit in shown for line in _fit_lines(fit))]
+    if rest := [fit for fit in fits if fit not in shown]:
         lines.append(f"  Less likely: {fit_names(rest)}.")
     return lines
 
