@@ -10,9 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..call import Call
+from ..engine.job import Job
 from ..errors import AclRefError
+from ..hardware.accumulators import accumulators
 from ..kernel import LANES
 from ..operators.common.exact import Number
+from ..parameters.layers import QuantizedLayer
 from ..plan import AnyPlan
 
 EDGES = ("ties", "saturation", "leftover widths", "padding")
@@ -55,8 +58,15 @@ def _sampled_exact_values(call: Call, plan: AnyPlan) -> list[Number]:
     """The unrounded values of some outputs, spread evenly over the tensor."""
     size = math.prod(plan.output.shape)
     places = np.linspace(0, size - 1, min(size, _SAMPLE_SIZE)).astype(np.int64)
-    indices = (tuple(map(int, np.unravel_index(place, plan.output.shape))) for place in places)
-    return [call.definition.exact(plan, index) for index in indices]
+    indices = np.unravel_index(places, plan.output.shape or (1,))
+    layer = plan.parameters
+    if isinstance(layer, QuantizedLayer) and layer.rescale is None and "weights" in call and isinstance(plan.work, Job):
+        # Scaling the kernel's own sums is many times quicker than summing each window in exact arithmetic.
+        channels = indices[1 if plan.layout == "NCHW" else -1] if layer.weights.per_channel else 0
+        factors = np.ravel(layer.weights.scale).astype(np.float64)[channels] * layer.x.scale / layer.out.scale
+        return list(accumulators(call)[indices] * factors + layer.out.offset)
+    each_index = zip(*(axis.tolist() for axis in indices), strict=True)
+    return [call.definition.exact(plan, index[: len(plan.output.shape)]) for index in each_index]
 
 
 @np.errstate(all="ignore")
