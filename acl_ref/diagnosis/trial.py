@@ -31,7 +31,7 @@ class Trial:
     def __init__(self, actual: object, call: Call, tolerance: float | None, strict: bool = False) -> None:
         """With `strict`, the output must also have the reference's dtype. A QTensor's quantization always counts."""
         self.call = call
-        self.allowed: float | FloatBound = 0.0 if tolerance is None else float(checks.real("tolerance", tolerance, 0))
+        self._tolerance = None if tolerance is None else float(checks.real("tolerance", tolerance, 0))
         self.problem: str | None = None  # why the mismatch cannot be described element by element
         self.reference: Reference | None = None
         self.expected: Array | None = None
@@ -62,18 +62,25 @@ class Trial:
         actual, outputs = self.actual, self.plan.outputs
         if expected.dtype.kind != "f" and actual.dtype.kind == "f" and actual.size:
             raise bad_type("actual", actual, f"integers, like the reference's {expected.dtype}")
-        if tolerance is None:
-            self.allowed = float_bound(self.call) or 0.0
-        elif expected.dtype.kind != "f" and tolerance >= (span := 256**expected.itemsize - 1):
+        if tolerance is not None and expected.dtype.kind != "f" and tolerance >= (span := 256**expected.itemsize - 1):
             raise bad_value("tolerance", tolerance, f"below {span}, or else every {expected.dtype} output would match")
         if actual.shape == expected.shape:
-            self.wrong = differing(actual, expected, self.allowed)
+            self.wrong = differing(actual, expected)
+            if self.wrong.any():
+                self.wrong = differing(actual, expected, self.allowed)
             if len(outputs) > 1 and self.wrong.any():
                 self.problem = difference_in_rows(self.wrong, outputs)
         elif len(outputs) > 1:
             self.problem = f"there are {len(actual):,} {outputs[0].name}, but there should be {len(expected):,}"
         else:
             self.problem = f"the output has shape {actual.shape}, but should have {expected.shape}"
+
+    @cached_property
+    def allowed(self) -> float | FloatBound:
+        """The user's tolerance, or else the bound for a float sum. That takes time, and an equal output needs none."""
+        if self._tolerance is None and self.expected is not None and not self.mistyped:
+            return float_bound(self.call) or 0.0
+        return self._tolerance or 0.0
 
     @cached_property
     def matches(self) -> bool:
