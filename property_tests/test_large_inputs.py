@@ -99,7 +99,7 @@ def test_a_large_average_gives_what_its_instructions_do(target, exclude_padding,
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "f2", "f4", ">f8"])
-@pytest.mark.parametrize("stride", [1, 2, 3, 4, 8])
+@pytest.mark.parametrize("stride", [1, 2, 3, 4, 5, 8, 9])
 @pytest.mark.parametrize("block", [None, 5000])
 def test_upsampling_large_planes(dtype, stride, block):
     values = np.random.default_rng(0).integers(1, 127, (2, 3, 21, 90)).astype(dtype)

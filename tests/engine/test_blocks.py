@@ -7,7 +7,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call, QTensor, Quant
-from acl_ref.engine import blocks, depthwise, earning, loop, matrices, resize, resize_strips
+from acl_ref.engine import blocks, depthwise, earning, loop, matrices, resize, resize_strips, softmax
 from acl_ref.engine.job import by_rows
 from acl_ref.engine.replay import Replay
 from acl_ref.kernel import Kernel
@@ -210,3 +210,28 @@ def test_the_limit_on_an_output_s_size(shape, fits):
     job = Call("dequantize", QTensor(103, X)).plan().work._replace(shape=shape)
     with nullcontext() if fits else pytest.raises(acl.BadValueError, match="at most"):
         assert job.checked_size() == np.prod(shape)
+
+
+@pytest.mark.parametrize(
+    ("stride", "dilation"), [((13, 1), (1, 1)), ((1, 13), (2, 1)), ((1, 2), (30, 1)), ((11, 1), (2, 35))]
+)
+@pytest.mark.parametrize("zero_point", [0, 1, 100])
+def test_windows_that_skip_most_of_the_image(stride, dilation, zero_point):
+    rng, padding = np.random.default_rng(0), (2, 3, 1, 4)
+    x, weights = rng.integers(0, 256, (2, 27, 33, 3)), rng.integers(0, 256, (2, 2, 2, 3))
+    options = {"stride": stride, "dilation": dilation, "padding": padding}
+    call = Call("conv2d", QTensor(x, Quant("QASYMM8", 1, zero_point)), QTensor(weights, WEIGHTS), **options)
+    assert_sums_and_results(call, convolved(x - zero_point, weights - WEIGHTS.offset, stride, dilation, padding))
+
+
+def test_padding_with_a_zero_point_of_one():
+    x = QTensor(np.full((1, 1, 1, 1), 4), Quant("QASYMM8", 1, 1))
+    assert acl.accumulators("conv2d", x, QTensor(np.full((1, 3, 3, 1), 133), WEIGHTS), padding=1).item() == 6
+
+
+def test_softmax_rows_that_are_longer_than_a_block(monkeypatch):
+    x = QTensor(np.random.default_rng(0).integers(0, 256, (2, 3, 70)), Quant("QASYMM8", 0.02))
+    expected = Call("softmax", x).output()
+    monkeypatch.setattr(softmax, "MAX_BLOCK", 32)
+    with acl.tuning(block=32):
+        assert np.array_equal(Call("softmax", x).output(), expected)

@@ -126,3 +126,11 @@ def test_the_largest_sums_of_int8_values_far_from_their_zero_point(zero_point, p
     weights_quant = Quant("QASYMM8_SIGNED", [1, 1], [zero_point] * 2, axis=0) if per_channel else quant
     weights = QTensor(x.data.repeat(2, 0), weights_quant)
     assert (acl.accumulators("fully_connected", x, weights, target="onnxruntime") == 259 * 255**2).all()
+
+
+def test_a_bias_that_float32_cannot_hold_beside_sums_that_it_can():
+    """The sums are 2**24 - 1, and the stage's line is in float32."""
+    weights = QTensor([[255] * 258 + [3]], BYTES).prepared()
+    for _ in range(8):
+        result = acl.fully_connected(brightest(1, 259), weights, [-(2**24) - 1], quant=Quant("QASYMM8", 1, 100))
+        assert result.data.item() == 98

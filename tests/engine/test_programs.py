@@ -193,3 +193,12 @@ def test_a_model_that_cannot_fit_is_refused_before_it_starts(pad_and_relus, monk
     monkeypatch.setattr(memory, "process_limit", lambda: 2**29)
     with pytest.raises(acl.BadValueError, match=r"need 0\.75 GiB at once"):  # two tensors at a time, and the result
         pad_and_relus.predict(x)
+
+
+def test_a_layer_whose_sums_are_too_large_for_float32_gets_stored_values(monkeypatch):
+    monkeypatch.setattr(earning, "_CALL_OVERHEAD", 1 << 21)
+    net = Network((1, 4), per_channel=False)
+    wide = net.weighted("fully_connected", net.input, (3000, 4), -9)
+    output = net.weighted("fully_connected", wide, (8, 3000), 0)
+    planned, inputs = Program(net.layers, [output], {}, "neon"), net.inputs(2)
+    assert canonical(list(planned.run(inputs).values())) == by_instructions(planned, inputs)
