@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -55,6 +56,13 @@ class _Evidence(NamedTuple):
         if self.judged is None:
             return (1 if self.verdict.cannot_run else 2), 0
         return (3, 0) if self.is_wrong else (0, self.verdict.largest)
+
+    def over_all(self, frames: int, dumped_frames: int) -> _Evidence:
+        """This evidence, unless it would pass a layer whose dump is missing from some frames, as after a crash."""
+        if self.judged is None or self.is_wrong or dumped_frames == frames:
+            return self
+        obstacle = f"there is a dump in only {dumped_frames:,} of {frames:,} frames"
+        return _Evidence(Verdict(self.verdict.layer, obstacle=obstacle))
 
 
 def compare_layers(
@@ -123,16 +131,19 @@ def compare_frames(
     gravest: dict[int, _Evidence] = {}
     unrecognised: dict[str, None] = {}  # a set that keeps its order
     judged_frames: set[int] = set()
+    frame_count, dumped_frames = 0, Counter[int]()  # by layer, in how many frames it has a dump
     for number, frame in enumerate(frames):
+        frame_count += 1
         unrecognised |= dict.fromkeys(frame.dumps.unrecognised)
         for found in walk.through(frame):
             if found.judged is not None:
                 judged_frames.add(number)
             index = found.verdict.layer.index
+            dumped_frames[index] += 1
             if index not in gravest or found.gravity > gravest[index].gravity:
                 gravest[index] = found._replace(verdict=replace(found.verdict, frame=number if is_stream else None))
 
-    evidence = [gravest[index] for index in sorted(gravest)]
+    evidence = [gravest[index].over_all(frame_count, dumped_frames[index]) for index in sorted(gravest)]
     diagnoses, joint = diagnose_together([found.judged for found in evidence], walk.accept)
     verdicts = [replace(found.verdict, diagnosis=own) for found, own in zip(evidence, diagnoses, strict=True)]
     right_copies = {verdict: verdict.layer.output.name for verdict in verdicts if is_copy(verdict.layer) and verdict}
@@ -209,20 +220,18 @@ class _Walk:
     @np.errstate(over="ignore")
     def _judged(self, layer: Layer, actual: list[Array], undumped: list[int]) -> _Evidence:
         """Compare a layer's dumps with what it has just given for the user's inputs, and go on from the dumps."""
-        expected, call = _outputs(layer, self._theirs), self._program.call_of(layer, self._theirs)
-        if call is None:
+        expected = _outputs(layer, self._theirs)
+        if (call := self._program.call_of(layer, self._theirs)) is None:
             case = layer_case(layer, self._theirs, self.target)
-            actual = where_written(actual, case)
-        known = list(map(with_unknown_filled_in, actual, expected))
-        largest = max(map(largest_gap, known, expected))
-        if call is None:
+            known, largest = _filled_in_and_gap(where_written(actual, case), expected)
             judged: Judged = judge_layer_case(actual, case, self._tolerance)
         else:
+            known, largest = _filled_in_and_gap(actual, expected)
             reshaped = actual[0].reshape(call.plan().output.shape)
-            # An equal dump needs no tolerance, which saves working out the bound of a float sum.
+            # An equal dump needs no tolerance, not even one that would be too wide for its type.
             judged = judge_call([reshaped], call, self._tolerance if largest else 0, in_steps=True)
-        if call is not None and (step := dequantized_step(call)):
-            largest = float(f"{largest / step:.5g}")  # further digits are only the rounding of the floats
+            if step := dequantized_step(call):
+                largest = float(f"{largest / step:.5g}")  # further digits are only the rounding of the floats
 
         for info, array in zip(layer.outputs, known, strict=True):
             self._theirs[info.number] = array.astype(info.dtype, copy=False)[np.newaxis]
@@ -239,6 +248,12 @@ def _checked_dump(layer: Layer, info: TensorInfo, dump: object) -> Array:
     converted = info.checked(f"layer {layer.index}'s dump", dump)
     array = np.asarray(dump) if info.dtype.kind == "f" and layer.operator else converted
     return np.ma.array(array, mask=dump.mask) if isinstance(dump, np.ma.MaskedArray) else array
+
+
+def _filled_in_and_gap(actual: list[Array], expected: list[Array]) -> tuple[list[Array], float]:
+    """The dumps with the expected value for each unknown one, and the largest gap between those and `expected`."""
+    known = list(map(with_unknown_filled_in, actual, expected))
+    return known, max(map(largest_gap, known, expected))
 
 
 def _outputs(layer: Layer, known: Stacks) -> list[Array]:

@@ -41,7 +41,7 @@ def names_in(given: object) -> list[str]:
 def dumps_of_one_frame(model: Model, given: Any) -> Dumps[object]:
     """Sort a list of layer outputs, or a mapping from layer indices or names, by layer."""
     if not isinstance(given, Mapping):
-        if not np.iterable(given):
+        if isinstance(given, str | bytes) or not np.iterable(given):
             raise bad_type("dumps", given, "a list, or a mapping from layer indices or tensor names")
         given = dict(enumerate(given))
     named = [NamedDump(key, key, given[key]) for key in given if isinstance(key, str) and given[key] is not None]

@@ -332,6 +332,8 @@ class Comparison:
         if self.unrecognised:
             lines.append("Not recognised as a layer's dump, such as 03.npy, layer_3.bin or a tensor's name:")
             lines.append(textwrap.indent("\n".join(self.unrecognised), "  "))
+            if self.target.startswith("onnxruntime"):
+                lines.append("A tensor inside a folded QDQ group is recognised only if no dump is named by its index.")
         return lines
 
 

@@ -89,3 +89,11 @@ def test_against_a_runtime_over_random_frames(cli, model):
     status, printed = cli("model", "m.tflite", "--against", "litert", "--stream")
     assert status == 0 and "2 of 2 layers were judged over 10 frames" in printed
     assert "only --stream" in cli("model", "m.tflite", "--against", "litert")[1]
+
+
+def test_a_layer_that_is_missing_from_a_frame_is_no_pass(model):
+    frames = [{READ: [before], ADD: [after]} for before, after in zip(SUMS - FRAMES, SUMS, strict=True)]
+    assert acl.compare_layers(model, frames, FRAMES, stream=True)
+    del frames[3][ADD]
+    comparison = acl.compare_layers(model, frames, FRAMES, stream=True)
+    assert not comparison and "layer 3: there is a dump in only 3 of 4 frames" in str(comparison)

@@ -9,6 +9,7 @@ import pytest
 from replay_model import small_input, small_model
 
 import acl_ref as acl
+from acl_ref.backends.tflite_writer import Graph
 from tests.cli.test_check_verdicts import outcomes
 from tests.models.test_model_comparison import PARTIAL_DUMPS, PARTIAL_INPUT, partial_model
 
@@ -160,3 +161,16 @@ def test_odd_names_of_inputs_stay_text(cli, outputs):
     assert "a\\x1b[31m\\nb.npy  " in cli("model", "m.tflite", "in")[1]
     cli("model", "m.tflite", "in", "--out", "o")
     assert Path("o/inputs.txt").read_text("utf-8") == "a\\x1b[31m\\nb.npy\n"
+
+
+def test_an_exported_layer_takes_a_dump_with_the_models_own_name_and_shape(cli):
+    graph, unit = Graph(), acl.Quant("int8", 1.0)
+    inputs = [graph.input((2, 2, 2), unit), graph.constant(acl.QTensor([[1, 1], [1, -1]], unit))]
+    Path("m.tflite").write_bytes(
+        graph.finish(graph.operator("FULLY_CONNECTED", inputs, (2, 2, 2), unit, KeepNumDims=1))
+    )
+    np.save("x.npy", np.arange(8, dtype=np.int8).reshape(2, 2, 2))
+    assert cli("model", "m.tflite", "x.npy", "--export", "all", "--out", "cases")[0] == 0
+    Path("mine").mkdir()
+    np.save("mine/00.npy", np.int8([[[1, -1], [5, -1]], [[9, -1], [13, -1]]]))
+    assert cli("check", "cases", "mine")[0] == 0
