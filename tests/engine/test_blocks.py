@@ -167,7 +167,7 @@ def test_bilinear_resizes_give_what_their_instructions_do(seed):
     [
         ((1, 4, 3000, 1), (4, 5000), {}, None),  # more taps along a row than are remembered
         ((1, 4, 6, 80), (12, 18), {"half_pixel": False}, None),  # thirds
-        ((1, 2, 2, 19), (5, 5), {"target": "armv7"}, 10),  # blocks that start among the channels
+        ((1, 8, 8, 19), (20, 20), {}, 10),  # blocks that start among the channels
     ],
 )
 def test_bilinear_resizes_at_the_limits_of_their_shortcuts(shape, size, options, block, monkeypatch):
@@ -179,20 +179,21 @@ def test_bilinear_resizes_at_the_limits_of_their_shortcuts(shape, size, options,
         assert acl.resize2d(x, size, "bilinear", **options) == expected
 
 
-@pytest.mark.parametrize("block", [1, 2, 3, 7, 10, 17])
+@pytest.mark.parametrize("block", [1, 2, 5, 7, 10, 17])
 def test_the_leftover_loop_takes_the_same_columns_in_any_block(block):
     """Each loop of this kernel gives its own number, added to its operand."""
-    kernel = Kernel("", "", lambda v: v + 100, lambda v: v + 300, lanes=8, half=lambda v: v + 200)
-    x = np.arange(15, dtype=np.int32)
-    with acl.tuning(block=block):
-        result = loop.run(by_rows(kernel, x.dtype, x.dtype, x.shape, x))
-    assert np.array_equal(result - x, [100] * 8 + [200] * 4 + [300] * 3)
+    kernel = Kernel("", "", lambda v: v + 100, lambda v: v + 300, lanes=16, half=lambda v: v + 200)
+    for addends in ([100] * 16 + [300], [100] * 16 + [200] * 8 + [300] * 3):
+        x = np.arange(len(addends), dtype=np.int32)
+        with acl.tuning(block=block):
+            assert np.array_equal(loop.run(by_rows(kernel, x.dtype, x.dtype, x.shape, x)) - x, addends)
 
 
 def test_a_tensor_without_axes():
     call = Call("dequantize", QTensor(103, X))
     assert call.output().shape == () and call.output() == 3
     assert call.plan().work.grid_index(()) == (0,)
+    assert acl.mean(QTensor(103, X), None, target="litert") == QTensor(103, X)
 
 
 def test_the_bias_is_added_by_the_loop_that_takes_the_column():

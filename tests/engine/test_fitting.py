@@ -85,6 +85,11 @@ def test_one_threshold_off_the_line_rules_it_out(scales, by):
         (stage, lambda sums, scale: stage(sums, scale, 0.39), [0.1]),  # each loop follows a line of its own
         (lambda sums, scale: stage(sums, scale, 1.0), None, [0.1]),  # all its thresholds are lower than expected
         (lambda sums, scale: stage(sums, scale, 0.0), None, [0.1]),
+        (
+            lambda sums, scale: stage(sums, scale, 0.0),
+            None,
+            [0.1, 2**-0.5],
+        ),  # only the first channel's are out of reach
     ],
 )
 def test_a_kernel_that_falls_or_is_not_where_it_is_looked_for_gets_none(loop, leftover, scales):
@@ -101,9 +106,9 @@ def test_the_leeway_is_how_far_every_intercept_can_move():
 
 @pytest.mark.parametrize("real", [np.float32, np.float64])
 def test_a_bias_is_not_folded_into_a_line_that_has_no_leeway_for_it(real):
-    """Every tenth sum is exactly at a threshold, where the least rounding error shows."""
-    leeway = 1e-3 if real is np.float32 else 1e-11
-    line = lines.Line(np.full(2, 0.1, real), np.full(2, 0.0, real), None, 0, 255, leeway=leeway)
+    """Every tenth sum is just short of a threshold, by less than the rounding error of bias * slope."""
+    leeway = 1e-3 if real is np.float32 else 2e-11
+    line = lines.Line(np.full(2, 0.1, real), np.full(2, -leeway, real), None, 0, 255, leeway=leeway)
     sums, bias = np.arange(2000, dtype=np.float32), 16_000_003
     with_bias = results_of(line, sums - bias, np.array([bias, 0], np.int32))
     assert np.array_equal(with_bias[:, 0], results_of(line, sums)[:, 0])

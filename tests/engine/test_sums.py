@@ -1,5 +1,7 @@
 """The sums of means and averages, along any axes and at the limits of their types."""
 
+import threading
+import time
 from itertools import combinations
 
 import numpy as np
@@ -45,6 +47,21 @@ def test_a_mean_that_is_summed_in_pieces(target, quant, monkeypatch):
             patch.setattr(mean, "_MOST_TERMS", 110 if len(axes) == 4 else 12)
             for _ in range(3):
                 assert np.array_equal(acl.mean(x, axes, target=target), whole)
+
+
+def test_the_pieces_of_one_sum_are_never_added_by_two_threads(monkeypatch):
+    threads = set()
+
+    def slow_sums(*arguments):
+        threads.add(threading.get_ident())
+        time.sleep(0.002)
+        return integer_sums(*arguments)
+
+    monkeypatch.setattr(mean, "integer_sums", slow_sums)
+    monkeypatch.setattr(mean, "_MOST_TERMS", 4)
+    with acl.tuning(threads=4):
+        assert acl.mean(QTensor(np.full(40, 9), Quant("QASYMM8", 1)), None, target="litert").data == 9
+    assert len(threads) == 1
 
 
 @pytest.mark.parametrize("value", [-32768, 32767])
