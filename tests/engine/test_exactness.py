@@ -132,7 +132,7 @@ def test_the_largest_sums_of_int8_values_far_from_their_zero_point(zero_point, p
 def test_a_bias_that_float32_cannot_hold_beside_sums_that_it_can():
     """The sums are 2**24 - 1, and the stage's line is in float32."""
     weights = QTensor([[255] * 258 + [3]], BYTES).prepared()
-    options = {"quant": Quant("QASYMM8", 1, 100), "multiplier": 3 * 2**29, "shift": 0}
-    call = Call("fully_connected", brightest(1, 259), weights, [-(2**24) - 3], **options)
+    options = {"quant": Quant("QASYMM8", 1, 100), "multiplier": 3 * 2**29, "shift": 1}
+    call = Call("fully_connected", brightest(1, 259), weights, [-(2**24) - 7], **options)
     assert lines.fitted(call.plan().work.kernel, np.dtype(np.uint8)).slope.dtype == np.float32
-    assert [call.run().data.item() for _ in range(8)] == [100 - 3] * 8  # three quarters of -4
+    assert [call.run().data.item() for _ in range(8)] == [100 - 3] * 8  # three eighths of -8
