@@ -72,12 +72,10 @@ def _with_outputs(content: bytes, tensors: Sequence[int]) -> bytes:
     with needs_extra("tflite"):
         import tflite
 
-    graph = tflite.Model.GetRootAs(content, 0).Subgraphs(0)._tab
-    outputs_slot = 8  # of the third field of a SubGraph
-    pointer = graph.Pos + graph.Offset(outputs_slot)
-    edited = bytearray(content + bytes(-len(content) % 4))
-    struct.pack_into("<I", edited, pointer, len(edited) - pointer)
-    return bytes(edited) + struct.pack(f"<I{len(tensors)}i", len(tensors), *tensors)
+    from .tflite_schema import with_vector
+
+    outputs_field = 2  # of a SubGraph
+    return with_vector(content, tflite.Model.GetRootAs(content, 0).Subgraphs(0)._tab, outputs_field, tensors)
 
 
 def _packed(frames: Sequence[Sequence[ArrayLike]]) -> dict[str, Array]:

@@ -3,11 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ..targets.litert.broken_scales import LARGEST_SOUND_SCALE, is_broken
 from .graph import Layer, TensorInfo
-
-# No trained network has activations that need a scale outside this range. A converter writes one when it has seen a
-# stand-in for infinity, such as padding with the lowest float32, or nothing but zeros and rounding noise.
-_SOUND_SCALES = (1e-20, 1e20)
 
 
 def degenerate_scales(inputs: Sequence[TensorInfo], layers: Sequence[Layer]) -> list[str]:
@@ -15,15 +12,14 @@ def degenerate_scales(inputs: Sequence[TensorInfo], layers: Sequence[Layer]) -> 
     tensors = [(f"input {position} of the model", info) for position, info in enumerate(inputs)]
     for layer in layers:
         tensors += [(f"the output of layer {layer.index} ({layer.kind})", info) for info in layer.outputs]
-    smallest, largest = _SOUND_SCALES
     places = defaultdict(list)
     for place, info in tensors:
-        if info.quant and not info.quant.per_channel and not smallest <= float(info.quant.scale) <= largest:
+        if info.quant and is_broken(info.quant):
             places[float(info.quant.scale)].append(place)
 
     sentences = []
     for scale, (first, *others) in places.items():
-        effect = "every ordinary value is stored as zero" if scale > largest else "every ordinary value saturates"
+        effect = "every ordinary value " + ("is stored as zero" if scale > LARGEST_SOUND_SCALE else "saturates")
         sentence = f"The file's calibration is broken: {first} has a scale of {scale:.3g}, so {effect}."
         sentences.append(f"{sentence} Later tensors with that scale: {len(others)}." if others else sentence)
     return sentences

@@ -434,6 +434,9 @@ class Stream:
         known = self._model.computed(self._program, inputs, state=self._state)
         return list(PlannedRecurrence(layer.work, self._target).parts(*[known[info.number] for info in layer.inputs]))
 
+    def __repr__(self) -> str:
+        return f"<Stream of {self._model.name} on {self._target}>"
+
     @cached_property
     def _runner(self) -> FrameRunner:
         """The model, planned to run many frames at once."""

@@ -5,24 +5,30 @@ Arguments describe one tensor, but a movement runs on stacks of them, so axis k 
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
 
-from ..checks import Array, Dtype
+from ..checks import FLOAT32, FLOAT32_MIN_NORMAL, FLOAT64, Array, Dtype
 from ..errors import bad_value
 from ..geometry import Shape
 from .graph import Movement, Stack
 
 Index = int | slice | None
 
+_ROUNDING = 2.0**-24  # the largest relative error of one float32 operation
+LIBRARY_ROUNDINGS = 16  # how many such errors a maths library's exponential, logarithm or power may be off by
+
 
 def reshape(shape: Shape) -> Movement:
+    """Give the input's elements, in their order, another shape."""
     return Movement(lambda x: [x.reshape(len(x), *shape)])
 
 
 def transpose(order: Sequence[int]) -> Movement:
+    """Reorder the axes, so that axis i of the output is axis `order[i]` of the input."""
     stack_order = (0, *(axis + 1 for axis in order))
     return Movement(lambda x: [x.transpose(stack_order)])
 
@@ -152,6 +158,20 @@ def elementwise(function: Callable[..., Array], computes: bool = False) -> Movem
     return Movement(move, computes=computes)
 
 
+def bounded(function: Callable[..., Array], roundings: int, magnitude: Callable[..., Array] | None = None) -> Movement:
+    """Like `elementwise`, for a float32 result that a runtime may round differently.
+
+    A comparison allows each element so many rounding errors of `magnitude`, which is also a function of the inputs.
+    By default that is the result itself.
+    """
+    size = elementwise(magnitude or function).move
+
+    def bound(*stacks: Stack) -> Stack:
+        return roundings * _ROUNDING * np.abs(size(*stacks)[0], dtype=FLOAT64) + FLOAT32_MIN_NORMAL
+
+    return replace(elementwise(lambda *x: function(*x).astype(FLOAT32, copy=False), True), bound=bound)
+
+
 def _with_rank(x: Stack, rank: int) -> Stack:
     """Give a stack's tensors leading axes of length 1, until the stack has `rank` axes."""
     return x.reshape(len(x), *[1] * (rank - x.ndim), *x.shape[1:])
@@ -198,13 +218,36 @@ def gather(axis: int, batch_dims: int = 0) -> Movement:
 
 def gather_nd() -> Movement:
     """Take slices of the first input. The last axis of the second holds each slice's index into the leading axes."""
+    return Movement(lambda x, indices: [x[_index_into(x, indices)]])
 
-    def move(x: Stack, indices: Stack) -> list[Stack]:
-        by_axis = np.moveaxis(indices, -1, 0)
-        for axis, positions in enumerate(by_axis):
-            _require_within(positions, x.shape[axis + 1])
-        own_input = np.arange(len(x)).reshape(len(x), *[1] * (indices.ndim - 2))
-        return [x[own_input, *by_axis]]
+
+def scatter_nd(shape: Shape) -> Movement:
+    """Undo `gather_nd`: add the second input's slices into zeros of this shape, at the indices in the first input."""
+
+    def move(indices: Stack, slices: Stack) -> list[Stack]:
+        result = np.zeros((len(indices), *shape), slices.dtype)
+        np.add.at(result, _index_into(result, indices), slices)
+        return [result]
+
+    return Movement(move)
+
+
+def _index_into(x: Stack, indices: Stack) -> tuple[Array, ...]:
+    """Turn a stack of indices, each along its last axis, into a NumPy index for the stack `x`."""
+    by_axis = np.moveaxis(indices, -1, 0)
+    for axis, positions in enumerate(by_axis):
+        _require_within(positions, x.shape[axis + 1])
+    own_input = np.arange(len(x)).reshape(len(x), *[1] * (indices.ndim - 2))
+    return (own_input, *by_axis)
+
+
+def one_hot(axis: int, depth: int) -> Movement:
+    """Spread indices along a new axis: the second input's value at each index, and the third's everywhere else."""
+
+    def move(indices: Stack, on: Stack, off: Stack) -> list[Stack]:
+        is_hot = np.moveaxis(indices[..., np.newaxis] == np.arange(depth), -1, axis + 1)
+        on, off = (value.reshape(len(value), *[1] * indices.ndim) for value in (on, off))
+        return [np.where(is_hot, on, off)]
 
     return Movement(move)
 

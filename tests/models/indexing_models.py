@@ -29,6 +29,26 @@ def _gather_nd(m, name):
     return m.finish(name, [x, m.integers(indices, "i4", "i4", "i8")], element)
 
 
+def _scatter_nd(m, name):
+    shape, kind = m.shape(), m.pick("f4", "i4", "i8")
+    depth, places, element = m.number(1, len(shape)), m.shape(1, 2), m.element(kind)
+    slices = m.graph.input((*places, *shape[depth:]), element)
+    indices = m.rng.randint(0, shape[:depth], (*places, depth))
+    return m.finish(name, [m.integers(indices), slices, m.integers(shape)], element)
+
+
+def _one_hot(m, name):
+    shape, kind = m.shape(0, 3), m.pick("f4", "i4", "?")
+    on = m.graph.input((), kind)
+    inputs = [m.integers(m.rng.randint(-1, 6, shape), "i4", "i8"), m.integers(m.number(1, 5)), on, m.operand((), kind)]
+    return m.finish(name, inputs, kind, Axis=m.number(-1, len(shape)))
+
+
+def _of_shapes(m, name):
+    x, _ = m.moved(m.shape())
+    return m.finish(name, [x] if name == "RANK" else [*map(m.integers, m.broadcasting_shapes())], "i4")
+
+
 def _tile(m, name):
     shape = m.shape()
     x, element = m.moved(shape, (*ANY, "?"))
@@ -60,6 +80,9 @@ def _broadcast(m, name):
 def _range(m, name):
     start, delta = m.number(-9, 9), m.pick(1, 3, -1, -2)
     m.graph.input((1,), "f4")
+    if m.flag():
+        operands = (start / 3, start / 3 + delta * m.rng.uniform(1, 9), delta / 7)
+        return m.finish(name, [m.graph.constant(np.float32(value)) for value in operands], "f4")
     return m.finish(name, [*map(m.integers, (start, start + delta * m.number(1, 5) + np.sign(delta), delta))], "i4")
 
 
@@ -97,7 +120,8 @@ def _division(m, name):
 
 
 def _of_one(m, name):
-    kind = m.pick(*{"NEG": ("f4", "i4", "i8"), "ZEROS_LIKE": ("f4", "i4", "i8"), "LOGICAL_NOT": "?"}.get(name, ["f4"]))
+    kinds = {"NEG": ("f4", "i4", "i8"), "ZEROS_LIKE": ("f4", "i4", "i8"), "SIGN": ("f4", "i4"), "LOGICAL_NOT": "?"}
+    kind = m.pick(*kinds.get(name, ["f4"]))
     return m.finish(name, [m.graph.input(m.shape(), kind)], kind)
 
 
@@ -143,6 +167,36 @@ def _function(m, name):
     return m.finish(name, [m.graph.input(m.shape(), source)], m.element(kind))
 
 
+def _tabulated(m, name):
+    kinds = {"LOG": QUANTIZED[1:], "GELU": QUANTIZED, "ELU": ["QASYMM8_SIGNED"], "RELU_0_TO_1": BYTES}[name]
+    kind, options = m.pick(*kinds, "f4"), {"Approximate": m.flag()} if name == "GELU" else {}
+    x = m.graph.input((*m.shape(0, 2), 500), m.element(kind))
+    return m.finish(name, [x], m.element(kind, m.pick(0.05, 0.01)), **options)
+
+
+def _l2_normalization(m, name):
+    kind = m.pick(*BYTES, "f4")
+    x = m.graph.input((*m.shape(0, 3, 3), m.pick(1, 2, 7, 128, 512, 120_000)), m.element(kind))
+    return m.finish(name, [x], kind if kind == "f4" else acl.Quant(kind, 1 / 128, acl.DataType(kind).min + 128))
+
+
+def _pow(m, name):
+    kind, (shape, exponent_shape) = m.pick("f4", "i4"), m.broadcasting_shapes()
+    exponents = m.rng.choice([0.5, 1, 2, 3, -1.7] if kind == "f4" else [1, 2, 3], exponent_shape).astype(kind)
+    return m.finish(name, [m.graph.input(shape, kind), m.graph.constant(exponents)], kind)
+
+
+def _add_n(m, name):
+    kind, shape = m.pick("f4", "i4"), m.shape()
+    return m.finish(name, [m.operand(shape, kind) for _ in range(m.number(2, 5))], kind)
+
+
+def _cumsum(m, name):
+    kind, shape = m.pick("f4", "i4", "i8"), m.shape()
+    inputs = [m.graph.input(shape, kind), m.integers(m.axis(len(shape)))]
+    return m.finish(name, inputs, kind, Exclusive=m.flag(), Reverse=m.flag())
+
+
 def _batch_matmul(m, name):
     kind, (rows, depth, columns) = m.pick("QASYMM8_SIGNED", "QSYMM16", "f4"), m.shape(3, 3)
     flips, batch = (m.flag(), m.flag()), m.shape(0, 2, 3)
@@ -156,6 +210,14 @@ def _batch_matmul(m, name):
 MAKERS_BY_NAMES = {
     "GATHER": _gather,
     "GATHER_ND": _gather_nd,
+    "SCATTER_ND": _scatter_nd,
+    "ONE_HOT": _one_hot,
+    "RANK BROADCAST_ARGS": _of_shapes,
+    "LOG GELU ELU RELU_0_TO_1": _tabulated,
+    "L2_NORMALIZATION": _l2_normalization,
+    "POW": _pow,
+    "ADD_N": _add_n,
+    "CUMSUM": _cumsum,
     "TILE": _tile,
     "MIRROR_PAD": _mirror_pad,
     "REVERSE_V2": _reverse,
@@ -165,7 +227,7 @@ MAKERS_BY_NAMES = {
     "SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND": _batch_blocks,
     "MAXIMUM MINIMUM LOGICAL_AND LOGICAL_OR": _of_two,
     "DIV FLOOR_DIV FLOOR_MOD": _division,
-    "NEG SQUARE FLOOR CEIL ROUND ZEROS_LIKE LOGICAL_NOT": _of_one,
+    "NEG SIGN SQUARE LOG_SOFTMAX FLOOR CEIL ROUND ZEROS_LIKE LOGICAL_NOT": _of_one,
     "EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL": _comparison,
     "SELECT SELECT_V2": _select,
     "SUM REDUCE_MAX REDUCE_MIN REDUCE_PROD REDUCE_ANY REDUCE_ALL": _reduction,

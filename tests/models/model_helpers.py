@@ -12,10 +12,10 @@ from acl_ref.backends import runtimes
 Q = acl.Quant("QASYMM8_SIGNED", 0.1, -3)
 
 
-def load(content):
+def load(content, shapes=None):
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "model.tflite").write_bytes(content)
-        return acl.load_tflite(Path(folder) / "model.tflite")
+        return acl.load_tflite(Path(folder) / "model.tflite", shapes)
 
 
 def require(runtime):
@@ -48,3 +48,14 @@ def one_at_a_time(model, stacks, target):
         values = {i.number: a for layer, own in outputs for i, a in zip(layer.outputs, arrays(own), strict=True)}
         results.append([values[info.number].reshape(info.shape_in_batch) for info in model.outputs])
     return [np.stack(column) for column in zip(*results, strict=True)]
+
+
+def assert_layer_as_runtime(model, inputs, theirs, target, label):
+    """Check a model of one layer. Floats that a runtime may round in its own way need only be near."""
+    (layer,) = model.layers
+    has_slack = layer.operator or getattr(layer.work, "bound", None)
+    for own, other in zip(arrays(model.run(*inputs, target=target)[0]), theirs, strict=True):
+        slack = 1e-4 if own.dtype.kind == "f" and has_slack else 0
+        np.testing.assert_allclose(own, other, slack, slack, err_msg=label, strict=True)
+    if not layer.operator:
+        assert acl.compare_layers(model, {0: tuple(theirs)}, *inputs, target=target).passes, label

@@ -182,7 +182,7 @@ def _resize(m, name):
 
 
 def _mean(m, name):
-    kind, shape = m.pick(*REAL), m.shape()
+    kind, shape = m.pick(*ANY), m.shape()
     axes = m.pick(m.axis(len(shape)), [m.axis(len(shape)) for _ in range(m.number(1, 3))])
     inputs = [m.graph.input(shape, m.element(kind)), m.integers(axes)]
     return m.finish(name, inputs, m.element(kind), KeepDims=m.flag())

@@ -12,7 +12,7 @@ from acl_ref.backends.tflite_writer import SAME, VALID, Graph
 from acl_ref.models.sample import random_inputs
 from acl_ref.models.tflite_format.operators import OPERATORS
 
-from .model_helpers import Q, arrays, assert_same, load, real_outputs
+from .model_helpers import Q, arrays, assert_layer_as_runtime, assert_same, load, real_outputs
 from .one_operator_models import MAKERS, one_operator_model
 from .stateful_models import detection, lstm, svdf, two_variables
 from .test_compressed import sparse_model
@@ -51,9 +51,7 @@ def test_generated_models_give_what_litert_gives(name, seeds):
         except RuntimeFailure:
             continue
         compared += 1
-        for own, other in zip(arrays(model.run(*inputs, target="litert")[0]), theirs, strict=True):
-            slack = 1e-4 if own.dtype.kind == "f" and model.layers[0].operator else 0
-            np.testing.assert_allclose(own, other, slack, slack, err_msg=f"seed {seed}", strict=True)
+        assert_layer_as_runtime(model, inputs, theirs, "litert", f"seed {seed}")
     assert compared >= seeds // 2
 
 

@@ -8,7 +8,7 @@ from acl_ref.backends.runtimes import RuntimeFailure
 from acl_ref.backends.tflite_writer import VALID, Graph
 from acl_ref.models.sample import random_inputs
 
-from .model_helpers import Q, arrays, assert_same, load, real_outputs, require
+from .model_helpers import Q, assert_layer_as_runtime, assert_same, load, real_outputs, require
 from .one_operator_models import MAKERS, with_true_shapes
 
 MICRO = "tflite-micro"
@@ -29,6 +29,7 @@ def assert_as_runtime(content, runtime, *inputs):
 
 
 NOT_IN_MICRO = {"RELU_N1_TO_1", "TILE", "RANGE", "TOPK_V2", "SELECT", "REDUCE_PROD", "REDUCE_ANY"}
+NOT_IN_MICRO |= {"GELU", "RELU_0_TO_1", "POW", "RANK", "SCATTER_ND", "ONE_HOT", "SIGN"}
 
 
 @pytest.mark.parametrize("count", [1, pytest.param(10, marks=pytest.mark.live)])
@@ -49,9 +50,7 @@ def test_generated_models_give_what_micro_gives(name, count):
             theirs = real_outputs(content, inputs, MICRO)
         except RuntimeFailure:
             continue
-        for own, other in zip(arrays(model.run(*inputs, target=MICRO)[0]), theirs, strict=True):
-            slack = 1e-4 if own.dtype.kind == "f" and model.layers[0].operator else 0
-            np.testing.assert_allclose(own, other, slack, slack, err_msg=f"seed {seed}", strict=True)
+        assert_layer_as_runtime(model, inputs, theirs, MICRO, f"seed {seed}")
         if (compared := compared + 1) == count:
             break
     assert compared == count
@@ -203,7 +202,7 @@ def test_channels_may_share_one_zero_point():
 def test_layers_behind_an_unknown_one_with_a_stale_shape_are_not_judged():
     graph = Graph()
     x = graph.operator("RELU", [graph.input((2, 3), Q)], (2, 3), Q)
-    x = graph.operator("L2_NORMALIZATION", [x], (1, 1), acl.Quant("QASYMM8_SIGNED", 1 / 128))
+    x = graph.operator("LOG_SOFTMAX", [x], (1, 1), acl.Quant("QASYMM8_SIGNED", 1 / 16, 127))
     model = load(graph.finish(graph.operator("RELU", [x], (1, 1), Q)))
     inputs = random_inputs(model)
     require("litert")

@@ -15,6 +15,7 @@ from ...targets.litert.rescale import quantize_multiplier
 from ...targets.model_rules import Feature
 from .. import movements
 from ..graph import Arithmetic, TensorInfo, Unsupported
+from .functions import integer_mean
 from .node import Node, Reading, as_real, axis_of, is_plain_integer
 from .records import TensorRecord
 
@@ -116,6 +117,7 @@ def read_abs(node: Node) -> Reading:
 
 
 def read_softmax(node: Node) -> Reading:
+    """Read a SOFTMAX, which works along the last axis."""
     return _call("softmax", node.input(), {"beta": node.real_option("Beta")} | _output(node))
 
 
@@ -147,11 +149,12 @@ def read_resize(kind: str, node: Node) -> Reading:
 
 
 def read_reduction(operator: str, node: Node) -> Reading:
-    """Read a MEAN or a SUM, as a call of `operator`."""
+    """Read a MEAN or a SUM, as a call of `operator` unless it is of plain integers."""
     x = node.input()
     axes, keepdims = node.axes(1, len(x.shape)), bool(node.option("KeepDims"))
-    if operator == "reduce_sum" and is_plain_integer(x):
-        return Reading(movements.reduce(np.sum, axes, keepdims), [x])
+    if is_plain_integer(x):
+        work = integer_mean(x, axes, keepdims) if operator == "mean" else movements.reduce(np.sum, axes, keepdims)
+        return Reading(work, [x])
     options = {"axis": axes, "keepdims": keepdims} | _output(node)
     return Reading(Arithmetic(operator, ("x",), options, mixes_first_axis=0 in axes), [as_real(x)])
 

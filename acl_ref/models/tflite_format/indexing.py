@@ -8,7 +8,8 @@ from ...targets.model_rules import Feature
 from .. import movements
 from ..graph import Movement, Stack, TensorInfo, Unsupported, require_modest
 from .moving import padding_pairs
-from .node import Node, Reading, axis_of
+from .node import Node, Reading, axis_of, is_plain_integer
+from .stored_values import operands_of_one_type
 
 _REFLECT, _SYMMETRIC = 0, 1  # MIRROR_PAD's modes, as the schema numbers them
 
@@ -32,13 +33,36 @@ def read_gather(node: Node) -> Reading:
 
 
 def read_gather_nd(node: Node) -> Reading:
+    """Read a GATHER_ND, whose indices each pick a slice by its place along the leading axes."""
     x, indices = node.input(), _indices(node)
     if not (indices.shape and 1 <= indices.shape[-1] <= len(x.shape)):
         raise Unsupported(f"indices of shape {indices.shape} into a tensor of shape {x.shape}")
     return Reading(movements.gather_nd(), [x, indices])
 
 
+def read_scatter_nd(node: Node) -> Reading:
+    """Read a SCATTER_ND, which adds slices into a tensor of zeros. Its inputs are indices, slices and a shape."""
+    indices, slices, shape = node.input(0), node.input(1), tuple(node.integers(2, "a shape"))
+    require_modest(shape)
+    if indices.dtype != np.int32 or slices.quant:
+        raise Unsupported("indices that are not int32, or quantized slices")
+    depth = indices.shape[-1] if indices.shape else 0
+    if not 1 <= depth <= len(shape) or slices.shape != indices.shape[:-1] + shape[depth:]:
+        raise Unsupported(f"indices of shape {indices.shape} and slices of shape {slices.shape} for a shape of {shape}")
+    return Reading(movements.scatter_nd(shape), [indices, slices])
+
+
+def read_one_hot(node: Node) -> Reading:
+    """Read a ONE_HOT. Its inputs are the indices, the length of the new axis, and the values for on and off."""
+    indices, (depth,), on, off = node.input(0), node.integers(1, "a depth", 1), node.input(2), node.input(3)
+    require_modest((*indices.shape, depth))
+    if not is_plain_integer(indices) or (on.size, off.size, on.dtype) != (1, 1, off.dtype):
+        raise Unsupported("indices that are not integers, or values that are not two scalars of one type")
+    return Reading(movements.one_hot(axis_of(node.option("Axis"), len(indices.shape) + 1), depth), [indices, on, off])
+
+
 def read_tile(node: Node) -> Reading:
+    """Read a TILE, which repeats its input along each axis."""
     x = node.input()
     repeats = node.integers(1, "a list of repeats", len(x.shape))
     require_modest(tuple(length * times for length, times in zip(x.shape, repeats, strict=True)))
@@ -57,6 +81,7 @@ def read_mirror_pad(node: Node) -> Reading:
 
 
 def read_reverse(node: Node) -> Reading:
+    """Read a REVERSE_V2, which reverses the order of the elements along some axes."""
     x = node.input()
     axes = node.axes(1, len(x.shape))
     return Reading(
@@ -72,18 +97,22 @@ def read_broadcast(value_at: int, shape_at: int, node: Node) -> Reading:
 
 
 def read_range(node: Node) -> Reading:
-    """Read a RANGE of constant integers."""
-    start, limit, delta = (node.integers(position, "a range", 1)[0] for position in range(3))
-    if delta == 0 or (limit - start) * delta < 0:
+    """Read a RANGE of constant integers or floats. Like LiteRT, it adds `delta` to each value to get the next."""
+    operands = operands_of_one_type(node, 3, "if")
+    if any(info.size != 1 or info.quant for info in operands):
+        raise Unsupported("a start, a limit and a delta that are not plain scalars")
+    start, limit, delta = (node.constant(position, "a range").ravel()[0] for position in range(3))
+    if not np.isfinite(span := (limit - start) / delta) or span < 0:
         raise Unsupported(f"a range from {start} to {limit} by {delta}")
-    length = -((start - limit) // delta)
+    length = math.ceil(span)
     require_modest((length,))
 
     def move(first: Stack) -> list[Stack]:
-        offsets = np.arange(length, dtype=first.dtype) * delta if len(first) else np.empty((0, length), first.dtype)
-        return [first.reshape(len(first), 1) + offsets]
+        terms = np.full((len(first), length), delta)
+        terms[:, :1] = first.reshape(len(first), 1)
+        return [np.cumsum(terms, axis=1, dtype=first.dtype)]
 
-    return Reading(Movement(move), [node.input(0)])
+    return Reading(Movement(move), operands[:1])
 
 
 def read_top_k(node: Node) -> Reading:

@@ -37,6 +37,7 @@ def _stretched(lengths: list[int], rest: int) -> Shape:
 
 
 def read_squeeze(node: Node) -> Reading:
+    """Read a SQUEEZE, which drops the listed axes of length 1, or all of them if it lists none."""
     x = node.input()
     axes = {axis_of(axis, len(x.shape)) for axis in node.list_option("SqueezeDims")}
     if any(x.shape[axis] != 1 for axis in axes):
@@ -46,12 +47,14 @@ def read_squeeze(node: Node) -> Reading:
 
 
 def read_expand_dims(node: Node) -> Reading:
+    """Read an EXPAND_DIMS, which inserts an axis of length 1."""
     x = node.input()
     axis = node.axis(1, len(x.shape) + 1)
     return Reading(movements.reshape((*x.shape[:axis], 1, *x.shape[axis:])), [x])
 
 
 def read_transpose(node: Node) -> Reading:
+    """Read a TRANSPOSE, whose second input is the new order of the axes."""
     x = node.input()
     rank = len(x.shape)
     order = [axis_of(axis, rank) for axis in node.integers(1, "a permutation", rank)]
@@ -81,12 +84,14 @@ def read_pad(node: Node) -> Reading:
 
 
 def read_split(node: Node) -> Reading:
+    """Read a SPLIT, which cuts its second input into equal parts along the axis that its first input names."""
     x, count = node.input(1), _output_count(node, "NumSplits")
     axis = node.axis(0, len(x.shape))
     return _split_into(x, axis, (x.shape[axis] // count,) * count)
 
 
 def read_split_v(node: Node) -> Reading:
+    """Read a SPLIT_V, which cuts its input into parts of given lengths. A length of -1 takes what is left."""
     x, lengths = node.input(), node.integers(1, "a list of lengths", _output_count(node, "NumSplits"))
     axis = node.axis(2, len(x.shape))
     return _split_into(x, axis, _stretched(lengths, x.shape[axis] - sum(n for n in lengths if n != -1)))
@@ -107,6 +112,7 @@ def _output_count(node: Node, field: str) -> int:
 
 
 def read_unpack(node: Node) -> Reading:
+    """Read an UNPACK, which gives each slice along an axis as an output of its own."""
     x, count = node.input(), _output_count(node, "Num")
     axis = axis_of(node.option("Axis"), len(x.shape))
     if x.shape[axis] != count:
@@ -115,6 +121,7 @@ def read_unpack(node: Node) -> Reading:
 
 
 def read_pack(node: Node) -> Reading:
+    """Read a PACK, which stacks its inputs along a new axis."""
     first, parts = node.input(), node.all_inputs()
     if node.option("ValuesCount") != len(parts):
         raise Unsupported(f"{len(parts)} inputs, where its options say {node.option('ValuesCount')}")
@@ -124,6 +131,7 @@ def read_pack(node: Node) -> Reading:
 
 
 def read_slice(node: Node) -> Reading:
+    """Read a SLICE, which cuts out a box that is given by its start and its size."""
     x = node.input()
     return _box(x, node.integers(1, "a start", len(x.shape)), node.integers(2, "a size", len(x.shape)))
 
@@ -200,7 +208,24 @@ def _index_type(node: Node, field: str) -> Dtype:
     return np.dtype(np.int32 if name == "INT32" else np.int64)
 
 
+def read_rank(node: Node) -> Reading:
+    """Read a RANK, which gives its input's number of axes."""
+    work = Movement(lambda x: [np.full(len(x), x.ndim - 1, np.int32)], reads_values=False)
+    return Reading(work, [node.input()])
+
+
+def read_broadcast_args(node: Node) -> Reading:
+    """Read a BROADCAST_ARGS, which gives the shape that two constant shapes broadcast to."""
+    first, second = node.integers(0, "a shape"), node.integers(1, "a shape")
+    try:
+        shape = np.array(np.broadcast_shapes(tuple(first), tuple(second)), node.input().dtype)
+    except ValueError:
+        raise Unsupported(f"shapes {first[:9]} and {second[:9]}, which do not broadcast") from None
+    return Reading(Movement(lambda x: [np.tile(shape, (len(x), 1))]), [node.input()])
+
+
 def read_shape(node: Node) -> Reading:
+    """Read a SHAPE, which gives its input's shape as a vector."""
     return Reading(movements.shape_of(_index_type(node, "OutType")), [node.input()])
 
 
@@ -219,12 +244,14 @@ def read_cast(node: Node) -> Reading:
 
 
 def read_depth_to_space(node: Node) -> Reading:
+    """Read a DEPTH_TO_SPACE, which spreads each pixel's channels over a square block of pixels."""
     x, block = node.input(rank=4), node.option("BlockSize")
     _require_whole_blocks(x, block, x.shape[3:], block**2)
     return Reading(movements.depth_to_space(x.shape, block), [x])
 
 
 def read_space_to_depth(node: Node) -> Reading:
+    """Read a SPACE_TO_DEPTH, which gathers each square block of pixels into one pixel's channels."""
     x, block = node.input(rank=4), node.option("BlockSize")
     _require_whole_blocks(x, block, x.shape[1:3], block)
     return Reading(movements.space_to_depth(x.shape, block), [x])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...checks import Array
 from .. import movements
-from . import arithmetic, detection, indexing, lstm, moving, resources, stored_values, svdf, weighted
+from . import arithmetic, detection, functions, indexing, lstm, moving, resources, stored_values, svdf, weighted
 from .node import Node, Reading
 from .records import RETIRED, Storage
 
@@ -80,6 +80,16 @@ OPERATORS: dict[str, Rule] = {
     "RESIZE_NEAREST_NEIGHBOR": Rule(partial(arithmetic.read_resize, "nearest"), 2, "AlignCorners HalfPixelCenters"),
     "QUANTIZE": Rule(arithmetic.read_quantize),
     "DEQUANTIZE": Rule(arithmetic.read_dequantize, special_inputs={0: Storage.INT4}),
+    # Arithmetic that no public operator covers
+    "L2_NORMALIZATION": Rule(functions.read_l2_normalization, 1, _ACTIVATION),
+    "LOG": Rule(functions.read_log),
+    "GELU": Rule(functions.read_gelu, 1, "Approximate"),
+    "ELU": Rule(functions.read_elu),
+    "RELU_0_TO_1": Rule(functions.read_relu_0_to_1),
+    "POW": Rule(functions.read_pow, 2),
+    "LOG_SOFTMAX": Rule(functions.read_log_softmax),
+    "ADD_N": Rule(functions.read_add_n, None),
+    "CUMSUM": Rule(functions.read_cumsum, 2, "Exclusive Reverse"),
     # State
     "UNIDIRECTIONAL_SEQUENCE_LSTM": Rule(
         lstm.read_lstm,
@@ -109,12 +119,16 @@ OPERATORS: dict[str, Rule] = {
     "DEPTH_TO_SPACE": Rule(moving.read_depth_to_space, 1, "BlockSize"),
     "SPACE_TO_DEPTH": Rule(moving.read_space_to_depth, 1, "BlockSize"),
     "SHAPE": Rule(moving.read_shape, 1, "OutType"),
+    "RANK": Rule(moving.read_rank),
+    "BROADCAST_ARGS": Rule(moving.read_broadcast_args, 2),
     "CAST": Rule(moving.read_cast, 1, "InDataType OutDataType"),
     "ARG_MAX": Rule(partial(moving.read_arg_extreme, movements.arg_max), 2, "OutputType"),
     "ARG_MIN": Rule(partial(moving.read_arg_extreme, movements.arg_min), 2, "OutputType"),
     # Picking, repeating and generating elements
     "GATHER": Rule(indexing.read_gather, 2, "Axis BatchDims"),
     "GATHER_ND": Rule(indexing.read_gather_nd, 2),
+    "SCATTER_ND": Rule(indexing.read_scatter_nd, 3),
+    "ONE_HOT": Rule(indexing.read_one_hot, 4, "Axis"),
     "TILE": Rule(indexing.read_tile, 2),
     "MIRROR_PAD": Rule(indexing.read_mirror_pad, 2, "Mode"),
     "REVERSE_V2": Rule(indexing.read_reverse, 2),
@@ -131,6 +145,7 @@ OPERATORS: dict[str, Rule] = {
     "FLOOR_DIV": _function(stored_values.floor_divide, 2, "if"),
     "FLOOR_MOD": _function(stored_values.floor_remainder, 2, "if"),
     "NEG": _function(np.negative, 1, "if"),
+    "SIGN": _function(stored_values.sign, 1, "if"),
     "SQUARE": _function(np.square, 1, "f"),
     "FLOOR": _function(np.floor, 1, "f"),
     "CEIL": _function(np.ceil, 1, "f"),

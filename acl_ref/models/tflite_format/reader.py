@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -20,6 +20,7 @@ from ..constants import Constants
 from ..graph import Layer, TensorInfo, Unknown, Unsupported, Variable
 from ..inference import refusals_for, with_true_shapes
 from ..model import Model, refusal_lines
+from .input_shapes import with_input_shapes
 from .node import Node, Reading
 from .operators import OPERATORS, Rule
 from .records import OperatorRecord, Storage, TensorRecord, read_graph
@@ -31,17 +32,20 @@ _OPTION_FIELDS = {kind: rule.options.split() for kind, rule in OPERATORS.items()
 _CONTROL_FLOW = ("IF", "WHILE", "CALL_ONCE")  # these enter another graph, which may change any resource variable
 
 
-def load_tflite(path: str | Path) -> Model:
+def load_tflite(path: str | Path, shapes: Mapping[str, Sequence[int]] | None = None) -> Model:
     """Read a `.tflite` model. Needs the `tflite` extra.
 
     Args:
         path: The file.
+        shapes: By name, a shape for each input that is to have another than the stored one. Only the lengths that the
+            file leaves open can change, such as the size of an image or of a batch.
 
     Returns:
         The model. Layers that cannot run do not stop it from loading: they are listed in its `unsupported`.
 
     Raises:
         BadFileError: The file is missing, too large, damaged or not a TFLite model.
+        BadValueError, BadTypeError: `shapes` does not fit the model's inputs.
     """
     path = Path(path)
     if (size := file_size(path)) > MAX_FILE_BYTES:
@@ -49,13 +53,15 @@ def load_tflite(path: str | Path) -> Model:
     with path.open("rb") as file:
         if file.read(8)[4:] != b"TFL3":
             raise BadFileError(f"{path}: not a TFLite model; those have the mark TFL3 at byte 4")
-    return _main_graph(str(path), path.read_bytes(), {})
+    return _main_graph(str(path), path.read_bytes(), {}, shapes)
 
 
 @np.errstate(all="ignore")  # a damaged scale may be any bits, and even comparing a signalling NaN warns
-def _main_graph(name: str, content: bytes, shape_inputs: Mapping[int, Array]) -> Model:
-    """Read a file's model. `shape_inputs` has values for inputs that are shapes, in place of the stored shapes."""
+def _main_graph(name: str, content: bytes, shape_inputs: Mapping[int, Array], shapes: object = None) -> Model:
+    """Read a file's model. `shape_inputs` has values for inputs that are shapes, and `shapes` is `load_tflite`'s."""
     try:
+        if shapes is not None:
+            content = with_input_shapes(content, shapes)
         return _Reader(name, content, 0, shape_inputs).model()
     except BadFileError as error:
         raise BadFileError(f"{name}: {error}") from None

@@ -11,6 +11,7 @@ from ...backends.tflite_schema import options_table
 from ...checks import FLOAT32_MIN_NORMAL, Array
 from ...errors import AclRefError, BadFileError, needs_extra
 from ...formats import DataType, Quant
+from ...geometry import Shape
 from ..graph import TensorInfo, Unsupported, read_only, require_modest
 from .compressed import densified, unpacked_int4
 
@@ -45,14 +46,19 @@ class Storage(StrEnum):
 
 
 class TensorRecord(NamedTuple):
+    """All that the file says of one tensor."""
+
     info: TensorInfo
     value: Array | None  # of a constant
     scales: Array  # as stored, also for the types that have no Quant
     zero_points: Array
     storage: Storage = Storage.PLAIN
+    signature: Shape = ()  # the shape with -1 for each length that is left open; most files state none
 
 
 class OperatorRecord(NamedTuple):
+    """All that the file says of one operator."""
+
     kind: str
     inputs: list[int]  # tensor numbers, or -1 for one that is left out
     outputs: list[int]
@@ -64,6 +70,8 @@ class OperatorRecord(NamedTuple):
 
 
 class GraphRecord(NamedTuple):
+    """One graph of the file. Its tensors are referred to by number."""
+
     tensors: dict[int, TensorRecord]
     operators: list[OperatorRecord]
     inputs: list[int]
@@ -174,7 +182,8 @@ def _tensor(content: bytes, model: tflite.Model, graph: tflite.SubGraph, number:
         if dtype.name in _QUANTIZED and scales.any():
             info = info._replace(quant=_quant(info, scales, zero_points, quantization.QuantizedDimension()))
         storage = _storage(tensor, type_name)
-        return TensorRecord(info, _value(info, data, storage, tensor), scales, zero_points, storage)
+        signature = tuple(_vector(tensor, "ShapeSignature").tolist())
+        return TensorRecord(info, _value(info, data, storage, tensor), scales, zero_points, storage, signature)
     except Unsupported as problem:
         return TensorRecord(info._replace(problem=str(problem)), None, scales, zero_points)
 

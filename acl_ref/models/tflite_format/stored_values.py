@@ -20,7 +20,7 @@ from .node import Node, Reading
 _COMPARED_FRACTION_BITS = 8
 
 
-def _operands(node: Node, count: int, kinds: str, first: int = 0) -> list[TensorInfo]:
+def operands_of_one_type(node: Node, count: int, kinds: str, first: int = 0) -> list[TensorInfo]:
     """So many inputs from position `first` on. They must have one type, which is of one of NumPy's `kinds`."""
     operands = [node.input(position) for position in range(first, first + count)]
     dtypes = [info.dtype for info in operands]
@@ -31,7 +31,7 @@ def _operands(node: Node, count: int, kinds: str, first: int = 0) -> list[Tensor
 
 def read_function(function: Callable[..., Array], count: int, kinds: str, node: Node) -> Reading:
     """Read an operator that is a NumPy function of `count` tensors, whose type is of one of NumPy's `kinds`."""
-    return Reading(movements.elementwise(function), _operands(node, count, kinds))
+    return Reading(movements.elementwise(function), operands_of_one_type(node, count, kinds))
 
 
 def maximum(a: Array, b: Array) -> Array:
@@ -42,6 +42,11 @@ def maximum(a: Array, b: Array) -> Array:
 def minimum(a: Array, b: Array) -> Array:
     """The smaller of each pair. If either is NaN it is b, as in the runtimes."""
     return np.where(a < b, a, b)
+
+
+def sign(x: Array) -> Array:
+    """-1, 0 or 1 in the input's type. NaN gives 0, as in LiteRT."""
+    return np.asarray((x > 0).astype(x.dtype) - (x < 0))
 
 
 def _nonzero(divisor: Array) -> Array:
@@ -67,12 +72,13 @@ def truncating_divide(a: Array, b: Array) -> Array:
 
 
 def squared_difference(a: Array, b: Array) -> Array:
+    """(a - b) ** 2 for integers, which wraps around."""
     return np.asarray(np.square(a - b))
 
 
 def read_comparison(function: Callable[[Array, Array], Array], node: Node) -> Reading:
     """Read an operator such as LESS. Quantized bytes are first brought to a common scale, of 1/256."""
-    a, b = _operands(node, 2, "biuf")
+    a, b = operands_of_one_type(node, 2, "biuf")
     if not (a.quant or b.quant):
         return Reading(movements.elementwise(function), [a, b])
     if (
@@ -95,7 +101,8 @@ def _at_common_scale(quant: Quant, stored: Array) -> Array:
 
 def read_select(broadcasts: bool, node: Node) -> Reading:
     """Read a SELECT_V2, which `broadcasts`, or a SELECT, whose condition may instead have one value for each batch."""
-    (condition,), (a, b) = _operands(node, 1, "b"), _operands(node, 2, "biuf", first=1)
+    (condition,) = operands_of_one_type(node, 1, "b")
+    a, b = operands_of_one_type(node, 2, "biuf", first=1)
     if all(info.size == 1 for info in (condition, a, b, node.output)):  # LiteRT then keeps the stored shape
         work = movements.chain(movements.elementwise(np.where), movements.reshape(node.output.shape))
         return Reading(work, [condition, a, b])
@@ -113,7 +120,7 @@ def read_select(broadcasts: bool, node: Node) -> Reading:
 
 def read_reduction(function: Callable[..., Array], kinds: str, node: Node) -> Reading:
     """Read an operator such as REDUCE_MAX, as a NumPy reduction of a tensor whose type is of one of NumPy's `kinds`."""
-    (x,) = _operands(node, 1, kinds)
+    (x,) = operands_of_one_type(node, 1, kinds)
     if x.quant != node.output.quant or (x.quant and function is np.prod):
         raise Unsupported("an output that would have to be rescaled")
     return Reading(movements.reduce(function, node.axes(1, len(x.shape)), bool(node.option("KeepDims"))), [x])

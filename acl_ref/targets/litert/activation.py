@@ -6,18 +6,18 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import Array
+from ...checks import FLOAT32, INT32, Array
 from ...errors import bad_value
 from ...formats import DataType, zero_point
-from ...hooks import hookable
 from ...kernel import Kernel, Loop
 from ...parameters.activation import ALL_FUNCTIONS, CLAMPS, Activation
 from ..common.activations import THREE, Builders, entries_of, leaky_relu, logistic, select_by_sign, stored_bounds
 from ..common.exponentials import expf
-from ..common.sequences import ONE, real_value, round_then_offset, times_reciprocal
+from ..common.sequences import ONE, real_value, times_reciprocal
 from ..common.tanh import fdlibm_tanhf
 from ..target import Entry
 from . import math_functions, sigmoid_table
+from .broken_scales import float_conversion, overflows_as_the_runtime, truncated_to_int32
 from .common import LITERT, centred
 from .hard_swish import hard_swish
 from .rescale import LATEST, Multiplier, Scaling, quantize_multiplier
@@ -35,6 +35,7 @@ def float_logistic(s: Array) -> Array:
 
 
 def float_hard_swish(s: Array) -> Array:
+    """s * clamp(s + 3, 0, 6) / 6, with each operation rounded to float32."""
     return scalar.divide(scalar.multiply(s, scalar.clamp(scalar.add(s, THREE), 0, 6)), np.float32(6))
 
 
@@ -57,10 +58,11 @@ def of_floats(p: Activation) -> Kernel:
 def by_table(function: Loop, p: Activation) -> Kernel:
     """The kernel for an 8-bit function that the runtime looks up in a table: the arithmetic that fills that table."""
     source_offset, out_offset = zero_point(p.source), zero_point(p.out)
+    to_stored = float_conversion(p.source, p.out)
 
     def element(s: Array) -> Array:
         steps = times_reciprocal(function(real_value(s, source_offset, p.source.scale)), p.out.scale)
-        return round_then_offset(steps, out_offset, p.dtype, scalar.round_away)
+        return to_stored(steps, out_offset, p.dtype, scalar.round_away)
 
     return Kernel(f"{p.function} table", "internal/common.h: LUTPopulate", element, lanes=1)
 
@@ -79,16 +81,29 @@ def tanh_table(p: Activation) -> Kernel:
     return by_table(fdlibm_tanhf, p)
 
 
-@hookable
-def rescale_by(factor: np.floating) -> Multiplier:
+def _multiplier_for(factor: np.floating, p: Activation) -> Multiplier:
     """The multiplier and shift of a factor, which is first limited to what saturates every result without overflow."""
+    if overflows_as_the_runtime(p.source, p.out):
+        return quantize_multiplier(factor)
     return quantize_multiplier(min(float(factor), _SATURATING_FACTOR))
+
+
+def _clamp_bounds(p: Activation) -> tuple[int, int]:
+    """The stored values that a clamping function's output lies between. After an overflow they may be in any order."""
+    if p.function == "relu" or not overflows_as_the_runtime(p.source, p.out):
+        low, high = stored_bounds(p.function, p.out)
+        return int(low), int(high)
+    with np.errstate(over="ignore"):
+        steps = np.array(CLAMPS[p.function], FLOAT32) / p.out.scale
+    rounded = [truncated_to_int32(end) for end in (steps + np.copysign(np.float32(0.5), steps)).tolist()]
+    low, high = (np.array(rounded, INT32) + np.int32(p.out.offset)).tolist()  # this sum wraps around
+    return max(int(low), p.out.data_type.min), min(int(high), p.out.data_type.max)
 
 
 def requantize_then_clamp(p: Activation, scaling: Scaling) -> Kernel:
     """RELU, RELU6 and RELU_N1_TO_1. The clamp's ends are in the output's quantization."""
-    to_output = rescale_by(scaling.precision(p.source.scale) / p.out.scale)
-    bounds = stored_bounds(p.function, p.out)
+    to_output = _multiplier_for(scaling.precision(p.source.scale) / p.out.scale, p)
+    bounds = _clamp_bounds(p)
     out_offset = zero_point(p.out)
 
     def element(s: Array) -> Array:
@@ -99,16 +114,16 @@ def requantize_then_clamp(p: Activation, scaling: Scaling) -> Kernel:
     return Kernel(p.function, "reference/reference_ops.h: ReluX", element, lanes=1, parameters=parameters)
 
 
-def clamp_parameters(bounds: tuple[float, float]) -> dict[str, int]:
+def clamp_parameters(bounds: tuple[int, int]) -> dict[str, int]:
     """The stored values that an activation function clamps to, for `Kernel.parameters`."""
-    return {"activation_min": int(bounds[0]), "activation_max": int(bounds[1])}
+    return {"activation_min": bounds[0], "activation_max": bounds[1]}
 
 
 def quantized_leaky_relu(p: Activation, scaling: Scaling) -> Kernel:
-    """Each side of zero has a multiplier of its own."""
+    """The kernel of a quantized LEAKY_RELU. Each side of zero has a multiplier of its own."""
     source_scale = scaling.precision(p.source.scale)
-    above_zero = rescale_by(source_scale / p.out.scale)
-    below_zero = rescale_by(source_scale * abs(p.alpha) / p.out.scale)
+    above_zero = _multiplier_for(source_scale / p.out.scale, p)
+    below_zero = _multiplier_for(source_scale * abs(p.alpha) / p.out.scale, p)
     out_offset = zero_point(p.out)
 
     def element(s: Array) -> Array:
@@ -131,7 +146,7 @@ def builders(scaling: Scaling) -> dict[DataType, Builders]:
     of_bytes: Builders = {
         "logistic": logistic_table,
         "tanh": tanh_table,
-        "hard_swish": partial(hard_swish, np.float32),
+        "hard_swish": partial(hard_swish, np.float32, lanes=4),
         **of_any_integers,
         "relu_n1_to_1": clamp,
     }

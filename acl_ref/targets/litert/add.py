@@ -1,8 +1,10 @@
 """ADD. With `sign` -1 the same kernels subtract. Every loop takes (a, b)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from ... import scalar
 from ...checks import Array
@@ -11,8 +13,9 @@ from ...formats import DataType
 from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
 from ..target import Entry
+from .broken_scales import overflows_as_the_runtime
 from .common import LITERT, QUANTIZED_TYPES, centred, finite, stored
-from .rescale import LATEST, Multiplier, Rescale, Scaling, quantize_multiplier
+from .rescale import LATEST, Multiplier, Rescale, Scaling, quantize_multiplier, rescale_with_wrapping_shift
 
 
 class CommonScale(NamedTuple):
@@ -56,19 +59,36 @@ def quantized(sign: int, p: PairQuants, scaling: Scaling = LATEST) -> Kernel:
     bits = fraction_bits(p.out.data_type)
     common = CommonScale.of(p, bits, scaling)
     factor = scaling.precision(common.scale) / (scaling.precision(p.out.scale) * 2**bits)
-    if factor >= 1:  # the runtimes abort, or shift the wrong way
+    # From a factor of 1 on the runtimes abort, except that LiteRT runs a SUB, with a right shift by a negative count.
+    if factor >= 1 and not (sign < 0 and overflows_as_the_runtime(p.a, p.b, p.out)):
         raise bad_value("quant.scale", p.out.scale, f"more than 2**-{bits - 1} times the inputs' scales in TFLite")
     to_output = quantize_multiplier(factor)
     combine = scalar.add if sign > 0 else scalar.subtract
 
-    def element(a: Array, b: Array) -> Array:
-        return stored(scaling.rescale(combine(*common.convert(a, b)), *to_output), p.out)
+    def element(rescale: Callable[[Array, int, int], Array], a: Array, b: Array) -> Array:
+        return stored(rescale(combine(*common.convert(a, b)), *to_output), p.out)
 
     parameters = common.as_parameters() | to_output.as_parameters()
-    if sign < 0:
-        citation = "reference/sub.h: SubElementwise"
-        return Kernel("fixed-point subtract", citation, element, lanes=1, parameters=parameters)
-    return Kernel("fixed-point add", "reference/add.h: AddElementwise", element, lanes=1, parameters=parameters)
+    name = "fixed-point add" if sign > 0 else "fixed-point subtract"
+    citation = "reference/add.h: AddElementwise" if sign > 0 else "reference/sub.h: SubElementwise"
+    if factor < 1:
+        return Kernel(name, citation, partial(element, scaling.rescale), lanes=1, parameters=parameters)
+    # C does not define that shift. The compiled code has a vector loop for inputs of one shape, which treats it apart.
+    in_scalar_code = partial(element, rescale_with_wrapping_shift)
+    in_lanes = partial(element, partial(_rescale_in_lanes, p.out.data_type))
+    body = in_scalar_code if p.broadcast else in_lanes
+    return Kernel(name, citation, body, in_scalar_code, lanes=4, parameters=parameters)
+
+
+def _rescale_in_lanes(data_type: DataType, x: Array, multiplier: int, shift: int) -> Array:
+    """What the vector loop of LiteRT's SUB makes of a negative shift, on x86-64. Every result is -1, 0 or 1.
+
+    The shift leaves only the sign. Rounding then looks at all the bits, or for int16 at the low `shift % 64` of them.
+    """
+    product = scalar.doubling_high_multiply(x, multiplier)
+    mask = 2 ** (shift % 64) - 1 if data_type is DataType.QSYMM16 and shift % 64 < 32 else -1
+    is_negative = (product < 0).astype(product.dtype)
+    return np.asarray(((product & mask) > (mask >> 1) + is_negative) - is_negative)
 
 
 def of_floats(sign: int, _: None) -> Kernel:
@@ -87,8 +107,5 @@ def entries(scaling: Scaling = LATEST, sign: int = 1) -> Iterator[Entry]:
 
 
 def subtract_entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
-    """SUB is ADD with the rescaled b subtracted, and has ADD's limit on the output scale.
-
-    LiteRT does run a SUB beyond that limit, but it then shifts by a negative count, which C does not define.
-    """
+    """The entries of SUB, which is ADD with the rescaled b subtracted."""
     return entries(scaling, sign=-1)

@@ -113,12 +113,13 @@ def normalized_reciprocal(x: Array) -> tuple[Array, Array]:
 
 
 def inverse_square_root(x: Array) -> tuple[Array, Array]:
-    """GetInvSqrtQuantizedMultiplierExp: 1 / sqrt(x) as a multiplier and a right shift, for x from 1 to 2**27.
+    """GetInvSqrtQuantizedMultiplierExp: 1 / sqrt(x) as a multiplier and a right shift, for positive int32 x.
 
     x is scaled by a power of 4 to lie from 1/4 to 1, where five rounds of Newton's method converge from 1.
     """
-    quadruplings = (29 - bit_length(x)) // 2
-    half_x = (x << 2 * quadruplings) >> 2  # with 3 integer bits, as the estimate has
+    quadruplings = (29 - bit_length(x)) // 2  # -1 from 2**29 on
+    scaled = np.where(quadruplings < 0, x >> 2, x << 2 * np.maximum(quadruplings, 0))
+    half_x = scaled >> 2  # with 3 integer bits, as the estimate has
     estimate = np.full_like(x, constant(1, 3))
     for _ in range(5):
         cube = saturating_shift_left(high_multiply(high_multiply(estimate, estimate), estimate), 6)

@@ -10,8 +10,8 @@ from ...formats import zero_point
 from ...hooks import implementation, instruction
 from ...kernel import Kernel
 from ...parameters.layers import QuantizedLayer
-from ..common.sequences import round_then_offset
 from ..target import Entry
+from .broken_scales import float_conversion, is_broken
 from .layers import effective_scale, layer_entries
 
 
@@ -34,14 +34,16 @@ def scale_of(p: QuantizedLayer) -> Value:
 
 def in_float64(p: QuantizedLayer) -> Kernel:
     """The stage that multiplies each sum by a float64, and rounds with ties away from zero."""
+    to_stored, can_wrap = float_conversion(p.x, p.out), is_broken(p.x) or is_broken(p.out)
 
     def element(acc: Array, scale: Value) -> Array:
         steps = scalar.multiply(scalar.to_float(acc, FLOAT64), scale)
-        s = round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, round_double)
+        s = to_stored(steps, zero_point(p.out), p.out.data_type.dtype, round_double)
         return scalar.clamp(s, *p.bounds) if p.bounds else s
 
     citation = "reference/integer_ops/fully_connected.h: FullyConnected"
-    return Kernel("float64 stage", citation, element, lanes=1, constants={"scale": scale_of(p)}, monotonic=True)
+    constants = {"scale": scale_of(p)}
+    return Kernel("float64 stage", citation, element, lanes=1, constants=constants, monotonic=not can_wrap)
 
 
 def entries() -> Iterator[Entry]:

@@ -1,5 +1,7 @@
 """8-bit hard swish, which works in 16-bit fixed point."""
 
+from functools import partial
+
 import numpy as np
 
 from ... import scalar
@@ -30,8 +32,9 @@ def truncating_high_multiply_16(a: Array, b: Array) -> Array:
 
 @instruction(lambda s, shift: s * 2**shift)
 def saturating_shift_left_16(s: Array, shift: int) -> Array:
-    """s * 2**shift, saturated to int16."""
-    return np.asarray((s.astype(INT64) << min(shift, 16)).clip(-(2**15), 2**15 - 1), INT16)
+    """s * 2**shift, saturated to int16. As on x86-64, the power of two is an int32, and its shift counts modulo 32."""
+    power = -(2**31) if shift % 32 == 31 else 2 ** (shift % 32)
+    return np.asarray((s.astype(INT64) * power).clip(-(2**15), 2**15 - 1), INT16)
 
 
 def rounding_shift_16(s: Array, shift: int) -> Array:
@@ -57,8 +60,11 @@ def gate(x: Array, multiplier: int, shift: int) -> Array:
     return scalar.shift_right(scalar.add(third, 2**15), 1)
 
 
-def hard_swish(precision: type[np.floating], p: Activation) -> Kernel:
-    """x times its gate, both in 16-bit fixed point. The runtime divides the scales in the type `precision`."""
+def hard_swish(precision: type[np.floating], p: Activation, lanes: int = 1) -> Kernel:
+    """x times its gate, both in 16-bit fixed point. The runtime divides the scales in the type `precision`.
+
+    `lanes` is the width of the vector loop that the runtime's compiler made. It matters only at a broken scale.
+    """
     fine_scale, out_scale = precision(p.source.scale) / 2**_HEADROOM, precision(p.out.scale)
     if fine_scale >= out_scale:
         raise bad_value("quant.scale", p.out.scale, "more than 1/128 of the input's for hard_swish on this target")
@@ -66,10 +72,14 @@ def hard_swish(precision: type[np.floating], p: Activation) -> Kernel:
     to_thirds = short_multiplier(fine_scale / (3 / 2**15))
     source_offset, out_offset = zero_point(p.source), zero_point(p.out)
 
-    def element(s: Array) -> Array:
+    def element(s: Array, to_thirds: Multiplier = to_thirds) -> Array:
         x = scalar.shift_left(scalar.subtract(scalar.widen(s, INT16), source_offset), _HEADROOM)
         gated = truncating_high_multiply_16(gate(x, *to_thirds), high_multiply_16(x, multiplier))
         return scalar.add_saturate(rounding_shift_16(gated, shift), out_offset, p.dtype)
 
     parameters = {"multiplier": multiplier, "shift": shift} | to_thirds.as_parameters("gate_")
-    return Kernel("hard_swish", "reference/hard_swish.h: HardSwish", element, lanes=1, parameters=parameters)
+    citation = "reference/hard_swish.h: HardSwish"
+    if lanes > 1 and to_thirds.shift < -32:  # a vector that is shifted so far left becomes 0
+        in_lanes = partial(element, to_thirds=Multiplier(0, 0))
+        return Kernel("hard_swish", citation, in_lanes, element, lanes=lanes, parameters=parameters)
+    return Kernel("hard_swish", citation, element, lanes=1, parameters=parameters)

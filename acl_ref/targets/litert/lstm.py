@@ -55,11 +55,7 @@ def layer_norm(gate: Array, weights: Array, bias: Array, multiplier: int, shift:
     # The runtime divides by the count before it multiplies, which is exact only for a power of two.
     mean_square = np.square(wide).sum(-1, keepdims=True) * (one**2 // count)
     variance = _truncating_divide(mean_square - mean * mean, one**2).astype(INT32)
-    is_large = variance >= 2**29  # the inverse root takes a quarter of such a number, and is then halved
-    root, root_shift = inverse_square_root(
-        np.where(variance < 1, least_variance, variance >> 2 * is_large).astype(INT32)
-    )
-    root_shift = root_shift + is_large
+    root, root_shift = inverse_square_root(np.where(variance < 1, least_variance, variance).astype(INT32))
     centred, root, root_shift = np.broadcast_arrays((wide * one - mean).astype(INT32), root, root_shift)
     normalized = multiply_by_quantized_multiplier(centred, root, root_shift) if gate.size else centred
 

@@ -8,18 +8,19 @@ from ...checks import Array, Value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
 from ...parameters.conversions import Quantization, Requantization
-from ..common.sequences import round_then_offset
 from ..target import Entry
+from .broken_scales import float_conversion
 from .common import LITERT, QUANTIZED_TYPES, SIGNED_TYPES, centred, stored
 from .rescale import LATEST, Scaling, quantize_multiplier
 
 
 def from_float(p: Quantization) -> Kernel:
     """The kernel that divides a float by the scale, rounds with ties away from zero, and adds the zero point."""
+    to_stored = float_conversion(p.out)
 
     def element(s: Array, scale: Value) -> Array:
         steps = scalar.divide(s, scale)
-        return round_then_offset(steps, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
+        return to_stored(steps, zero_point(p.out), p.out.data_type.dtype, scalar.round_away)
 
     citation = f"reference/quantize.h: {'PerChannelQuantize' if p.out.per_channel else 'AffineQuantize'}"
     return Kernel("quantize", citation, element, lanes=1, constants={"scale": p.out.scale_for(p.shape)})

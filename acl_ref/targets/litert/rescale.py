@@ -82,6 +82,17 @@ def rescale_with_any_shift(x: Array, multiplier: int, shift: PerChannel, scaling
     return np.where(np.greater(shift, MAX_SHIFT), np.int32(0), rescaled)
 
 
+def rescale_with_wrapping_shift(x: Array, multiplier: int, shift: PerChannel) -> Array:
+    """Rescale in a kernel that can only shift right by 0 to 31, as its x86-64 build does with any other shift.
+
+    The shift counts modulo 32. The mask of the bits that are shifted out is made in 64 bits, and where that mask
+    covers the whole int32, every value from 0 up is rounded up.
+    """
+    product = scalar.doubling_high_multiply(x, multiplier)
+    count = np.asarray(shift % 32, INT32)
+    return np.where(shift % 64 < 32, scalar.rounding_shift(product, count), (product >> count) + (product >= 0))
+
+
 @hookable
 def shorten_multiplier(multiplier: PerChannel) -> Array:
     """A 31-bit multiplier rounded to 15 bits, so that its product with a 48-bit sum fits int64."""

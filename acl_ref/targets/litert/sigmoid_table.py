@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from ... import scalar
-from ...checks import INT32, Array, Value
+from ...checks import INT32, INT32_MAX, INT32_MIN, Array, Value
 from ...errors import bad_value
+from ...formats import Quant
 from ...hooks import instruction
 from ...kernel import Kernel
 from ...parameters.activation import Activation
 from ..common.activations import select_by_sign
+from .broken_scales import overflows_as_the_runtime, truncated_to_int32
 
 # Entry i is about 65536 / (1 + exp(-i / 24)). No formula gives them all: they were tuned to suit the interpolation.
 # fmt: off
@@ -34,23 +36,31 @@ _SIGMOID = np.array([
 ], INT32)
 # fmt: on
 _STEPS_PER_UNIT = 3 * 4096  # of the rescaled input
-MAX_SCALE = 32767 / _STEPS_PER_UNIT
+_MAX_SCALE = 32767 / _STEPS_PER_UNIT
 
 
-def input_rescale(scale: float, exact_exponents: tuple[int, ...]) -> tuple[int, int]:
+def _input_rescale(quant: Quant, exact_exponents: tuple[int, ...]) -> tuple[int, int]:
     """A 15-bit multiplier and a right shift that bring the input to steps of 1 / 12288.
 
     A scale within 0.07% of 2**exponent, for one of `exact_exponents`, counts as that power.
     """
-    if scale > MAX_SCALE:
-        raise bad_value("x.quant.scale", np.float32(scale), f"at most {MAX_SCALE:.4g} for QSYMM16 on this target")
+    scale = float(quant.scale)
+    if scale > _MAX_SCALE and not overflows_as_the_runtime(quant):
+        raise bad_value("x.quant.scale", quant.scale, f"at most {_MAX_SCALE:.4g} for QSYMM16 on this target")
     for exponent in exact_exponents:
         if abs(math.log2(scale) - exponent) < 1e-3:
             return int(_STEPS_PER_UNIT * 2.0**exponent), 0
     multiplier, shift = scale * _STEPS_PER_UNIT, 0
     while multiplier <= 32767 / 2 and shift < 31:
         multiplier, shift = 2 * multiplier, shift + 1
-    return int(multiplier), shift
+    if multiplier < 1 and overflows_as_the_runtime(quant):
+        return INT32_MIN, 0  # the runtimes take a multiplier of 0 to mean 3 << shift, and the shift is 31
+    return truncated_to_int32(multiplier), shift
+
+
+def _magnitude(x: Array) -> Array:
+    """abs(x) in int32. The lowest int32, which only an overflow gives, counts as the highest."""
+    return np.asarray(np.abs(np.maximum(x, -INT32_MAX)))
 
 
 def _parameters(multiplier: int, shift: int) -> dict[str, Value]:
@@ -73,11 +83,11 @@ def sigmoid_between_entries(position: Array, fraction_bits: int, past_the_end: i
 def logistic(p: Activation) -> Kernel:
     """int16 logistic. The table is for the input's magnitude, and logistic(-x) is 1 - logistic(x)."""
     p.require_fixed_quant()
-    multiplier, shift = input_rescale(float(p.source.scale), (-12,))
+    multiplier, shift = _input_rescale(p.source, (-12,))
 
     def element(s: Array) -> Array:
         x = scalar.rounding_shift_up(scalar.multiply(scalar.widen(s, INT32), multiplier), shift)
-        of_magnitude = scalar.rounding_shift_up(sigmoid_between_entries(np.abs(x), 9, 65534), 10)
+        of_magnitude = scalar.rounding_shift_up(sigmoid_between_entries(_magnitude(x), 9, 65534), 10)
         return scalar.wrap(select_by_sign(x, of_magnitude, 2**15 - of_magnitude), p.dtype)
 
     citation = "reference/integer_ops/logistic.h: Logistic"
@@ -87,11 +97,11 @@ def logistic(p: Activation) -> Kernel:
 def tanh(p: Activation) -> Kernel:
     """int16 tanh from the same table, as 2 * logistic(2 * x) - 1."""
     p.require_fixed_quant()
-    multiplier, shift = input_rescale(float(p.source.scale), (-12, -11))
+    multiplier, shift = _input_rescale(p.source, (-12, -11))
 
     def element(s: Array) -> Array:
         x = scalar.rounding_shift_up(scalar.multiply(scalar.widen(s, INT32), multiplier), shift)
-        above_half = scalar.subtract(sigmoid_between_entries(np.abs(x), 8, 65535), 2**23)
+        above_half = scalar.subtract(sigmoid_between_entries(_magnitude(x), 8, 65535), 2**23)
         of_magnitude = scalar.rounding_shift_up(above_half, 8)
         return scalar.wrap(select_by_sign(x, of_magnitude, -of_magnitude), p.dtype)
 

@@ -14,6 +14,7 @@ from ...kernel import Kernel, Loop, SoftmaxKernel
 from ...parameters.softmax import Softmax
 from ..common import floats
 from ..target import Entry
+from .broken_scales import overflows_as_the_runtime
 from .common import LITERT
 from .fixed_point import bit_length, exp_on_negative_values, normalized_reciprocal, rounding_shift
 from .int16_table import interpolate, populate
@@ -87,8 +88,7 @@ def _int16_tables(float_type: Dtype) -> tuple[Array, Array]:
     return table(exp, -_LOWEST_EXPONENT, 32767), table(lambda x: 1 / (1 + x), 1, -32768)
 
 
-@hookable
-def short_of_overflow(distance: Array, shift: int) -> Array:
+def _short_of_overflow(distance: Array, shift: int) -> Array:
     """Limit a distance from the row's maximum so that a left shift cannot overflow it.
 
     The result is the same, because any distance that is limited lies far past the end of the table of exponentials.
@@ -102,10 +102,11 @@ def of_int16(table_type: Dtype, p: Softmax, scaling: Scaling) -> Kernel:
     exp_table, reciprocal_table = _int16_tables(table_type)
     per_step = float(scaling.precision(p.beta) * p.quant.scale)
     multiplier, shift = quantize_multiplier(per_step / (-_LOWEST_EXPONENT / _INT16_RANGE))
+    overflows = overflows_as_the_runtime(p.quant)
 
     def exponential(distance: Array) -> Array:
-        difference = -short_of_overflow(distance.astype(INT32), shift)
-        below_top = scaling.rescale(difference, multiplier, shift)
+        distance = distance.astype(INT32) if overflows else _short_of_overflow(distance.astype(INT32), shift)
+        below_top = scaling.rescale(-distance, multiplier, shift)
         return interpolate(scalar.saturate(scalar.add(below_top, 32767), _INT16), exp_table)
 
     def element(exponential: Array, total: Array) -> Array:

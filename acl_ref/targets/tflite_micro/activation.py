@@ -9,12 +9,13 @@ import numpy as np
 from ... import scalar
 from ...checks import Array
 from ...errors import bad_value
-from ...formats import DataType, zero_point
+from ...formats import DataType, Quant, zero_point
 from ...hooks import instruction
 from ...kernel import Kernel
 from ...parameters.activation import Activation
 from ..common.activations import Builders, entries_of, stored_bounds
 from ..litert import activation as litert
+from ..litert.broken_scales import overflows_as_the_runtime
 from ..litert.common import centred
 from ..litert.fixed_point import constant, logistic_in_fixed_point, tanh_in_fixed_point
 from ..litert.hard_swish import hard_swish
@@ -39,19 +40,31 @@ def fixed_point_tanh(x: Array) -> Array:
     return tanh_in_fixed_point(x, _INTEGER_BITS)
 
 
+def _input_rescale(quant: Quant) -> tuple[int, int, int]:
+    """The multiplier and shift that give the input 4 integer bits, and its radius: the steps that stay below 15.0."""
+    to_fixed_point, limit = 2 ** (31 - _INTEGER_BITS), constant(15, _INTEGER_BITS)
+    if not overflows_as_the_runtime(quant):
+        multiplier, shift = quantize_multiplier(min(float(quant.scale), _COARSEST_SCALE) * to_fixed_point)
+        return multiplier, shift, min(int(limit * 2.0**shift), 256)
+    # The runtime divides by an int64 1 that it has shifted left. That shift counts modulo 64, and 63 makes it negative.
+    real = float(quant.scale) * to_fixed_point
+    left_shift = math.frexp(real)[1] % 64
+    return *quantize_multiplier(real), -1 if left_shift == 63 else min(limit >> left_shift, 256)
+
+
 def in_fixed_point(p: Activation) -> Kernel:
     """int8 logistic and tanh by gemmlowp's functions. An input at or beyond `radius` saturates without them."""
     p.require_fixed_quant()
     function, out_bits = (fixed_point_logistic, 8) if p.function == "logistic" else (fixed_point_tanh, 7)
-    multiplier, shift = quantize_multiplier(min(float(p.source.scale), _COARSEST_SCALE) * 2 ** (31 - _INTEGER_BITS))
-    radius = min(int(constant(15, _INTEGER_BITS) * 2.0**shift), 256)  # the inputs whose shift stays below 15.0
+    multiplier, shift, radius = _input_rescale(p.source)
     out_offset = zero_point(p.out)
 
     def element(s: Array) -> Array:
         x = centred(s, p.source)
         result = function(multiply_by_quantized_multiplier(x, multiplier, shift))
         steps = scalar.rounding_shift(result, 31 - out_bits)
-        return scalar.add_saturate(np.where(np.abs(x) < radius, steps, np.sign(x) * 256), out_offset, p.dtype)
+        saturated = np.where(x <= -radius, np.int32(-256), np.int32(256))
+        return scalar.add_saturate(np.where(np.abs(x) < radius, steps, saturated), out_offset, p.dtype)
 
     citation = f"reference/integer_ops/{p.function}.h: {p.function.title()}"
     parameters = {"input_multiplier": multiplier, "input_left_shift": -shift, "input_radius": radius}
@@ -62,9 +75,17 @@ def relu6(p: Activation) -> Kernel:
     """A plain clamp of the stored values. The output must have the input's quantization."""
     if p.out != p.source:
         raise bad_value("quant", p.out, "None or the input's, since this target's relu6 does not requantize")
-    bounds = stored_bounds("relu6", p.source)
-    citation, parameters = "micro/kernels/activations.h: Relu6Quantized", litert.clamp_parameters(bounds)
-    return Kernel("relu6", citation, lambda s: scalar.clamp(s, *bounds), lanes=1, parameters=parameters)
+    low, high = map(int, stored_bounds("relu6", p.source))
+    if overflows_as_the_runtime(p.source) and 6 / float(p.source.scale) >= 2**31:
+        high = p.source.data_type.min
+
+    def element(s: Array) -> Array:
+        if high < low:  # only after an overflow. The runtime tests the upper bound first.
+            return np.where(s > high, p.dtype.type(high), p.dtype.type(low))
+        return scalar.clamp(s, low, high)
+
+    parameters = litert.clamp_parameters((low, high))
+    return Kernel("relu6", "micro/kernels/activations.h: Relu6Quantized", element, lanes=1, parameters=parameters)
 
 
 def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:

@@ -21,5 +21,5 @@ DEFECTS = Defects(
 RELEASE_2_3_DEFECTS = Defects("LiteRT 2.3", [*DEFECTS.causes, arithmetic.sum_sign])
 MICRO_DEFECTS = Defects(
     "TFLite Micro",
-    [*DEFECTS.causes, micro.relu6_overflow, micro.sigmoid_radius, micro.transpose_conv_bias],
+    [*DEFECTS.causes, micro.sigmoid_radius, micro.transpose_conv_bias],
 )

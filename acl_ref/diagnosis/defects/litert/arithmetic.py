@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .... import scalar
 from ....call import Call
 from ....checks import INT32, Array
 from ....formats import DataType
@@ -14,6 +13,7 @@ from ....targets.litert.rescale import (
     multiply_by_quantized_multiplier,
     quantize_multiplier,
     rescale_with_any_shift,
+    rescale_with_wrapping_shift,
 )
 from ...mistakes.integers import as_on_x86, overflowing_quantize
 from ...variants import Variant
@@ -52,11 +52,7 @@ def shift_range(call: Call) -> list[Variant]:
 
     def wrapping(longest_that_works: float) -> Variant:
         def rescale(x: Array, multiplier: int, shift: PerChannel, scaling: Scaling) -> Array:
-            product = scalar.doubling_high_multiply(x, multiplier)
-            count = np.asarray(shift % 32, INT32)
-            # The mask of the bits that are shifted out is made in 64 bits. If it covers all 32, values from 0 round up.
-            with_full_mask = (product >> count) + (product >= 0)
-            wrapped = np.where(shift % 64 < 32, scalar.rounding_shift(product, count), with_full_mask)
+            wrapped = rescale_with_wrapping_shift(x, multiplier, shift)
             works = np.greater_equal(shift, 0) & np.less_equal(shift, longest_that_works)
             return np.where(works, implementation(rescale_with_any_shift)(x, multiplier, shift, scaling), wrapped)
 

@@ -3,22 +3,12 @@
 import numpy as np
 
 from ....call import Call
-from ....checks import INT32, INT64, Array
+from ....checks import INT32, INT64
 from ....formats import DataType
 from ....geometry import TO_NHWC
-from ...variants import Variant, changing, is_quantized
-from ..declaring import another_model_of, defect
-from .activation import activation_overflow
-
-
-@another_model_of(activation_overflow, "activation")
-def relu6_overflow(call: Call) -> Variant | None:
-    """The upper bound wraps to the lowest value. It is tested first, so every input above that value becomes it."""
-    x = call["x"]
-    if call["function"] != "relu6" or not is_quantized(call) or 6 / x.quant.scale < 2**31:
-        return None
-    lowest = x.dtype.type(x.quant.data_type.min)
-    return Variant(edits=(lambda output, actual: np.where(x.data > lowest, lowest, output),))
+from ...variants import Variant, changing
+from ..declaring import defect
+from .overflows import WITHOUT_GUARDS
 
 
 @defect(
@@ -30,15 +20,7 @@ def relu6_overflow(call: Call) -> Variant | None:
 def sigmoid_radius(call: Call) -> Variant | None:
     """An output that is only -128 and 127, because the radius within which inputs are computed is 0 or -1."""
     entry = call.plan().entry
-    if entry.source is not DataType.QASYMM8_SIGNED or entry.mode not in ("logistic", "tanh"):
-        return None
-    quant = call["x"].quant
-    last_low = quant.offset + int(2**-29 <= quant.scale < 2**-28)  # there the radius is -1, and elsewhere 0
-
-    def saturated(output: Array, actual: Array) -> Array:
-        return np.where(call["x"].data > last_low, np.int8(127), np.int8(-128))
-
-    return None if 2**-28 <= quant.scale < 8 else Variant(edits=(saturated,))
+    return WITHOUT_GUARDS if entry.source is DataType.QASYMM8_SIGNED and entry.mode in ("logistic", "tanh") else None
 
 
 @defect(

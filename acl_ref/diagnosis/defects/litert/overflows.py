@@ -9,10 +9,14 @@ from ....hooks import implementation
 from ....operators.common.bounds import NO_CLAMP
 from ....parameters.clamps import ACTIVATIONS
 from ....targets.litert import pool2d, softmax
+from ....targets.litert.broken_scales import overflows_as_the_runtime
 from ....targets.neon.pool2d import Cells
 from ...mistakes.integers import as_on_x86, overflowing_quantize
 from ...variants import Variant, changing
 from ..declaring import defect
+
+# The kernel that the target itself uses at the scales of a broken calibration.
+WITHOUT_GUARDS = Variant({overflows_as_the_runtime: lambda *quants: True})
 
 
 @defect(
@@ -94,4 +98,4 @@ def softmax_sum(call: Call) -> Variant:
 )
 def softmax_distance(call: Call) -> Variant:
     """The int16 softmax without acl_ref's limit on a distance from the row's maximum."""
-    return Variant({softmax.short_of_overflow: lambda distance, shift: distance})
+    return WITHOUT_GUARDS
