@@ -10,6 +10,7 @@ Both blend along one axis and then along the other, which takes far fewer passes
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,15 @@ from .workspace import Workspace
 _UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
 _SPARE_BITS = 8  # that uint16 has beside a byte, for the fraction
 _ONE = 1 << _SPARE_BITS  # a quantization step, with that many fractional bits
+
+
+class _Source(NamedTuple):
+    """What one block of the output is blended from."""
+
+    block: Block
+    rows: Taps
+    columns: Taps
+    strips: Strips
 
 
 def blending_store(
@@ -44,7 +54,7 @@ def blending_store(
 
     def store(work: Workspace, block: Block, out: Array, x: Array) -> None:
         rows, columns = taps_of(kernel, axes[0], block[1]), taps_of(kernel, axes[1], block[2])
-        blend(work, strips_under(work, x, block, rows, columns, layout), rows, columns, block, out)
+        blend(work, _Source(block, rows, columns, strips_under(work, x, block, rows, columns, layout)), out)
 
     return store
 
@@ -78,38 +88,30 @@ def _mix(work: Workspace, first: Array, second: Array, weight: Array, whole: int
     work.do(np.add, first, second, first)
 
 
-def _blends(work: Workspace, strips: Strips, block: Block, down: tuple[Array, int], across: tuple[Array, int]) -> Array:
-    """A block's blends, in the type of the weights. Each axis has a weight for its second tap, and that of a whole."""
-    (row_weights, whole_row), (column_weights, whole_column), layout = down, across, strips.layout
-    left, right = (work.converted(strip, column_weights.dtype) for strip in strips.by_column_tap)
-    _mix(work, as_nhwc(left, layout), as_nhwc(right, layout), along_rows(column_weights, block, layout), whole_column)
+def _blends(work: Workspace, kernel: ResizeKernel, source: _Source, wholes: tuple[int, int], dtype: Dtype) -> Array:
+    """A block's blends in `dtype`. `wholes` is what a whole row and a whole column weigh, so they scale the result."""
+    strips, layout = source.strips, source.strips.layout
+    left, right = (work.converted(strip, dtype) for strip in strips.by_column_tap)
+    across = along_rows(_weights(kernel, source.columns, wholes[1], dtype), source.block, layout)
+    _mix(work, as_nhwc(left, layout), as_nhwc(right, layout), across, wholes[1])
     top, bottom = (strips.at_rows(work, left, rows) for rows in strips.rows)
-    _mix(work, top, bottom, row_weights[:, None, None], whole_row)
+    _mix(work, top, bottom, _weights(kernel, source.rows, wholes[0], dtype)[:, None, None], wholes[0])
     return top
 
 
-def _weights(kernel: ResizeKernel, taps: Taps, whole: int, dtype: Dtype) -> tuple[Array, int]:
-    """The second tap's weights, if a whole pixel weighs `whole`; and that number."""
+def _weights(kernel: ResizeKernel, taps: Taps, whole: int, dtype: Dtype) -> Array:
+    """The weights of the second tap along an axis, if a whole pixel weighs `whole`."""
     assert taps.fraction is not None and kernel.whole_weight
-    weights = taps.fraction * whole / kernel.whole_weight
+    weights: Array = taps.fraction * whole / kernel.whole_weight
     # In uint16, negative weights and values wrap, which leaves the 16 bits of the result right.
-    return weights.astype(np.int16).view(dtype) if dtype == _UINT16 else weights.astype(dtype), whole
+    return weights.astype(np.int16).view(dtype) if dtype == _UINT16 else weights.astype(dtype)
 
 
 def _blend_exactly(
-    kernel: ResizeKernel,
-    row_bits: int,
-    column_bits: int,
-    work: Workspace,
-    strips: Strips,
-    rows: Taps,
-    columns: Taps,
-    block: Block,
-    out: Array,
+    kernel: ResizeKernel, row_bits: int, column_bits: int, work: Workspace, source: _Source, out: Array
 ) -> None:
     """Store a block whose fractions have so few bits that uint16 holds each blend exactly."""
-    down, across = _weights(kernel, rows, 1 << row_bits, _UINT16), _weights(kernel, columns, 1 << column_bits, _UINT16)
-    blends = _blends(work, strips, block, down, across)
+    blends = _blends(work, kernel, source, (1 << row_bits, 1 << column_bits), _UINT16)
     below_zero, above_zero = _rounding_addends(kernel, out.dtype, row_bits + column_bits)
     if below_zero != above_zero:
         work.do(np.right_shift, blends, np.uint16(15), is_negative := work.empty_like(blends, _UINT16))
@@ -120,46 +122,27 @@ def _blend_exactly(
     work.copy(out, blends)
 
 
-def _blend_nearly(
-    kernel: ResizeKernel,
-    channels: int,
-    work: Workspace,
-    strips: Strips,
-    rows: Taps,
-    columns: Taps,
-    block: Block,
-    out: Array,
-) -> None:
+def _blend_nearly(kernel: ResizeKernel, channels: int, work: Workspace, source: _Source, out: Array) -> None:
     """Store a block from float32 blends, and let the kernel decide each element that is within 1/512 of a tie.
 
     Rounding errors move either blend by less than a tenth of that distance.
     """
-    blends = _blends(work, strips, block, _weights(kernel, rows, 1, FLOAT32), _weights(kernel, columns, _ONE, FLOAT32))
+    blends = _blends(work, kernel, source, (1, _ONE), FLOAT32)
     lowest = int(np.iinfo(out.dtype).min)
     work.do(np.add, blends, np.float32(_ONE / 2 + 0.5 - lowest * _ONE), blends)
     fixed_point = work.converted(blends, _UINT16)  # its high byte is the result, and its low byte is 0 near a tie
-    in_memory = np.argsort(TO_NHWC[strips.layout])
+    in_memory = np.argsort(TO_NHWC[source.strips.layout])
     low_bytes = work.converted(fixed_point, _UINT8).transpose(in_memory)
     work.do(np.right_shift, fixed_point, np.uint16(_SPARE_BITS), fixed_point)
     if lowest:
         work.do(np.add, fixed_point, np.uint16(lowest % 2**16), fixed_point)
     work.copy(out, fixed_point)
-    work.do(
-        _redo_near_ties, kernel, channels, strips, (rows, columns), block[3].start, low_bytes, out.transpose(in_memory)
-    )
+    work.do(_redo_near_ties, kernel, channels, source, low_bytes, out.transpose(in_memory))
 
 
-def _redo_near_ties(
-    kernel: ResizeKernel,
-    channels: int,
-    strips: Strips,
-    taps: tuple[Taps, Taps],
-    first_channel: int,
-    low_bytes: Array,
-    out: Array,
-) -> None:
+def _redo_near_ties(kernel: ResizeKernel, channels: int, source: _Source, low_bytes: Array, out: Array) -> None:
     """Run the kernel on the elements whose low byte is 0. Both arrays have their axes in the order of the layout."""
-    places = np.flatnonzero(low_bytes == 0)
+    places, strips = np.flatnonzero(low_bytes == 0), source.strips
     row_axis, column_axis, channel_axis = TO_NHWC[strips.layout][1:]
     height, row_size = out.shape[row_axis], math.prod(out.shape[row_axis + 1 :])
 
@@ -167,17 +150,19 @@ def _redo_near_ties(
         outer = places // math.prod(out.shape[axis + 1 :])
         return np.asarray(outer - outer // out.shape[axis] * out.shape[axis])  # NumPy's % is several times slower
 
+    # The strips are laid out like the output, but have another number of rows in each plane.
     row, plane = index_along(row_axis), places // (height * row_size)
     strip_height = strips.by_column_tap[0].shape[row_axis]
     in_first_row = places + (plane * (strip_height - height) - row) * row_size
     in_strip = [in_first_row + (rows * row_size)[row] for rows in strips.rows]
     operands: list[Array] = [strip.take(at) for at in in_strip for strip in strips.by_column_tap]
-    operands += [np.asarray(taps[0].fraction)[row], np.asarray(taps[1].fraction)[index_along(column_axis)]]
+    operands.append(np.asarray(source.rows.fraction)[row])
+    operands.append(np.asarray(source.columns.fraction)[index_along(column_axis)])
 
     body, *later_loops = kernel.spans(channels)
     results = body.loop(*operands)
     for span in later_loops:
         if span.first < span.end:
-            own = np.flatnonzero(index_along(channel_axis) + first_channel >= span.first)
+            own = np.flatnonzero(index_along(channel_axis) + source.block[3].start >= span.first)
             results[own] = span.loop(*[operand[own] for operand in operands])
     out.put(places, results)

@@ -20,8 +20,10 @@ from ...plan import AnyPlan, Output
 
 Planner = Callable[..., AnyPlan]
 
-_MOST_ELEMENTS = 1 << 18  # in the arrays of one call, other than prepared weights
-_MOST_BYTES = 1 << 20  # in the buffers of one kept plan
+# With its copies of the arguments and its converted weights, a kept plan takes at most about 2.5 MiB.
+_KEPT_PLANS = 24
+_MOST_ARGUMENT_BYTES = 1 << 18  # in the arrays of one call, other than prepared weights
+_MOST_BUFFER_BYTES = 1 << 20
 _LONGEST_LIST = 16
 _CALLS_BEFORE_REUSE = 2  # like calls in a row that are run in the ordinary way
 
@@ -36,11 +38,12 @@ class _Arguments:
     def __init__(self, planner: Planner, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
         self.arrays: list[Array] = []
         self.prepared: list[PreparedTensor] = []
-        self._elements = 0
+        self._bytes = 0
         keys = [self._key_of(value) for value in (*args, *kwargs.values())]
         self.key = (planner, current_tuning(), *keys, tuple(kwargs))
 
     def _key_of(self, value: Any) -> Hashable:
+        """The part of the key that stands for one argument. The argument's arrays are noted on the way."""
         kind = type(value)
         if kind is str or kind is int or kind is Quant or value is None:
             key: Hashable = value
@@ -48,8 +51,8 @@ class _Arguments:
         if kind is QTensor:
             return value.quant, self._key_of(value.data)
         if kind is np.ndarray:
-            self._elements += value.size
-            if self._elements > _MOST_ELEMENTS or not value.flags.c_contiguous or value.dtype.kind not in "iuf":
+            self._bytes += value.nbytes
+            if self._bytes > _MOST_ARGUMENT_BYTES or not value.flags.c_contiguous or value.dtype.kind not in "iuf":
                 raise _NotReusable
             self.arrays.append(value)
             return value.shape, value.dtype
@@ -87,13 +90,14 @@ class _KeptPlan:
         self._input_places = _places_of_inputs(plan, arrays)
         self._constant_places = [place for place in range(len(arrays)) if place not in self._input_places]
         self.constants = self.constants_of(arrays)
-        self._replay = Replay(plan.run_in, _MOST_BYTES, least_runs=0)
+        self._replay = Replay(plan.run_in, _MOST_BUFFER_BYTES, least_runs=0)
 
     def constants_of(self, arrays: list[Array]) -> list[bytes]:
         """The values of a call's arrays that a plan depends on."""
         return [arrays[place].tobytes() for place in self._constant_places]
 
     def results(self, arrays: list[Array]) -> list[Tensor]:
+        """Run the plan on the inputs among a call's arrays."""
         outputs = self._replay.run([arrays[place] for place in self._input_places])
         return list(map(Output.holding, self._outputs, outputs))
 
@@ -140,7 +144,7 @@ class _History:
         return self._kept
 
 
-_histories = Shelf[_History](capacity=32)
+_histories = Shelf[_History](_KEPT_PLANS)
 
 
 def results_of(planner: Planner, args: Sequence[object], kwargs: Mapping[str, object]) -> list[Tensor]:
@@ -159,5 +163,6 @@ def results_of(planner: Planner, args: Sequence[object], kwargs: Mapping[str, ob
 
 
 def _planned_anew(planner: Planner, args: Sequence[object], kwargs: Mapping[str, object]) -> list[Tensor]:
+    """Plan a call and run it, keeping nothing."""
     plan = planner(*args, **kwargs)
     return list(map(Output.holding, plan.outputs, plan.run_in(DIRECT)))
