@@ -116,27 +116,3 @@ __all__ = [
     "vsubl",
     "vsubw",
 ]
-
-# BEGIN TEMPORARY: until the kernels import acl_ref.simd, hand them its unchecked functions under this module's name.
-import sys
-from types import ModuleType
-
-from .. import simd
-from ..simd import Shift as Shift
-from ..simd import with_sign_of as with_sign_of
-
-_KERNEL_NAMES = {name: value for name, value in vars(simd).items() if name[0] == "v"}
-_USERS = ("acl_ref.teaching", "acl_ref.neon")
-
-
-class _Module(ModuleType):
-    def __getattribute__(self, name: str) -> object:
-        if name in _KERNEL_NAMES:
-            caller = sys._getframe(1).f_globals.get("__name__", "")
-            if caller.startswith("acl_ref.") and not caller.startswith(_USERS):
-                return _KERNEL_NAMES[name]
-        return super().__getattribute__(name)
-
-
-sys.modules[__name__].__class__ = _Module
-# END TEMPORARY
