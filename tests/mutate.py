@@ -1,9 +1,9 @@
-"""Mutation testing: changes one operator, constant or instruction at a time, and lists the changes that no test notices.
+"""Mutation testing: changes one operator, constant or instruction at a time, and lists what no test notices.
 
 python -m tests.mutate [FILE ...] [--tests TEST ...] [--seconds S] [--again LIST]
 
-The tests are collected once, and run once to learn which lines each one reaches. Each mutant then runs in a fork of that
-process, on only the tests that reach its line, until one fails or its time is up.
+The tests are collected once, and run once to learn which lines each one reaches. Each mutant then runs in a fork of
+that process, on only the tests that reach its line, until one fails or its time is up.
 """
 
 import argparse

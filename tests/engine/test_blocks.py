@@ -148,7 +148,7 @@ def test_matrices(seed, monkeypatch):
 @pytest.mark.usefixtures("small_limits")
 @pytest.mark.parametrize("seed", range(40))
 def test_bilinear_resizes_give_what_their_instructions_do(seed):
-    """Factors such as 2 and 2.5 put many blends at a tie, where the body and the leftover loop may round differently."""
+    """Factors such as 2 and 2.5 put many blends at a tie, where the two loops may round differently."""
     rng, layout = np.random.default_rng(seed), ["NHWC", "NCHW"][seed % 4 == 3]
     quant = Quant(["QASYMM8", "QASYMM8_SIGNED"][seed % 3 > 0], 0.1, 3)
     values = rng.integers(quant.data_type.min, quant.data_type.max + 1, (2, 4, 6, 19))

@@ -58,7 +58,7 @@ def brightest(*shape):
 
 
 def assert_every_product_counts(operator, x, weights, products, **options):
-    """Each output is the sum of so many products of 255 * 255. The bias leaves little of it, so an error of one shows."""
+    """Each output is the sum of so many products of 255 * 255. The bias cancels it, so an error of one shows."""
     bias = np.arange(3) + 100 - products * 255**2
     for given in (weights, weights.prepared()):
         for _ in range(3):

@@ -64,6 +64,16 @@ def test_weights_and_a_bias_that_change_in_place_are_seen():
     assert acl.fully_connected(x, weights, bias).data[0, 0] == 14
 
 
+def test_large_inputs_reuse_a_plan_and_large_weights_are_read_each_time(plannings):
+    for value in range(6):
+        assert (acl.add(u8(np.full(200_000, value)), u8([1])).data == value + 1).all()
+    assert len(plannings) <= 3
+    weights = u8(np.zeros((200_000, 1), np.uint8))
+    for value in range(6):
+        weights.data[:] = value
+        assert (acl.fully_connected(u8([2]), weights).data == 2 * value).all()
+
+
 def test_a_list_that_changes_in_place_is_seen():
     x, stride = u8(np.arange(4).reshape(1, 1, 4, 1)), [1, 1]
     assert warmed(acl.pool2d, x, "max", 1, stride=stride).data.size == 4

@@ -15,17 +15,20 @@ from ...checks import Array
 from ...engine.replay import Replay, Shelf
 from ...engine.workers import current_tuning, shortcuts_allowed
 from ...engine.workspace import DIRECT
-from ...formats import PreparedTensor, QTensor, Quant, Tensor
+from ...errors import AclRefError
+from ...formats import PreparedTensor, QTensor, Quant, Tensor, with_data
 from ...plan import AnyPlan, Output
 
 Planner = Callable[..., AnyPlan]
 
 # With its copies of the arguments and its converted weights, a kept plan takes at most about 2.5 MiB.
 _KEPT_PLANS = 24
-_MOST_ARGUMENT_BYTES = 1 << 18  # in the arrays of one call, other than prepared weights
+_MOST_COPIED_BYTES = 1 << 17  # of one argument. A larger one must be an input, or prepared weights.
 _MOST_BUFFER_BYTES = 1 << 20
+_MOST_ARGUMENT_BYTES = 1 << 23  # of one argument. Beside a larger one, planning takes no time to speak of.
 _LONGEST_LIST = 16
 _CALLS_BEFORE_REUSE = 2  # like calls in a row that are run in the ordinary way
+_CALLS_BEFORE_RETRYING = 1000  # after a plan could not be kept
 
 
 class _NotReusable(Exception):
@@ -38,7 +41,6 @@ class _Arguments:
     def __init__(self, planner: Planner, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
         self.arrays: list[Array] = []
         self.prepared: list[PreparedTensor] = []
-        self._bytes = 0
         keys = [self._key_of(value) for value in (*args, *kwargs.values())]
         self.key = (planner, current_tuning(), *keys, tuple(kwargs))
 
@@ -51,8 +53,7 @@ class _Arguments:
         if kind is QTensor:
             return value.quant, self._key_of(value.data)
         if kind is np.ndarray:
-            self._bytes += value.nbytes
-            if self._bytes > _MOST_ARGUMENT_BYTES or not value.flags.c_contiguous or value.dtype.kind not in "iuf":
+            if value.nbytes > _MOST_ARGUMENT_BYTES or not value.flags.c_contiguous or value.dtype.kind not in "iuf":
                 raise _NotReusable
             self.arrays.append(value)
             return value.shape, value.dtype
@@ -71,12 +72,14 @@ def _private_copy(value: Any, arrays: list[Array]) -> object:
     kind = type(value)
     if kind is tuple or kind is list:
         return kind(_private_copy(item, arrays) for item in value)
-    if kind is QTensor:
-        value = value.prepared()
-        arrays.append(value.data)
-    elif kind is np.ndarray:
-        arrays.append(value := value.copy())
-    return value
+    if kind is not QTensor and kind is not np.ndarray:
+        return value
+    if (data := np.asarray(value)).nbytes > _MOST_COPIED_BYTES:  # only its shape and type are kept
+        copy = with_data(value, np.broadcast_to(np.zeros((), data.dtype), data.shape))
+    else:
+        copy = value.prepared() if kind is QTensor else value.copy()
+    arrays.append(copy.data if isinstance(copy, QTensor) else copy)
+    return copy
 
 
 class _KeptPlan:
@@ -89,6 +92,8 @@ class _KeptPlan:
         self._outputs = plan.outputs
         self._input_places = _places_of_inputs(plan, arrays)
         self._constant_places = [place for place in range(len(arrays)) if place not in self._input_places]
+        if any(arrays[place].nbytes > _MOST_COPIED_BYTES for place in self._constant_places):
+            raise _NotReusable
         self.constants = self.constants_of(arrays)
         self._replay = Replay(plan.run_in, _MOST_BUFFER_BYTES, least_runs=0)
 
@@ -137,8 +142,8 @@ class _History:
             return None
         try:
             self._kept = _KeptPlan(planner, args, kwargs)
-        except _NotReusable:
-            self._calls_left = np.inf
+        except (_NotReusable, AclRefError):  # an error must come from the caller's own arguments, not from copies
+            self._calls_left = _CALLS_BEFORE_RETRYING
             return None
         self._last_constants = []
         return self._kept
