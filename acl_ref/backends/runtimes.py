@@ -1,4 +1,4 @@
-"""Running a `.tflite` model on an installed runtime, in a child process, so that a crash is only an error.
+"""Running a model on an installed runtime, in a child process, so that a crash is only an error.
 
 One child serves every call of a process, since starting it costs far more than a small model does. Threads take turns,
 and a forked process starts a child of its own. Each request and each reply is an `.npz` archive on a pipe, after its
@@ -8,6 +8,7 @@ length.
 import atexit
 import io
 import os
+import pkgutil
 import struct
 import subprocess
 import sys
@@ -53,8 +54,17 @@ def run_frames(
     runtime = checks.choice("runtime", runtime, RUNTIMES)
     if tensors is not None:
         content = _with_outputs(content, tensors)
-    request = _packed(frames) | {"runtime": np.array(runtime), "model": np.frombuffer(content, np.uint8)}
-    reply, log = _child.ask(request)
+    return run_in_child(f"{interpreters.__name__}:load", content, frames, runtime)
+
+
+def run_in_child(loader: str, content: bytes, frames: Sequence[Sequence[ArrayLike]], runtime: str) -> list[list[Array]]:
+    """Load a model in the child process, and return its outputs for each frame.
+
+    `loader` names a function as "module:function". The child calls it with `content` and `runtime`, and it returns a
+    function from the inputs of one frame to their outputs.
+    """
+    names = {"loader": np.array(loader), "runtime": np.array(runtime)}
+    reply, log = _child.ask(_packed(frames) | names | {"model": np.frombuffer(content, np.uint8)})
     if reply is None:
         raise RuntimeFailure(f"{runtime} crashed on the model{log}", crashed=True)
     if "missing" in reply:
@@ -183,7 +193,8 @@ def _serve() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a runtime prints goes to the log
     while request := _receive(sys.stdin.buffer):
         try:
-            interpreter = interpreters.load(request["model"].tobytes(), str(request["runtime"]))
+            load = pkgutil.resolve_name(str(request["loader"]))
+            interpreter = load(request["model"].tobytes(), str(request["runtime"]))
             reply = _packed([interpreter(inputs) for inputs in _unpacked(request)])
         except ModuleNotFoundError as error:
             reply = {"missing": np.array(str(error))}
