@@ -92,4 +92,4 @@ def convolution(image: Image, window: Window, weights: Weights, kernel: Kernel, 
     block = blocks.extents_within((*grid[:3], weights.block_channels(MAX_CHANNELS)), gathered, halved=False)
     job = on_image(kernel, load, image.x.stored, grid, dtype, image.layout, block)
     is_exact = has_float_sums(image.x, columns.every, height * width * depth)
-    return job._replace(threaded=False, float_sums=float_sums if is_exact else None)
+    return job._replace(threaded=False, depth=height * width * depth, float_sums=float_sums if is_exact else None)

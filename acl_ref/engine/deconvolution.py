@@ -111,4 +111,4 @@ def deconvolution(image: Image, window: Window, weights: Weights, kernel: Kernel
     job = on_image(kernel, load, image.x.stored, grid, dtype, image.layout, block)
     taps_for_each = math.prod(-(-axis.size // axis.stride) for axis in window)
     is_exact = has_float_sums(image.x, by_tap, depth * taps_for_each)
-    return job._replace(threaded=False, float_sums=float_sums if is_exact else None)
+    return job._replace(threaded=False, depth=depth * taps_for_each, float_sums=float_sums if is_exact else None)

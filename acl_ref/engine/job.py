@@ -16,6 +16,8 @@ from .workers import current_tuning
 from .workspace import Recordable, Workspace
 
 _WORTH_THREADS = 1 << 19  # elements of an element-wise job
+_PRODUCTS_WORTH_THREADS = 1 << 26  # about a millisecond of work
+_STAGE_COST = 50  # an output stage takes as long for each output as so many products
 
 Operands: TypeAlias = tuple[Value, ...]
 Load: TypeAlias = Callable[..., Operands]  # takes (block, *inputs). A `Recordable` one replays faster.
@@ -35,6 +37,7 @@ class Job(NamedTuple):
     axes: Shape | None = None
     block: Shape | None = None  # the shape of a block, if loading reads more than one element for each output
     threaded: bool = True  # False where BLAS brings its own threads, or where there is too little to share
+    depth: int = 0  # for a job that runs on BLAS, how many products go into each sum
     bias: Array | None = None  # one value for each column, which is added to the first operand
     elementwise: bool = False  # each output comes from the inputs at its own place
     store: Store | None = None  # fills a block of the output, in place of `load` and the kernel's loops
@@ -63,6 +66,22 @@ class Job(NamedTuple):
     def is_shared(self) -> bool:
         """Whether threads share its blocks. Element-wise work is quick, so only a lot of it is worth waking them."""
         return self.threaded and (not self.elementwise or math.prod(self.shape) >= _WORTH_THREADS)
+
+    def without_blas_threads(self) -> "Job":
+        """The job for when BLAS is held to one thread. If it is heavy enough, our own threads then share its blocks."""
+        threads, block = current_tuning().threads, list(self.extents())
+        if (
+            not self.depth
+            or threads == 1
+            or math.prod(self.shape) * (self.depth + _STAGE_COST) < _PRODUCTS_WORTH_THREADS
+        ):
+            return self
+        if tuple(block) == self.grid and self.dtype.kind != "f":  # a float sum could change with its block
+            # Each thread takes a part of the larger factor: some of the weights, or else some of the input.
+            has_more_weights = block[-1] > math.prod(block[:-1])
+            axis = -1 if has_more_weights else next(axis for axis, length in enumerate(block) if length > 1)
+            block[axis] = -(-block[axis] // threads)
+        return self._replace(threaded=True, block=tuple(block))
 
     def extents(self) -> Shape:
         """The shape of one block."""

@@ -34,6 +34,8 @@ def run_as_layer(work: Workspace, job: Job, inputs: Sequence[Array], zero_point:
     Given the output's `zero_point`, the output may come back *centred*: as float32 with that zero point subtracted.
     The input may be centred if `shortcuts.takes_centred_input(job)`. That spares two conversions between layers.
     """
+    if work is not DIRECT:  # a model that is recorded holds BLAS to one thread
+        job = job.without_blas_threads()
     job = shortcuts.quickest(work, job, zero_point)
     _fill_output(work, job, output := work.empty(job.shape, job.dtype), inputs)
     return output

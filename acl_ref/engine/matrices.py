@@ -74,5 +74,5 @@ def fully_connected(x: Factor, weights: Weights, shape: Shape, kernel: Kernel, d
     if is_flattened and not x.stored.flags.c_contiguous:
         rows = min(rows, _MAX_FLATTENED // max(depth * x.stored.itemsize, 1))
     block = (*blocks.extents(shape[:-1], rows), width)
-    job = Job(kernel, load, (x.stored,), shape, dtype, shape, block=block, threaded=False)
+    job = Job(kernel, load, (x.stored,), shape, dtype, shape, block=block, threaded=False, depth=depth)
     return job._replace(float_sums=float_sums) if has_float_sums(x, columns.every, depth) else job

@@ -8,7 +8,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import QTensor, Quant
-from acl_ref.engine import earning, line_stage, tables
+from acl_ref.engine import earning, job, line_stage, tables
 from acl_ref.models import groups, memory, movements, program
 from acl_ref.models.graph import Arithmetic, Layer, TensorInfo
 from acl_ref.models.program import Program
@@ -96,6 +96,16 @@ def test_large_layers_in_blocks_on_threads_whether_recorded_or_not(most_bytes, m
         planned = Program(net.layers, outputs, {}, "litert")
         for inputs in (net.inputs(2), net.inputs(2)):
             assert canonical(list(planned.run(inputs).values())) == by_instructions(planned, inputs)
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_heavy_layers_are_cut_up_for_threads(threads, monkeypatch):
+    monkeypatch.setattr(earning, "_CALL_OVERHEAD", 1 << 21)
+    monkeypatch.setattr(job, "_PRODUCTS_WORTH_THREADS", 0)
+    net, outputs = small_cnn()
+    planned, inputs = Program(net.layers, outputs, {}, "neon"), net.inputs(1)
+    with acl.tuning(threads=threads):
+        assert canonical(list(planned.run(inputs).values())) == by_instructions(planned, inputs)
 
 
 def test_every_layer_s_output_is_in_its_stored_type(monkeypatch):
