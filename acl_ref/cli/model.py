@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=LENGTHS",
-        help="the shape of an ONNX input that the file leaves open, as in input=1,3,224,224; repeatable",
+        help="the shape of an input that the file leaves open, as in input=1,3,224,224; repeatable",
     )
     parser.add_argument("--seed", type=int, metavar="S", help="of the random input (default 0)")
     parser.add_argument(
@@ -107,11 +107,9 @@ def _load(path: Path, shapes: list[str]) -> Model:
         from ..models.onnx_format.reader import load_onnx
 
         return load_onnx(path, shapes=_parsed_shapes(shapes))
-    if shapes:
-        raise BadValueError("--shape is only for an .onnx file, whose inputs may have open dimensions")
     from ..models.tflite_format.reader import load_tflite
 
-    return load_tflite(path)
+    return load_tflite(path, shapes=_parsed_shapes(shapes))
 
 
 def _parsed_shapes(settings: list[str]) -> dict[str, tuple[int, ...]]:
