@@ -22,7 +22,7 @@ ENTRIES = {
 @settings(max_examples=settings().max_examples // 25)
 @given(data=st.data())
 def test_a_trace_ends_in_the_bulk_result(name, data):
-    target, operator, (source, out, _, _, mode) = ENTRIES[name]
+    target, operator, (source, out, _, _, mode, *_) = ENTRIES[name]
     pins = {argument: mode for argument, names in operator_named(operator).choices.items() if mode in names}
     call = data.draw(strategies.calls(operator, source_type=source, data_type=out, target=target, **pins))
     output = call.output()

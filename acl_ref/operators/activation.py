@@ -39,6 +39,7 @@ def activation(
         function: "logistic" is 1 / (1 + exp(-x)). "hard_swish" is x * clamp(x + 3, 0, 6) / 6. "leaky_relu" is x above
             zero and alpha * x below. "relu", "relu6" and "relu_n1_to_1" clamp to [0, inf), [0, 6] and [-1, 1]. There
             are also "tanh" and, on the TFLite targets, "exp", "sqrt", "rsqrt" (which is 1 / sqrt(x)) and "abs".
+            "lstm_logistic" and "lstm_tanh" are the int16 kernels inside LiteRT's LSTM.
         quant: The output's quantization, of x's type. By default it is x's, except that logistic's spans [0, 1) and
             tanh's [-1, 1). Most targets take no other for those two.
         alpha: The slope below zero. "leaky_relu" needs it, and no other function takes it.
@@ -74,10 +75,10 @@ def _checked_alpha(alpha: object, function: str) -> np.float32:
 
 def _exact_function(p: Activation, x: Number) -> Number:
     """The function's value at a real number, by its definition."""
-    if p.function == "logistic":
+    if p.function in ("logistic", "lstm_logistic"):
         smaller = math.exp(-abs(float(x)))  # cannot overflow
         return (1 if x >= 0 else smaller) / (1 + smaller)
-    if p.function == "tanh":
+    if p.function in ("tanh", "lstm_tanh"):
         return math.tanh(x)
     if p.function == "hard_swish":
         return x * min(max(x + 3, 0), 6) / 6

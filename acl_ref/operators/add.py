@@ -6,6 +6,7 @@ from ..formats import Quant, TensorLike
 from ..geometry import Shape
 from ..parameters.pairwise import PairQuants
 from ..plan import Plan
+from ..targets import target_named
 from .common.definition import Operator, returns_like_a
 from .common.exact import Number, in_steps, real_at
 from .common.pairwise import plan_pairwise
@@ -42,13 +43,15 @@ def add(
         TypeError: The inputs' types differ, or the target does not take them.
         ValueError: The shapes do not broadcast, a bound is out of range, or the scales are too far apart.
     """
-    return with_checked_ratios(plan_pairwise("add", a, b, quant, (activation, min_bound, max_bound), target))
+    return with_checked_ratios(plan_pairwise("add", a, b, quant, (activation, min_bound, max_bound), target), target)
 
 
-def with_checked_ratios(plan: Plan[PairQuants | None]) -> Plan[PairQuants | None]:
+def with_checked_ratios(plan: Plan[PairQuants | None], target: str) -> Plan[PairQuants | None]:
     """The plan of an addition or subtraction, or an error if an input's scale is vastly larger than the output's."""
     p = plan.parameters
-    if p and max(float(p.a.scale), float(p.b.scale)) > MAX_SCALE_RATIO * float(p.out.scale):
+    if p is None or target_named(target).takes_any_scale:
+        return plan
+    if max(float(p.a.scale), float(p.b.scale)) > MAX_SCALE_RATIO * float(p.out.scale):
         raise bad_value("quant.scale", p.out.scale, "at least 2**-100 times the inputs' scales")
     return plan
 

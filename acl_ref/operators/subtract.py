@@ -40,7 +40,8 @@ def subtract(
         TypeError: The inputs' types differ, or the target does not take them.
         ValueError: The shapes do not broadcast, a bound is out of range, or the scales are too far apart.
     """
-    return with_checked_ratios(plan_pairwise("subtract", a, b, quant, (activation, min_bound, max_bound), target))
+    plan = plan_pairwise("subtract", a, b, quant, (activation, min_bound, max_bound), target)
+    return with_checked_ratios(plan, target)
 
 
 def _exact(plan: Plan[PairQuants | None], index: Shape) -> Number:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...call import Call
 from ...formats import DataType, Quant
+from ...parameters.activation import LSTM_FUNCTIONS
 from ...targets import target_named
 from .builder import Builder, Element, GraphTensor, fused_activation, output_element, real_valued
 
@@ -86,6 +87,8 @@ def softmax(builder: Builder, call: Call) -> GraphTensor:
 def activation(builder: Builder, call: Call) -> GraphTensor:
     """Add the call to the model as the layer that has its function's name."""
     x, function = builder.input(real_valued(call["x"])), call["function"].lower()
+    if function in LSTM_FUNCTIONS:
+        raise NotImplementedError(f"TFLite has {function} only inside an LSTM")
     element = output_element(call, x)
     if function in ("logistic", "tanh") and call["quant"] is None:
         element = _from_0_to_1(x) if function == "logistic" else _from_minus_1_to_1(x)

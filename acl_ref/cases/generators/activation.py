@@ -8,7 +8,7 @@ from ...call import Call
 from ...checks import FLOAT32, Array
 from ...formats import DataType, QTensor, Quant
 from ...geometry import Shape
-from ...parameters.activation import ALL_FUNCTIONS, FIXED_QUANTS, FUNCTIONS, TANH_SERIES_END
+from ...parameters.activation import ALL_FUNCTIONS, FIXED_QUANTS, FUNCTIONS, LSTM_FUNCTIONS, TANH_SERIES_END
 from ..draw import Draw
 from . import Arguments, Cases
 from .common import related_quant
@@ -16,6 +16,7 @@ from .modes import mode_and_type
 
 _SLOPES = (0.1, 0.2, 0.5, 0.25, 0.01, 0.3, 1.5, -0.5, 0.0)
 _UNBOUNDED = ("exp", "sqrt", "rsqrt")  # the functions whose results have another range than their input
+_LAYER_FUNCTIONS = [name for name in ALL_FUNCTIONS if name not in LSTM_FUNCTIONS]  # the others are drawn if pinned
 _CORNERS = (0, -1, 1, -3, 3, 6)  # where the functions bend
 # Where approximations change their formula, and where float32's range ends for exp.
 _SEAMS = (TANH_SERIES_END, 0.17328, 0.52, 7.8, 9, 10, 16.619047, 86.64, 88.37, 88.8, 104)
@@ -38,6 +39,8 @@ def _floats(draw: Draw, shape: Shape) -> Array:
 
 def _source_quant(draw: Draw, data_type: DataType, function: str) -> Quant:
     """An input quantization whose range mostly spans the function's curve. Now and then it is a dead layer's scale."""
+    if function in LSTM_FUNCTIONS:
+        return draw.source_quant(data_type, scale=2.0 ** draw.integer(-15, -9))
     finer = 256 if data_type is DataType.QSYMM16 else 1
     is_extreme = draw.one_in(12) and function not in _UNBOUNDED
     scale = draw.scale(-32, 4) if is_extreme else draw.scale(-7, -2) / finer
@@ -48,6 +51,7 @@ def _source_quant(draw: Draw, data_type: DataType, function: str) -> Quant:
 
 def _in_floats(real: Array, function: str, alpha: float | None) -> Array:
     """The function of real values, as the float kernel of some target that has it computes it."""
+    function = LSTM_FUNCTIONS.get(function, function)
     target = "neon" if function in FUNCTIONS else "litert"
     return Call("activation", real, function, alpha=alpha, target=target).output()
 
@@ -92,7 +96,7 @@ def _within_domain(x: QTensor, function: str) -> QTensor:
 
 def arguments(draw: Draw) -> Arguments:
     """Draw the arguments of one activation."""
-    functions = ("leaky_relu",) if draw.pins.get("alpha") is not None else ALL_FUNCTIONS
+    functions = ("leaky_relu",) if draw.pins.get("alpha") is not None else _LAYER_FUNCTIONS
     (function, data_type), shape = mode_and_type(draw, "activation", "function", functions), draw.rows()
     alpha = draw.pick("alpha", _SLOPES) if function == "leaky_relu" else None
     if data_type.is_float:
