@@ -65,6 +65,7 @@ def calibrate(x: ArrayLike, data_type: DataTypeLike, *, axis: int | None = None,
 
 
 def _finite(name: str, value: object) -> Array:
+    """The argument `name` as an array of numbers, all of which must be finite as float32."""
     array = checks.numbers(name, value)
     for extreme in (array.min(initial=0), array.max(initial=0)):
         if not abs(float(extreme)) <= FLOAT32_MAX:

@@ -90,6 +90,7 @@ def as_hwc(given: Array, layout: str, channels: int) -> Array:
 
 
 def _is_multiple(count: int, factor: int) -> bool:
+    """Whether `count` is a multiple of `factor`. Only 0 is a multiple of 0."""
     return count % factor == 0 if factor else count == 0
 
 

@@ -78,6 +78,7 @@ def edge_of(centre: Array, size: Array, side: Array) -> Array:
 
 @instruction(lambda s, limit: s, CLAMPED)
 def at_most(s: Array, limit: Value) -> Array:
+    """Clamp from above: the smaller of `s` and `limit`."""
     return np.asarray(np.minimum(s, limit))
 
 
