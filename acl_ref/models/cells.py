@@ -1,14 +1,15 @@
 """Building the small graph that a recurrent layer runs at each time step."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from ..checks import INT32, Array, Dtype
+from ..checks import INT32, INT32_MAX, Array, Dtype
 from ..formats import DataType, QTensor, Quant
 from ..geometry import Shape
 from ..parameters.stage import FIXED_POINT
-from ..targets.litert.rescale import quantize_multiplier
+from ..targets.litert.rescale import Multiplier, quantize_multiplier
 from ..targets.target import Target
 from . import movements
 from .graph import Arithmetic, Cell, Layer, Movement, TensorInfo, Variable
@@ -19,7 +20,7 @@ class CellBuilder:
     """Collects the layers of a cell for one target. Each method adds named layers, and returns their output."""
 
     def __init__(self, target: Target) -> None:
-        self._target = target
+        self.target = target
         self._layers: list[Layer] = []
         self._tensor_count = 0
 
@@ -53,12 +54,20 @@ class CellBuilder:
 
         return self._add(name, Movement(lambda stack: [product(stack)]), INT32, x)
 
+    def product(self, name: str, a: TensorInfo, b: TensorInfo) -> TensorInfo:
+        """Add the exact int32 product of two int16 tensors, element by element."""
+        return self.compute(name, partial(np.multiply, dtype=INT32), INT32, a, b)
+
     def rescale(self, name: str, sums: TensorInfo, scale: float, quant: Quant, **options: object) -> TensorInfo:
         """Add an output stage that multiplies int32 sums by `scale`. `options` may be a bias and bounds."""
-        multiplier, shift = quantize_multiplier(scale)
-        stage = {"data_type": quant.data_type, "stage": FIXED_POINT, "offset": quant.offset}
-        work = Arithmetic("output_stage", ("acc",), stage | {"multiplier": multiplier, "shift": shift} | options)
-        return self._add(name, work, quant, sums)
+        return self._output_stage(name, sums, quantize_multiplier(scale), quant, options)
+
+    def shift_right(self, name: str, products: TensorInfo, shift: int, quant: Quant) -> TensorInfo:
+        """Add an output stage that only shifts int32 values to the right, with ties rounded away from zero.
+
+        Their magnitudes must be below 2**30, where multiplying by the largest multiplier changes nothing.
+        """
+        return self._output_stage(name, products, Multiplier(INT32_MAX, shift), quant, {})
 
     def fully_connected(
         self, name: str, x: TensorInfo, weights: QTensor, bias: Array | None, quant: Quant
@@ -76,6 +85,14 @@ class CellBuilder:
         variables = [Variable(start, end, start.placeholder()) for start, end in state]
         return Cell(x, self._layers, output, variables)
 
+    def _output_stage(
+        self, name: str, sums: TensorInfo, factor: Multiplier, quant: Quant, options: dict[str, object]
+    ) -> TensorInfo:
+        """Add a call of `output_stage`, which applies the factor to int32 sums."""
+        stage = {"data_type": quant.data_type, "stage": FIXED_POINT, "offset": quant.offset}
+        work = Arithmetic("output_stage", ("acc",), stage | factor.as_parameters() | options)
+        return self._add(name, work, quant, sums)
+
     def _widened(self, x: TensorInfo, quant: Quant) -> TensorInfo:
         """The same real values as int16 without a zero point. The layer for that is added only once."""
         name = f"{x.name} as int16"
@@ -88,5 +105,5 @@ class CellBuilder:
     def _add(self, name: str, work: Arithmetic | Movement, element: Quant | Dtype, *inputs: TensorInfo) -> TensorInfo:
         """Add a layer with one output, whose shape follows from its inputs."""
         layer = Layer(len(self._layers), name, inputs, (self.tensor(name, (), element),), work)
-        self._layers.append(with_true_shapes(layer, self._target.name))
+        self._layers.append(with_true_shapes(layer, self.target.name))
         return self._layers[-1].output

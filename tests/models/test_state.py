@@ -113,6 +113,29 @@ def test_the_gates_of_an_lstm_can_be_diagnosed(target):
     assert acl.diagnose(gate.call.replace(bias=0 * gate.call["bias"]).output(), gate.call).causes[0] == "bias-dropped"
 
 
+@pytest.mark.parametrize("target", ["litert", MICRO])
+def test_the_functions_and_the_cell_update_of_an_lstm_are_calls(target):
+    model = load(lstm(4))
+    parts = {part.name: part for part in model.parts(0, *random_inputs(model), target=target)}
+    gates = [f"{name} gate" for name in ("input", "forget", "cell", "output")]
+    for name in (*gates, "kept cell state", "cell update", "cell state", "tanh of cell state", "hidden state"):
+        call, output = parts[name].call, np.asarray(parts[name].output)
+        assert acl.diagnose(output, call).matches
+        assert not acl.diagnose(output ^ 16, call).passes
+        assert str(acl.explain(call))
+
+
+@pytest.mark.parametrize(
+    ("function", "real"), [("lstm_logistic", lambda x: 1 / (1 + np.exp(-x))), ("lstm_tanh", np.tanh)]
+)
+def test_the_functions_of_litert_s_lstm_are_near_the_real_ones(function, real):
+    stored = np.arange(-(2**15), 2**15)
+    result = acl.activation(acl.QTensor(stored, acl.Quant(INT16, 2**-12)), function, target="litert")
+    assert np.abs(result.data - real(stored / 2**12) * 2**15).max() < 13
+    with pytest.raises(acl.BadValueError, match="a power of two"):
+        acl.activation(acl.QTensor(stored, acl.Quant(INT16, 0.001)), function, target="litert")
+
+
 @pytest.mark.parametrize(
     ("content", "target", "named"),
     [

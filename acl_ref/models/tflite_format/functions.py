@@ -67,7 +67,7 @@ def read_gelu(node: Node) -> Reading:
 
 def read_elu(node: Node) -> Reading:
     """Read an ELU, which is x above zero and exp(x) - 1 below."""
-    return _read_function(other_layers.elu, node, _INT8, magnitude=lambda x: np.float32(x < 0))
+    return _read_function(other_layers.elu, node, _INT8, magnitude=lambda x: (x < 0).astype(FLOAT32))
 
 
 def read_relu_0_to_1(node: Node) -> Reading:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...checks import Array
 from ...formats import QTensor, Quant
+from ...targets.litert.lstm import MOST_INTEGER_BITS
 from ..graph import Recurrence, Unsupported
 from .lstm_cells import Gate, Lstm, Projection, lstm_cell
 from .node import Node, Reading
@@ -21,7 +22,6 @@ _GATE_POSITIONS = {
 }
 _PROJECTION_WEIGHTS, _PROJECTION_BIAS, _HIDDEN_STATE, _CELL_STATE = 16, 17, 18, 19
 _TANH = 4  # as the schema numbers the activation functions
-_MOST_CELL_INTEGER_BITS = 6
 
 
 def read_lstm(node: Node) -> Reading:
@@ -107,6 +107,6 @@ def _intermediate(node: Node, position: int) -> Quant | None:
 def _checked_cell_quant(quant: Quant) -> Quant:
     """Return the cell state's quantization, which must be that of a fixed-point number."""
     integer_bits = 15 + math.log2(quant.scale)
-    if quant.offset or integer_bits not in range(_MOST_CELL_INTEGER_BITS + 1):
+    if quant.offset or integer_bits not in range(MOST_INTEGER_BITS + 1):
         raise Unsupported(f"a cell state quantized as {quant}, and not by a power of two from 2**-15 to 2**-9")
     return quant

@@ -27,6 +27,8 @@ _ONE = np.int16(2**15 - 1)  # as near as a gate's output comes
 
 
 class Gate(NamedTuple):
+    """The constants of one of an LSTM's gates."""
+
     input_weights: QTensor
     recurrent_weights: QTensor
     bias: Array
@@ -36,6 +38,8 @@ class Gate(NamedTuple):
 
 
 class Projection(NamedTuple):
+    """The optional fully connected layer that takes the cells' outputs to the hidden state."""
+
     weights: QTensor
     bias: Array | None
     clip: float  # the largest real magnitude of its output, or 0 for no limit
@@ -85,9 +89,13 @@ def _function_of(gate_name: str) -> str:
     return "tanh" if gate_name == "cell" else "logistic"
 
 
-def _in_steps(limit: float, quant: Quant) -> int:
-    """A real limit on magnitudes as a number of steps, rounded down, and at most the type's largest value."""
-    return int(min(limit / float(quant.scale), quant.data_type.max))
+def _new_cell_state(graph: CellBuilder, lstm: Lstm, kept: TensorInfo, update: TensorInfo) -> TensorInfo:
+    """Add the layer that sums the two parts of the cell state, and clips the sum if the LSTM has a limit."""
+    limit = int(min(lstm.cell_clip / float(lstm.cell.scale), lstm.cell.data_type.max))
+    # A limit of less than one step is none to LiteRT, but TFLite Micro clips to 0.
+    clips = lstm.cell_clip if graph.target.descends_from("tflite-micro") else limit
+    bounds: dict[str, object] = {"min_bound": -limit, "max_bound": limit} if clips else {}
+    return graph.call("cell state", "add", lstm.cell, bounds, a=kept, b=update)
 
 
 def _as_tflite_micro(graph: CellBuilder, lstm: Lstm, old: _Inputs) -> tuple[TensorInfo, TensorInfo]:
@@ -106,9 +114,7 @@ def _as_tflite_micro(graph: CellBuilder, lstm: Lstm, old: _Inputs) -> tuple[Tens
 
     kept = graph.call("kept cell state", "multiply", lstm.cell, {}, a=gates["forget"], b=old.cell)
     update = graph.call("cell update", "multiply", lstm.cell, {}, a=gates["input"], b=gates["cell"])
-    limit = _in_steps(lstm.cell_clip, lstm.cell)
-    bounds: dict[str, object] = {"min_bound": -limit, "max_bound": limit} if lstm.cell_clip else {}
-    cell = graph.call("cell state", "add", lstm.cell, bounds, a=kept, b=update)
+    cell = _new_cell_state(graph, lstm, kept, update)
     squashed = graph.call("tanh of cell state", "activation", _GATE_OUTPUT, {"function": "tanh"}, x=cell)
     return graph.call("hidden state", "multiply", lstm.hidden, {}, a=squashed, b=gates["output"]), cell
 
@@ -126,16 +132,14 @@ def _as_litert(graph: CellBuilder, lstm: Lstm, old: _Inputs) -> tuple[TensorInfo
         admit = _litert_gate(graph, lstm, "input", old)
     else:
         admit = graph.compute("input gate", lambda forget: _ONE - forget, _GATE_OUTPUT, forget)
-    kept = graph.compute("kept cell state", partial(litert.multiply_and_shift, shift=15), lstm.cell, forget, old.cell)
-    to_cell = partial(litert.multiply_and_shift, shift=15 + cell_integer_bits)
-    update = graph.compute("cell update", to_cell, lstm.cell, admit, candidate)
-    add = partial(litert.add_and_clip, limit=_in_steps(lstm.cell_clip, lstm.cell))
-    cell = graph.compute("cell state", add, lstm.cell, kept, update)
+    kept = graph.shift_right("kept cell state", graph.product("forget product", forget, old.cell), 15, lstm.cell)
+    product = graph.product("input product", admit, candidate)
+    update = graph.shift_right("cell update", product, 15 + cell_integer_bits, lstm.cell)
+    cell = _new_cell_state(graph, lstm, kept, update)
 
     output_gate = _litert_gate(graph, lstm, "output", old._replace(cell=cell))  # its peephole sees the new state
-    tanh = litert.activation_table("tanh", cell_integer_bits)
-    squashed = graph.compute("tanh of cell state", tanh.take, _GATE_OUTPUT, cell)
-    product = graph.compute("output product", partial(np.multiply, dtype=INT32), INT32, output_gate, squashed)
+    squashed = graph.call("tanh of cell state", "activation", _GATE_OUTPUT, {"function": "lstm_tanh"}, x=cell)
+    product = graph.product("output product", output_gate, squashed)
     scale = float(np.float32(2**-30 / float(lstm.before_projection.scale)))
     if lstm.projection is None:
         return graph.rescale("hidden state", product, scale, lstm.before_projection), cell
@@ -160,6 +164,7 @@ def _litert_gate(graph: CellBuilder, lstm: Lstm, name: str, given: _Inputs) -> T
     quant = Quant(DataType.QSYMM16, quant.scale)
 
     def plus(part: str, total: TensorInfo, sums: TensorInfo, weights: QTensor, source: Quant) -> TensorInfo:
+        """Add the layer that rescales sums of weights times `source` values, and adds them to the gate's total."""
         multiplier, shift = quantize_multiplier(_litert_scale(weights.quant, source, quant))
         add = partial(litert.add_rescaled, multiplier=multiplier, shift=shift)
         return graph.compute(f"{name} gate {part}", add, quant, total, sums)
@@ -187,8 +192,7 @@ def _litert_gate(graph: CellBuilder, lstm: Lstm, name: str, given: _Inputs) -> T
             least_variance=least_variance,
         )
         total = graph.compute(f"{name} gate normalized", normalize, _GATE_INPUT, total)
-    table = litert.activation_table(_function_of(name), integer_bits=3)
-    return graph.compute(f"{name} gate", table.take, _GATE_OUTPUT, total)
+    return graph.call(f"{name} gate", "activation", _GATE_OUTPUT, {"function": f"lstm_{_function_of(name)}"}, x=total)
 
 
 def _peephole_weights(lstm: Lstm, stored: Array) -> Array:

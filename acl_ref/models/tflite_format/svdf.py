@@ -18,6 +18,8 @@ from .node import Node, Reading
 
 
 class _Svdf(NamedTuple):
+    """The constants and the quantizations of one SVDF layer."""
+
     batch: int
     x: Quant
     memory: Quant

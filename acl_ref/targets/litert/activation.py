@@ -10,18 +10,19 @@ from ...checks import FLOAT32, INT32, Array
 from ...errors import bad_value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel, Loop
-from ...parameters.activation import ALL_FUNCTIONS, CLAMPS, Activation
+from ...parameters.activation import ALL_FUNCTIONS, CLAMPS, LSTM_FUNCTIONS, Activation
 from ..common.activations import THREE, Builders, entries_of, leaky_relu, logistic, select_by_sign, stored_bounds
 from ..common.exponentials import expf
 from ..common.sequences import ONE, real_value, times_reciprocal
 from ..common.tanh import fdlibm_tanhf
-from ..target import Entry
-from . import math_functions, sigmoid_table
+from ..target import Entry, Verified
+from . import lstm, math_functions, sigmoid_table
 from .broken_scales import float_conversion, overflows_as_the_runtime, truncated_to_int32
 from .common import LITERT, centred
 from .hard_swish import hard_swish
 from .rescale import LATEST, Multiplier, Scaling, quantize_multiplier
 
+_IN_AN_LSTM = Verified("LiteRT's reference kernels, inside whole LSTM layers", judge=None)
 _LOGISTIC_IS_EXP, _LOGISTIC_IS_ONE = np.float32(-9), np.float32(16.619047)  # below the first, and above the second
 _SATURATING_FACTOR = 2**15 - 1 / 4  # 1 times this leaves int16, yet no int16 times this leaves int32
 
@@ -167,10 +168,11 @@ def builders(scaling: Scaling) -> dict[DataType, Builders]:
             "exp": math_functions.exp_of_int16,
             "rsqrt": math_functions.reciprocal_root_of_int16,
         },
-        DataType.F32: dict.fromkeys(ALL_FUNCTIONS, of_floats),
+        DataType.F32: {name: of_floats for name in ALL_FUNCTIONS if name not in LSTM_FUNCTIONS},
     }
 
 
 def entries(scaling: Scaling = LATEST) -> Iterator[Entry]:
     """The types that LiteRT has each function for, each with what builds its kernel."""
-    return entries_of(builders(scaling), LITERT)
+    yield from entries_of(builders(scaling), LITERT)
+    yield from entries_of({DataType.QSYMM16: dict.fromkeys(LSTM_FUNCTIONS, lstm.activation)}, _IN_AN_LSTM)

@@ -70,14 +70,17 @@ def squared_difference(p: PairQuants, scaling: Scaling) -> Kernel:
 
 
 def _float_prelu(a: Array, b: Array) -> Array:
+    """The F32 kernel of PRELU, which multiplies the negative values by their slopes."""
     return select_by_sign(-a, scalar.multiply(a, b), a)
 
 
 def _float_divide(a: Array, b: Array) -> Array:
+    """The F32 kernel of DIV, which clamps infinity to the largest finite float."""
     return finite(scalar.divide(a, b))
 
 
 def _float_squared_difference(a: Array, b: Array) -> Array:
+    """The F32 kernel of SQUARED_DIFFERENCE."""
     difference = scalar.subtract(a, b)
     return scalar.multiply(difference, difference)
 

@@ -1,17 +1,24 @@
-"""The arithmetic of LiteRT's integer LSTM that no operator has. It mirrors reference/portable_tensor_utils.cc.
+"""The arithmetic that only LiteRT's integer LSTM has. It mirrors reference/portable_tensor_utils.cc.
 
 Gates and the cell state are int16. An int16 with n integer bits stands for itself divided by 2**(15 - n).
 """
 
+import math
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from ...checks import INT32, INT64, Array
-from .fixed_point import inverse_square_root, logistic_in_fixed_point, rounding_shift, tanh_in_fixed_point
+from ...errors import bad_value
+from ...hooks import instruction
+from ...kernel import Kernel
+from ...parameters.activation import Activation
+from .fixed_point import inverse_square_root, logistic_in_fixed_point, tanh_in_fixed_point
 from .rescale import multiply_by_quantized_multiplier
 
 INT16 = np.dtype(np.int16)
+MOST_INTEGER_BITS = 6  # of the cell state
 _NORM_FRACTION_BITS = 10  # of a mean, and of a normalized value
 _GATE_FRACTION_BITS = 12  # of the input to a gate's activation function
 
@@ -26,22 +33,33 @@ def add_rescaled(gate: Array, sums: Array, multiplier: int, shift: int) -> Array
     return _saturated(multiply_by_quantized_multiplier(sums, multiplier, shift) + gate)
 
 
-def multiply_and_shift(a: Array, b: Array, shift: int) -> Array:
-    """a * b / 2**shift, with ties rounded away from zero. A result that does not fit int16 wraps around."""
-    return rounding_shift(np.multiply(a, b, dtype=INT32), shift).astype(INT16)
-
-
-def add_and_clip(a: Array, b: Array, limit: int) -> Array:
-    """a + b, saturated to int16. A positive `limit` also bounds its magnitude."""
-    total = np.add(a, b, dtype=INT32)
-    return _saturated(np.minimum(np.maximum(total, -limit), limit) if limit > 0 else total)
-
-
 @cache
-def activation_table(function: str, integer_bits: int) -> Array:
-    """The "logistic" or "tanh" of every int16 with so many integer bits, to be indexed by the int16 itself."""
-    every_value = np.arange(2**16).astype(INT16)
-    return {"logistic": logistic_in_fixed_point, "tanh": tanh_in_fixed_point}[function](every_value, integer_bits)
+def _table(function: Callable[[Array, int], Array], integer_bits: int) -> Array:
+    """The function of every int16 with so many integer bits, to be indexed by the int16 itself."""
+    return function(np.arange(2**16).astype(INT16), integer_bits)
+
+
+@instruction(lambda x, integer_bits: 2**15 / (1 + math.exp(-x / 2 ** (15 - integer_bits))))
+def logistic_16(x: Array, integer_bits: int) -> Array:
+    """gemmlowp's fixedpoint.h: logistic, computed in int16 throughout. The result has no integer bits."""
+    return _table(logistic_in_fixed_point, integer_bits).take(x)
+
+
+@instruction(lambda x, integer_bits: 2**15 * math.tanh(x / 2 ** (15 - integer_bits)))
+def tanh_16(x: Array, integer_bits: int) -> Array:
+    """gemmlowp's fixedpoint.h: tanh, computed in int16 throughout. The result has no integer bits."""
+    return _table(tanh_in_fixed_point, integer_bits).take(x)
+
+
+def activation(p: Activation) -> Kernel:
+    """The kernel of "lstm_logistic" or "lstm_tanh". The input's scale says how many integer bits it has."""
+    p.require_fixed_quant()
+    integer_bits = 15 + math.log2(p.source.scale)
+    if integer_bits not in range(MOST_INTEGER_BITS + 1):
+        raise bad_value("x.quant.scale", p.source.scale, f"a power of two from 2**-15 to 2**-9 for {p.function}")
+    function, name = (logistic_16, "ApplySigmoid") if p.function == "lstm_logistic" else (tanh_16, "ApplyTanh")
+    bits, citation = int(integer_bits), f"reference/portable_tensor_utils.cc: Portable{name}"
+    return Kernel(p.function, citation, lambda s: function(s, bits), lanes=1, parameters={"integer_bits": bits})
 
 
 def layer_norm(gate: Array, weights: Array, bias: Array, multiplier: int, shift: int, least_variance: int) -> Array:

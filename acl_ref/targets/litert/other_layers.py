@@ -69,7 +69,8 @@ def tabulated(function: Function, source: Quant, out: Quant) -> Function:
 def relu_0_to_1(source: Quant, out: Quant) -> Function:
     """The function of stored bytes that requantizes them, and clamps them to the real range from 0 to 1."""
     from_minus_1_to_1 = requantize_then_clamp(_activation("relu_n1_to_1", source, out), LATEST)
-    return np.maximum(from_minus_1_to_1.body(_every_byte(source)), out.offset).take
+    table: Array = np.maximum(from_minus_1_to_1.body(_every_byte(source)), out.offset)
+    return table.take
 
 
 def l2_normalized(source: Quant, stored: Array) -> Array:

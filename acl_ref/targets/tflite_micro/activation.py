@@ -81,7 +81,7 @@ def relu6(p: Activation) -> Kernel:
 
     def element(s: Array) -> Array:
         if high < low:  # only after an overflow. The runtime tests the upper bound first.
-            return np.where(s > high, p.dtype.type(high), p.dtype.type(low))
+            return np.where(s > high, high, low).astype(p.dtype)
         return scalar.clamp(s, low, high)
 
     parameters = litert.clamp_parameters((low, high))
