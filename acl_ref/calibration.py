@@ -56,6 +56,8 @@ def calibrate(x: ArrayLike, data_type: DataTypeLike, *, axis: int | None = None,
         return Quant.from_range(*_chosen_range(values.ravel(), data_type, method), data_type)
 
     axis = checks.integer("axis", axis, -values.ndim, values.ndim - 1, f" for an x of {values.ndim} dimensions")
+    if data_type.dtype.itemsize > 1 or data_type is DataType.QS8:
+        raise bad_value("axis", axis, f"None for {data_type}; only QSYMM8, int8 and uint8 have channel scales")
     if data_type is DataType.QSYMM8_PER_CHANNEL:
         data_type = DataType.QSYMM8  # which is what each channel is on its own
     channels = np.moveaxis(values, axis, 0).reshape(values.shape[axis], -1)

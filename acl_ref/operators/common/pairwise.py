@@ -33,7 +33,7 @@ def plan_pairwise(
     broadcast, repeated = a_shape != b_shape, _repeated_input(a_shape, b_shape)
     p = None
     if left.quant and right.quant and out:
-        is_constant = _is_constant_in_runs(left.data.shape or (1,), right.data.shape or (1,))
+        is_constant = is_constant_in_runs(left.data.shape or (1,), right.data.shape or (1,))
         p = PairQuants(left.quant, right.quant, out, repeated, broadcast, is_constant)
     bounds = checked_bounds(entry.out, out, *clamp)
     job_for = by_rows if broadcast else as_one_row  # ACL joins the rows of tensors of one shape
@@ -50,7 +50,7 @@ def _check_second_type(a_type: DataType, b_type: DataType, mode: str) -> None:
         raise bad_type("the data type of b", b_type, f"{a_type}, like a's")
 
 
-def _is_constant_in_runs(a_shape: Shape, b_shape: Shape) -> bool:
+def is_constant_in_runs(a_shape: Shape, b_shape: Shape) -> bool:
     """Whether a has length 1 on the last axis that both inputs have and that is not of length 1 in both."""
     for a_length, b_length in zip(reversed(a_shape), reversed(b_shape), strict=False):
         if (a_length, b_length) != (1, 1):
