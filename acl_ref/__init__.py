@@ -139,7 +139,19 @@ if not TYPE_CHECKING:
             return import_module(f".{name}", __name__)
         if name not in _DEFINED_IN:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals().setdefault(name, getattr(import_module(_DEFINED_IN[name], __name__), name))
+        try:
+            return globals().setdefault(name, getattr(import_module(_DEFINED_IN[name], __name__), name))
+        except ModuleNotFoundError as missing_extra:
+            return _unavailable(name, missing_extra)
+
+    def _unavailable(name: str, missing_extra: ModuleNotFoundError) -> object:
+        """A function that raises the error only when it is called, so that `import *` and help() work without it."""
+
+        def function(*args: object, **kwargs: object) -> None:
+            raise missing_extra
+
+        function.__name__, function.__doc__ = name, f"Not available: {missing_extra}."
+        return function
 
     def __dir__() -> list[str]:
         # help() looks up every name that is listed here, and `strategies` cannot be imported without Hypothesis.
