@@ -303,3 +303,19 @@ def test_micro_s_transposed_convolution_does_not_wrap_with_an_int32_bias():
     weights = acl.QTensor(np.full((1, 1, 1, 1024), 127), acl.Quant("QSYMM8", 1))
     result = acl.deconv2d(x, weights, np.int32([5]), quant=acl.Quant("int16", 2**18), target="tflite-micro")
     assert result.data.item() == round((32767 * 127 * 1024 + 5) / 2**18)
+
+
+@pytest.mark.usefixtures("judge_of")
+@each_target
+@pytest.mark.parametrize(("data_type", "offset"), [(INT8, -7), (INT8, 20), (INT16, 0)])
+def test_activations_at_extreme_scales_are_right_or_a_listed_defect(target, data_type, offset):
+    limits, explained = acl.DataType(data_type), set()
+    values = [limits.min, -9, -7, -1, 0, 1, 20, 33, limits.max]
+    for exponent in (-60, -45, -32, -29, -28, 3, 20, 40):
+        x, out = tensor(values, 1.3 * 2.0**exponent, data_type, offset), Quant(data_type, 0.05, offset)
+        calls = [Call("activation", x, "relu6"), Call("activation", x, "relu", quant=out)]
+        if data_type == INT8 or exponent < 0:
+            calls += [Call("activation", x, "logistic"), Call("activation", x, "tanh")]
+        for call in calls:
+            explained.update(ask(call.replace(target=target)).defects)
+    assert "tflite-defect-activation-overflow" in explained

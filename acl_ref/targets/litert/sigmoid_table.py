@@ -53,7 +53,7 @@ def _input_rescale(quant: Quant, exact_exponents: tuple[int, ...]) -> tuple[int,
     multiplier, shift = scale * _STEPS_PER_UNIT, 0
     while multiplier <= 32767 / 2 and shift < 31:
         multiplier, shift = 2 * multiplier, shift + 1
-    if multiplier < 1 and overflows_as_the_runtime(quant):
+    if multiplier < 1:  # only at a scale below 4e-14
         return INT32_MIN, 0  # the runtimes take a multiplier of 0 to mean 3 << shift, and the shift is 31
     return truncated_to_int32(multiplier), shift
 

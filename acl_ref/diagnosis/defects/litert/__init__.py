@@ -7,7 +7,6 @@ DEFECTS = Defects(
     "LiteRT",
     [
         activation.activation_overflow,
-        arithmetic.conversion_overflow,
         arithmetic.mean_overflow,
         arithmetic.shift_range,
         overflows.conversion_overflow,

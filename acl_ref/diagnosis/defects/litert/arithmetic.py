@@ -1,4 +1,4 @@
-"""Defects of the mean and the sum, of concatenation, and of division."""
+"""Defects of the mean and the sum, and of division."""
 
 import numpy as np
 
@@ -15,16 +15,8 @@ from ....targets.litert.rescale import (
     rescale_with_any_shift,
     rescale_with_wrapping_shift,
 )
-from ...mistakes.integers import as_on_x86, overflowing_quantize
 from ...variants import Variant
-from ..declaring import another_model_of, defect
-from . import overflows
-
-
-@another_model_of(overflows.conversion_overflow, "concatenate")
-def conversion_overflow(call: Call) -> Variant:
-    """A requantizing concatenation whose floats overflow when they are converted to int32."""
-    return overflowing_quantize(as_on_x86, as_on_x86)
+from ..declaring import defect
 
 
 @defect(

@@ -21,7 +21,7 @@ WITHOUT_GUARDS = Variant({overflows_as_the_runtime: lambda *quants: True})
 
 @defect(
     "tflite-defect-conversion-overflow",
-    "quantize fully_connected activation",
+    "quantize concatenate fully_connected activation",
     "infinity, NaN and a rounded float beyond int32 go to the wrong end of the output's range.",
     "Clamp the input, and replace NaN, before quantizing. Give a fully connected layer a coarser output scale.",
 )
