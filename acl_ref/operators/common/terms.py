@@ -10,8 +10,8 @@ from ...checks import Array, Scalar
 from ...geometry import Axis, Shape, as_nhwc, from_layout
 from ...plan import AnyPlan
 
-# Where a value in a window comes from: the input, the zeros that a deconvolution inserts between inputs, the padding, or
-# beyond the padding, which only a pool with ceil_mode reaches.
+# Where a value in a window comes from: the input, the zeros that a deconvolution inserts between inputs, the padding,
+# or beyond the padding, which only a pool with ceil_mode reaches.
 INPUT, INSERTED, PADDED, BEYOND = range(4)
 
 
