@@ -47,10 +47,10 @@ class Conversion(NamedTuple):
 
 
 def conversion(graph: Graph, node: Node | None) -> Conversion | None:
-    """None for no node, for one of another kind, and for one that was not understood."""
+    """A node as a Conversion. None for no node, for one of another kind, and for one that the runtime cannot fold."""
     if node is None or node.kind not in (QUANTIZE, DEQUANTIZE) or node.output in graph.unsupported:
         return None
-    scale, zero_point = (graph.constants.get(node.input(position)) for position in (1, 2))
+    scale, zero_point = (graph.fixed(node.input(position)) for position in (1, 2))
     return None if scale is None or zero_point is None else Conversion(node, scale, zero_point)
 
 
@@ -80,9 +80,8 @@ def state_zero_points(graph: Graph) -> None:
 def round_trip(graph: Graph, source: str, result: str, like: Conversion) -> tuple[Node, Node]:
     """New nodes that quantize the tensor `source` as `like` does, and dequantize it again into `result`."""
     stored = graph.new_tensor(result, "quantized", like.zero_point.dtype)
-    return Node.of(QUANTIZE, (source, *like.parameters), stored), Node.of(
-        DEQUANTIZE, (stored, *like.parameters), result
-    )
+    quantize = Node.of(QUANTIZE, (source, *like.parameters), stored)
+    return quantize, Node.of(DEQUANTIZE, (stored, *like.parameters), result)
 
 
 def dequantized_constant(graph: Graph, like: str, stored: Array, scale: Array, zero_point: Array) -> Node:

@@ -19,6 +19,7 @@ from ..graph import TensorInfo, Unsupported, read_only, require_modest
 from .nodes import DEQUANTIZE, QUANTIZE, Graph, Node
 
 MAX_FILE_BYTES = 2**31 - 1  # of the file together with its external data
+IR_WITH_OVERRIDABLE_CONSTANTS = 4  # before this version of the format, every constant had to be listed as an input
 _OLDEST_OPSET = 7
 _TYPE_NAMES = {number: name for name, number in TensorProto.DataType.items()}
 _SUPPORTED_TYPES = "FLOAT DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64".split()  # noqa: SIM905
@@ -214,6 +215,9 @@ def graph_of(model: onnx.ModelProto, shapes: Mapping[str, Sequence[int]]) -> Gra
     graph = Graph(_inputs(model, shapes), [value.name for value in model.graph.output], opset)
     for tensor in model.graph.initializer:
         _add_constant(graph, tensor.name, tensor)
+    graph.open_shapes = {value.name for value in model.graph.input if fixed_shape(value.type) is None}
+    if model.ir_version >= IR_WITH_OVERRIDABLE_CONSTANTS:
+        graph.overridable = graph.constants.keys() & {value.name for value in model.graph.input}
     for place, node in enumerate(model.graph.node):
         if not (node.output and node.output[0]):
             raise BadFileError(f"node {place} ({node.op_type}) has no first output")

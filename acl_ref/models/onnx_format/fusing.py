@@ -38,7 +38,7 @@ def remove_needless_clamps(graph: Graph) -> None:
     """Remove a Relu or a Clip if the QuantizeLinear after it saturates at least as tightly."""
     for node in reversed(list(graph.nodes_of("Relu", "Clip"))):
         after = quantizing(graph, node.output)
-        if not (after and after.is_per_tensor) or any(name not in graph.constants for name in node.inputs[1:] if name):
+        if not (after and after.is_per_tensor) or any(graph.fixed(name) is None for name in node.inputs[1:] if name):
             continue
         defaults = node.real("min", 0 if node.kind == "Relu" else -math.inf), node.real("max", math.inf)
         ends = (np.ravel(graph.constants.get(node.input(1 + i), end)) for i, end in enumerate(defaults))

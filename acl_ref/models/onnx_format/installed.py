@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 from ... import checks
 from ...backends.onnx_layers.builder import MICROSOFT
 from ...checks import Array
+from .file import IR_WITH_OVERRIDABLE_CONSTANTS
 from .nodes import DEQUANTIZE, Graph, Node
 
 _OURS, _UNUSED = "acl_ref/", "unused/"  # prefixes that keep names apart
@@ -56,8 +57,10 @@ def _showing(model: onnx.ModelProto, graph: Graph, names: Sequence[str]) -> byte
     model.graph.initializer.extend(numpy_helper.from_array(graph.constants[name], _OURS + name) for name in constants)
     if all(opset.domain != MICROSOFT for opset in model.opset_import):
         model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
-    model.ir_version = max(model.ir_version, 4)  # before which constants had to be listed as inputs too
-    del model.graph.output[:], model.graph.value_info[:]
+    model.ir_version = max(model.ir_version, IR_WITH_OVERRIDABLE_CONSTANTS)
+    fed = [value for value in model.graph.input if value.name in {info.name for info in graph.inputs}]
+    del model.graph.input[:], model.graph.output[:], model.graph.value_info[:]
+    model.graph.input.extend(fed)
     model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
     return bytes(model.SerializeToString())
 

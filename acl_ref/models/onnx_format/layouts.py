@@ -1,17 +1,16 @@
-"""Putting transpositions around the nodes that run on their input's axes in another order."""
+"""Rewriting the nodes whose results depend on the order in which the runtime holds their input's axes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ...checks import FLOAT32
-from ...geometry import TO_NHWC
+from ...geometry import TO_NHWC, Shape
+from .channels_last import blends_integers, nodes_in_nhwc
 from .elementwise import SOFTMAX_ALONG_ONE_AXIS, default_softmax_axis
-from .nodes import DEQUANTIZE, QUANTIZE, Graph, Node
+from .nodes import Graph, Node
 
-# ONNX Runtime runs its integer convolutions in NHWC, and leaves their outputs so through these nodes.
-_KEEP_THE_LAYOUT = ("Clip", "Concat", "MaxPool", "Pad", "Relu", "Resize", "Slice", "Split", QUANTIZE, DEQUANTIZE)
+_NHWC = TO_NHWC["NCHW"]
 
 
 def _run_transposed(graph: Graph, node: Node, order: Sequence[int], changed: Node) -> None:
@@ -38,26 +37,50 @@ def move_softmax_axes_last(graph: Graph) -> None:
             _run_transposed(graph, node, order, node.with_attributes(axis=-1))
 
 
-def blend_with_channels_last(graph: Graph) -> None:
-    """After an integer convolution, a linear Resize of integers runs in NHWC, where it has another kernel."""
-    channels_last: set[str] = set()
-    for node in graph.in_order():
-        keeps_layout = node.kind in _KEEP_THE_LAYOUT or node.kind.startswith("QLinear")
-        if node.kind == "QLinearConv" or (keeps_layout and channels_last.intersection(node.inputs)):
-            channels_last.update(filter(None, node.outputs))
-    for node in graph.nodes_of("Resize"):
-        x, y = graph.tensors[node.inputs[0]], graph.tensors[node.output]
-        is_linear = node.choice("mode", ("nearest", "linear")) == "linear"
-        is_new_height = len(x.shape) == 4 and x.shape[2] != y.shape[2]
-        if (
-            is_linear
-            and is_new_height
-            and x.dtype != FLOAT32
-            and x.name in channels_last
-            and "axes" not in node.attributes
-        ):
-            order, changed = list(TO_NHWC["NCHW"]), node
-            for position, name in enumerate(node.inputs):  # its scales or sizes
-                if position and (value := graph.constants.get(name)) is not None and value.shape == (4,):
-                    changed = changed.with_input(position, graph.new_constant(name, value[order]))
-            _run_transposed(graph, node, order, changed)
+def _blend_with_channels_last(graph: Graph, node: Node) -> None:
+    """Run a linear Resize of integers in NHWC, where the runtime has another kernel for it."""
+    x, y = graph.tensors[node.inputs[0]], graph.tensors[node.output]
+    if x.shape[2:] == y.shape[2:] or x.shape[1] != y.shape[1]:
+        return
+    if axes := node.integers("axes"):
+        changed = node.with_attributes(axes=[_NHWC.index(axis % 4) for axis in axes])
+    else:
+        changed = node
+        for position, name in enumerate(node.inputs):  # its scales or sizes
+            if position and (value := graph.constants.get(name)) is not None and value.shape == (4,):
+                changed = changed.with_input(position, graph.new_constant(name, value[list(_NHWC)]))
+    _run_transposed(graph, node, _NHWC, changed)
+
+
+def _exchanges_operands(a: Shape, b: Shape) -> bool:
+    """Whether QLinearAdd puts `a` in b's place. It does if only `a` is broadcast along the last axis that is not 1."""
+    lengths = [pair for pair in zip(a, b, strict=True) if pair != (1, 1)]
+    return not lengths or lengths[-1][0] == 1
+
+
+def _add_with_channels_last(graph: Graph, node: Node) -> None:
+    """Give a QLinearAdd's operands the places that they have in NHWC. Its rounding depends on which is which."""
+    operands = [node.inputs[:3], node.inputs[3:6]]  # each with its scale and zero point
+    shapes = [(1, 1, 1, 1, *graph.tensors[name].shape)[-4:] for name, *_ in operands]
+    exchanges = _exchanges_operands(*(tuple(shape[axis] for axis in _NHWC) for shape in shapes))
+    if exchanges == _exchanges_operands(*shapes):
+        return
+    if exchanges:
+        operands, shapes = operands[::-1], shapes[::-1]
+    changed, added = replace(node, inputs=(*operands[0], *operands[1], *node.inputs[6:])), []
+    if _exchanges_operands(*shapes):  # which a first operand of the full shape prevents
+        first, full_shape = changed.inputs[0], graph.tensors[node.output].shape
+        lengths = graph.new_constant(f"{node.output}_shape", np.array(full_shape, np.int64))
+        added = [Node.of("Expand", (first, lengths), graph.new_tensor(first, "expanded", shape=full_shape))]
+        changed = changed.with_input(0, added[0].output)
+    graph.replace([node], [*added, changed])
+    graph.rearranged.add(node.output)
+
+
+def follow_channels_last(graph: Graph) -> None:
+    """Rewrite the nodes that the runtime runs in NHWC and that give other results there."""
+    for node in nodes_in_nhwc(graph):
+        if blends_integers(graph, node):
+            _blend_with_channels_last(graph, node)
+        elif node.kind == "QLinearAdd" and len(node.inputs) > 6:
+            _add_with_channels_last(graph, node)

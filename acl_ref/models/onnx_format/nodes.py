@@ -124,6 +124,11 @@ class Graph:
         self.tensors = {info.name: info for info in inputs}  # at first, only those that the file describes
         self.unsupported: set[str] = set()  # the first outputs of the nodes that were not understood
         self.rearranged: set[str] = set()  # the outputs of the nodes that were given transposed inputs
+        # acl_ref knows more than the runtime does while it optimizes. These say what the runtime cannot count on.
+        self.overridable: set[str] = set()  # the constants that a user of the runtime may feed other values for
+        self.open_shapes: set[str] = set()  # the tensors whose shapes the file leaves open
+        self.measured: set[str] = set()  # those of them that a Shape node still reads when the runtime runs
+        self.edits = 0  # how many times nodes were replaced
         self._places: dict[Node, int] = {}  # where each node stands in the file, or the one that it replaced did
         self._producers: dict[str, Node] = {}
         self._readers: defaultdict[str, list[Node]] = defaultdict(list)
@@ -141,7 +146,7 @@ class Graph:
     def only_reader(self, name: str, *kinds: str) -> Node | None:
         """Like `producer`, for the one node that reads a tensor which nothing else needs."""
         readers = self._readers[name]
-        if len(readers) != 1 or name in self.outputs:
+        if len(readers) != 1 or name in self.outputs or name in self.measured:
             return None
         return readers[0] if not kinds or readers[0].kind in kinds else None
 
@@ -158,6 +163,7 @@ class Graph:
     def replace(self, old: Sequence[Node], new: Iterable[Node] = ()) -> None:
         """Remove the `old` nodes, and put the `new` ones where the first of them stood."""
         place = self._places[old[0]]
+        self.edits += 1
         for node in old:
             del self._places[node]
             for name in filter(None, node.outputs):
@@ -173,6 +179,12 @@ class Graph:
             inputs = tuple(source if name == node.output else name for name in reader.inputs)
             self.replace([reader], [replace(reader, inputs=inputs)])
         self.replace([node])
+        if node.output in self.measured:
+            self.measured.add(source)
+
+    def fixed(self, name: str) -> Array | None:
+        """A tensor's values if the runtime, too, takes it as a constant, and otherwise None."""
+        return None if name in self.overridable else self.constants.get(name)
 
     def _unused_name(self, stem: str) -> str:
         """`stem`, with a number after it if a tensor already has that name."""

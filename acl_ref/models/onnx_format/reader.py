@@ -25,27 +25,29 @@ from .nodes import DEQUANTIZE, Graph
 
 # An integer layer may want the stored values behind a DequantizeLinear, and a softmax may need transpositions first.
 _NEVER_FOLDED_EARLY = (DEQUANTIZE, "Softmax", "QLinearSoftmax")
-# In the runtime's own order, which decides the outcome.
-_REWRITES = (
-    conversions.state_zero_points,
+# The runtime's rewrites of a graph, in its own order, which decides the outcome. It repeats the first group for as long
+# as that changes anything.
+_MOST_ROUNDS = 10
+_REPEATED_REWRITES = (
     simplifying.remove_idle_nodes,
-    simplifying.transpose_stored_weights,
-    simplifying.postpone_transpositions,
-    simplifying.merge_double_conversions,
-    simplifying.merge_repeated_quantizations,
-    simplifying.merge_double_conversions,  # which the last one may have brought together
     simplifying.merge_padding,
     simplifying.merge_into_float_weights,
+    simplifying.merge_double_conversions,
+    simplifying.merge_repeated_quantizations,
     simplifying.merge_matmul_and_bias,
     spreading.spread_backward,
     spreading.spread_forward,
     spreading.quantize_float_constants,
+    simplifying.transpose_stored_weights,
+    simplifying.postpone_transpositions,
+)
+_FINAL_REWRITES = (
     fusing.remove_needless_clamps,
     fusing.fuse_arithmetic,
     fusing.move_stored_values,
     fusing.remove_unused_conversions,
+    layouts.follow_channels_last,
     layouts.move_softmax_axes_last,
-    layouts.blend_with_channels_last,
 )
 
 
@@ -81,10 +83,22 @@ def _read(name: str, content: bytes, shapes: Mapping[str, Sequence[int]], more_o
         graph.outputs = [*graph.outputs, *(output for output in more_outputs if output not in graph.outputs)]
         _settle_shapes_and_constants(graph)
         with np.errstate(all="ignore"):
-            for rewrite in _REWRITES:
-                rewrite(graph)
+            _rewrite_as_the_runtime_does(graph)
         model = _model_of(graph, name, content)
     return replace(model, file_tensors=file_tensors, with_outputs=partial(_read, name, content, shapes))
+
+
+def _rewrite_as_the_runtime_does(graph: Graph) -> None:
+    """Simplify a graph, and fold its nodes into the integer ones that ONNX Runtime would run."""
+    conversions.state_zero_points(graph)
+    for _ in range(_MOST_ROUNDS):
+        edits_before = graph.edits
+        for rewrite in _REPEATED_REWRITES:
+            rewrite(graph)
+        if graph.edits == edits_before:
+            break
+    for rewrite in _FINAL_REWRITES:
+        rewrite(graph)
 
 
 @contextmanager
@@ -104,6 +118,7 @@ def _settle_shapes_and_constants(graph: Graph) -> None:
     for node, layer in reader.layers():
         if isinstance(layer.work, Unknown):
             graph.unsupported.add(node.output)
+        _note_what_the_runtime_cannot_know(graph, node)
         has_plain_inputs = node.kind in ("Shape", "Size") or all(
             name in graph.constants for name in node.inputs if name
         )
@@ -111,6 +126,18 @@ def _settle_shapes_and_constants(graph: Graph) -> None:
             graph.constants |= {info.name: reader.values[info.name] for info in layer.outputs}
             graph.replace([node])
     graph.tensors = reader.tensors
+
+
+def _note_what_the_runtime_cannot_know(graph: Graph, node: Node) -> None:
+    """Follow open shapes and overridable constants through a node. The runtime computes neither in advance."""
+    if graph.overridable.intersection(node.inputs):
+        graph.overridable.update(filter(None, node.outputs))
+    new_shape = graph.constants.get(node.input(1)) if node.kind == "Reshape" else None
+    settles_shape = new_shape is not None and node.inputs[1] not in graph.open_shapes and (new_shape > 0).all()
+    if graph.open_shapes.intersection(node.inputs) and not settles_shape:
+        graph.open_shapes.update(filter(None, node.outputs))
+        if node.kind in ("Shape", "Size"):
+            graph.measured.add(node.inputs[0])
 
 
 def _model_of(graph: Graph, name: str, content: bytes) -> Model:

@@ -20,8 +20,8 @@ def _unchanged_input(graph: Graph, node: Node) -> str | None:
         orders = [node.inputs, node.inputs[::-1]] if node.kind in ("Add", "Mul") else [node.inputs]
         operands = {name: graph.constants.get(other, np.zeros(0)) for name, other in orders}
         candidates = tuple(name for name, v in operands.items() if v.size == 1 and v == _NEUTRAL_OPERANDS[node.kind])
-    unchanged = (name for name in candidates if graph.tensors[name][2:4] == (output.shape, output.dtype))
-    return next(unchanged, None)
+    inputs = (graph.tensors[name] for name in candidates)
+    return next((x.name for x in inputs if x.shape == output.shape and x.dtype == output.dtype), None)
 
 
 def remove_idle_nodes(graph: Graph) -> None:
@@ -44,22 +44,21 @@ def merge_repeated_quantizations(graph: Graph) -> None:
 def merge_double_conversions(graph: Graph) -> None:
     """Make quantize, dequantize, quantize, dequantize into one pair, whose range is what the two ranges share."""
     for node in graph.nodes_of(QUANTIZE):
-        while (first := conversion(graph, graph.producer(node.output))) and first.is_per_tensor:
-            middle = conversion(graph, graph.only_reader(first.stored, DEQUANTIZE))
-            second = middle and quantizing(graph, middle.node.output)
-            if not (middle and second and middle.equals(first)) or second.stored in graph.outputs:
-                break
-            lasts = [conversion(graph, reader) for reader in graph.readers(second.stored)]
-            ends = [last.node for last in lasts if last and last.node.kind == DEQUANTIZE and last.equals(second)]
-            if not ends or len(ends) < len(lasts) or second.zero_point.dtype != first.zero_point.dtype:
-                break
-            parameters = first.parameters
-            if not first.equals(second):
-                shared = _shared_range(first.scale, first.zero_point, second.scale, second.zero_point)
-                parameters = tuple(graph.new_constant(f"{first.stored}_merged", value) for value in shared)
-            merged = [replace(first.node, inputs=(first.node.inputs[0], *parameters))]
-            merged += [replace(end, inputs=(first.stored, *parameters)) for end in ends]
-            graph.replace([first.node, middle.node, second.node, *ends], merged)
+        first, middle = conversion(graph, node), conversion(graph, graph.only_reader(node.output, DEQUANTIZE))
+        second = middle and quantizing(graph, middle.node.output)
+        if not (first and middle and second and middle.equals(first)) or second.stored in graph.outputs:
+            continue
+        lasts = [conversion(graph, reader) for reader in graph.readers(second.stored)]
+        ends = [last.node for last in lasts if last and last.node.kind == DEQUANTIZE and last.equals(second)]
+        if not ends or len(ends) < len(lasts) or second.zero_point.dtype != first.zero_point.dtype:
+            continue
+        parameters = first.parameters
+        if not first.equals(second):
+            shared = _shared_range(first.scale, first.zero_point, second.scale, second.zero_point)
+            parameters = tuple(graph.new_constant(f"{first.stored}_merged", value) for value in shared)
+        merged = [replace(node, inputs=(node.inputs[0], *parameters))]
+        merged += [replace(end, inputs=(first.stored, *parameters)) for end in ends]
+        graph.replace([node, middle.node, second.node, *ends], merged)
 
 
 def _shared_range(scale: Array, zero_point: Array, other_scale: Array, other_zero_point: Array) -> tuple[Array, Array]:
@@ -111,6 +110,8 @@ def merge_padding(graph: Graph) -> None:
         window = graph.only_reader(node.output, "Conv", "AveragePool")
         if not window or window.output in graph.unsupported or window.inputs[0] != node.output or node.input(3):
             continue
+        if graph.overridable.intersection(node.inputs):
+            continue
         pads = graph.constants.get(node.input(1), np.array(node.integers("pads"), int)).reshape(2, -1)
         fill = graph.constants.get(node.input(2), node.real("value", 0))
         mode, auto_pad = node.attributes.get("mode"), window.attributes.get("auto_pad")
@@ -128,7 +129,7 @@ def merge_padding(graph: Graph) -> None:
 
 def _channel_map(graph: Graph, node: Node, rank: int, bias: Array) -> tuple[Array, Array] | None:
     """If a node scales and shifts each channel of a Conv's output: its factors, and the bias that results."""
-    constants = [graph.constants[name] for name in node.inputs[1:] if name in graph.constants]
+    constants = [value for name in node.inputs[1:] if (value := graph.fixed(name)) is not None]
     if len(constants) < len(node.inputs) - 1:
         return None
     if node.kind == "BatchNormalization":
@@ -149,7 +150,7 @@ def merge_into_float_weights(graph: Graph) -> None:
         conv = graph.producer(node.inputs[0], "Conv")
         if not conv or conv.output in graph.unsupported or graph.only_reader(conv.output) is None:
             continue
-        if any(name not in graph.constants for name in filter(None, conv.inputs[1:])):
+        if any(graph.fixed(name) is None for name in filter(None, conv.inputs[1:])):
             continue
         weights = graph.constants[conv.inputs[1]]
         bias = graph.constants.get(conv.input(2), np.zeros(len(weights), FLOAT32))

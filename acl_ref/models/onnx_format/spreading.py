@@ -76,7 +76,7 @@ def quantize_float_constants(graph: Graph) -> None:
     """Between a DequantizeLinear and a QuantizeLinear, give a layer int8 weights and an int32 bias for float ones."""
     for node in graph.nodes_of("Conv", "ConvTranspose", "Gemm"):
         x, weights = dequantizing(graph, node.inputs[0]), dequantizing(graph, node.inputs[1])
-        bias = graph.constants.get(node.input(2))
+        bias = graph.fixed(node.input(2))
         has_plain_bias = bias is not None and bias.ndim == 1
         if not (x and x.is_per_tensor and _is_quantized_after(graph, node)) or (node.input(2) and not has_plain_bias):
             continue
@@ -85,7 +85,7 @@ def quantize_float_constants(graph: Graph) -> None:
         changed, added = node, []
         if weights:
             weight_scale = weights.scale
-        elif node.inputs[1] in graph.constants:
+        elif graph.fixed(node.inputs[1]) is not None:
             stored, weight_scale, zero_point = _as_int8(graph.constants[node.inputs[1]])
             added.append(dequantized_constant(graph, node.inputs[1], stored, weight_scale, zero_point))
             changed = changed.with_input(1, added[-1].output)
