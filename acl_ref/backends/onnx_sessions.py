@@ -1,10 +1,12 @@
-"""Running an ONNX model on the installed ONNX Runtime, in this process. Needs the `peers` extra."""
+"""Running an ONNX model on the installed ONNX Runtime, in the process that calls it. Needs the `peers` extra."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..checks import Array
 from ..errors import BadFileError, needs_extra
@@ -16,7 +18,7 @@ _ONLY_FATAL_ERRORS = 4  # as a level of logging; every other error also reaches 
 
 
 class OnnxRuntimeRefusal(BadFileError):
-    """ONNX Runtime would not load or run a model."""
+    """ONNX Runtime would not load or run a model. The message is the runtime's own."""
 
 
 @contextmanager
@@ -25,7 +27,7 @@ def _reporting_refusals() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the runtime's exceptions have no other base in common
-        raise OnnxRuntimeRefusal(f"onnxruntime refused the model: {error}") from None
+        raise OnnxRuntimeRefusal(str(error)) from None
 
 
 def _options(level: object) -> Any:
@@ -37,13 +39,18 @@ def _options(level: object) -> Any:
     return options
 
 
-def load_as_written(content: bytes) -> Callable[[Mapping[str, Array]], list[Array]]:
-    """Load a model with no optimization, so that each node runs as it stands. Returns a function that runs it."""
+def load_as_written(content: bytes) -> Callable[[Mapping[str, Array] | Sequence[Array]], list[Array]]:
+    """Load a model with no optimization, so that each node runs as it stands.
+
+    Returns a function that runs it on some inputs, which are given by name or in the model's order.
+    """
     options = _options(onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL)
     with _reporting_refusals():
         session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    names = [each.name for each in session.get_inputs()]
 
-    def run(feeds: Mapping[str, Array]) -> list[Array]:
+    def run(inputs: Mapping[str, Array] | Sequence[Array]) -> list[Array]:
+        feeds = inputs if isinstance(inputs, Mapping) else dict(zip(names, inputs, strict=True))
         with _reporting_refusals():
             return list(session.run(None, feeds))
 
@@ -60,3 +67,13 @@ def optimized(content: bytes) -> bytes:
         options.optimized_model_filepath = str(Path(folder) / "optimized.onnx")
         onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         return Path(options.optimized_model_filepath).read_bytes()
+
+
+def load_for_frames(content: bytes, runtime: str) -> Callable[[Sequence[Array]], list[Array]]:
+    """`load_as_written`, as a loader for `runtimes.run_in_child`."""
+    return load_as_written(content)
+
+
+def load_optimizer(content: bytes, runtime: str) -> Callable[[Sequence[Array]], list[Array]]:
+    """`optimized`, as a loader for `runtimes.run_in_child`. It takes no input, and its one output is those bytes."""
+    return lambda inputs: [np.frombuffer(optimized(content), np.uint8)]

@@ -186,7 +186,9 @@ def palm(g):
 
 def nanodet(g):
     """With the slicing stem and the pooling of YOLOX, and the heads of YuNet."""
-    corners = [g.node("Slice", "x", int64(i, j), int64(2**62, 2**62), int64(2, 3), int64(2, 2)) for i, j in np.ndindex(2, 2)]
+    corners = [
+        g.node("Slice", "x", int64(i, j), int64(2**62, 2**62), int64(2, 3), int64(2, 2)) for i, j in np.ndindex(2, 2)
+    ]
     skip = g.node("LeakyRelu", conv(g, g.node("Concat", *corners, axis=1), 12, 8, 3), alpha=0.1)
     x = g.node("LeakyRelu", conv(g, skip, 8, 4, 3, 2), alpha=0.1)
     x = g.node("Concat", x, pool(g, "MaxPool", x, 5, 1, pads=[2] * 4), axis=1)

@@ -50,6 +50,17 @@ def channel_zero_points(g):
     return g.node("QLinearConv", stored(g), *g.quant(0.01), *weights, *g.quant(0.05), np.int32([5, -700, 90]))
 
 
+def integer_sums(g, weights_shape, **attributes):
+    weights = RNG.integers(0, 256, weights_shape).astype(np.uint8)
+    return g.node("ConvInteger", stored(g), weights, np.uint8(100), np.uint8(131), **attributes)
+
+
+def recurrent(kind, gates, direction, *first_state, **attributes):
+    ways = 1 + (direction == "bidirectional")
+    weights = floats(ways, 3 * gates, 5), floats(ways, 3 * gates, 3), floats(ways, 6 * gates)
+    return case(kind, *weights, "", *first_state, shape=(6, 2, 5), direction=direction, hidden_size=3, **attributes)
+
+
 RESIZES = [
     case("Resize", "", F32([1, 1, *scales]), coordinate_transformation_mode=coordinates, **mode)
     for coordinates in ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
@@ -58,6 +69,11 @@ RESIZES = [
 ]
 CASES = [
     *RESIZES,
+    graph("ConvInteger", lambda g: integer_sums(g, (6, 2, 2, 3), group=2, pads=[1, 0, 2, 1], strides=[2, 1])),
+    graph("ConvInteger-line", lambda g: integer_sums(g, (3, 4, 3), dilations=[2], pads=[0, 3]), LINE),
+    recurrent("LSTM", 4, "bidirectional", floats(2, 2, 3), floats(2, 2, 3)),
+    recurrent("GRU", 3, "reverse", floats(1, 2, 3)),
+    recurrent("GRU", 3, "forward", linear_before_reset=1),
     case("Resize", F32([]), F32([]), int64(1, 4, 9, 3), opset=11, mode="linear"),
     case("Resize", F32([1, 1, 0.6, 2.5]), opset=10),
     case("Resize", "", "", int64(20), opset=18, axes=[-1], mode="linear", shape=LINE),

@@ -4,6 +4,7 @@ It runs each integer convolution in NHWC, between two transpositions. Then it mo
 wherever it expects that to save work, in the hope that it meets the next convolution's first one and both cancel.
 """
 
+from .conversions import dequantizing, quantizing
 from .nodes import DEQUANTIZE, QUANTIZE, Graph, Node
 
 _TO_NCHW = [0, 3, 1, 2]
@@ -42,6 +43,13 @@ def blends_integers(graph: Graph, node: Node) -> bool:
     """Whether a node is a linear Resize of an 8-bit image."""
     is_linear = node.kind == "Resize" and node.choice("mode", ("nearest", "linear")) == "linear"
     return is_linear and _is_image_of_bytes(graph, node.inputs[0])
+
+
+def _is_dropped(graph: Graph, node: Node) -> bool:
+    """Whether a node is part of a DequantizeLinear and a QuantizeLinear that undoes it. The runtime drops both."""
+    real = node.inputs[0] if node.kind == QUANTIZE else node.output
+    before, after = dequantizing(graph, real), quantizing(graph, real)
+    return bool(before and after and before.equals(after))
 
 
 def _leading_to_transpositions(nodes: list[Node]) -> set[str]:
@@ -86,7 +94,8 @@ def nodes_in_nhwc(graph: Graph) -> list[Node]:
             if node.kind == "MaxPool":  # only its integer kernel has a version for NHWC
                 is_moved = _is_image_of_bytes(graph, node.output)
             else:
-                is_moved = blends_integers(graph, node) or _saves_work(graph, node, in_nhwc, leading)
+                is_always_moved = blends_integers(graph, node) or _is_dropped(graph, node)
+                is_moved = is_always_moved or _saves_work(graph, node, in_nhwc, leading)
             if is_moved:
                 moved.append(node)
                 in_nhwc.update(filter(None, node.outputs))

@@ -16,6 +16,7 @@ class Conversion(NamedTuple):
     node: Node
     scale: Array
     zero_point: Array  # of the stored type
+    is_fixed: bool  # False if a user of the runtime may feed another scale or zero point
 
     @property
     def stored(self) -> str:
@@ -32,6 +33,11 @@ class Conversion(NamedTuple):
         return self.scale.size == 1
 
     @property
+    def is_fixed_per_tensor(self) -> bool:
+        """Whether the runtime knows in advance the one scale and zero point of the whole tensor."""
+        return self.is_per_tensor and self.is_fixed
+
+    @property
     def is_of_bytes(self) -> bool:
         return self.zero_point.dtype.itemsize == 1
 
@@ -42,16 +48,18 @@ class Conversion(NamedTuple):
     def equals(self, other: "Conversion") -> bool:
         """Whether both have one and the same type, scale and zero point for the whole tensor."""
         same_values = np.all(self.scale.flat[0] == other.scale) and np.all(self.zero_point.flat[0] == other.zero_point)
-        is_comparable = self.is_per_tensor and other.is_per_tensor and self.zero_point.dtype == other.zero_point.dtype
-        return bool(is_comparable and same_values)
+        same_type = self.zero_point.dtype == other.zero_point.dtype
+        return bool(self.is_fixed_per_tensor and other.is_fixed_per_tensor and same_type and same_values)
 
 
 def conversion(graph: Graph, node: Node | None) -> Conversion | None:
-    """A node as a Conversion. None for no node, for one of another kind, and for one that the runtime cannot fold."""
+    """A node as a Conversion. None for no node, for one of another kind, and for one that was not understood."""
     if node is None or node.kind not in (QUANTIZE, DEQUANTIZE) or node.output in graph.unsupported:
         return None
-    scale, zero_point = (graph.fixed(node.input(position)) for position in (1, 2))
-    return None if scale is None or zero_point is None else Conversion(node, scale, zero_point)
+    scale, zero_point = (graph.constants.get(node.input(position)) for position in (1, 2))
+    if scale is None or zero_point is None:
+        return None
+    return Conversion(node, scale, zero_point, graph.overridable.isdisjoint(node.inputs[1:]))
 
 
 def dequantizing(graph: Graph, name: str) -> Conversion | None:

@@ -219,8 +219,9 @@ def graph_of(model: onnx.ModelProto, shapes: Mapping[str, Sequence[int]]) -> Gra
     if model.ir_version >= IR_WITH_OVERRIDABLE_CONSTANTS:
         graph.overridable = graph.constants.keys() & {value.name for value in model.graph.input}
     for place, node in enumerate(model.graph.node):
-        if not (node.output and node.output[0]):
-            raise BadFileError(f"node {place} ({node.op_type}) has no first output")
+        if not any(node.output):
+            raise BadFileError(f"node {place} ({node.op_type}) has no output")
+        node.output[0] = node.output[0] or f"unused_output_of_node_{place}"  # an LSTM may leave its first one out
         for name in graph.tensors.keys() & set(node.output):
             raise BadFileError(f"node {place} ({node.op_type}) writes the tensor {name}, which already has a value")
         if (constant := _constant_of(node)) is not None and not graph.producer(node.output[0]):

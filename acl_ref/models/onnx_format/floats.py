@@ -5,32 +5,20 @@ One that IEEE arithmetic does not fix to the last bit has a bound: the error tha
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
-from ...checks import FLOAT32, FLOAT32_MIN_NORMAL, FLOAT64, Array
+from ...checks import FLOAT32, FLOAT64, Array
 from .. import movements
 from ..graph import Movement, Stack, Unsupported
+from ..movements import LIBRARY_ROUNDINGS, bounded
 from .elementwise import REDUCE_ATTRIBUTES, reduced_axes
 from .rule import Reading, Rule, Site, axis_in
 
 Function = Callable[..., Array]
 
-_ROUNDING = 2.0**-24  # the largest relative error of one float32 operation
-_OF_A_LIBRARY_FUNCTION = 16  # roundings that an exponential, a logarithm or a power may be off by
 _ERF_COEFFICIENTS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592, 0)
-
-
-def bounded(function: Function, roundings: int, magnitude: Function | None = None) -> Movement:
-    """A function of stacks whose result may be off by so many roundings of `magnitude`, by default its own."""
-    size = movements.elementwise(magnitude or function).move
-
-    def bound(*stacks: Stack) -> Stack:
-        return roundings * _ROUNDING * np.abs(size(*stacks)[0], dtype=FLOAT64) + FLOAT32_MIN_NORMAL
-
-    return replace(movements.elementwise(lambda *x: function(*x).astype(FLOAT32, copy=False), True), bound=bound)
 
 
 def _of_floats(work: Movement, site: Site) -> Reading:
@@ -65,7 +53,7 @@ def power(site: Site) -> Reading:
     def raised(base: Array, exponent: Array) -> Array:
         return np.asarray(np.power(base, exponent, dtype=FLOAT64))
 
-    return Reading(bounded(raised, _OF_A_LIBRARY_FUNCTION), [site.floats(), site.input(1)], FLOAT32)
+    return Reading(bounded(raised, LIBRARY_ROUNDINGS), [site.floats(), site.input(1)], FLOAT32)
 
 
 def sum_of_inputs(site: Site) -> Reading:
@@ -108,7 +96,7 @@ def gelu(site: Site) -> Reading:
         return np.asarray(x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x.astype(FLOAT64) ** 3))) / 2)
 
     function = exact if site.node.choice("approximate", ("none", "tanh")) == "none" else by_tanh
-    return _of_floats(bounded(function, _OF_A_LIBRARY_FUNCTION, np.asarray), site)
+    return _of_floats(bounded(function, LIBRARY_ROUNDINGS, np.asarray), site)
 
 
 def elu(site: Site) -> Reading:
@@ -118,7 +106,7 @@ def elu(site: Site) -> Reading:
     def function(x: Array) -> Array:
         return np.where(x < 0, alpha * np.expm1(x), x)
 
-    return _of_floats(bounded(function, _OF_A_LIBRARY_FUNCTION, lambda x: np.where(x < 0, alpha, 0)), site)
+    return _of_floats(bounded(function, LIBRARY_ROUNDINGS, lambda x: np.where(x < 0, alpha, 0)), site)
 
 
 def _channel_constants(site: Site, *positions: int) -> list[Array]:
@@ -195,7 +183,7 @@ def local_response_normalization(site: Site) -> Reading:
         base = divisor_base(stack)
         return np.asarray(function(stack) * base.max(2, keepdims=True) / base)
 
-    return Reading(bounded(function, 2 * x.shape[1] + _OF_A_LIBRARY_FUNCTION, magnitude), [x], FLOAT32)
+    return Reading(bounded(function, 2 * x.shape[1] + LIBRARY_ROUNDINGS, magnitude), [x], FLOAT32)
 
 
 def reduce_floats(is_norm: bool, site: Site) -> Reading:
@@ -221,7 +209,7 @@ def log_softmax(site: Site) -> Reading:
         below = np.subtract(stack, stack.max(axes, keepdims=True), dtype=FLOAT64)
         return np.asarray(below - np.log(np.exp(below).sum(axes, keepdims=True)))
 
-    roundings = math.prod(x.shape[axis - 1] for axis in axes) + _OF_A_LIBRARY_FUNCTION
+    roundings = math.prod(x.shape[axis - 1] for axis in axes) + LIBRARY_ROUNDINGS
     return Reading(bounded(function, roundings, lambda stack: 1 - function(stack)), [x], FLOAT32)
 
 
@@ -231,7 +219,7 @@ def _library_function(function: Function, absolute: float = 0) -> Rule:
     def in_float64(x: Array) -> Array:
         return function(x.astype(FLOAT64))
 
-    return _rule(bounded(in_float64, _OF_A_LIBRARY_FUNCTION, lambda x: np.abs(in_float64(x)) + absolute))
+    return _rule(bounded(in_float64, LIBRARY_ROUNDINGS, lambda x: np.abs(in_float64(x)) + absolute))
 
 
 RULES = {

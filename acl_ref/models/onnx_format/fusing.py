@@ -38,7 +38,9 @@ def remove_needless_clamps(graph: Graph) -> None:
     """Remove a Relu or a Clip if the QuantizeLinear after it saturates at least as tightly."""
     for node in reversed(list(graph.nodes_of("Relu", "Clip"))):
         after = quantizing(graph, node.output)
-        if not (after and after.is_per_tensor) or any(graph.fixed(name) is None for name in node.inputs[1:] if name):
+        if not (after and after.is_fixed_per_tensor):
+            continue
+        if any(graph.fixed(name) is None for name in node.inputs[1:] if name):
             continue
         defaults = node.real("min", 0 if node.kind == "Relu" else -math.inf), node.real("max", math.inf)
         ends = (np.ravel(graph.constants.get(node.input(1 + i), end)) for i, end in enumerate(defaults))
@@ -86,6 +88,8 @@ def _elementwise(graph: Graph, node: Node, inputs: list[Conversion], out: Conver
     names = [*out.parameters, *operands] if node.kind == "Concat" else [*operands, *out.parameters]
     fused = _integer_node(f"QLinear{node.kind}", node, names, out)
     if node.kind == "Softmax":
+        if not (out.is_fixed and inputs[0].is_fixed):
+            return None
         return fused.with_attributes(opset=graph.opset, axis=node.integer("axis", default_softmax_axis(graph.opset)))
     return fused
 

@@ -8,10 +8,12 @@ from onnx import helper, numpy_helper
 
 from ... import checks
 from ...backends.onnx_layers.builder import MICROSOFT
+from ...backends.runtimes import run_in_child
 from ...checks import Array
 from .file import IR_WITH_OVERRIDABLE_CONSTANTS
 from .nodes import DEQUANTIZE, Graph, Node
 
+_SESSIONS = "acl_ref.backends.onnx_sessions"  # imported only by the child process, where a crash does no harm
 _OURS, _UNUSED = "acl_ref/", "unused/"  # prefixes that keep names apart
 
 
@@ -75,8 +77,6 @@ def run_installed(
 ) -> list[list[Array]]:
     """For each frame of inputs, the values of the tensors with these numbers. `names` has each number's name."""
     checks.choice("runtime for an ONNX model", runtime, ("onnxruntime",))
-    from ...backends import onnx_sessions  # which needs the runtime to be installed
-
-    optimized = onnx.load_from_string(onnx_sessions.optimized(content))
-    run = onnx_sessions.load_as_written(_showing(optimized, graph, [names[number] for number in numbers]))
-    return [run({info.name: array for info, array in zip(graph.inputs, frame, strict=True)}) for frame in frames]
+    ((optimized,),) = run_in_child(f"{_SESSIONS}:load_optimizer", content, [[]], runtime)
+    showing = _showing(onnx.load_from_string(optimized.tobytes()), graph, [names[number] for number in numbers])
+    return run_in_child(f"{_SESSIONS}:load_for_frames", showing, frames, runtime)

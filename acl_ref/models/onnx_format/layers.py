@@ -14,13 +14,14 @@ from ...errors import AclRefError
 from ..graph import Layer, Movement, TensorInfo, Unknown, Unsupported, read_only
 from ..inference import with_true_shapes
 from ..program import Program
-from . import elementwise, floats, moving, resizing, weighted, windows
+from . import elementwise, floats, moving, recurrent, resizing, weighted, windows
 from .file import described, fixed_shape
 from .nodes import Graph, Node
-from .rule import Site
+from .rule import Rule, Site
 
 OWN_TARGET: TargetName = "onnxruntime"  # the target that says what a file means
-RULES = elementwise.RULES | floats.RULES | moving.RULES | resizing.RULES | weighted.RULES | windows.RULES
+_RULE_MODULES = (elementwise, floats, moving, recurrent, resizing, weighted, windows)
+RULES: dict[str, Rule] = {kind: rule for module in _RULE_MODULES for kind, rule in module.RULES.items()}
 
 _SPARE_CONSTANT_BYTES = 1 << 26  # that loading may compute, besides a multiple of what the file stores
 _CONSTANT_GROWTH = 12  # 8-bit weights become floats, and may be rearranged twice

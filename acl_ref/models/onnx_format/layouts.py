@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...geometry import TO_NHWC, Shape
+from ...geometry import TO_NHWC
+from ...operators.common.pairwise import is_constant_in_runs
 from .channels_last import blends_integers, nodes_in_nhwc
 from .elementwise import SOFTMAX_ALONG_ONE_AXIS, default_softmax_axis
 from .nodes import Graph, Node
@@ -52,23 +53,21 @@ def _blend_with_channels_last(graph: Graph, node: Node) -> None:
     _run_transposed(graph, node, _NHWC, changed)
 
 
-def _exchanges_operands(a: Shape, b: Shape) -> bool:
-    """Whether QLinearAdd puts `a` in b's place. It does if only `a` is broadcast along the last axis that is not 1."""
-    lengths = [pair for pair in zip(a, b, strict=True) if pair != (1, 1)]
-    return not lengths or lengths[-1][0] == 1
-
-
 def _add_with_channels_last(graph: Graph, node: Node) -> None:
-    """Give a QLinearAdd's operands the places that they have in NHWC. Its rounding depends on which is which."""
+    """Give a QLinearAdd's operands the places that they have in NHWC, since its rounding depends on that.
+
+    The kernel exchanges its operands if the first is broadcast along the last axis, which is another one in NHWC.
+    """
     operands = [node.inputs[:3], node.inputs[3:6]]  # each with its scale and zero point
-    shapes = [(1, 1, 1, 1, *graph.tensors[name].shape)[-4:] for name, *_ in operands]
-    exchanges = _exchanges_operands(*(tuple(shape[axis] for axis in _NHWC) for shape in shapes))
-    if exchanges == _exchanges_operands(*shapes):
+    shapes = [graph.tensors[name].shape or (1,) for name, *_ in operands]
+    images = [(1, 1, 1, *shape)[-4:] for shape in shapes]
+    exchanges = is_constant_in_runs(*(tuple(image[axis] for axis in _NHWC) for image in images))
+    if exchanges == is_constant_in_runs(*shapes):
         return
     if exchanges:
         operands, shapes = operands[::-1], shapes[::-1]
     changed, added = replace(node, inputs=(*operands[0], *operands[1], *node.inputs[6:])), []
-    if _exchanges_operands(*shapes):  # which a first operand of the full shape prevents
+    if is_constant_in_runs(*shapes):  # which a first operand of the full shape prevents
         first, full_shape = changed.inputs[0], graph.tensors[node.output].shape
         lengths = graph.new_constant(f"{node.output}_shape", np.array(full_shape, np.int64))
         added = [Node.of("Expand", (first, lengths), graph.new_tensor(first, "expanded", shape=full_shape))]

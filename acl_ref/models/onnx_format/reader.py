@@ -21,7 +21,7 @@ from ..graph import Unknown, Unsupported
 from ..model import Model
 from .installed import run_installed
 from .layers import OWN_TARGET, LayerReader
-from .nodes import DEQUANTIZE, Graph
+from .nodes import DEQUANTIZE, Graph, Node
 
 # An integer layer may want the stored values behind a DequantizeLinear, and a softmax may need transpositions first.
 _NEVER_FOLDED_EARLY = (DEQUANTIZE, "Softmax", "QLinearSoftmax")

@@ -12,7 +12,7 @@ import numpy as np
 from ...checks import FLOAT32, Array
 from ...operators.resize2d import MAX_SIDE
 from ..graph import Arithmetic, Movement, Stack, Unsupported, require_modest
-from .floats import bounded
+from ..movements import bounded
 from .rule import Reading, Rule, Site, axes_in, like_input
 
 _WITH_COORDINATE_MODES = 11  # the opset that also put `roi` before `scales`

@@ -35,7 +35,7 @@ def merge_repeated_quantizations(graph: Graph) -> None:
     """Keep one of the QuantizeLinear nodes that have the same input, the same zero point tensor and an equal scale."""
     kept: dict[tuple[str, str, bytes], str] = {}
     for node in graph.nodes_of(QUANTIZE):
-        if (found := conversion(graph, node)) and found.is_per_tensor:
+        if (found := conversion(graph, node)) and found.is_fixed_per_tensor:
             first = kept.setdefault((node.inputs[0], node.inputs[2], found.scale.tobytes()), node.output)
             if first != node.output and node.output not in graph.outputs:
                 graph.bypass(node, first)

@@ -23,7 +23,7 @@ def spread_backward(graph: Graph) -> None:
     """Where moved data is quantized, also quantize it before it is moved."""
     for node in graph.nodes_of(QUANTIZE):
         last, name = conversion(graph, node), node.inputs[0]
-        while last and last.is_per_tensor and (mover := graph.producer(name)) and graph.only_reader(name):
+        while last and last.is_fixed_per_tensor and (mover := graph.producer(name)) and graph.only_reader(name):
             name = mover.inputs[0] if mover.inputs else ""
             if not _lets_quantization_through(graph, mover) or dequantizing(graph, name) or name in graph.constants:
                 break
@@ -38,7 +38,7 @@ def spread_forward(graph: Graph) -> None:
         assert mover
         first = dequantizing(graph, mover.inputs[0])
         is_quantized_next = any(reader.kind == QUANTIZE for reader in graph.readers(output))
-        if first and first.is_per_tensor and first.stored not in graph.constants and not is_quantized_next:
+        if first and first.is_fixed_per_tensor and first.stored not in graph.constants and not is_quantized_next:
             moved = graph.new_tensor(output, "moved")
             graph.replace([mover], [replace(mover, outputs=(moved,)), *round_trip(graph, moved, output, first)])
 
@@ -78,7 +78,9 @@ def quantize_float_constants(graph: Graph) -> None:
         x, weights = dequantizing(graph, node.inputs[0]), dequantizing(graph, node.inputs[1])
         bias = graph.fixed(node.input(2))
         has_plain_bias = bias is not None and bias.ndim == 1
-        if not (x and x.is_per_tensor and _is_quantized_after(graph, node)) or (node.input(2) and not has_plain_bias):
+        if not (x and x.is_fixed_per_tensor and _is_quantized_after(graph, node)) or (
+            node.input(2) and not has_plain_bias
+        ):
             continue
         if weights and not (has_plain_bias and _can_scale_a_bias(graph, node, weights)):
             continue

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ...checks import FLOAT32, FLOAT64, INT32, Array
+from ...checks import FLOAT32, FLOAT64, INT32, INT64, Array
 from ...formats import Quant, Tensor
 from ...geometry import Shape
 from ..graph import Arithmetic, Movement, Stack, TensorInfo, Unsupported, read_only, require_modest
@@ -46,6 +47,34 @@ def qlinear_conv(site: Site) -> Reading:
         raise Unsupported("channels_last, as in a file that ONNX Runtime has optimized for one processor")
     x = site.quantized()
     return _convolution(site, x, 3, site.constant(8) if site.has(8) else None, site.quant(6, x.dtype))
+
+
+def conv_integer(site: Site) -> Reading:
+    """Read a ConvInteger, which gives the int32 sums of a convolution."""
+    x, groups = site.input(), site.node.integer("group", 1)
+    filters = _filters(site, 1, x)
+    window = sliding(site.node, x.shape, filters.shape[2:])
+    x_zero, weight_zero = site.zero_point(2, x.dtype).reshape(()), site.zero_point(3, filters.dtype)
+    is_of_bytes = x.dtype.itemsize == filters.dtype.itemsize == 1
+    if not is_of_bytes or groups * filters.shape[1] != x.shape[1] or groups < 1 or len(filters) % groups:
+        raise Unsupported(
+            f"{groups} groups of {filters.dtype} weights of shape {filters.shape}, on {x.dtype} {x.shape}"
+        )
+    centred = np.subtract(filters, weight_zero.reshape(-1, 1, 1, 1), dtype=FLOAT64)
+    grouped = centred.reshape(groups, -1, *filters.shape[1:])
+    spans = tuple((taps - 1) * gap + 1 for taps, gap in zip(window.size, window.dilation, strict=True))
+    (down, across), (row_gap, column_gap) = window.stride, window.dilation
+
+    def move(stack: Stack) -> list[Stack]:
+        images = stack.reshape(len(stack) * x.shape[0], groups, filters.shape[1], *as_image(x.shape)[2:])
+        amounts = [(0, 0)] * 3 + [window.padding[:2], window.padding[2:]]
+        padded = np.pad(np.subtract(images, x_zero, dtype=FLOAT64), amounts)
+        patches = sliding_window_view(padded, spans, (3, 4))[..., ::down, ::across, ::row_gap, ::column_gap]
+        sums = np.einsum("ngcyxij,gocij->ngoyx", patches, grouped, optimize=True)  # exact in float64
+        sides = sums.shape[2 - len(x.shape) :]
+        return [sums.astype(INT64).astype(INT32).reshape(len(stack), x.shape[0], len(filters), *sides)]
+
+    return Reading(Movement(move), [x], INT32)
 
 
 def _dense_filters(filters: Array, groups: int, dilation: Sequence[int]) -> Array:
@@ -198,9 +227,8 @@ def matmul_integer(site: Site) -> Reading:
 
     def factor(position: int) -> TensorInfo:
         info = site.input(position)
-        return info._replace(
-            quant=quant_of(info.dtype, np.ones((), FLOAT32), site.zero_point(position + 2, info.dtype))
-        )
+        zero_point = site.zero_point(position + 2, info.dtype)
+        return info._replace(quant=quant_of(info.dtype, np.ones((), FLOAT32), zero_point))
 
     a, b = factor(0), factor(1)
     return Reading(_product("matmul", a, b, {}), [a, b], INT32)
@@ -209,6 +237,7 @@ def matmul_integer(site: Site) -> Reading:
 _CONVOLUTION_ATTRIBUTES = f"{WINDOW_ATTRIBUTES} group"
 RULES = {
     "Conv": Rule(conv, 3, _CONVOLUTION_ATTRIBUTES),
+    "ConvInteger": Rule(conv_integer, 4, _CONVOLUTION_ATTRIBUTES),
     "ConvTranspose": Rule(conv_transpose, 3, f"{_CONVOLUTION_ATTRIBUTES} output_padding output_shape"),
     "Gemm": Rule(gemm, 3, "alpha beta transA transB"),
     "MatMul": Rule(matmul, 2),
