@@ -1,7 +1,7 @@
 """Every operator, type and target obeys the laws of `check_laws`, but for the exceptions that the docs list."""
 
 import re
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from acl_ref.testing.backend import Backend
 from acl_ref.testing.error_bounds import lawful_call
 from acl_ref.testing.laws import LAWS
 from acl_ref.testing.observation import Subject
+from tests.inherited import is_inherited
 
 REFERENCE = SimpleNamespace(run=lambda call: call.run())
 PAGE = Path(__file__).parents[1] / "docs" / "property-testing.md"
@@ -75,12 +76,19 @@ def entries_with_laws(target, operator):
     return [entry for entry in dispatch.entries(target, operator) if not (entry.source.is_float and entry.out.is_float)]
 
 
-@pytest.mark.parametrize(
-    ("target", "operator"),
-    [(target, operator) for target in TARGETS for operator in OPERATORS if entries_with_laws(target, operator)],
-)
-def test_the_laws_hold(target, operator):
-    for entry in entries_with_laws(target, operator):
+def groups_of_entries():
+    """For each target and operator, its own entries, and apart from them those that it inherits."""
+    for target, operator in product(TARGETS, OPERATORS):
+        entries = entries_with_laws(target, operator)
+        if own := [entry for entry in entries if not is_inherited(target, operator, entry)]:
+            yield pytest.param(target, operator, own, id=f"{target}-{operator}")
+        if inherited := [entry for entry in entries if entry not in own]:
+            yield pytest.param(target, operator, inherited, id=f"{target}-{operator}-inherited", marks=pytest.mark.live)
+
+
+@pytest.mark.parametrize(("target", "operator", "entries"), list(groups_of_entries()))
+def test_the_laws_hold(target, operator, entries):
+    for entry in entries:
         calls = lawful_calls(target, operator, entry, count=max(settings.default.max_examples // 150, 1))
         assert calls, entry
         for call in calls:

@@ -4,6 +4,7 @@ import io
 import json
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -55,7 +56,7 @@ def folder(tmp_path_factory):
 
 def status_of(*words):
     """An unexpected exception fails the test, since `main` prints its traceback first."""
-    with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(io.StringIO()) as errors:
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8")), redirect_stderr(io.StringIO()) as errors:
         status = main([str(word) for word in words])
     assert status in (0, 1) or (status == 2 and errors.getvalue().startswith("acl-ref: error: "))
     return status, errors.getvalue()
@@ -74,13 +75,15 @@ def damaged(draw, content):
     return bytes(data[: draw(st.none() | st.none() | st.integers(0, len(data)))])
 
 
-@pytest.mark.parametrize(("form", "suffix"), [("npy", "npy"), ("raw", "bin"), ("hex", "hex"), ("decimal", "txt")])
+@pytest.mark.parametrize(
+    ("dump_format", "suffix"), [("npy", "npy"), ("raw", "bin"), ("hex", "hex"), ("decimal", "txt")]
+)
 @pytest.mark.parametrize("operator", ["quantize", "dequantize"])
 @given(data=st.data())
-def test_dumps(folder, operator, form, suffix, data):
+def test_dumps(folder, operator, dump_format, suffix, data):
     call, dump = next(acl.edge_cases(operator, shape=(2, 3))), io.BytesIO()
     acl.write_case(call, folder / "case", force=True)
-    write_dump(dump, call.output(), form)
+    write_dump(dump, call.output(), dump_format)
     (path := folder / f"y.{suffix}").write_bytes(data.draw(damaged(dump.getvalue())))
     status, message = status_of("check", folder / "case", path)
     assert status != 2 or path.name in message
@@ -122,10 +125,10 @@ def test_cases_with_damaged_text(folder, data):
 @given(data=st.data(), value=st.sampled_from(ODD_VALUES))
 def test_odd_pins(folder, operator, data, value):
     pin = f"{data.draw(st.sampled_from(pin_names(operator)))}={json.dumps(value)}"
-    assert status_of("vectors", operator, "--out", folder / "vectors", "--count", 2, "--force", "--set", pin)[0] in (
-        0,
-        2,
-    )
+    # An impossible pin fails in the same way on every try, so a few tries show as much as the usual hundreds.
+    with mock.patch("acl_ref.cases.edge_cases._TRIES_FOR_A_VALID_CALL", 5):
+        status, _ = status_of("vectors", operator, "--out", folder / "vectors", "--count", 2, "--force", "--set", pin)
+    assert status in (0, 2)
 
 
 @many

@@ -9,22 +9,28 @@ import acl_ref as acl
 from acl_ref import dispatch, strategies
 from acl_ref.operators import OPERATORS, operator_named
 from acl_ref.targets import TARGETS
+from tests.inherited import is_inherited
 
-ENTRIES = {
-    f"{target}-{operator}-{entry.mode}-{entry.source}-{entry.out}": (target, operator, entry)
+ENTRIES = [
+    pytest.param(
+        target,
+        operator,
+        entry,
+        id=f"{target}-{operator}-{entry.mode}-{entry.source}-{entry.out}",
+        marks=[pytest.mark.live] if is_inherited(target, operator, entry) else [],
+    )
     for target in TARGETS
     for operator in OPERATORS
     for entry in dispatch.entries(target, operator)
-}
+]
 
 
-@pytest.mark.parametrize("name", ENTRIES)
+@pytest.mark.parametrize(("target", "operator", "entry"), ENTRIES)
 @settings(max_examples=settings().max_examples // 25)
 @given(data=st.data())
-def test_a_trace_ends_in_the_bulk_result(name, data):
-    target, operator, (source, out, _, _, mode, *_) = ENTRIES[name]
-    pins = {argument: mode for argument, names in operator_named(operator).choices.items() if mode in names}
-    call = data.draw(strategies.calls(operator, source_type=source, data_type=out, target=target, **pins))
+def test_a_trace_ends_in_the_bulk_result(target, operator, entry, data):
+    pins = {argument: entry.mode for argument, names in operator_named(operator).choices.items() if entry.mode in names}
+    call = data.draw(strategies.calls(operator, source_type=entry.source, data_type=entry.out, target=target, **pins))
     output = call.output()
     for flat in {0, output.size - 1, data.draw(st.integers(0, output.size - 1))}:
         index = np.unravel_index(flat, output.shape)
@@ -34,6 +40,5 @@ def test_a_trace_ends_in_the_bulk_result(name, data):
             # NumPy's clamp of -0.0 at 0 gives either zero.
             np.testing.assert_array_equal(explanation.steps[-1].result, output[index], strict=True)
         assert f"result {output[index]!s};" in str(explanation)
-        assert all(
-            step.name in explanation.registers() and step.name in explanation.html() for step in explanation.steps
-        )
+        registers, html = explanation.registers(), explanation.html()
+        assert all(step.name in registers and step.name in html for step in explanation.steps)

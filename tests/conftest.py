@@ -1,9 +1,30 @@
+import gc
 import os
+import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from acl_ref.cli.main import main
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+def pytest_configure():
+    # Inherited by the workers of `-n`. By default, idle BLAS threads spin on the cores that the other workers need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full garbage collection would walk through thousands of collected tests
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Say why tests were skipped, in one line for each reason. `-rs` lists every place."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count} skipped: {reason.removeprefix('Skipped: ')}")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -12,6 +33,19 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "judge_of" in item.fixturenames:
             item.add_marker(pytest.mark.live)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment_of_child_processes(tmp_path_factory):
+    """A command that a test starts gets this interpreter and this checkout's code, whatever else is installed."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(CHECKOUT), prepend=os.pathsep)
+        patch.setenv("PYTHONIOENCODING", "utf-8")
+        if sys.dont_write_bytecode:  # each command would compile the package anew, so they share a temporary cache
+            patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+            patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
+        yield
 
 
 @pytest.fixture

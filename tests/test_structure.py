@@ -1,4 +1,4 @@
-"""What the package promises about its own shape: its names, its types, and where each row comes from."""
+"""What the package promises about its own shape: its names, its types, and where each entry comes from."""
 
 import subprocess
 import sys
@@ -28,13 +28,13 @@ def test_an_argument_that_the_operator_lacks_is_an_error():
     assert (call["target"], call.get("bias")) == ("neon", None)
 
 
-def test_a_missing_row_names_the_targets_that_have_it():
+def test_a_missing_entry_names_the_targets_that_have_it():
     with pytest.raises(TypeError, match="target is 'litert', but must be one of neon, opencl"):
         acl.output_stage([1], "QASYMM8", stage="quantize_down_float", multiplier=1.0, target="litert")
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_every_row_says_what_verified_it_and_what_its_kernel_mirrors(target):
+def test_every_entry_says_what_verified_it_and_what_its_kernel_mirrors(target):
     for operator in OPERATORS:
         if entries := dispatch.entries(target, operator):
             assert all(entry.verified.against and entry.verified.judge in (None, *TARGETS) for entry in entries)
@@ -77,7 +77,7 @@ acl.pool2d(t, "max", strides=2)  # type: ignore[call-overload]
 
 def test_a_user_s_type_checker_knows_a_qtensor_from_an_array(tmp_path):
     pytest.importorskip("mypy")
-    (program := tmp_path / "program.py").write_text(USER_PROGRAM)
+    (program := tmp_path / "program.py").write_text(USER_PROGRAM, encoding="utf-8")
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", program]
-    checked = subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, text=True)
+    checked = subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, encoding="utf-8")
     assert checked.returncode == 0, checked.stdout

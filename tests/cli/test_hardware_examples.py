@@ -13,7 +13,7 @@ needs_icarus = pytest.mark.skipif(not which("iverilog"), reason="needs Icarus Ve
 
 
 def run(*command):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment = dict(os.environ)
     environment.pop("PYTEST_CURRENT_TEST")  # cocotb's runner behaves differently if it finds this
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", env=environment)
     return done.returncode, done.stdout

@@ -138,6 +138,19 @@ def test_zeros_do_not_pass_on_a_target_that_cannot_run_the_model(cli, data_folde
     assert (status, report["passes"], len(report["not_judged"])) == (2, False, 30)
 
 
+def test_garbage_does_not_pass_for_an_int16_model_when_no_target_is_named(cli):
+    graph, quant, shape = Graph(), acl.Quant("int16", 0.01), (1, 4, 4, 2)
+    window = {"FilterHeight": 1, "FilterWidth": 1, "StrideH": 1, "StrideW": 1}
+    pooled = graph.operator("AVERAGE_POOL_2D", [graph.input(shape, quant)], shape, quant, **window)
+    Path("m.tflite").write_bytes(graph.finish(graph.operator("RESHAPE", [pooled], (32,), quant, NewShape=[32])))
+    np.save("x.npy", np.ones(shape, np.int16))
+    garbage = np.arange(32, dtype=np.int16)
+    np.savez("dumps.npz", **{"0": garbage.reshape(shape), "1": garbage})  # the RESHAPE alone is right
+    status, report = report_of(cli, *JUDGE[:-1], "dumps.npz")
+    assert (status, report["passes"], report["not_judged"]) == (2, False, [0])
+    assert cli(*JUDGE[:-1], "dumps.npz", "--target", "litert")[0] == 1
+
+
 def test_force_removes_only_unchanged_outputs_of_an_earlier_run(cli, outputs):
     words = ("model", "m.tflite", "x.npy", "--out", "o", "--force")
     cli(*words, "--target", "neon,litert")

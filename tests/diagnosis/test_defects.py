@@ -47,7 +47,7 @@ def test_every_defect_has_a_case():
 
 
 def test_the_page_lists_each_defect_of_the_library_under_a_number_of_its_own():
-    page = (Path(__file__).parents[2] / "docs" / "defects.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "defects.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| `(acl-defect-(\d+)-[\w-]+)` \|", page, re.MULTILINE)
     modelled = {cause.name for target in TARGETS for cause in defects_of(target) if cause.name.startswith("acl-")}
     assert {name for name, _ in listed} == modelled

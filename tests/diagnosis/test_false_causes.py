@@ -63,18 +63,20 @@ def test_one_step_in_a_small_output_is_only_a_suspicion_and_comes_with_a_call_th
 
 
 @pytest.mark.parametrize("backend", {backend.fault: backend for backend in reversed(UNKNOWN)}.values(), ids=str)
-def test_a_bug_outside_the_catalogue_gets_no_cause(backend):
+@pytest.mark.parametrize("count", [6, pytest.param(20, marks=pytest.mark.live)])
+def test_a_bug_outside_the_catalogue_gets_no_cause(backend, count):
     if backend.kernel == "C convolution" and not shutil.which("cc"):
         pytest.skip("needs a C compiler")
-    joint = acl.diagnose_all(backend.cases(0, 20))
+    joint = acl.diagnose_all(backend.cases(0, count))
     # On OpenCL, any tie rule after a division is within what a device may do.
     assert not joint.matches and set(joint.causes) <= ({"device-division"} if "ties" in backend.fault else set())
 
 
-def test_random_corruptions_hardly_ever_get_a_cause():
+@pytest.mark.parametrize("count", [3, pytest.param(8, marks=pytest.mark.live)])
+def test_random_corruptions_hardly_ever_get_a_cause(count):
     rng, named = np.random.default_rng(0), []
     for operator in ("output_stage", "quantize", "add"):
-        for call in islice(acl.edge_cases(operator, data_type="QASYMM8"), 8):
+        for call in islice(acl.edge_cases(operator, data_type="QASYMM8"), count):
             for corruption in CORRUPTIONS:
                 named.append(bool(acl.diagnose(corrupted(call.output(), corruption, rng), call).causes))
     assert np.mean(named) < 0.01

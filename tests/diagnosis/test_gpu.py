@@ -34,10 +34,12 @@ def test_the_verdict_says_that_it_is_no_bug(operator):
     assert joint.findings[0].fits[0].harmless and "no bug" in str(joint)
 
 
-def test_every_output_of_the_other_operators_is_the_device_s_or_a_listed_defect():
+@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.live)])
+def test_every_output_of_the_other_operators_is_the_device_s_or_a_listed_defect(stride):
+    cases = list(more_recorded_cases())
     allowed = ["device-division", *(defect.name for defect in defects_of("opencl"))]
-    diagnoses = [acl.diagnose(output, call, accept=allowed) for output, call in more_recorded_cases()]
-    assert len(diagnoses) == 1010 and np.mean([diagnosis.passes for diagnosis in diagnoses]) >= 0.99
+    diagnoses = [acl.diagnose(output, call, accept=allowed) for output, call in cases[::stride]]
+    assert len(cases) == 1010 and np.mean([diagnosis.passes for diagnosis in diagnoses]) >= 0.99
     kinds = {(found.call.operator, found.accepted_fit.name) for found in diagnoses if found.accepted}
     assert {("generate_proposals", "device-division"), ("activation", "device-division")} <= kinds
 

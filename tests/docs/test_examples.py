@@ -1,15 +1,12 @@
 """The examples that the docs do not print in full. test_docs.py runs the others."""
 
-import os
 import subprocess
-import sys
 from pathlib import Path
 from shutil import copytree, which
 
 import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
 def signed_off(folder, right="", wrong=""):
@@ -18,7 +15,7 @@ def signed_off(folder, right="", wrong=""):
     source = (example / "nn.c").read_text(encoding="utf-8")
     assert right in source
     (example / "nn.c").write_text(source.replace(right, wrong, 1), encoding="utf-8")
-    done = subprocess.run(example / "run.sh", capture_output=True, text=True, env=ENVIRONMENT)
+    done = subprocess.run(example / "run.sh", capture_output=True, encoding="utf-8")
     return done.returncode, done.stdout + done.stderr
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import acl_ref as acl
 
-PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -20,15 +20,17 @@ def python(tmp_path_factory):
     root = tmp_path_factory.mktemp("recipes")
     shutil.copytree(Path(acl.__file__).parent, root / "acl_ref")
     for path, code in re.findall(r"In `(\S+\.py)`:\n\n```python\n(.*?)```", PAGE, re.DOTALL):
-        (root / path).write_text(code)
+        (root / path).write_text(code, encoding="utf-8")
     for line, anchor, path in re.findall(r"[Aa]dd `(.*?)` after `(.*?)` in `(\S+)`", PAGE):
-        source = (root / path).read_text()
+        source = (root / path).read_text(encoding="utf-8")
         assert anchor in source
-        (root / path).write_text(source.replace(anchor, f"{anchor}\n{line}", 1))
+        (root / path).write_text(source.replace(anchor, f"{anchor}\n{line}", 1), encoding="utf-8")
 
     def run(*arguments):
         environment = os.environ | {"PYTHONPATH": str(root)}
-        done = subprocess.run([sys.executable, *arguments], cwd=root, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=root, env=environment, capture_output=True, encoding="utf-8"
+        )
         return done.stdout + done.stderr
 
     return run

@@ -77,7 +77,11 @@ def _shift_counts(name, lanes):
 def intrinsics_in_the_header():
     """For each of our instructions and each combination of types, the header's function on the widest registers."""
     source = subprocess.run(
-        [*COMPILER, "-E", "-P", "-xc++", "-"], input="#include <arm_neon.h>", capture_output=True, text=True, check=True
+        [*COMPILER, "-E", "-P", "-xc++", "-"],
+        input="#include <arm_neon.h>",
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
     ).stdout
     found = {}
     for result, c_name, parameters in _DEFINITION.findall(source):

@@ -35,6 +35,8 @@ REFUSED = {
     "data_type is 'F32', but must be one of QASYMM8": lambda: Quant("F32", 1),
     "data_type is 'int7', but must be one of QASYMM8, QASYMM8_SIGNED": lambda: Quant("int7", 1),
     "it takes scale, axis and, for the zero point, offset": lambda: Quant("int8", 1, zero_point=3),
+    "for a scale for each channel, use QSYMM8_PER_CHANNEL": lambda: Quant("int8", [1.0, 2.0]),
+    "acl.quantize_bias makes them of a real bias": lambda: acl.fully_connected(t(1, 3), t(2, 3), [0.5, 0.5]),
     "an element of data is 256, but must be from 0 to 255": lambda: QTensor([1, 256], Q),
     "floats never pass as integers": lambda: QTensor([1.0], Q),
     "the number of scales in quant is 2": lambda: t(3, quant=CHANNELS),
@@ -127,6 +129,14 @@ def test_bad_input_names_the_argument_its_value_and_what_is_allowed(message):
         REFUSED[message]()
     assert isinstance(error.value, ValueError | TypeError)
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("plain", "quantized"), [("int8", "QASYMM8_SIGNED"), ("uint8", "QASYMM8"), ("int16", "QSYMM16")]
+)
+def test_numpy_s_name_of_a_type_stands_for_the_quantized_type(plain, quantized):
+    assert Quant(plain, 0.1) == Quant(np.dtype(plain).type, 0.1) == Quant(quantized, 0.1)
+    assert next(acl.edge_cases("add", source_type=plain, target="litert"))["a"].quant.data_type == quantized
 
 
 EMPTY = {

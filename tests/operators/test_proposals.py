@@ -150,7 +150,7 @@ def test_the_library_counts_more_boxes_than_it_has_room_for(judge_of):
 def test_run_writes_a_file_for_each_output(cli, suffix):
     acl.write_case(TWO_APART, "case")
     assert cli("run", "case") == (0, "// boxes\n0.0 0.0 31.0 31.0\n50.0 50.0 81.0 81.0\n// scores\n0.9 0.8\n")
-    Path(f"y_scores.{suffix}").write_text("mine")
+    Path(f"y_scores.{suffix}").write_text("mine", encoding="utf-8")
     assert cli("run", "case", "--out", f"y.{suffix}")[0] == 2 and not Path(f"y_boxes.{suffix}").exists()
     assert cli("run", "case", "--out", f"y.{suffix}", "--force")[0] == 0
     assert sorted(path.name for path in Path().glob("y*")) == [f"y_boxes.{suffix}", f"y_scores.{suffix}"]

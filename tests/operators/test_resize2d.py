@@ -189,7 +189,13 @@ def test_no_images():
         (row([1]), 2, "nearest", {"half_pixel": "yes"}, "True or False"),
         (row([1]), 2, "nearest", {"quant": row([], 2).quant, "target": "litert"}, "does not requantize"),
         (row([1]), 2, "bilinear", {"quant": row([], 2).quant, "target": "opencl"}, "does not requantize"),
-        (noise((1, 1, 1, 1), "QSYMM16"), 2, "bilinear", {"target": "tflite-micro"}, "must be one of litert, litert-2.3 for"),
+        (
+            noise((1, 1, 1, 1), "QSYMM16"),
+            2,
+            "bilinear",
+            {"target": "tflite-micro"},
+            "must be one of litert, litert-2.3 for",
+        ),
     ],
 )
 def test_errors(x, size, kind, options, message):

@@ -1,5 +1,7 @@
 """Replays what each target's real runtime answered."""
 
+import math
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -34,11 +36,16 @@ def test_outputs_equal_the_runtime_s(file):
 
 
 @each_file
-def test_the_other_outputs_are_the_listed_defects(file):
-    for call, _, output, defects, _ in recordings.load(file):
+@pytest.mark.parametrize("most", [2, pytest.param(math.inf, marks=pytest.mark.live)])
+def test_the_other_outputs_are_the_listed_defects(file, most):
+    """A diagnosis is slow, so only the first `most` outputs that show each defect get one."""
+    seen = Counter()
+    for call, runtime, output, defects, _ in recordings.load(file):
         if defects:
             assert not equals(call, output), repr(call)
-            assert defects[0] in listed_defects(call, output), repr(call)
+            seen[runtime, *defects] += 1
+            if seen[runtime, *defects] <= most:
+                assert defects[0] in listed_defects(call, output), repr(call)
 
 
 @each_file
