@@ -20,6 +20,7 @@ from .formats import (
     TensorLike,
     offset_of,
     quantized_type_named,
+    scales_and_offsets,
 )
 
 Method: TypeAlias = Literal["minmax", "percentile", "mse"]
@@ -93,21 +94,26 @@ def _chosen_range(values: Array, data_type: DataType, method: str) -> tuple[floa
 
 def _range_of_least_error(values: Array, data_type: DataType) -> tuple[float, float]:
     """Shrink the whole range, and then each end alone, to wherever the squared error is least."""
-    low, high = min(float(values.min()), 0.0), max(float(values.max()), 0.0)
-    whole_range = low, high
-    points, counts = _summary(values)
-
-    def estimated_error(ends: tuple[float, float]) -> float:
-        return float(counts @ _squared_errors(points, Quant.from_range(*ends, data_type)))
-
-    low, high = min(((low * share, high * share) for share in _SHARES_OF_RANGE), key=estimated_error)
+    lowest, highest = min(values.min(), 0.0), max(values.max(), 0.0)
+    summary = _summary(values)
+    low, high = _best_range(lowest * _SHARES_OF_RANGE, highest * _SHARES_OF_RANGE, data_type, *summary)
     if data_type in ASYMMETRIC_TYPES:
-        low, high = min(((whole_range[0] * share, high) for share in _SHARES_OF_RANGE), key=estimated_error)
-        low, high = min(((low, whole_range[1] * share) for share in _SHARES_OF_RANGE), key=estimated_error)
+        low, high = _best_range(lowest * _SHARES_OF_RANGE, high, data_type, *summary)
+        low, high = _best_range(low, highest * _SHARES_OF_RANGE, data_type, *summary)
     # The summary is only an estimate, so the values themselves decide whether clipping pays at all.
-    candidates: list[tuple[float, float]] = [whole_range, (low, high)]
-    errors = [_squared_errors(values, Quant.from_range(*ends, data_type)).sum() for ends in candidates]
-    return candidates[np.argmin(errors)]
+    return _best_range([lowest, low], [highest, high], data_type, values, np.ones(values.size))
+
+
+def _best_range(
+    lows: ArrayLike, highs: ArrayLike, data_type: DataType, points: Array, counts: Array
+) -> tuple[float, float]:
+    """Of the candidate ranges, the first that loses the least in storing `points`, each as often as its count."""
+    lows, highs = np.broadcast_arrays(lows, highs)
+    scales, offsets = scales_and_offsets(lows[:, np.newaxis], highs[:, np.newaxis], data_type)
+    scales = scales.astype(FLOAT32)
+    steps = np.rint(points / scales).clip(data_type.min - offsets, data_type.max - offsets)
+    best = np.argmin(np.square(steps * scales - points) @ counts)
+    return float(lows[best]), float(highs[best])
 
 
 def _summary(values: Array) -> tuple[Array, Array]:
@@ -117,13 +123,6 @@ def _summary(values: Array) -> tuple[Array, Array]:
     counts, _ = np.histogram(values, _MOST_VALUES_FOR_ERROR)
     sums, _ = np.histogram(values, _MOST_VALUES_FOR_ERROR, weights=values)
     return sums / np.maximum(counts, 1), counts
-
-
-def _squared_errors(values: Array, quant: Quant) -> Array:
-    """What storing each value loses, by rounding or by saturation."""
-    lowest, highest = quant.data_type.min - quant.offset, quant.data_type.max - quant.offset
-    stored: Array = np.rint(values / float(quant.scale)).clip(lowest, highest)
-    return np.square(stored * float(quant.scale) - values)
 
 
 def quantize_bias(bias: ArrayLike, x_quant: Quant, weights_quant: Quant) -> Array:
