@@ -1,5 +1,6 @@
 """Whole models from the folder in ACL_REF_TEST_DATA, each beside its runtime's reference implementation."""
 
+import math
 import os
 import sys
 from functools import partial
@@ -78,10 +79,11 @@ def _tiny_dense_model(folder):
     return path
 
 
-def _beside(ours, theirs, xs, rounds):
-    """Our seconds for each input of a stack, and theirs."""
-    seconds = medians({"ours": partial(ours, xs), "theirs": partial(theirs, xs)}, rounds=rounds)
-    return seconds["ours"] / len(xs), seconds["theirs"] / len(xs)
+def _beside(ours, theirs, xs, rounds, most_for_them=None):
+    """Our seconds for each input of a stack, and theirs. They take inputs one by one, so a few may stand for all."""
+    theirs_xs = xs[:most_for_them]
+    seconds = medians({"ours": partial(ours, xs), "theirs": partial(theirs, theirs_xs)}, rounds=rounds)
+    return seconds["ours"] / len(xs), seconds["theirs"] / len(theirs_xs)
 
 
 def _times(model, path):
@@ -93,7 +95,7 @@ def _times(model, path):
     one = _random_stack(model.inputs[0], 1)
     early = beside(one, rounds=5)
     many = _random_stack(model.inputs[0], int(np.clip(SECONDS_FOR_MANY / early[1], 32, 20_000)))
-    stacked = beside(many, rounds=3)
+    stacked = beside(many, rounds=3, most_for_them=math.ceil(SECONDS_FOR_MANY / early[1]))
     return len(many), early, beside(one, rounds=15), stacked
 
 
