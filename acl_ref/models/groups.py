@@ -8,7 +8,7 @@ from .blas_threads import single_threaded_blas
 
 # A group's largest tensor has about this many elements: few enough for the cache, and enough that NumPy's own work
 # outweighs Python's, during which the other threads must wait.
-GROUP_ELEMENTS = 1 << 22
+GROUP_ELEMENTS = 1 << 21
 _LARGEST_PART = 1 << 14  # inputs
 _WORTH_THREADS = 1 << 16  # elements
 
