@@ -69,6 +69,7 @@ def _built(build: Callable[[Draw], T]) -> st.SearchStrategy[T]:
 
 
 def _bytes(count: int) -> st.SearchStrategy[bytes]:
+    """A strategy for strings of exactly `count` bytes."""
     return st.binary(min_size=count, max_size=count)
 
 

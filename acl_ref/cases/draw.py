@@ -43,13 +43,16 @@ class Draw:
 
     @property
     def target(self) -> str:
+        """The name of the target that the case is for."""
         return str(self.pins["target"])
 
     @property
     def rules(self) -> CaseRules:
+        """What that target allows or needs of its edge cases."""
         return target_named(self.target).case_rules
 
     def choice(self, options: Sequence[T]) -> T:
+        """Draw one of the options. Earlier ones count as simpler."""
         return options[self.integer(0, len(options) - 1)]
 
     def one_in(self, n: int) -> bool:
@@ -149,6 +152,7 @@ class Draw:
         return values.reshape(shape)
 
     def normal(self, shape: Shape, mean: float, spread: float) -> Array:
+        """Draw an array of normally distributed floats, whose standard deviation is `spread`."""
         checked_case_size("an input's shape", shape)
         return self.noise().normal(mean, spread, shape)
 

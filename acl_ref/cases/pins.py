@@ -44,6 +44,7 @@ def pin_names(operator: str) -> list[str]:
 
 
 def _checked_shape(operator: str, name: str, value: object) -> Shape:
+    """A pinned shape as a tuple. Raises if it is too large, or has a rank that the operator's cases cannot have."""
     shape = tuple(checks.integer(name, n, 1) for n in (value if isinstance(value, tuple | list) else [value]))
     ranks = cases_of(operator).ranks
     if len(shape) not in ranks:
@@ -132,6 +133,7 @@ def pinned_draw(operator: str, integer: Integers, pins: Mapping[str, object]) ->
 
 
 def _with_zero_point(quant: Quant | None, name: str, offset: int) -> Quant:
+    """`quant` with the zero point of the pin `name`. Raises if the tensor is not quantized."""
     if quant is None:
         raise bad_value(name, offset, "left out for a tensor that is not quantized")
     return Quant(quant.data_type, quant.scale, offset, axis=quant.axis)

@@ -31,6 +31,7 @@ class Preset(NamedTuple):
 
 
 def _axes(call: Call) -> tuple[Axis, ...]:
+    """The vertical and the horizontal axis of the call's window, or none if it has no window."""
     return call.plan().window or ()
 
 
@@ -41,7 +42,10 @@ def _has_same_padding(axis: Axis) -> bool:
 
 
 def _one_number_states_the_padding(call: Call) -> bool:
-    """CMSIS-NN takes the padding before each axis. What follows the axis is as much, or what "same" adds."""
+    """Whether CMSIS-NN, which is told only the padding before each axis, can run this call.
+
+    The padding after the axis must be as much, or else both must be what "same" gives.
+    """
     return all(axis.before == axis.after < axis.span(1) or _has_same_padding(axis) for axis in _axes(call))
 
 
@@ -85,12 +89,13 @@ _CMSIS_NN = Preset(
 
 
 def _average_fits_the_npu(call: Call) -> bool:
+    """Whether Ethos-U can run this pool: an average with padding may have a window of at most 8x8."""
     axes = _axes(call)
     return bool(call["kind"] == "max" or call["padding"] == "valid" or max(axis.size for axis in axes) <= 8)
 
 
 def _resize_fits_the_npu(call: Call) -> bool:
-    """The NPU repeats pixels by a factor that is the same along both axes, and a power of two."""
+    """Whether Ethos-U can run this resize. It enlarges both axes by the same factor, which is 2, 4 or 8."""
     if call["align_corners"] and call["half_pixel"]:
         return False
     corner = int(call["align_corners"])  # with it, the factor is between the distances of the outermost pixels
@@ -100,7 +105,10 @@ def _resize_fits_the_npu(call: Call) -> bool:
 
 
 def _mean_fits_the_npu(call: Call) -> bool:
-    """The NPU sees the input as one NHWC image, and can average its channels only if the image is flat in some way."""
+    """Whether Ethos-U can run this mean.
+
+    It sees the input as one NHWC image, and can average the channels only if the height, width or depth is 1.
+    """
     shape, axes = call["x"].shape, call.plan().parameters.axes
     if len(shape) > 4 or (len(shape) == 4 and shape[0] > 1):
         return False
@@ -108,6 +116,7 @@ def _mean_fits_the_npu(call: Call) -> bool:
 
 
 def _deconvolution_fits_the_npu(call: Call) -> bool:
+    """Whether Ethos-U can run this deconvolution: its padding must be TFLite's "same" or "valid"."""
     axes = _axes(call)
     is_same = all(axis.outputs == axis.length * axis.stride for axis in axes)
     return is_same or all(axis.before == axis.after == 0 and axis.size >= axis.stride for axis in axes)
@@ -151,6 +160,7 @@ PRESETS: Mapping[PresetName, Preset] = {"cmsis-nn": _CMSIS_NN, "ethos-u": _ETHOS
 
 
 def preset_named(name: object) -> Preset:
+    """The preset of this name. Raises a BadValueError if there is none."""
     return PRESETS[checks.choice("preset", name, PRESETS)]
 
 

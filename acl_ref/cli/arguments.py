@@ -14,6 +14,7 @@ def add_choice(
 
 
 def add_force(parser: ArgumentParser) -> None:
+    """Add the `--force` option, which allows overwriting."""
     parser.add_argument("--force", action="store_true", help="overwrite what exists, but never an input")
 
 

@@ -35,6 +35,7 @@ FindFiles = Callable[[Sequence[Output]], list[Path]]  # gives the user's file fo
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `acl-ref check`."""
     parser.add_argument("case", metavar="CASE", help=CASE_HELP + ", or a folder of cases")
     parser.add_argument(
         "actual", metavar="ACTUAL", help="your output, or a folder with NAME.* or NAME/actual.* for each case"

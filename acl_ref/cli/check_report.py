@@ -14,12 +14,14 @@ from .junit import Entry
 
 
 class CaseResult(NamedTuple):
+    """One case's name, with its diagnosis or else the reason why it could not be judged."""
     name: str
     diagnosis: Diagnosis | ElementCheck | None
     error: str = ""  # why there is no diagnosis
 
     @property
     def passes(self) -> bool:
+        """Whether the case was judged, and matches or is accepted."""
         return self.diagnosis is not None and self.diagnosis.passes
 
     @property
@@ -31,6 +33,7 @@ class CaseResult(NamedTuple):
         return f"{found.count:,} of {found.actual.size:,} differ: {found.summary}"
 
     def as_dict(self) -> dict[str, object]:
+        """The result as plain values, for JSON."""
         if self.diagnosis is None:
             return {"case": self.name, "judged": False, "matches": None, "passes": False, "error": self.error}
         return {"case": self.name, "judged": True} | self.diagnosis.as_dict()
@@ -51,6 +54,7 @@ def differences(found: Diagnosis | ElementCheck) -> str:
 
 @dataclass(frozen=True)
 class FolderVerdict:
+    """The results for a folder of cases, and the outputs that belong to none of them."""
     results: list[CaseResult]
     joint: JointDiagnosis | None  # of the cases that have a Diagnosis
     unrecognised: list[str]  # the outputs that belong to no case
@@ -58,6 +62,7 @@ class FolderVerdict:
 
     @property
     def passes(self) -> bool:
+        """Whether every case passes, and every output belongs to a case."""
         return all(result.passes for result in self.results) and not self.unrecognised
 
     @property
@@ -67,6 +72,7 @@ class FolderVerdict:
 
     @property
     def not_judged(self) -> list[CaseResult]:
+        """The results of the cases that could not be judged."""
         return [result for result in self.results if result.diagnosis is None]
 
     @cached_property
@@ -95,7 +101,7 @@ class FolderVerdict:
         yield self._summary()
 
     def _clearest_failure(self) -> list[str]:
-        """The details of the one failing case that shows most."""
+        """The report's lines on the one failing case that best shows the fault. Empty if no case fails."""
         if self.joint is not None and not self.joint.passes:
             clearest = self.joint.clearest
             name = next(result.name for result in self.results if result.diagnosis is clearest)
@@ -116,6 +122,7 @@ class FolderVerdict:
         return f"Not a pass: {judged:,} of {total:,} cases were judged; {counts}.{strays}"
 
     def as_dict(self) -> dict[str, object]:
+        """The report as plain values, which is what `--json` prints."""
         judged = [result.diagnosis for result in self.results if result.diagnosis is not None]
         joint = {"targets": [], "suspects": []} if self.joint is None else self.joint.as_dict()
         causes = [] if self.joint is None else self.joint.causes

@@ -17,6 +17,7 @@ from .terminal import parse_value
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `acl-ref explain`."""
     parser.add_argument("case", metavar="CASE|OP", help=CASE_HELP + "; or an operator, with its numbers as options")
     parser.add_argument("--at", metavar="INDEX", help="the output element, as in 0,3,5,1 (default the first)")
     add_choice(

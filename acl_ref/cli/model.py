@@ -24,6 +24,7 @@ _RANDOM_FRAMES = 10  # enough for a fault in the state to show
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `acl-ref model`."""
     parser.add_argument("model", metavar="MODEL", help="a quantized .tflite or .onnx file")
     inputs = parser.add_argument(
         "inputs",

@@ -9,6 +9,7 @@ from .terminal import print_json, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `acl-ref ops`."""
     add_choice(parser, "--target", TARGETS, "only this target's entries (default all)")
     parser.add_argument("--json", action="store_true", help="print every entry as JSON")
 

@@ -17,6 +17,7 @@ from .cases import load
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `acl-ref run`."""
     parser.add_argument("case", metavar="CASE", help=CASE_HELP)
     parser.add_argument("--out", metavar="FILE", help="write here instead of printing; .npy, .bin, .hex or text")
     add_choice(parser, "--format", DUMP_FORMATS, "the output's format, if its name does not say")
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _print_outputs(plan: AnyPlan, dump_format: str) -> None:
+    """Run the plan, and print each output in this format. Several outputs need a text format, and get headings."""
     if len(plan.outputs) > 1 and dump_format in ("npy", "raw"):
         allowed = "hex or decimal to print several outputs; --out gives each its own file"
         raise bad_value("--format", dump_format, allowed)

@@ -8,5 +8,5 @@ PIPE_CLOSED = 141
 
 
 def status_of(*, passes: bool, has_mismatch: bool) -> int:
-    """A run that neither passes nor has a mismatch left something unjudged, which is an error."""
+    """The exit status for a verdict. One that neither passes nor has a mismatch left something unjudged: an error."""
     return MISMATCH if has_mismatch else SUCCESS if passes else ERROR

@@ -21,6 +21,7 @@ def print_lines(*lines: object) -> None:
 
 
 def print_json(value: object) -> None:
+    """Print a value as indented JSON."""
     print(json.dumps(value, indent=2))
 
 

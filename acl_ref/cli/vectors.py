@@ -25,6 +25,7 @@ MAX_COUNT = 100_000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `acl-ref vectors`."""
     parser.add_argument("operator", metavar="OP", help="an operator; `acl-ref ops` lists them")
     parser.add_argument("--out", required=True, metavar="DIR", help="gets a folder for each case")
     parser.add_argument("--count", type=int, default=20, metavar="N", help="how many cases (default 20)")

@@ -74,7 +74,7 @@ class Diagnosis:
 
     @property
     def wrapped(self) -> list[str]:
-        """What the reference was doing when its own int32 lanes wrapped."""
+        """The operations, such as "multiplying", in which the reference's own int32 lanes wrapped. Mostly none."""
         return self.trial.reference.wrapped if self.trial.reference else []
 
     @property
@@ -235,6 +235,7 @@ class Diagnosis:
         ]
 
     def _headlines(self) -> list[str]:
+        """The lines that go first: that a GPU may give this output, that it is accepted, or that a target gives it."""
         lines = device_note(self.fits) + ([f"Accepted: {self.accepted_fit.name}."] if self.accepted_fit else [])
         # A few values may equal another target's by chance. That is only worth saying if nothing else fits them.
         has_evidence = sum(self.trial.evidence_alone) >= BITS_FOR_A_CAUSE
@@ -250,6 +251,7 @@ class Diagnosis:
                     yield variant.finding(np.asarray(self.trial.search.output_of(fit.without(cause.name))), self.actual)
 
     def _cause_lines(self) -> list[str]:
+        """The report's lines on the causes, or else on the suspects, or else that no known cause fits."""
         if self.fits:
             return cause_lines(self.fits) + ([] if self._well_supported else ["That rests on very few values."])
         if self.weak_fits:

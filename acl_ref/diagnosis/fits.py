@@ -72,6 +72,7 @@ class Fit(NamedTuple):
 
     @property
     def causes(self) -> tuple[Cause, ...]:
+        """The cause of each part."""
         return tuple(part.cause for part in self.parts)
 
     @property
@@ -81,10 +82,12 @@ class Fit(NamedTuple):
 
     @property
     def keys(self) -> frozenset[VariantKey]:
+        """The cause's name and the variant's label of each part, which identify the fit in any call of the operator."""
         return frozenset(part.key for part in self.parts)
 
     @property
     def names(self) -> frozenset[str]:
+        """The names of the parts' causes."""
         return frozenset(cause.name for cause in self.causes)
 
     @property
@@ -101,7 +104,7 @@ class Fit(NamedTuple):
 
     @property
     def harmless(self) -> bool:
-        """Whether this is the target's own runtime, on a device that takes a freedom which it has."""
+        """Whether the output is the target's own runtime's, on a device that uses a freedom which OpenCL gives it."""
         return self.native and any(cause.harmless for cause in self.causes)
 
     @property
@@ -135,7 +138,10 @@ class Fit(NamedTuple):
         return Fit(tuple(part for part in self.parts if part.cause.name != name))
 
     def controls(self, part: CauseVariant) -> Iterator["Fit"]:
-        """The fits that lack what one part's cause is named for: without that part, and with each of its controls."""
+        """List the fits that would show that one part's cause has not acted, if they gave the same output.
+
+        The first lacks that part. Each of the others has one of the part's `controls` in its place.
+        """
         others = self.without(part.cause.name)
         yield others
         for number, control in enumerate(part.variant.controls):

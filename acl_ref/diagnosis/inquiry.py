@@ -55,6 +55,7 @@ class Inquiry:
         return [found for found in self._tested.values() if len(found.fits) == len(self.failing)]
 
     def _is_solved(self) -> bool:
+        """Whether some theory reproduces every failing case, allows no other outputs, and says how they come about."""
         return any(found.overall.specific for found in self._complete())
 
     def _partial(self) -> list[TestedTheory]:
@@ -91,6 +92,7 @@ class Inquiry:
         self._test(theory)
 
     def _test(self, theory: Theory) -> None:
+        """Try a theory on every case, unless that has been done, and record which failing cases it reproduces."""
         if theory not in self._tested:
             agrees = all(trial.fit_of(theory) is not None for trial in self._passing)
             fits = {trial: fit for trial in self.failing if agrees and (fit := trial.fit_of(theory)) is not None}
@@ -110,7 +112,7 @@ class Inquiry:
         return sorted(needed, key=order)
 
     def nearest(self) -> list[TestedTheory]:
-        """A list of the best proven theory that reproduces most of the failing cases but not all; or an empty one."""
+        """A list of at most one theory: the best proven one that reproduces most failing cases, but not all."""
         most = [found for found in self._partial() if 2 * len(found.fits) > len(self.failing)]
         proven = [found for found in most if not found.overall.with_evidence(found.evidence).unproven]
         return sorted(proven, key=lambda found: (-len(found.fits), found.overall.rank()))[:1]
@@ -124,6 +126,7 @@ def _kernel_of(trial: Trial) -> tuple[object, ...]:
 
 
 def _input_types(trial: Trial) -> tuple[object, ...]:
+    """The dtype of each of the call's tensors but the bias."""
     return tuple(tensor.dtype for name, tensor in trial.call.tensors.items() if name != "bias")
 
 
@@ -136,7 +139,7 @@ def _failing_groups(trials: list[Trial], key: Callable[[Trial], object]) -> list
 
 
 def _inquiries(trials: list[Trial]) -> list[Inquiry]:
-    """One inquiry into a kernel's cases or, if that explains more, one for each type: they may not share code."""
+    """Search one kernel's cases together or, if only that explains them, apart for each set of input types."""
     whole = Inquiry(trials)
     if whole.explanations() or len(set(map(_input_types, trials))) == 1:
         return [whole]

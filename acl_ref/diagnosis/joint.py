@@ -40,6 +40,7 @@ class Finding:
 
     @property
     def cases(self) -> int:
+        """How many cases the operator has, passing or not."""
         return len(self.diagnoses)
 
     @property
@@ -230,7 +231,7 @@ def _for_most_cases(inquiries: list[Inquiry], failing: int) -> list[_Verdict]:
 
 
 def _fits_for(trial: Trial, verdicts: list[_Verdict]) -> list[Fit]:
-    """One case's share of the verdicts: their causes in their order, without those that do not act in this case."""
+    """The fits that the joint verdicts give one case, in their order, without causes that do not act in that case."""
     fits = []
     for theory, overall in verdicts:
         if (own := theory.fits.get(trial)) is None:

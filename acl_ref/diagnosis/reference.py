@@ -31,6 +31,7 @@ def _unbounded(operation: Function) -> Function:
 
 
 def _fit_int32(values: Array) -> bool:
+    """Whether int32 can hold every one of the values."""
     return bool(values.min(initial=0) >= INT32_MIN and values.max(initial=0) <= INT32_MAX)
 
 
@@ -57,6 +58,7 @@ class Reference(NamedTuple):
 
     @property
     def results(self) -> tuple[object, ...]:
+        """The result as a tuple with an item for each output, even if there is only one."""
         return self.result if isinstance(self.result, tuple) else (self.result,)
 
 

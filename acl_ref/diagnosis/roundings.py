@@ -47,6 +47,7 @@ def quotient(rule: str, numerator: Array, denominator: int | Array) -> Array:
 
 
 def _power_of_two(shift: Value) -> Array:
+    """2**shift in int64."""
     return np.asarray(np.int64(1) << np.asarray(shift, np.int64))
 
 
@@ -73,6 +74,7 @@ def _float_rounding(rule: str) -> Callable[..., Array]:
 
 
 def _for_rescale(replacement: Function) -> Variant:
+    """The variant that runs `replacement` in the place of the fixed-point rescale."""
     return Variant({output_stage.rescale: replacement})
 
 
@@ -133,11 +135,12 @@ _truncating_shift = partial(_shifts, (simd.vshr, shift_toward_zero))
 
 
 def _multiply_and_shift(rule: str) -> Variant:
-    """Both roundings of the fixed-point rescale follow `rule`. That is one habit, so it counts as one change."""
+    """The variant in which both roundings of the fixed-point rescale follow `rule`. It counts as one change."""
     return replace(_high_multiply(rule) & _shift_with_ties_away(rule), changes=1)
 
 
 def _once_by_another_rule(rule: str) -> Variant:
+    """Like `rescale_once`, but it counts only where `single-rounding`, whose ties go up, gives another output."""
     return replace(rescale_once(rule), changes=2).unless(rescale_once(UP))
 
 

@@ -147,10 +147,15 @@ class Search:
             return None
 
     def _explaining(self, candidates: Iterable[Fit]) -> list[Fit]:
+        """Those of the candidates that explain the output."""
         return list(filter(self.explains, candidates))
 
     def _pairs(self, parts: list[CauseVariant]) -> Iterator[Fit]:
-        """List the pairs that are worth trying. Of two faults, one alone mostly comes near to the output."""
+        """List the pairs of these variants that reproduce the output, trying only the likely ones.
+
+        Where a back end has two faults, one of them alone mostly comes near to its output. So each pair starts from one
+        of the variants that came nearest.
+        """
         parts = [part for part in parts if part.variant.combines and not part.cause.native]
         if self._probes:  # an edit needs the whole output, which is too slow for every pair
             parts = [part for part in parts if not part.variant.edits]
@@ -178,6 +183,10 @@ class Search:
         return [index_of(int(self.wrong.argmax()), self.actual.shape)]
 
     def _gives_the_whole_output(self, fit: Fit) -> bool:
+        """Run the fit on the whole call, and say whether it gives the back end's output.
+
+        If it does not, this notes how far off it is or, on a large output, adds a probe at its first mismatch.
+        """
         output = self.output_of(fit)
         if output is None or output.shape != self.actual.shape:
             return False
@@ -207,6 +216,7 @@ class Search:
             return False
 
     def _passes_probe(self, fit: Fit, variant: Variant, job: Job, probe: Shape) -> bool:
+        """Whether the fit gives the back end's values in the block around one index. Notes how far off it is."""
         extents = blocks.extents(job.block or job.grid, _PROBE_ELEMENTS)
         block = blocks.containing(job.grid_index(probe), extents, job.grid)
         theirs = job.on_grid(self.actual)[block]
@@ -219,5 +229,6 @@ class Search:
 
 @np.errstate(all="ignore")
 def _distance(actual: Array, output: Array, wrong: Array) -> Distance:
+    """The number of elements that `wrong` marks, and the sum of their absolute differences."""
     total = float(np.abs(actual[wrong].astype(np.float64) - output[wrong]).sum())
     return Distance(int(np.count_nonzero(wrong)), math.inf if math.isnan(total) else total)

@@ -59,6 +59,7 @@ class Trial:
             self._compare(self.expected, tolerance)
 
     def _compare(self, expected: Array, tolerance: float | None) -> None:
+        """Set `wrong`, and `problem` if need be. Raises for a kind of output or a tolerance that cannot be judged."""
         actual, outputs = self.actual, self.plan.outputs
         if expected.dtype.kind != "f" and actual.dtype.kind == "f" and actual.size:
             raise bad_type("actual", actual, f"integers, like the reference's {expected.dtype}")
@@ -84,11 +85,13 @@ class Trial:
 
     @cached_property
     def matches(self) -> bool:
+        """Whether the output has the right shape and type, and every element is within the tolerance."""
         return self.problem is None and not self.wrong.any()
 
     @cached_property
     @np.errstate(all="ignore")
     def search(self) -> Search:
+        """The search for this output's causes, with the tolerance that a variant's output is allowed."""
         tolerance: float | Array
         if isinstance(self.allowed, FloatBound):  # a variant's sums have the reference's errors, and one more rounding
             error = self.allowed.error
@@ -133,6 +136,7 @@ class Trial:
 
     @cached_property
     def _without_tolerance(self) -> "Trial":
+        """The same comparison without the user's tolerance. The bound for a float sum still applies."""
         if isinstance(self.allowed, FloatBound) or not self.allowed:
             return self
         return Trial(self._arrays if len(self._arrays) > 1 else self.actual, self.call, 0)
@@ -181,7 +185,9 @@ class Trial:
         if not variants or not variants[0].distinctive or self.expected is None:
             return 0
         found = self._evidence_beyond(fit.without(name)) if len(fit.parts) > 1 else self.evidence_alone
-        return found.places + (0 if variants[0].fitted else found.values)
+        bits = found.places + (0 if variants[0].fitted else found.values)
+        # Two causes may undo each other's errors. Those errors are not in the output, so they are no evidence.
+        return min(bits, sum(self.evidence_alone))
 
     @cached_property
     def evidence_alone(self) -> Evidence:
@@ -198,10 +204,15 @@ class Trial:
 
     @cached_property
     def is_minimal(self) -> bool:
-        """Whether the call is a minimal example: a few outputs that are all wrong, or inputs that repeat one value."""
+        """Whether the call is a minimal example: a few outputs that are all wrong, or inputs that repeat one value.
+
+        It is not if the output is all zeros, or is stuck at one value where the right ones differ: many faults do that.
+        """
         if self.actual.size == 1:
             return True
         if any((self.actual == np.float64(value)).all() for value in (0, self.zero_point)):
+            return False
+        if np.unique(self.actual).size == 1 and self.expected is not None and np.unique(self.expected).size > 1:
             return False
         repeating = (data.size and (data == data.flat[0]).all() for data in map(np.asarray, self.call.tensors.values()))
         return bool(self.actual.size <= _MOST_OUTPUTS_OF_A_MINIMAL_EXAMPLE and self.wrong.all()) or all(repeating)

@@ -55,9 +55,10 @@ class Variant:
             return plan._replace(work=self.rework(plan.work)) if self.rework and isinstance(plan.work, Job) else plan
 
     def computed(self, run: Callable[[], Array], actual: Array | None) -> Array:
-        """Call `run` with the swaps in force. It computes an output, or a block, for which `actual` is the back end's.
+        """Call `run`, which computes an output or one block of it, with this variant's swaps in force.
 
-        Where the variant allows a range of results and `actual` lies within it, the result is `actual`'s value.
+        `actual` is the back end's result for the same elements. Where the variant allows a range of results and
+        `actual` lies within it, the result is `actual`'s value.
         """
         with hooked(swapping(self.swaps)):
             output = run()
@@ -103,7 +104,10 @@ class Variant:
         return replace(self, controls=controls)
 
     def idle(self) -> "Variant":
-        """A copy for a call in which its cause cannot act. It is never named there, but can agree with other cases."""
+        """A copy for a call in which its cause cannot act, so that the cause is never named for this call alone.
+
+        It still reproduces the output, so this call does not contradict other cases that show the cause.
+        """
         return self.unless(self)
 
     @cached_property

@@ -7,6 +7,7 @@ MOST_FITS_SHOWN = 3  # a longer list of causes that fit equally well helps nobod
 
 
 def percent(share: float) -> str:
+    """A share from 0 to 1 as a percentage with three significant digits."""
     return f"{100 * share:.3g}%"
 
 
@@ -57,6 +58,7 @@ def cause_lines(fits: list[Fit]) -> list[str]:
 
 
 def _fit_lines(fit: Fit) -> list[str]:
+    """Describe one fit: its name and, for each cause, what it does, in which variant, and how to fix it."""
     lines = [f"  {fit.name}"]
     for cause, _, variant in fit.parts:
         lines.append(f"    {cause.what}")

@@ -90,6 +90,7 @@ def _put_in_place(new: Path, path: Path, old: Path, outdated: Collection[str]) -
 
 
 def _remove(*paths: Path) -> None:
+    """Delete each file or whole folder, if it exists."""
     for path in paths:
         if path.is_dir():
             shutil.rmtree(path)

@@ -66,6 +66,7 @@ def _recorded_checksums(description: Path) -> dict[str, str]:
 
 
 def _checksum(path: Path) -> str:
+    """A file's SHA-256 checksum, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -50,7 +50,10 @@ def parse_json(text: str) -> object:
 
 
 def _whole(value: object) -> object:
-    """A JSON value with each whole float as an int. JSON has one kind of number, so 3.0 must serve as an integer."""
+    """A JSON value with each whole float as an int, since JSON has one kind of number and 3.0 must serve for 3.
+
+    A tensor's "values" are left as they are.
+    """
     if isinstance(value, dict):
         return {key: item if key == "values" else _whole(item) for key, item in value.items()}
     if isinstance(value, list):

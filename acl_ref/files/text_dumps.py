@@ -69,7 +69,10 @@ def read_text(
 
 
 def _with_an_unknown_second_digit(words: Collection[str], dtype: Dtype) -> set[str]:
-    """The words such as 0x12 among ones such as 3412. With that width and company, their x is not part of a prefix."""
+    """Find the words such as 0x12 whose x is a simulator's unknown digit, and not part of a prefix.
+
+    That is so if every word has two digits for each byte of `dtype`, and some, such as 3412, have no 0x.
+    """
     full_width = [word for word in words if len(word) == 2 * dtype.itemsize]
     prefixed = {word for word in full_width if _HEX_PREFIX.match(word)}
     return prefixed if len(prefixed) < len(full_width) == len(words) else set()

@@ -86,6 +86,7 @@ class TargetComparison:
 
     @property
     def passes(self) -> bool:
+        """The same as `matches`, since no difference between two targets is accepted."""
         return self.matches
 
     def __bool__(self) -> bool:

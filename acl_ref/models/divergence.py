@@ -52,13 +52,20 @@ class _Evidence(NamedTuple):
 
     @property
     def gravity(self) -> tuple[int, float]:
-        """A sort key for the frames of one layer. Wrong frames tie, so that the first of them is kept."""
+        """A sort key by which one frame is chosen to report for a layer: the highest.
+
+        A wrong frame is highest, then one that was not judged, then the right one with the largest gap. Wrong frames
+        tie, so that the first of them is kept.
+        """
         if self.judged is None:
             return (1 if self.verdict.cannot_run else 2), 0
         return (3, 0) if self.is_wrong else (0, self.verdict.largest)
 
     def over_all(self, frames: int, dumped_frames: int) -> _Evidence:
-        """This evidence, unless it would pass a layer whose dump is missing from some frames, as after a crash."""
+        """This evidence as it stands for the whole stream: a layer is not judged if some frames lack its dump.
+
+        That happens after a crash. A layer that is wrong in some frame stays wrong.
+        """
         if self.judged is None or self.is_wrong or dumped_frames == frames:
             return self
         obstacle = f"there is a dump in only {dumped_frames:,} of {frames:,} frames"

@@ -32,10 +32,12 @@ class ElementCheck:
 
     @property
     def matches(self) -> bool:
+        """Whether no element is wrong or unknown."""
         return self.count == 0
 
     @property
     def passes(self) -> bool:
+        """The same as `matches`, since there are no causes to accept."""
         return self.matches
 
     def __bool__(self) -> bool:
@@ -43,6 +45,7 @@ class ElementCheck:
 
     @property
     def causes(self) -> list[str]:
+        """Always empty, since no cause is looked for."""
         return []
 
     @property

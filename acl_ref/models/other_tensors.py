@@ -16,9 +16,11 @@ _COPY = Movement(lambda stack: [stack])
 
 
 def model_for_dumps(model: Model, names: Sequence[str]) -> Model:
-    """The model with a layer for each of the file's tensors that is among these names of dumps.
+    """The model, changed so that each tensor that one of these dumps is named after is the output of some layer.
 
-    Layers are unfolded only if no dump is named by its layer's index, since unfolding changes the indices.
+    A dumped input or constant gets a layer that copies it. For a tensor inside a group of ONNX nodes that became one
+    integer layer, the model is read again with those nodes as layers of their own. That changes the layers' indices, so
+    it is not done if any dump is named by an index.
     """
     known = [*model.file_tensors, *(info.name for info in model.inputs)]
     dumped, has_indices = tensors_named(model.layers, known, names)

@@ -59,6 +59,7 @@ class Verdict:
 
     @property
     def judged(self) -> bool:
+        """Whether the layer's dump could be compared with the target's output."""
         return self.diagnosis is not None
 
     @property
@@ -95,7 +96,7 @@ class Verdict:
 
     @property
     def turn(self) -> tuple[int, bool, int]:
-        """A sort key for the order of running. A dumped input or constant is listed last, but is there first."""
+        """A sort key for the order in which layers run. A dumped input or constant counts as before every layer."""
         return self.frame or 0, not is_copy(self.layer), self.layer.index
 
     @property
@@ -214,6 +215,7 @@ class Comparison:
 
     @property
     def _wrong(self) -> list[Verdict]:
+        """The verdicts of the layers that were judged and do not pass."""
         return [verdict for verdict in self.verdicts if verdict.wrong]
 
     @property

@@ -34,10 +34,12 @@ def _pairs(a: Array, b: Array) -> list[Array]:
 
 
 def _pairs_in(v: Array) -> list[Array]:
+    """The left and the right lane of each pair of neighbours in `v`."""
     return _groups_of(2, "v", v)
 
 
 def _total_and_pairs(total: Array, v: Array) -> list[Array]:
+    """The operands of `vpadal`: the total, and the left and the right lane of each pair of neighbours in `v`."""
     left, right = _pairs_in(v)
     check_shapes({"v[::2]": left, "total": total})
     return [total, left, right]
@@ -53,6 +55,7 @@ def _total_and_fours(total: Array, a: Array, b: Array) -> list[Array]:
 
 
 def _every_lane(v: Array) -> list[Array]:
+    """The lanes of `v`, each as an operand of its own. Raises if it has none."""
     if v.ndim == 0 or v.shape[-1] == 0:
         raise bad_value("v.shape", v.shape, "that of a vector with at least one lane")
     return [v[..., lane] for lane in range(v.shape[-1])]
@@ -90,6 +93,7 @@ def vpadal(total: WideLanes, v: Lanes) -> Array:
 
 
 def _plus_four_products(total: Any, *factors: Any) -> Any:
+    """total + a0 * b0 + ... + a3 * b3, where `factors` are the four a's and then the four b's."""
     return total + sum(a * b for a, b in zip(factors[:4], factors[4:], strict=True))
 
 

@@ -24,6 +24,7 @@ def vclamp(v: Lanes, low: Lanes, high: Lanes) -> Array:
 
 
 def _counts_within_a_lane(name: str, value: object, dtype: Dtype) -> Array:
+    """The argument `name` as shift counts in lanes of `dtype`. Raises unless each is from 0 to below their width."""
     counts = as_lanes(name, value.item() if isinstance(value, np.generic) else value, dtype)
     if np.any((counts < 0) | (counts >= bits(dtype))):
         raise bad_value(name, value, f"from 0 to {bits(dtype) - 1} for {dtype} lanes")

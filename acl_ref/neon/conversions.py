@@ -109,6 +109,7 @@ def _to_integer(this: Function, v: Array, dtype: object, rounding: Function, for
 
 
 def _nearest_with_ties_away(reals: Array) -> Array:
+    """Round floats to whole floats, with ties away from zero."""
     fraction, whole = np.modf(reals)
     return np.asarray(whole + np.trunc(2 * fraction))
 

@@ -39,6 +39,7 @@ def vdup(value: float, dtype: DTypeLike, lanes: int | None = None) -> Array:
 
 
 def _halves(v: Array) -> list[Array]:
+    """The first and the second half of the lanes. Raises if their number is odd."""
     if v.ndim == 0 or v.shape[-1] % 2:
         raise bad_value("v.shape", v.shape, "that of a vector with an even number of lanes")
     return np.split(v, 2, axis=-1)

@@ -133,6 +133,7 @@ def explain(operator: object, /, *args: object, at: object = None, **kwargs: obj
 
 
 def _on_every_target(call: Call, at: object) -> SideBySide:
+    """Trace one element on each target that takes the call. If none does, raise the first target's error."""
     traces, refusals = {}, {}
     for target in TARGETS:
         try:
@@ -145,6 +146,7 @@ def _on_every_target(call: Call, at: object) -> SideBySide:
 
 
 def _checked_index(at: object, shape: Shape) -> Shape:
+    """The argument `at` as an index into an output of `shape`, with negative numbers counted from the end."""
     index = tuple(at) if isinstance(at, tuple | list | np.ndarray) else (at,)
     if not all(isinstance(i, int | np.integer) for i in index):
         raise bad_type("at", at, f"integers that index the output, whose shape is {shape}")
@@ -154,6 +156,7 @@ def _checked_index(at: object, shape: Shape) -> Shape:
 
 
 def _traced(call: Call, at: object) -> Explanation:
+    """Trace the output element `at`, by default the first, on the call's own target."""
     plan = call.plan()
     index = _checked_index((0,) * len(plan.output.shape) if at is None else at, plan.output.shape)
     job, index_in_job = plan.job_at(index)

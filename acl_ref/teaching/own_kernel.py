@@ -61,6 +61,7 @@ class KernelTrace:
     _repr_svg_ = svg
 
     def _runs(self) -> list[LoopRun]:
+        """The traces of the main loop and of the leftover loop, without either that did not run."""
         return [run for run in (self.vector, self.leftover) if run]
 
 
@@ -136,12 +137,14 @@ def _named_inputs(main_loop: Callable[..., object], inputs: Sequence[Array]) -> 
 
 
 def _vector_results(returned: object) -> Array:
+    """What the user's main loop returned, as a flat array. Raises unless it is NumPy numbers."""
     if not isinstance(returned, np.ndarray | np.generic) or returned.dtype.kind not in "iuf" or not returned.size:
         raise bad_type("the main loop's result", returned, "the lanes that an instruction returned")
     return np.ravel(returned)
 
 
 def _trace_vector(main_loop: Callable[..., object], loaded: dict[str, Array], first: int) -> LoopRun:
+    """Run the main loop on one vector, whose first element has the index `first`, and record its instructions."""
     returned, steps = record(lambda: main_loop(*(values.copy() for values in loaded.values())))
     lanes = len(next(iter(loaded.values())))
     title = f"main loop, vector {first // lanes}: {wording.elements(first, first + lanes)}"

@@ -25,6 +25,7 @@ class Stretch(NamedTuple):
 
     @property
     def label(self) -> str:
+        """The words that name the loop and its elements in the picture's bar."""
         if self.lanes == 1:
             return f"leftover loop: {wording.elements(self.first, self.end)}"
         return f"vector loop, {self.lanes} at a time: {wording.elements(self.first, self.end)}"
@@ -52,20 +53,24 @@ class _Canvas:
         self._elements: list[str] = []
 
     def text(self, x: float, text: str, colour: str = _INK, anchor: str = "start", bold: bool = False) -> None:
+        """Draw one line of text at `x`, in the current row."""
         style = f'fill="{colour}" text-anchor="{anchor}" pointer-events="none"' + ' font-weight="bold"' * bold
         self._elements.append(f'<text x="{x:.1f}" y="{self.y + 16:.1f}" {style}>{escape(text)}</text>')
 
     def box(self, x: float, width: float, style: str, height: float = _ROW, tooltip: str = "") -> None:
+        """Draw a rectangle from `x` and the top of the current row. `style` holds its SVG attributes."""
         place = f'x="{x:.1f}" y="{self.y:.1f}" width="{width:.1f}" height="{height:.1f}"'
         title = f"<title>{escape(tooltip)}</title>" if tooltip else ""
         self._elements.append(f"<rect {place} {style}>{title}</rect>")
 
     def paragraph(self, text: str, colour: str = _INK, bold: bool = False) -> None:
+        """Draw text that wraps at the canvas's width, and move down past it."""
         for line in textwrap.wrap(text, int(self.width / _CHARACTER)):
             self.text(_MARGIN, line, colour, bold=bold)
             self.y += 18
 
     def document(self) -> str:
+        """All that has been drawn, as an SVG document with a white background."""
         width, height = math.ceil(self.width + 2 * _MARGIN), math.ceil(self.y + _MARGIN)
         size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" style="max-width:100%;height:auto"'
         font = f'font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="{_FONT_SIZE}"'
@@ -103,14 +108,17 @@ def _width_of(texts: Sequence[str]) -> float:
 
 
 def _shade(change: str | None) -> str:
+    """The SVG fill of a lane that was rounded, saturated, wrapped or clamped, and white for any other."""
     return f'fill="{wording.CHANGE_COLOURS[change]}" fill-opacity="0.5"' if change else 'fill="white"'
 
 
 def _plain_line(name: str, lanes: Sequence[TracedValue]) -> _Line:
+    """A grey row of the table, for values that no instruction is shown to give, such as an input."""
     return _Line(name, str(lanes[0].dtype), [_Cell(wording.lane_text(value), f'fill="{_INPUT}"') for value in lanes])
 
 
 def _lines(run: LoopRun) -> list[_Line]:
+    """The rows of a run's table: its inputs, each instruction's results, and the final ones if they differ."""
     lines = [_plain_line(name, list(lanes)) for name, lanes in run.inputs.items()]
     for step in run.steps:
         cells = [
@@ -162,6 +170,7 @@ def _draw_table(
 
 
 def _draw_legend(canvas: _Canvas, runs: Sequence[LoopRun]) -> None:
+    """Draw the key to the colours and marks that these runs use, and the note on their composites."""
     steps = [step for run in runs for step in run.steps]
     if changes := wording.changes_in(steps):
         canvas.y += 12

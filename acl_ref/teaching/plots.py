@@ -33,6 +33,7 @@ class _Figure(Figure):
     """A figure that a notebook shows by itself. A plain one shows only after `%matplotlib inline` or `pyplot`."""
 
     def _repr_png_(self) -> bytes:
+        """The figure as a PNG image, which is how a notebook asks for it."""
         self.savefig(png := BytesIO(), format="png", dpi=90)
         return png.getvalue()
 

@@ -16,6 +16,7 @@ class Registers(str):
         return str(self)
 
     def _repr_svg_(self) -> str:
+        """The picture as an SVG document, which is how a notebook asks for it."""
         return self.svg()
 
 

@@ -75,11 +75,13 @@ def record(run: Callable[[], Result], lane: int = 0, shape: Shape = ()) -> tuple
 
 
 class _Recorder(NamedTuple):
+    """Records instructions for `record`. One that `is_inside_a_step` records the parts of a composite."""
     lane: int
     shape: Shape
     is_inside_a_step: bool = False
 
     def record(self, run: Callable[[], Result]) -> tuple[Result, list[Step]]:
+        """Call `run`, and return its result and a Step for each instruction that it ran."""
         steps = []
 
         def watch(name: str, function: Function, arguments: HookArguments) -> object:
@@ -100,6 +102,7 @@ class _Recorder(NamedTuple):
             return run(), steps
 
     def _inner(self) -> "_Recorder":
+        """A recorder for the instructions that run inside the current one."""
         return self._replace(is_inside_a_step=True)
 
     def _with_real_instructions(self, step: Step, arguments: HookArguments) -> Step:
@@ -112,6 +115,8 @@ class _Recorder(NamedTuple):
         return step._replace(is_composite=True, parts=tuple(parts))
 
     def _step(self, name: str, meaning: Meaning, arguments: HookArguments, result: Array) -> Step:
+        """Describe one instruction that has run: each lane's operands, result and exact result, and how those differ.
+        """
         shape = np.broadcast_shapes(result.shape, self.shape)
         # Python numbers are shown in the type of the first operand that has one.
         like: Dtype = next((v.dtype for v in arguments if isinstance(v, np.ndarray | np.generic)), result.dtype)
@@ -125,6 +130,7 @@ class _Recorder(NamedTuple):
 
 
 def _exactly(value: TracedValue) -> Number:
+    """A NumPy number as a Fraction, or as a float if it is infinite or NaN."""
     return Fraction(value.item()) if np.isfinite(value) else float(value)
 
 

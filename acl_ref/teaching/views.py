@@ -79,11 +79,13 @@ def exact_text(trace: Explanation) -> str:
 
 
 def _with_hex(value: TracedValue) -> str:
+    """A value followed by its bits, as in "-1 (0xff)"."""
     bits = int(value.view(f"u{value.itemsize}"))
     return f"{value!s} (0x{bits:0{2 * value.itemsize}x})"
 
 
 def _step_rows(trace: Explanation) -> list[list[str]]:
+    """The table's row for each instruction: its name, operands, result and effect."""
     rows = []
     for step in trace.steps:
         operands = ", ".join(map(_with_hex, step.operands))
@@ -127,6 +129,7 @@ def _window_lines(window: Terms) -> list[str]:
 
 
 def _weighted_sum_line(window: Terms, total: object) -> str:
+    """The line that gives a window's sum of products, with the zero points that are subtracted first."""
     factors = [
         f"({name} {'+' if zero_point < 0 else '-'} {abs(zero_point)})" if zero_point else name
         for name, zero_point in zip(("value", "weight"), window.offsets, strict=True)

@@ -106,7 +106,10 @@ class Audit:
 
 
 def _most_basic(breach: Breach, search: CallSearch, audit: Audit) -> Breach:
-    """In place of a breach of saturation, one of an earlier law, if the kernel is wrong within the range too."""
+    """The breach to report. For one of saturation, that is a breach of an earlier law if more cases show one.
+
+    A kernel that is wrong within the range too would otherwise be blamed only for how it saturates.
+    """
     if breach.law != "saturation":
         return breach
     earlier_laws = Audit(audit.subject, audit.laws[: audit.laws.index("saturation")])
@@ -131,6 +134,7 @@ def _shrunk(breach: Breach, search: CallSearch, subject: Subject) -> Breach:
 
 
 def _error_for(breach: Breach) -> BrokenLaw:
+    """The error that reports a breach: the law, how it was broken, and the call."""
     lines = [f'The back end breaks the law "{breach.law}". {_STATEMENTS[breach.law]}', breach.how, f"  {breach.call!r}"]
     if breach.law in ("error-bound", "round-trip"):
         lines.append("If that error is intended, state it in steps: max_error=1 allows truncation.")
@@ -140,6 +144,7 @@ def _error_for(breach: Breach) -> BrokenLaw:
 
 
 def _checked_laws(argument: str, names: Iterable[str]) -> set[LawName]:
+    """The laws that an argument names, by one name or several. Raises for a name that is no law's."""
     return {checks.choice(argument, name, LAWS) for name in ([names] if isinstance(names, str) else names)}
 
 

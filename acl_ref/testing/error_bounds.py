@@ -36,6 +36,7 @@ def _rescale_factor(plan: AnyPlan) -> float | None:
 
 
 def _truncates_by_definition(call: Call, plan: AnyPlan) -> bool:
+    """Whether the call is meant to drop fractions: it is the integer output stage, or a cast to a plain type."""
     return plan.entry.mode == INTEGER or (call.operator == "depth_convert" and plan.output.quant is None)
 
 

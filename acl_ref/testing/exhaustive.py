@@ -75,6 +75,7 @@ class _Comparison:
         self.accepted: set[str] = set()
 
     def _output(self, call: Call) -> object:
+        """The back end's output. Raises if it skips the call, since every input must be tried."""
         output = self.judge.backend.output(call)
         if output is None:
             raise BadValueError(f"the back end skipped a call, so not every input could be tried: {call!r}")
@@ -170,6 +171,7 @@ def _places_around_thresholds(outputs: Array) -> Array:
 
 
 def _checked_within(within: object) -> tuple[float, float] | None:
+    """The argument `within` as (lowest, highest), or None. Raises if it is not such a pair."""
     if within is None:
         return None
     ends = checks.numbers("within", within)

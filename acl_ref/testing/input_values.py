@@ -45,6 +45,7 @@ def _with_negatives_reversed(bits: Array) -> Array:
 
 
 def _ordinal_of(value: np.generic) -> int:
+    """A float's number in the rising order of all floats of its type, in which +0.0 is 0 and -0.0 is -1."""
     return int(_with_negatives_reversed(np.asarray(value).view(f"i{value.itemsize}")))
 
 

@@ -31,6 +31,7 @@ class Law(NamedTuple):
 
 
 def _exact_zero(seen: Observation) -> str | None:
+    """Run the call on real zeros, and describe an output that should be exactly the zero point but is not."""
     zeros = seen.related(related_calls.with_real_zeros(seen.call))
     quant, shape = zeros.plan.output.quant, zeros.output.shape
     zero = np.broadcast_to(quant.offset_for(shape) if quant else zeros.call.get("offset") or 0, shape)
@@ -55,6 +56,7 @@ def _beyond_the_bound(seen: Observation, *, saturating: bool) -> Iterator[Shape]
 
 
 def _saturation(seen: Observation) -> str | None:
+    """Describe an output whose exact value is out of range, and which does not stop at the limit; or None."""
     low, high = seen.plan.result_range
     for index in _beyond_the_bound(seen, saturating=True):
         return f"Output {seen.describe(index)}, but should stop at {low if seen.exact(index) < low else high:g}."
@@ -64,6 +66,7 @@ def _saturation(seen: Observation) -> str | None:
 
 
 def _error_bound(seen: Observation) -> str | None:
+    """Describe an output whose exact value is in range, and which is further from that than is allowed; or None."""
     for index in _beyond_the_bound(seen, saturating=False):
         error = abs(float(seen.output[index]) - seen.exact(index))
         return (
@@ -82,6 +85,7 @@ def _converts_floats(call: Call) -> bool:
 
 
 def _round_trip(seen: Observation) -> str | None:
+    """Describe a value that moves too far when it is quantized and dequantized, in either order; or None."""
     source, shape = next(iter(seen.plan.operands.values())), seen.output.shape
     if source.quant:
         again = np.rint(seen.output.astype(FLOAT64) / source.quant.scale_for(shape)) + source.quant.offset_for(shape)
@@ -106,6 +110,7 @@ def _round_trip(seen: Observation) -> str | None:
 
 
 def _monotonicity(seen: Observation) -> str | None:
+    """Raise the first input, and describe an output that then moves against its exact value; or None."""
     for call in related_calls.with_higher_inputs(seen.call):
         higher = seen.related(call)
         for falls, mask in ((True, higher.output < seen.output), (False, higher.output > seen.output)):
@@ -117,6 +122,7 @@ def _monotonicity(seen: Observation) -> str | None:
 
 
 def _signedness(seen: Observation) -> str | None:
+    """Run the call with int8 for uint8 or the reverse, and describe an output that changes but is no tie; or None."""
     changed = related_calls.with_other_sign(seen.call)
     if changed is None:
         raise NotApplicable
@@ -142,6 +148,7 @@ def _first_moved_difference(seen: Observation, other: Observation, move: Callabl
 
 
 def _position(seen: Observation) -> str | None:
+    """Run the call with its axes reversed, and describe an output that changes with its place; or None."""
     changed = related_calls.mirrored(seen.call)
     if changed is None:
         raise NotApplicable
@@ -149,6 +156,7 @@ def _position(seen: Observation) -> str | None:
 
 
 def _layout(seen: Observation) -> str | None:
+    """Run the call in the other of NHWC and NCHW, and describe an output that changes; or None."""
     changed, order = related_calls.in_other_layout(seen.call)
     return _first_moved_difference(seen, seen.related(changed), lambda output: output.transpose(order))
 

@@ -19,6 +19,7 @@ _TO_OTHER_LAYOUT = {"NHWC": ("NCHW", (0, 3, 1, 2)), "NCHW": ("NHWC", (0, 2, 3, 1
 
 
 def _with_first_input(call: Call, change: Callable[[Array], Array]) -> Call:
+    """The call with `change` applied to the stored values of its first input."""
     name, tensor = next(iter(call.tensors.items()))
     return call.with_tensors({name: with_data(tensor, np.asarray(change(np.asarray(tensor))))})
 
@@ -58,6 +59,7 @@ def _move_to_other_sign(data_type: DataType) -> int:
 
 
 def _quant_of_other_sign(quant: Quant) -> Quant:
+    """The int8 quantization for a uint8 one, or the reverse, that covers the same real values."""
     offset = quant.offset + _move_to_other_sign(quant.data_type)
     return Quant(_OTHER_SIGN[quant.data_type], quant.scale, offset, axis=quant.axis)
 

@@ -36,6 +36,7 @@ def _is_elementwise(call: Call, plan: AnyPlan) -> bool:
 
 
 def _with_channels_last(quant: Quant) -> Quant:
+    """The same quantization for a tensor whose channels are its last axis."""
     return quant.of_channels(np.arange(quant.scale.size), -1) if quant.per_channel else quant
 
 
@@ -104,6 +105,7 @@ class Sweep:
             yield self._call_with([values[start : start + _SHORT_TENSOR] for values in inputs])
 
     def _call_with(self, arrays: list[Array]) -> Call:
+        """The sweep's call with these stored values as its inputs, which keep their quantizations."""
         tensors: dict[str, Tensor] = {}
         for name, data in zip(self._names, arrays, strict=True):
             given = self._call.tensors[name]

@@ -25,10 +25,12 @@ class GraphTensor(NamedTuple):
 
     @property
     def dtype(self) -> Dtype:
+        """The NumPy type of the stored values."""
         return self.element.data_type.dtype if isinstance(self.element, Quant) else self.element
 
     @property
     def zero_point(self) -> int:
+        """The stored value that stands for real 0, which is 0 for a tensor that is not quantized."""
         return self.element.offset if isinstance(self.element, Quant) else 0
 
 

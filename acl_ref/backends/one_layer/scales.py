@@ -10,7 +10,7 @@ _CANDIDATES = np.random.RandomState(0).uniform(1, 2, 4096).astype(np.float32)
 
 
 def _real(multiplier: ArrayLike, shift: ArrayLike) -> tuple[Array, Array]:
-    """What each multiplier is worth, and how far from that a real may be and still round to it."""
+    """The real value of each multiplier, and how far from that another real may be and still round to it."""
     multipliers, shifts = np.broadcast_arrays(np.atleast_1d(multiplier), np.atleast_1d(shift))
     if multipliers.min() < 2**30:
         raise NotImplementedError("the multipliers that TFLite derives from scales are at least 2**30")
@@ -43,10 +43,11 @@ def ratio_of_scales(multiplier: int, shift: int) -> tuple[float, float]:
 def layer_scales(
     multiplier: ArrayLike, shift: ArrayLike, given_input: float, output: float, unrounded: bool, product_type: Dtype
 ) -> tuple[float, Array]:
-    """An input scale, and a weight scale for each multiplier. The output's stays, since activations depend on it.
+    """Find an input scale, and a weight scale for each multiplier, from which a runtime derives those multipliers.
 
-    `unrounded` is for a layer that may use the scales' ratio itself, which must then equal the multiplier.
-    `product_type` is the type in which the runtime multiplies the input's scale by the weights'.
+    `given_input` is tried first. The `output` scale is not changed, since activations depend on it. `unrounded` is for
+    a layer that may use the scales' ratio itself, which must then equal the multiplier. `product_type` is the type in
+    which the runtime multiplies the input's scale by the weights'.
     """
     real, margin = _real(multiplier, shift)
     inputs = np.concatenate([[given_input, output], _CANDIDATES])[:, None]

@@ -38,6 +38,7 @@ def _shapes(draw: Draw) -> tuple[Shape, Shape]:
 
 
 def _quantized(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
+    """Draw two quantized inputs and the output's quantization, mostly with sums that lie near ties."""
     a, b = summand_quants(draw, data_type)
     if draw.one_in(4) and "quant" not in draw.pins:
         # A much finer output takes Neon's float kernel. Only inputs near their zero points then stay in range.
@@ -50,6 +51,7 @@ def _quantized(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> 
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one addition."""
     data_type, shapes = type_pair(draw, "add")[0], _shapes(draw)
     if data_type.is_float:
         return float_arguments(draw, data_type, shapes)

@@ -49,7 +49,10 @@ def _factors(draw: Draw) -> Arguments:
 
 
 def arguments(draw: Draw) -> Arguments:
-    """A pinned shape is that of the factor as it is multiplied, so a factor with one is transposed only on request."""
+    """Draw the arguments of one rescaled matrix product.
+
+    A pinned shape is that of the factor as it is multiplied, so such a factor is transposed only if that is pinned too.
+    """
     drawn = _factors(draw)
     for name, shape_pin in (("a", "shape"), ("b", "other_shape")):
         if draw.pick(f"transpose_{name}", (False, False, False, shape_pin not in draw.pins)):

@@ -11,7 +11,10 @@ from . import Arguments
 
 
 def type_pair(draw: Draw, operator: str, mode: str = "") -> tuple[DataType, DataType]:
-    """A pair of types that the target has and the pins allow. F32 to 8 bits is the commonest, and F16 the rarest."""
+    """Draw an input and an output type that the target has and the pins allow.
+
+    F32 to 8 bits is the commonest pair, and those with F16 are the rarest.
+    """
     target, source, out = draw.target, draw.pins.get("source_type"), draw.pins.get("data_type")
     entries = [(entry.source, entry.out) for entry in dispatch.entries(target, operator) if entry.mode == mode]
     fitting = [entry for entry in entries if source in (None, entry[0]) and out in (None, entry[1])]
@@ -69,7 +72,10 @@ def draw_input(draw: Draw, data_type: DataType, shape: Shape, lifelike: bool = F
 def draw_image(
     draw: Draw, operator: str, layout: str, least: Shape, channels: Shape, spare: int = 5, wide_rows: bool = False
 ) -> tuple[Tensor, int]:
-    """An image of `least` rows and columns or a few more, with one of the numbers of `channels`; and that number."""
+    """Draw an image, and return it with its number of channels, which is one of `channels`.
+
+    It has the (height, width) `least`, or up to `spare` more. With `wide_rows`, half are a further 16 columns wide.
+    """
     data_type = draw_type(draw, operator)
 
     def shape() -> Shape:

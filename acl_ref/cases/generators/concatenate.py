@@ -34,6 +34,7 @@ def _requantizes(draw: Draw, data_type: DataType) -> bool:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one concatenation. The inputs' quantizations differ, if the target allows that."""
     data_type, (shapes, axis) = draw_type(draw, "concatenate"), _shapes(draw)
     if data_type.is_float:
         return {"tensors": [draw.floats(data_type, shape) for shape in shapes], "axis": axis}

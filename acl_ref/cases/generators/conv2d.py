@@ -8,6 +8,7 @@ from .scenes import draw_scene
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one convolution."""
     scene = draw_scene(draw)
     size, groups = draw_kernel_size(draw, scene), draw.pick("groups", (*[1] * 14, 2, 3))
     options, least = draw_sliding(draw, scene, size)

@@ -21,6 +21,7 @@ def _least_image(scene: Scene, size: Pair, padding: Padding) -> Pair:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one deconvolution."""
     scene = draw_scene(draw)
     size, options = draw_kernel_size(draw, scene), draw_layout_and_stride(draw)
     if scene is Scene.PADDED:

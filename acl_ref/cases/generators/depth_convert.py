@@ -10,6 +10,7 @@ from .common import type_pair
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one conversion, with inputs at ties or at the limits of the output's type."""
     if draw.pins.get("shift") and "source_type" not in draw.pins:
         integers = [data_type for data_type in PLAIN_TYPES.values() if not data_type.is_float]
         source = draw.choice([data_type for data_type in integers if data_type is not draw.pins.get("data_type")])

@@ -9,6 +9,7 @@ from .scenes import Scene, draw_depth, draw_scene
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one depthwise convolution."""
     scene = draw_scene(draw)
     size = draw_kernel_size(draw, scene)
     options, least = draw_sliding(draw, scene, size)

@@ -6,6 +6,7 @@ from .common import source_quant, type_pair
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one dequantization."""
     (source, out), shape = type_pair(draw, "dequantize"), draw.rows()
     axis = draw.integer(0, len(shape) - 1)
     return {"t": draw.tensor(source_quant(draw, source, shape[axis], axis), shape), "data_type": out}

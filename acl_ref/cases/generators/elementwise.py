@@ -16,7 +16,7 @@ from .pairs import PINS, aimed_at_ties, draw_shapes, near_zero
 
 
 def _prelu(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
-    """The slopes are 8-bit, and mostly between -2 and 2."""
+    """Draw the operands of a quantized prelu, and its output's quantization. The slopes are 8-bit."""
     source = draw.source_quant(data_type)
     slope_type = DataType.QASYMM8_SIGNED if data_type is DataType.QSYMM16 else data_type
     slopes = draw.tensor(draw.other_quant(slope_type, scale=draw.scale(-9, -6)), shapes[1])
@@ -46,6 +46,7 @@ def _divide(draw: Draw, data_type: DataType, shapes: tuple[Shape, Shape]) -> Arg
 
 
 def _square_of_difference(a: Array, b: Array) -> Array:
+    """(a - b) ** 2, of real values."""
     return np.asarray((a - b) ** 2)
 
 

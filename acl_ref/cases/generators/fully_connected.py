@@ -7,6 +7,7 @@ from .layers import WEIGHTED_PINS, draw_columns, draw_matrix_shape, draw_weights
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one fully connected layer."""
     shape = draw.pinned("shape", lambda: draw_matrix_shape(draw))
     depth = shape[-1]
     is_deep = depth > WIDTHS[-1]

@@ -55,6 +55,7 @@ def _anchors(draw: Draw, data_type: DataType, count: int, stride: float) -> Tens
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one call of generate_proposals. `min_size` is dropped if it would leave no box."""
     data_type, layout = type_pair(draw, "generate_proposals")[0], draw.pick("layout", ("NHWC", "NCHW"))
 
     def in_layout(height: int, width: int, channels: int) -> Shape:

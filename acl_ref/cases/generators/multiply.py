@@ -21,7 +21,7 @@ def _products_in_a_step(draw: Draw, data_type: DataType) -> float:
 
 
 def _narrowing(draw: Draw, out: DataType, shapes: tuple[Shape, Shape]) -> Arguments:
-    """From int16 to 8 bits, as at the end of an LSTM: numbers from -1 to 1, whose product may have another range."""
+    """Draw a multiplication from int16 to 8 bits, as at the end of an LSTM. Its inputs lie between -1 and 1."""
     first = draw.source_quant(DataType.QSYMM16, scale=UNIT_SCALE_OF_INT16)
     second = draw.other_quant(DataType.QSYMM16, scale=UNIT_SCALE_OF_INT16)
     quant = draw.output_quant(out, scale=UNIT_SCALE_OF_BYTES * (1 if draw.one_in(2) else draw.scale(-2, 0)))

@@ -82,6 +82,7 @@ def stage_parameters(draw: Draw, width: int) -> Arguments:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one output stage. Many of its sums lie just where the result goes up by one."""
     shape = draw.rows()
     p = stage_parameters(draw, shape[-1])
     out, stage = p["data_type"], p["stage"]

@@ -31,6 +31,7 @@ def _image_and_window(draw: Draw, layout: str) -> Arguments:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one pooling."""
     if draw.pins.get("kind") == "l2":
         draw = Draw(draw.integer, {"source_type": DataType.F32, **draw.pins})
     layout = draw.pick("layout", list(TO_NHWC))

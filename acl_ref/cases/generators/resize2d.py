@@ -52,6 +52,7 @@ def _with_flat_areas(draw: Draw, x: Tensor) -> Tensor:
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one resize."""
     kind, data_type = mode_and_type(draw, "resize2d", "kind", ("bilinear", *KINDS))
     layout, (rows, columns) = draw.pick("layout", ["NHWC", *TO_NHWC]), _axes(draw)
     shape = in_layout((draw.choice((1, 1, 2)), rows[0], columns[0], draw.choice(_CHANNELS)), layout)

@@ -30,6 +30,7 @@ DEPTHS = (16, 24, 48, 64, 96, 100, 128, 200, 256, 300, 512)
 
 
 def draw_scene(draw: Draw) -> Scene:
+    """Draw the one way in which a case's geometry is unusual. Most cases are just small."""
     return draw.choice(_SCENES)
 
 

@@ -9,6 +9,7 @@ from .pairs import PINS, aimed_at_ties, draw_shapes, float_arguments, near_zero,
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one subtraction."""
     data_type, shapes = draw_type(draw, "subtract"), draw_shapes(draw)
     if data_type.is_float:
         return float_arguments(draw, data_type, shapes)

@@ -7,6 +7,7 @@ from .common import draw_image, draw_padding
 
 
 def arguments(draw: Draw) -> Arguments:
+    """Draw the arguments of one upsampling."""
     layout = draw.pick("layout", list(TO_NHWC))
     x, _ = draw_image(draw, "upsample2d", layout, (1, 1), (1, 3, 17))
     return {

@@ -20,9 +20,10 @@ class Defects(NamedTuple):
 
 
 def defect(name: str, operators: str, what: str, fix: str) -> Callable[[DefectModel], Cause]:
-    """A decorator that makes a defect of its model. `operators` names those that have it, with spaces between them.
+    """A decorator that declares a defect. The decorated function is its model: it gives the variants for a call.
 
-    `what` does not name the runtime, so that any runtime that has the defect can list this same value.
+    `operators` names the operators that have the defect, with spaces between them. `what` and `fix` are the report's
+    sentences. `what` does not name the runtime, so that any runtime that has the defect can list this same value.
     """
 
     def with_model(model: DefectModel) -> Cause:

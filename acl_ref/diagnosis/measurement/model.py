@@ -41,7 +41,7 @@ class Parameter(NamedTuple):
 
     @property
     def divides(self) -> bool:
-        """Whether the output falls as this parameter's reciprocal does."""
+        """Whether the output is divided by this parameter, as by a divisor or by the output's own scale."""
         return self.kind.endswith("divisor") or (self.kind, self.owner, self.is_relative) == ("scale", OUTPUT, False)
 
 
@@ -65,6 +65,7 @@ class RealModel:
         self.parameters = [*self._of_the_operator(wrong), *self._of_the_tensors()]
 
     def _of_the_operator(self, wrong: Array) -> list[Parameter]:
+        """The operator's own parameters: `alpha`, `beta`, and an average's divisor at the `wrong` elements."""
         slopes = [name for name in ("alpha", "beta") if self.call.get(name) is not None]
         found = [Parameter(name, "", float(self.call[name])) for name in slopes]
         if (counts := self._divisors(wrong)).size:
@@ -88,6 +89,7 @@ class RealModel:
         )
 
     def _of_the_tensors(self) -> list[Parameter]:
+        """A scale and a zero point for the output, and for each of the first few operands but the bias."""
         operands = [
             (name, operand.quant) for name, operand in self.plan.operands.items() if name != "bias" and self.inputs
         ]

@@ -71,6 +71,7 @@ class Fitting:
         return self._largest_gap(self.actual, self.exact)
 
     def _gives_the_output(self, values: Values) -> bool:
+        """Whether the call, with these values for its parameters, gives the back end's output to within rounding."""
         with suppress(AclRefError, ZeroDivisionError):
             return self.error_of(self.model.output(values)) <= self.slack
         return False

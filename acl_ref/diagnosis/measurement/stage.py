@@ -121,7 +121,10 @@ def _implied(channel: int, line: _Line, steps: Array, outputs: Array, stage: Rea
 
 
 def _follows_the_sums(sums: Array, outputs: Array, expected: Array, span: int) -> bool | None:
-    """Whether each row of outputs only rises, or only falls, with its sums. None if that shows too little."""
+    """Whether each channel's outputs only rise, or only fall, with its sums. None if the data show too little.
+
+    The arrays have a row for each channel. `span` is the number of values that the output's type has.
+    """
     order = np.argsort(sums, axis=1)
     sums, outputs, expected = (np.take_along_axis(array, order, 1) for array in (sums, outputs, expected))
     rises = np.diff(outputs)

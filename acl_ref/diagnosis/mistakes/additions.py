@@ -61,15 +61,18 @@ def _as_pytorch(p: PairQuants) -> Kernel:
 
 @MISTAKES.extend(rounding.single_rounding)
 def rounded_once(call: Call) -> list[Variant]:
+    """For quantized inputs, the variant that adds as XNNPACK does: with integer multipliers and one rounding."""
     return _built_by(_as_xnnpack, call, "both scale ratios have about 20 bits", "XNNPACK")
 
 
 @MISTAKES.extend(devices.fused_multiply_add)
 def fused_twice(call: Call) -> list[Variant]:
+    """For quantized inputs, the variant that adds as ONNX Runtime does: with a fused multiply-add for each input."""
     build = partial(onnxruntime.with_repeated_input_last, onnxruntime.add)
     return _built_by(build, call, "both inputs are fused into the folded offset", "ONNX Runtime")
 
 
 @MISTAKES.extend(rounding.float32_rescale)
 def dequantized_first(call: Call) -> list[Variant]:
+    """For quantized inputs, the variant that adds as PyTorch does: it dequantizes, adds in float32, and quantizes."""
     return _built_by(_as_pytorch, call, "both inputs are dequantized first", "PyTorch")

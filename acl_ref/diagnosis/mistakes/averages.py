@@ -33,10 +33,12 @@ def _from_the_integer_sum(p: Pooling, steps_of: Callable[[Array, Array, Quant, Q
 
 
 def _offset_first(total: Array, cells: Array, source: Quant, out: Quant) -> Array:
+    """An average in the output's steps, as PyTorch has it: the zero point is added before any rounding."""
     return np.asarray(total * (source.scale / out.scale / cells) + np.float32(out.offset))
 
 
 def _offset_last(total: Array, cells: Array, source: Quant, out: Quant) -> Array:
+    """An average in the output's steps, as ONNX Runtime has it: the zero point is added after rounding."""
     return np.asarray(np.rint(total * (source.scale / (out.scale * cells))) + np.float32(out.offset))
 
 
@@ -59,6 +61,7 @@ def _tap_by_tap(call: Call, p: Pooling) -> Array:
 
 @MISTAKES.extend(rounding.float32_rescale)
 def average_in_float32(call: Call) -> list[Variant]:
+    """For a quantized average pool, the variants that average in float32 as PyTorch and ONNX Runtime do."""
     plan = call.plan()
     p = plan.parameters
     if not (isinstance(p, Pooling) and p.quants and p.kind == "avg"):

@@ -47,6 +47,7 @@ def _remembering(operation: Function) -> Function:
 
 
 def _operands_of(value: Value) -> tuple[Array, Value] | None:
+    """The two operands that a result was computed from, if it has kept them; otherwise None."""
     return value.operands if isinstance(value, _Remembering) else None
 
 
@@ -106,6 +107,7 @@ def _fused_dequantize() -> Variant:
     "Round each product to float32 as the kernel does; in C, compile with -ffp-contract=off.",
 )
 def fused_multiply_add(call: Call) -> list[Variant]:
+    """The variants that fuse a product into a sum: in quantizing, in dequantizing, or wherever a compiler may."""
     return [
         _fused_quantize().named("x * (1 / scale) + zero point is one operation", "PyTorch"),
         _fused_dequantize().named("x * scale - zero point * scale is one operation"),
@@ -157,10 +159,14 @@ def _clamp_dropping_nan(v: Array, low: float, high: float) -> Array:
     )
 )
 def device_division(call: Call) -> list[Variant]:
+    """On a target whose division may be inexact, the variant that allows any output that OpenCL does.
+
+    A call with an accumulator has none. Nor has a float sum, whose bound allows for a device already.
+    """
     plan = call.plan()
     if target_named(call["target"]).exact_division or plan.accumulator is not None:
         return []
-    if plan.output.dtype.kind == "f" and float_sum(call, plan):  # its bound allows for a device already
+    if plan.output.dtype.kind == "f" and float_sum(call, plan):
         return []
     return [Variant(extremes=_device_extremes(call))]
 

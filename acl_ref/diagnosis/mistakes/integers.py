@@ -22,6 +22,7 @@ MISTAKES = Catalogue()
     "Clamp to the type's range before narrowing.",
 )
 def wrap_instead_of_saturate(call: Call) -> list[Variant]:
+    """The variants that keep a result's low bits: in every narrowing, or in the cast that ends a quantization."""
     def narrow(v: Array, dtype: Dtype) -> Array:
         return v.astype(dtype)
 
@@ -83,6 +84,7 @@ def by_way_of_int64(v: Array) -> Array:
     "Clamp floats before converting them to integers, and keep the fixed-point product in 64 bits.",
 )
 def int32_overflow(call: Call) -> list[Variant]:
+    """The variants that overflow int32: in adding the zero point, in the high multiply, or in a cast from float."""
     def cast(convert: Callable[[Array], Array]) -> Variant:
         return Variant({simd.vcvt: lambda v, dtype=INT32: convert(v).astype(dtype)})
 
@@ -99,6 +101,7 @@ def int32_overflow(call: Call) -> list[Variant]:
     "Negate the shift when you move it between the two conventions.",
 )
 def shift_sign(call: Call) -> list[Variant]:
+    """The variants that shift the other way: in the fixed-point rescale and, if the call has a shift, everywhere."""
     opposite: dict[Function, Function] = {simd.vshr: implementation(simd.vshl), simd.vshl: implementation(simd.vshr)}
     return [roundings.rescale_with_shift(lambda shift: -shift), *[Variant(opposite)] * bool(np.any(call.get("shift")))]
 
@@ -115,6 +118,7 @@ def _unsigned_shift(v: Array, shift: simd.Shift) -> Array:
     "Shift a signed type: in Verilog, >>> on a signed operand.",
 )
 def logical_shift(call: Call) -> list[Variant]:
+    """The variants whose right shifts fill with zeros, for each way in which a back end may round such a shift."""
     def roundings_of(shift_right: Function) -> list[Swaps]:
         """The ways to build the kernel's shifts on `shift_right`: rounding after it, before it, or not at all."""
 
@@ -132,7 +136,7 @@ def logical_shift(call: Call) -> list[Variant]:
         ]
 
     def without_later_overflow(v: Array, shift: simd.Shift) -> Array:
-        """So large a result would wrap when the offset is added, unless the back end does that in 64 bits."""
+        """A logical shift, capped so that adding the offset cannot wrap, as if the back end added it in 64 bits."""
         shifted = _unsigned_shift(v, shift)
         return np.where(v < 0, np.minimum(shifted, np.iinfo(v.dtype).max // 2), shifted)
 

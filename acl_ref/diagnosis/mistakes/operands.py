@@ -43,6 +43,7 @@ def _groups(names: list[str], has_effect: Callable[[str], bool]) -> Iterator[tup
 
 
 def _with_offset(quant: Quant, offset: int) -> Quant:
+    """The same quantization with another zero point."""
     return Quant(quant.data_type, quant.scale, offset, axis=quant.axis)
 
 
@@ -74,6 +75,7 @@ def _misreading(call: Call, names: tuple[str, ...], change: Callable[[int], int]
 
 
 def _groups_with_zero_points(call: Call) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The groups that `_groups` lists, each reduced to its tensors whose zero point is not 0."""
     quants = _quants_of(call)
     return _groups(list(quants), lambda name: bool(np.any(quants[name].offset)))
 
@@ -93,6 +95,7 @@ def _with_zero_points(call: Call, change: Callable[[int], int]) -> list[Variant]
     "Subtract input zero points and add the output's. For a kernel that adds every offset, negate the inputs'.",
 )
 def offset_sign(call: Call) -> list[Variant]:
+    """A variant that negates the zero point, for each tensor or group of tensors in which that is not 0."""
     return _with_zero_points(call, lambda offset: -offset)
 
 
@@ -102,6 +105,10 @@ def offset_sign(call: Call) -> list[Variant]:
     "Subtract each input's zero point before you multiply or rescale, and add the output's at the end.",
 )
 def zero_point_ignored(call: Call) -> list[Variant]:
+    """A variant that takes the zero point as 0, for each tensor or group of tensors in which it is not.
+
+    A call with a window gets a second set, in which padding adds nothing.
+    """
     def without_zero_point(tensor: Tensor) -> Tensor:
         assert isinstance(tensor, QTensor)
         return QTensor(tensor.data, _with_offset(tensor.quant, 0))
@@ -136,6 +143,7 @@ def _as_difference(narrow: Callable[[Array], Array], lowest: int) -> Callable[[T
     "Widen to 16 bits before you subtract the zero point.",
 )
 def narrow_difference(call: Call) -> list[Variant]:
+    """For each 8-bit input, and for all together, the variants that wrap or saturate value - zero point in 8 bits."""
     tensors = {name: tensor for name, tensor in call.tensors.items() if isinstance(tensor, QTensor)}
 
     def has_effect(name: str) -> bool:
@@ -161,6 +169,7 @@ def narrow_difference(call: Call) -> list[Variant]:
     "Add a loop for the remaining channels, or pad the input and the weights with their zero points.",
 )
 def channel_tail_dropped(call: Call) -> list[Variant]:
+    """For a sum of products, the variants that leave out the channels after the last whole group of 4, 8 or 16."""
     plan = call.plan()
     factors = [name for name in plan.operands if name != "bias"]
     if plan.accumulator is None or len(factors) != 2:

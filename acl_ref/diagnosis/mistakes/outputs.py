@@ -25,6 +25,7 @@ _NOISE = 8  # with fewer elements than this, uninitialised memory cannot be told
     "Clamp to them after adding the output's zero point.",
 )
 def bounds_ignored(call: Call) -> list[Variant]:
+    """If the call has bounds or an activation, the variant that does not clamp."""
     return swap(simd.vclamp, lambda v, low, high: v) if call.plan().bounds else []
 
 
@@ -34,6 +35,8 @@ def bounds_ignored(call: Call) -> list[Variant]:
     "Clamp to the activation's bounds or else to the type's whole range, in which int8 starts at -128.",
 )
 def wrong_bounds(call: Call) -> list[Variant]:
+    """The variant that clamps to the lowest and the highest value in the back end's output, not to the call's bounds.
+    """
     low, high = call.plan().result_range
     unbounded = bounds_ignored.variants(call)
 
@@ -72,6 +75,7 @@ def _looks_unwritten(theirs: Array, right: Array) -> bool:
     "Add a scalar loop, or a partial vector, for what is left after the whole vectors.",
 )
 def leftover_skipped(call: Call) -> list[Variant]:
+    """The variants that leave the elements after the last whole vector unwritten: in each row, or in the tensor."""
     def unwritten(rows: Callable[[Array], Array]) -> Variant:
         """The variant that skips the end of each row, where `rows` reshapes an output into the loop's rows."""
 
@@ -106,6 +110,7 @@ def _moves(rank: int, layout: str | None) -> dict[str, tuple[int, int]]:
     "Transpose that tensor, or pass the layout that it has. Weights are OHWI with NHWC, and OIHW with NCHW.",
 )
 def layout_transposed(call: Call) -> list[Variant]:
+    """The variants that write the output with its axes in another order, or that read an image or a matrix so."""
     def written(move: tuple[int, int]) -> Variant:
         def edit(output: Array, actual: Array) -> Array:
             moved = np.moveaxis(output, *move)
@@ -139,6 +144,7 @@ def layout_transposed(call: Call) -> list[Variant]:
     "Write and read raw values as little-endian, or convert them: in NumPy, with `byteswap()`.",
 )
 def byte_order(call: Call) -> list[Variant]:
+    """For types wider than a byte, the variants that reverse the bytes of the output, of the inputs, or of both."""
     def written(output: Array, actual: Array) -> Array:
         if output.shape == actual.shape and (bound := float_bound(call)):  # a float sum's last bits are its own
             unswapped = actual.astype(output.dtype).byteswap()
@@ -150,14 +156,20 @@ def byte_order(call: Call) -> list[Variant]:
         as_stored = data.astype(data.dtype.kind + "4") if data.itemsize > 4 else data  # Python's numbers have 64 bits
         return with_data(tensor, as_stored.byteswap())
 
+    def only_zeros(output: Array, actual: Array) -> Array:
+        """The control, which gives an output of nothing but zeros. Those are the same in either byte order."""
+        return output if actual.any() else np.zeros_like(output)
+
     plan, variants = call.plan(), []
-    if plan.output.dtype.itemsize > 1:
-        variants.append(Variant(edits=(written,), combines=False).named("the output is written so"))
+    writing = Variant(edits=(written,), combines=False)
+    has_wide_output = plan.output.dtype.itemsize > 1
+    if has_wide_output:
+        variants.append(writing.named("the output is written so"))
     wide = tuple(name for name, operand in plan.operands.items() if operand.dtype.itemsize > 1 and name in call.tensors)
     if wide:
-        misread = Variant(rewrite=changing_tensors(wide, read).rewrite, combines=False, changes=2)
-        variants.append(misread.named(f"{' and '.join(wide)} {'is' if len(wide) == 1 else 'are'} read so"))
-        variants += [
-            (misread & other).named("inputs are read so, and the output written so") for other in variants[:-1]
-        ]
-    return variants
+        reading = Variant(rewrite=changing_tensors(wide, read).rewrite, combines=False, changes=2)
+        variants.append(reading.named(f"{' and '.join(wide)} {'is' if len(wide) == 1 else 'are'} read so"))
+        if has_wide_output:
+            variants.append((reading & writing).named("inputs are read so, and the output written so"))
+    # A round float with its bytes reversed is so tiny that it is within any tolerance of 0, and its products are 0.
+    return [variant.unless(Variant(edits=(only_zeros,))) for variant in variants]

@@ -24,6 +24,7 @@ ALWAYS_DIVIDING = Variant({vtimes_reciprocal: implementation(scalar.divide)})
 
 
 def _implementations(*hookables: Function) -> set[Function]:
+    """The plain functions inside these hookable ones, which is how a run records them."""
     return set(map(implementation, hookables))
 
 
@@ -34,7 +35,7 @@ _TO_NEAREST = _implementations(
 
 
 def _has_a_tie_rule(functions_run: set[Function]) -> bool:
-    """A kernel that only drops fractions has no tie rule to get wrong."""
+    """Whether a kernel that runs these functions has a tie rule to get wrong. One that only truncates has none."""
     return bool(functions_run & _TO_NEAREST) or not functions_run & _TRUNCATING
 
 
@@ -60,6 +61,7 @@ def _tie_rule(name: str, what: str, fix: str) -> Callable[[Finder], Cause]:
     "Round twice. In the fixed-point stage: the high multiply with ties up, then the shift with ties away from zero.",
 )
 def single_rounding(call: Call) -> list[Variant]:
+    """The variants whose fixed-point rescale rounds the exact product once: with ties up, or away from zero."""
     ties_go_up = roundings.rescale_once(UP).named("ties go up", "single-rounding builds of TFLite and CMSIS-NN")
     return [ties_go_up, roundings.rescale_once(AWAY).named("ties go away from zero")]
 
@@ -70,6 +72,7 @@ def single_rounding(call: Call) -> list[Variant]:
     "Use the kernel's own tie rule, which `explain` shows for each instruction.",
 )
 def ties_to_even(call: Call) -> list[Variant]:
+    """A variant for each place at which a kernel rounds, in which ties go to the even neighbour there."""
     return under_rule(EVEN)
 
 
@@ -79,6 +82,10 @@ def ties_to_even(call: Call) -> list[Variant]:
     "Use the kernel's own multipliers, shifts and order of operations, which `explain` shows.",
 )
 def float32_rescale(call: Call) -> list[Variant]:
+    """The variants that replace the fixed-point rescale by one float32 product, with ties to even or away.
+
+    If the call has an integer multiplier, the floats on either side of it are tried too.
+    """
     # A back end derives its float from the scales, so it need not be the nearest to a given integer multiplier.
     beside = [] if call.get("multiplier") is None else [(EVEN, FLOOR), (EVEN, UP)]
     return [replace(roundings.rescale_in_float32(*rules), changes=2) for rules in [(EVEN, EVEN), (AWAY, EVEN), *beside]]
@@ -90,10 +97,12 @@ def float32_rescale(call: Call) -> list[Variant]:
     "Round x / scale to an integer first, and then add the zero point.",
 )
 def offset_before_rounding(call: Call) -> list[Variant]:
+    """The variant whose quantization adds the zero point to x / scale, and rounds after that."""
     return [OFFSET_FIRST]
 
 
 def _offset_then_round(steps: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
+    """Add the zero point in float32, round the sum, and saturate it to `dtype`."""
     return scalar.saturate(rounding(steps + np.float32(offset)), dtype)
 
 
@@ -106,6 +115,7 @@ OFFSET_FIRST = Variant({vround_then_offset: _offset_then_round})
     "Divide wherever the kernel does. `explain` shows that for any one element.",
 )
 def reciprocal_multiply(call: Call) -> list[Variant]:
+    """The variant that multiplies by the float32 reciprocal wherever the kernel divides."""
     return [ALWAYS_MULTIPLYING.named("everywhere", "XNNPACK")]
 
 
@@ -115,6 +125,7 @@ def reciprocal_multiply(call: Call) -> list[Variant]:
     "Multiply by 1.0f / scale wherever the kernel does. `explain` shows that for any one element.",
 )
 def division(call: Call) -> list[Variant]:
+    """The variant that divides wherever the kernel multiplies by a reciprocal."""
     return [ALWAYS_DIVIDING.named("everywhere", "ONNX Runtime")]
 
 
@@ -124,6 +135,7 @@ def division(call: Call) -> list[Variant]:
     "Derive it as this target does. `kernel_parameters` gives the right multipliers and shifts.",
 )
 def multiplier_precision(call: Call) -> list[Variant]:
+    """The variants that compute a layer's multiplier from its scales in float64, in float32, or partly in each."""
     formulas: dict[str, Function] = {
         "in float64": lambda x, weights, out: np.asarray(np.float64(x) * weights / out),
         "with a float32 product and a float64 quotient": lambda x, weights, out: np.asarray(
@@ -140,6 +152,7 @@ def multiplier_precision(call: Call) -> list[Variant]:
     "Use the kernel's own tie rule, which `explain` shows for each instruction.",
 )
 def ties_away(call: Call) -> list[Variant]:
+    """A variant for each place at which a kernel rounds, in which ties go away from zero there."""
     return under_rule(AWAY)
 
 
@@ -149,6 +162,7 @@ def ties_away(call: Call) -> list[Variant]:
     "Use the kernel's own tie rule. In the fixed-point stage, take 1 from negative values before the shift.",
 )
 def ties_up(call: Call) -> list[Variant]:
+    """A variant for each place at which a kernel rounds, in which ties go up there."""
     return under_rule(UP)
 
 
@@ -158,6 +172,7 @@ def ties_up(call: Call) -> list[Variant]:
     "Use the kernel's own tie rule, which `explain` shows for each instruction.",
 )
 def ties_down(call: Call) -> list[Variant]:
+    """A variant for each place at which a kernel rounds, in which ties go down there."""
     return ranked(DOWN, under_rule(DOWN))
 
 
@@ -167,6 +182,7 @@ def ties_down(call: Call) -> list[Variant]:
     "Use the kernel's own tie rule, which `explain` shows for each instruction.",
 )
 def ties_toward_zero(call: Call) -> list[Variant]:
+    """A variant for each place at which a kernel rounds, in which ties go toward zero there."""
     return ranked(INWARD, under_rule(INWARD))
 
 
@@ -176,6 +192,7 @@ def ties_toward_zero(call: Call) -> list[Variant]:
     "Round as the kernel does: add half of the divisor, not all but 1 of it.",
 )
 def ceiling(call: Call) -> list[Variant]:
+    """A variant for each place at which a kernel rounds, in which every fraction goes up there."""
     return ranked(CEILING, under_rule(CEILING))
 
 
@@ -185,6 +202,7 @@ def ceiling(call: Call) -> list[Variant]:
     "Round as the kernel does. A shift floors; a cast and C's division go toward zero.",
 )
 def truncation(call: Call) -> list[Variant]:
+    """Two variants for each place at which a kernel rounds: one that rounds down there, and one toward zero."""
     return under_rule(FLOOR) + under_rule(ZERO)
 
 
@@ -197,6 +215,7 @@ def truncation(call: Call) -> list[Variant]:
     )
 )
 def rounds_instead_of_truncating(call: Call) -> list[Variant]:
+    """For each usual tie rule, the variants that round to nearest in a shift, a cast or a division that truncates."""
     return [variant for rule in (UP, AWAY, EVEN) for variant in roundings.instead_of_truncating(rule)]
 
 

@@ -61,11 +61,13 @@ def _scalar_kernel(call: Call, name: str, loop: Callable[..., Array], constants:
 
 @MISTAKES.add("bias-dropped", "The bias is not added.", "Add it to the int32 sum, before rescaling.")
 def bias_dropped(call: Call) -> list[Variant]:
+    """If the call has a bias, the variant without it."""
     return [] if call.get("bias") is None else [changing(bias=None)]
 
 
 @MISTAKES.add("narrow-bias", "The bias is kept in too few bits.", "Keep it as wide as the sum.")
 def narrow_bias(call: Call) -> list[Variant]:
+    """For an integer bias, the variants that wrap or saturate it at 16 bits, or that wrap a 64-bit one at 32."""
     def narrowing(narrow: Callable[[Array], Array]) -> Variant:
         return Variant(rework=lambda job: job if job.bias is None else job._replace(bias=narrow(job.bias)))
 
@@ -102,6 +104,10 @@ def with_8_fractional_bits(source: Quant, out: Quant, slope: float = 1) -> Varia
     "Keep all 31 bits of it, and form the product in 64.",
 )
 def short_multiplier(call: Call) -> list[Variant]:
+    """The variants that cut or round each fixed-point multiplier to 16 bits, signed or unsigned.
+
+    A requantization also gets XNNPACK's, with 8 fractional bits. A layer whose kernel scales in floats gets none.
+    """
     plan = call.plan()
     is_stage = isinstance(plan.parameters, QuantizedLayer) or plan.entry.mode == FIXED_POINT
 
@@ -133,6 +139,10 @@ def short_multiplier(call: Call) -> list[Variant]:
     "Load each channel's own parameters, in every one of the kernel's loops.",
 )
 def wrong_channel_parameters(call: Call) -> list[Variant]:
+    """For each of the multiplier, shift and scale that varies by channel, the variants that use channel 0's.
+
+    One variant does so in every channel, and another only in those where the back end is wrong.
+    """
     plan = call.plan()
     constants = _constants(plan)
 
@@ -179,6 +189,8 @@ def _with_scale(scale: np.float32) -> Callable[[Tensor], Tensor]:
     "Apply the multiplier and the shift, or the ratio of the scales, before you narrow.",
 )
 def rescale_missing(call: Call) -> list[Variant]:
+    """The variants that do not rescale: sums are only narrowed, or quantized inputs are read with the output's scale.
+    """
     plan = call.plan()
     p, quant = plan.parameters, plan.output.quant
 
@@ -205,7 +217,10 @@ def rescale_missing(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(rounding.float32_rescale)
 def layer_in_float32(call: Call) -> list[Variant]:
-    """The runtimes that rescale in float32 take their multiplier from the scales, whatever the target does."""
+    """For a quantized layer without a given multiplier, the variants that scale its sums in float32.
+
+    They take the multiplier from the scales, whatever the target does, and differ in how they add the bias.
+    """
     p = call.plan().parameters
     if not isinstance(p, QuantizedLayer) or p.rescale is not None:
         return []
@@ -241,7 +256,7 @@ def layer_in_float32(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(rounding.single_rounding)
 def layer_in_float64(call: Call) -> list[Variant]:
-    """A float64 product of the sum and the real multiplier is as good as exact, and is rounded once."""
+    """For a quantized layer, the variants that scale its sums in float64 and round once: ties away, or to even."""
     p = call.plan().parameters
     if not isinstance(p, QuantizedLayer):
         return []

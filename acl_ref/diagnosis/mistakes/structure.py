@@ -23,6 +23,7 @@ _SIDES: dict[str, Callable[[int, int], tuple[int, int]]] = {
     "Fill them with the input's zero point; for max pooling, leave them out.",
 )
 def padding_not_zero_point(call: Call) -> list[Variant]:
+    """Two variants in which padding holds raw 0: one for windows that are summed, and one for max pooling."""
     return [RAW_ZERO_PADDING, *swap(pooling.never_largest, lambda quant: 0)]
 
 
@@ -32,6 +33,7 @@ def padding_not_zero_point(call: Call) -> list[Variant]:
     'Pad as (top, bottom, left, right). With "same", an odd row or column goes at the bottom or right.',
 )
 def padding_side(call: Call) -> list[Variant]:
+    """For a padded window, the variants that exchange its sides, put all padding on one, or exchange top and left."""
     plan = call.plan()
     if plan.window is None or "padding" not in call:
         return []
@@ -65,6 +67,7 @@ def padding_side(call: Call) -> list[Variant]:
     "Pass that target, if it is the one you mean to match.",
 )
 def other_target(call: Call) -> list[Variant]:
+    """A variant for each other target, which runs the call on that one."""
     def on(target: str) -> Variant:
         return Variant(rewrite=lambda given: given.replace(target=target), label=target)
 

@@ -80,6 +80,10 @@ def _depthwise_in_pairs(right_is_unsigned: bool, pixels: Factor, window: Window,
     )
 )
 def int16_pair_saturation(call: Call) -> list[Variant]:
+    """For sums of 8-bit products, the variants that add each two neighbouring products in saturating int16.
+
+    They differ in which operand is the unsigned one and, for NCHW, in the order of the products.
+    """
     def in_pairs(order: Array | slice, right_is_unsigned: bool = False) -> Variant:
         dot, sums = partial(_dot_in_pairs, order, right_is_unsigned), partial(_depthwise_in_pairs, right_is_unsigned)
         return Variant({products.dot: dot, depthwise.depthwise_sums: sums}, combines=not right_is_unsigned)
@@ -143,6 +147,10 @@ def _with_the_bias(narrow: Callable[[Array], Array]) -> Variant:
     "Sum 8-bit values in 32 bits, and the products of 16-bit values in 64.",
 )
 def narrow_sum(call: Call) -> list[Variant]:
+    """For integer input, the variants whose sums wrap or saturate at 16 or 24 bits, or wrap at 32 if they have 64.
+
+    A layer's sums are narrowed either before or after its bias is added.
+    """
     accumulator = call.plan().accumulator
     if call.source.dtype.kind == "f":
         return []
@@ -169,6 +177,7 @@ def narrow_sum(call: Call) -> list[Variant]:
     )
 )
 def half_precision_sum(call: Call) -> list[Variant]:
+    """For a sum of F16 values, the variant that allows any result which summing in half precision could give."""
     def edit(output: Array, actual: Array) -> Array:
         """Take the back end's value wherever a half-precision sum, in some order, could give it."""
         plan = call.plan()

@@ -29,12 +29,16 @@ def _quantize_call(call: Call) -> Call:
 
 
 def _applies(call: Call) -> bool:
-    """Layers are left out: their float32 sums would not be exact, and their stage has variants of its own."""
+    """Whether the call can be done in floats: it has quantized input, one quantized output, and no sum of products.
+
+    A layer's float32 sums would not be exact, and its output stage has variants of its own.
+    """
     plan = call.plan()
     return is_quantized(call) and plan.accumulator is None and len(plan.outputs) == 1 and plan.output.quant is not None
 
 
 def _through_floats(call: Call, rule: str) -> Variant:
+    """The variant that dequantizes, runs the operator in float32, and quantizes with this rounding rule."""
     # Claiming `dispatch.build` keeps this apart from the variants that build a kernel for the original operator.
     variant = Variant({dispatch.build: implementation(dispatch.build)}, _quantize_call, combines=False)
     variant &= float_to_integer(rule)
@@ -45,11 +49,12 @@ def _through_floats(call: Call, rule: str) -> Variant:
 
 @MISTAKES.extend(rounding.float32_rescale)
 def rounded_to_nearest(call: Call) -> list[Variant]:
-    """Float code mostly rounds with `rint` or with `round`."""
+    """The variants that compute in float32, and then quantize with ties to even (`rint`) or away (`round`)."""
     return [_through_floats(call, rule) for rule in (EVEN, AWAY)] if _applies(call) else []
 
 
 def _rounded_otherwise(rules: tuple[str, ...], call: Call) -> list[Variant]:
+    """The variants that compute in float32, and then quantize by one of these rounding rules."""
     return rounding.variants_at(rules, partial(_through_floats, call)) if _applies(call) else []
 
 

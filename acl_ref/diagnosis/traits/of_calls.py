@@ -26,7 +26,7 @@ def _either(holds: object, statement: str, opposite: str) -> Feature:
 
 
 def _count(name: str, value: int) -> Iterator[Feature]:
-    """A length, and the remainders that decide which of a kernel's unrolled loops run."""
+    """The features of a length: its value, and the remainders that decide which of a kernel's unrolled loops run."""
     yield _either(value == 1, f"{name} is 1", f"{name} is more than 1")
     yield _either(value % 2, f"{name} is odd", f"{name} is even")
     for group in (4, 8, 16, 32):
@@ -36,12 +36,14 @@ def _count(name: str, value: int) -> Iterator[Feature]:
 
 
 def _relation(first: str, second: str, a: float, b: float) -> Iterator[Feature]:
+    """The features that compare two numbers, `a` and `b`, which a report calls `first` and `second`."""
     yield _either(a == b, f"{first} equals {second}", f"{first} differs from {second}")
     yield f"{first} is greater than {second}", bool(a > b)
     yield f"{first} is less than {second}", bool(a < b)
 
 
 def _window(window: Window, transposed: bool) -> Iterator[Feature]:
+    """The features of a sliding window: its sizes, strides, dilations and padding."""
     down, across = window
     for name, field in (("dilation", "dilation"), ("stride", "stride"), ("window size", "size")):
         vertical, horizontal = getattr(down, field), getattr(across, field)
@@ -64,6 +66,7 @@ def _window(window: Window, transposed: bool) -> Iterator[Feature]:
 
 
 def _shape(owner: str, shape: Shape, layout: str | None) -> Iterator[Feature]:
+    """The features of the shape of the tensor named `owner`: its lengths, its size and its number of axes."""
     if layout and len(shape) == len(layout):
         for letter, length in zip(layout, shape, strict=True):
             yield from _count(f"{possessive(owner)} {_IMAGE_AXES[letter]}", length)
@@ -78,6 +81,7 @@ def _shape(owner: str, shape: Shape, layout: str | None) -> Iterator[Feature]:
 
 
 def _quantizations(quants: dict[str, Quant]) -> Iterator[Feature]:
+    """The features of each named tensor's scale and zero point, and of how those of each two tensors compare."""
     for owner, quant in quants.items():
         yield _either(quant.per_channel, f"{owner} has a scale for each channel", f"{owner} has a single scale")
         yield _either(
@@ -96,6 +100,7 @@ def _quantizations(quants: dict[str, Quant]) -> Iterator[Feature]:
 
 
 def _arguments(call: Call, plan: AnyPlan) -> Iterator[Feature]:
+    """The features of the call's arguments: whether each is given, its value, and how it compares with 0 and 1."""
     for name in call.definition.signature.parameters:
         value = call[name]
         if plan.window and name in _IN_THE_WINDOW:

@@ -17,7 +17,10 @@ def quantize_overflow(call: Call) -> Variant | None:
 
 @another_model_of(on_aarch64.broadcast_scale, "subtract")
 def broadcast_scale(call: Call) -> Variant | None:
-    """The repeated first input of a subtraction, read with the second input's scale, and not fused."""
+    """If a subtraction broadcasts its first input along rows, the variant that reads it with the second's scale.
+
+    Unlike AArch64, Armv7 rounds the product before it adds it.
+    """
     p = call.plan().parameters
     if not p or p.repeated != "a":
         return None

@@ -11,9 +11,11 @@ from ..neon.common import undefined_lines, window_of
 
 @another_model_of(layers.deconv_large_padding, "deconv2d")
 def large_padding(call: Call) -> list[Variant] | Variant | None:
-    """With a stride, the upsampling that crashes on AArch64 may get away with it, since its addresses wrap around.
+    """Model Armv7's deconvolution with padding as large as its kernel. With stride 1 it is as on AArch64.
 
-    The inputs that the padding should cut from one edge then land at the opposite edge of a neighbouring row or image.
+    With a larger stride, the upsampling that crashes on AArch64 may survive, since 32-bit addresses wrap around. The
+    inputs that the padding should cut from one edge then land at the opposite edge of a neighbouring row or image. The
+    variant allows any value in the outputs that read them.
     """
     window = window_of(call)
     if all(axis.stride == 1 for axis in window):

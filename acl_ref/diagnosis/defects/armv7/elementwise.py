@@ -17,7 +17,10 @@ def quantize_overflow(call: Call) -> Variant:
 
 @another_model_of(on_aarch64.broadcast_scale, "add")
 def broadcast_scale(call: Call) -> Variant | None:
-    """The repeated first input of an addition, read with the second input's scale, and not fused."""
+    """If an addition broadcasts its first input along rows, the variant that reads it with the second's scale.
+
+    Unlike AArch64, Armv7 rounds the product before it adds it.
+    """
     p = call.plan().parameters
     if p is None or p.repeated != "a":
         return None

@@ -22,13 +22,14 @@ def flushed(values: Value) -> Array:
     "Multiply the data, and its scale, by a power of two that brings them into the normal range.",
 )
 def subnormals(call: Call) -> Variant | None:
+    """For float input, the variant whose vector lanes take subnormal inputs and results as 0."""
     if is_quantized(call):
         return None
     if call.plan().output.quant:
         return Variant({vtimes_reciprocal: lambda v, divisor: flushed(v) * flushed(ONE / divisor)})
 
     def edit(output: Array, actual: Array) -> Array:
-        """Which elements are in lanes depends on the shape and the window."""
+        """Take the flushed result wherever the back end has it, since it varies which elements lie in lanes."""
         inputs = {name: flushed(np.asarray(tensor)) for name, tensor in call.tensors.items()}
         in_lanes = flushed(call.with_tensors(inputs).output())
         return np.where(actual == in_lanes, in_lanes, output) if actual.shape == output.shape else output

@@ -49,6 +49,7 @@ def broadcast_scale(call: Call) -> Variant | None:
     "Reshape the input so that the axes are one, or keep the input's quantization and requantize the result.",
 )
 def mean_saturates(call: Call) -> Variant | None:
+    """For a quantized mean over several axes, the variant that saturates to the output's type after each axis."""
     p = call.plan().parameters
     if not p.quants or len(p.axes) < 2:
         return None
@@ -62,6 +63,10 @@ def mean_saturates(call: Call) -> Variant | None:
     "Quantize the inputs to the output's quantization first, or reshape them to three dimensions.",
 )
 def concatenate_batch_lanes(call: Call) -> Variant | None:
+    """The variant that allows any value in the whole vectors of a requantized input's rows, after the first.
+
+    It applies if the inputs are joined along the fourth axis from the end, and a row holds two vectors or more.
+    """
     plan = call.plan()
     shape, joined = plan.output.shape, plan.parameters.joined
     unwritten = slice(LANES, shape[-1] - shape[-1] % LANES)
@@ -88,5 +93,6 @@ def concatenate_batch_lanes(call: Call) -> Variant | None:
     "Use QASYMM8 for this layer: add 128 to the values and the zero points.",
 )
 def multiply_wraps(call: Call) -> Variant | None:
+    """For int8 input, the variant whose fixed-point product is not kept in range, so that a very low one wraps."""
     unchecked = Variant({multiply.kept_in_range: lambda product, multiplier, offset: product})
     return unchecked if call["a"].dtype == np.int8 else None

@@ -19,7 +19,7 @@ def by_loop(lanes: Array, leftover: Array) -> Array:
 
 
 def within(actual: Array, shape: tuple[int, ...]) -> Array:
-    """The library's output cut to `shape`, which drops the extra windows of defect 5."""
+    """The back end's output cut to `shape`. That drops any last windows that ACL wrongly adds with `ceil_mode`."""
     return actual[tuple(map(slice, shape))]
 
 

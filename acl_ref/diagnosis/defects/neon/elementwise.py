@@ -20,6 +20,7 @@ from .common import by_loop
     "Clamp the input, and replace NaN, before quantizing.",
 )
 def quantize_overflow(call: Call) -> Variant:
+    """The variant in which x / scale plus the zero point wraps in int32, as Neon's lanes and leftover loop have it."""
     return overflowing_quantize(as_on_arm, by_way_of_int64)
 
 
@@ -30,6 +31,7 @@ def quantize_overflow(call: Call) -> Variant:
     "Quantize to QASYMM8_SIGNED with zero point 0.",
 )
 def qsymm8_lanes(call: Call) -> Variant | None:
+    """For QSYMM8 output, the variant that gives 0 in every whole vector, and right values only in the leftover."""
     def edit(output: Array, actual: Array) -> Array:
         return by_loop(np.zeros_like(output).ravel(), output.ravel()).reshape(output.shape)
 
@@ -43,6 +45,7 @@ def qsymm8_lanes(call: Call) -> Variant | None:
     "Use QASYMM8 for this layer, or a scale at which 127 steps already give probability 0.",
 )
 def softmax_distance(call: Call) -> Variant | None:
+    """For int8 input, the variant whose lanes take a value to be at most 127 below its row's maximum."""
     capped = Variant({softmax.lane_distance: lambda distance: np.minimum(distance, 127).astype(np.float32)})
     return capped if call["x"].dtype == np.int8 else None
 
@@ -54,6 +57,7 @@ def softmax_distance(call: Call) -> Variant | None:
     "Pass the broadcast input second.",
 )
 def broadcast_scale(call: Call) -> Variant | None:
+    """If a quantized first input has one column, the variant whose lanes read it with the second input's scale."""
     if not (is_quantized(call) and call["a"].shape[-1:] in ((), (1,))):
         return None
     other_scale = call["b"].quant.scale / (call["quant"] or call["a"].quant).scale

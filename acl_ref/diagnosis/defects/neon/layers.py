@@ -24,6 +24,7 @@ _DEPTHWISE_VECTOR_BYTES = 8
     WITH_A_SECOND_IMAGE,
 )
 def single_row(call: Call) -> Variant | None:
+    """The variant that reads a one-row image as copies of its first pixel: in NCHW, or with very large padding."""
     # With less padding, an assembly kernel runs on NHWC.
     has_large_padding = any(max(axis.before, axis.after) >= axis.span(1) for axis in window_of(call))
     return first_pixel_copied(call) if call["layout"] == "NCHW" or has_large_padding else None
@@ -53,7 +54,11 @@ def first_pixel_copied(call: Call) -> Variant | None:
     "Deconvolve without padding, and cut the output yourself.",
 )
 def deconv_large_padding(call: Call) -> list[Variant]:
-    """The convolution inside would need padding below 0, and gets about 2**31."""
+    """For stride 1 and padding as large as the kernel, the variants that see only real zeros as their input.
+
+    ACL runs a convolution inside, which would need padding below 0 and gets about 2**31 instead. Further variants add
+    the overflows of its sums, and outputs that are never written.
+    """
     window = window_of(call)
     if any(axis.stride > 1 for axis in window) or all(max(axis.before, axis.after) < axis.size for axis in window):
         return []
@@ -88,6 +93,7 @@ def _overflowed_bounds(activation: str, quant: Quant) -> set[tuple[int, ...]]:
     'At such a scale the bound clamps nothing: use "relu" for "relu6", and no activation for "relu_n1_to_1".',
 )
 def activation_bound_overflow(call: Call) -> list[Variant]:
+    """For a fused relu6 or relu_n1_to_1 at a tiny output scale, a variant for each way that its bounds can wrap."""
     if not is_quantized(call) or call["activation"] not in ("relu6", "relu_n1_to_1"):
         return []
 

@@ -21,6 +21,7 @@ from .common import WITH_A_SECOND_IMAGE, window_of, within
     "Pad the input with its zero point yourself, and pool without padding.",
 )
 def average_padding(call: Call) -> Variant | None:
+    """For a quantized average that counts its padding, the variant that pads with raw 0 and not the zero point."""
     if call["kind"] != "avg" or call["exclude_padding"] or not is_quantized(call):
         return None
     return RAW_ZERO_PADDING
@@ -33,6 +34,10 @@ def average_padding(call: Call) -> Variant | None:
     "Use NHWC for this layer.",
 )
 def nchw_stride(call: Call) -> Variant | None:
+    """For a quantized 2x2 or 3x3 NCHW pool with a horizontal stride of 3 or more, a variant with unwritten columns.
+
+    Only the first column of each vector is written. The variant takes the others to be 0, clamped to the bounds.
+    """
     rows, columns = window_of(call)
 
     def edit(output: Array, actual: Array) -> Array:
@@ -60,6 +65,7 @@ def _has_assembly_kernel(call: Call) -> bool:
     WITH_A_SECOND_IMAGE,
 )
 def single_row(call: Call) -> Variant | None:
+    """The variant of `read_before_the_row`, unless ACL pools this call with an assembly kernel, which is right."""
     return None if _has_assembly_kernel(call) else read_before_the_row(call)
 
 
@@ -87,6 +93,7 @@ def nan_ignored(call: Call) -> Variant | None:
     "Also max-pool a tensor that is 1 at each NaN and 0 elsewhere, and put NaN wherever that gives 1.",
 )
 def max_pool_nan(call: Call) -> Variant | None:
+    """For a float NCHW max pool whose window is not 2x2, 3x3 or 7x7, the variant that passes over NaN."""
     has_own_kernel = call.plan().parameters.size in ((2, 2), (3, 3), (7, 7))
     return nan_ignored(call) if call["layout"] == "NCHW" and not has_own_kernel else None
 
@@ -104,6 +111,7 @@ def has_huge_scale_ratio(call: Call) -> bool:
     "Use an output scale of 2**-16 times the input's. That gives the same output, since all but real 0 saturates.",
 )
 def scale_overflow(call: Call) -> Variant | None:
+    """If the input's scale is at least 2**23 times the output's, the variant whose requantization wraps in int32."""
     def folded_in_int32(source: Quant, out: Quant) -> tuple[np.float32, int]:
         scale = out.scale / source.scale
         offset = np.int32(out.offset) - as_on_arm(np.array([source.offset], np.float32) / scale)
@@ -120,6 +128,10 @@ def scale_overflow(call: Call) -> Variant | None:
     "Drop the last row or column, or use less padding.",
 )
 def ceil_window(call: Call) -> Variant | None:
+    """If `ceil_mode` would add a window wholly in the padding, the variant with that extra row or column.
+
+    The extra outputs may hold any value.
+    """
     window = window_of(call)
     extra = [(a.outputs - 1) * a.stride + a.size < a.before + a.length + a.after for a in window]
 

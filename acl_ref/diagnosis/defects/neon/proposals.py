@@ -24,6 +24,7 @@ def _tolerates_if_intersection_is_large(kept: Array, later: Array, p: ProposalOp
     "Set the scores of small boxes to 0 beforehand, and pass min_size=0.",
 )
 def min_size_of_intersection(call: Call) -> Variant | None:
+    """If `min_size` is above 0, the variant that applies it to the intersections of boxes, and not to the boxes."""
     swaps: dict[Function, Function] = {
         proposals.is_large_enough: lambda boxes, p: np.ones(len(boxes), bool),
         proposals.tolerates: _tolerates_if_intersection_is_large,
@@ -38,4 +39,5 @@ def min_size_of_intersection(call: Call) -> Variant | None:
     "Set both limits to the number of scores, and keep the first boxes.",
 )
 def overrun(call: Call) -> Variant:
+    """The variant that keeps every box that survives, whatever `pre_nms` and `post_nms` say."""
     return changing(pre_nms=INT32_MAX, post_nms=INT32_MAX)

@@ -12,4 +12,5 @@ from ..declaring import defect
     "Resize to the input's quantization, and then requantize with `quantize`.",
 )
 def nearest_ignores_quant(call: Call) -> Variant | None:
+    """For a nearest resize to another quantization, the variant that only copies the stored values."""
     return changing(quant=None) if call["kind"] == "nearest" and call.plan().parameters.requantizes else None

@@ -18,6 +18,7 @@ from .common import by_loop
     "Clamp the output yourself.",
 )
 def float_stage_bound(call: Call) -> Variant | None:
+    """For the float stage with a `min_bound` of 0 or less, the variant that has no lower bound."""
     ignored = call["stage"] == "quantize_down_float" and call["min_bound"] is not None and call["min_bound"] <= 0
     return changing(min_bound=None) if ignored else None
 
@@ -29,6 +30,7 @@ def float_stage_bound(call: Call) -> Variant | None:
     "Clamp the input at 0 first.",
 )
 def widening_wraps(call: Call) -> Variant | None:
+    """For a conversion from a signed type to a wider unsigned one, the variant that wraps negative values."""
     source, out = np.asarray(call["x"]).dtype, call["data_type"].dtype
     return changing(policy="wrap") if (source.kind, out.kind) == ("i", "u") and source.itemsize < out.itemsize else None
 
@@ -40,6 +42,7 @@ def widening_wraps(call: Call) -> Variant | None:
     "Keep the bounds within the type.",
 )
 def bound_wraps(call: Call) -> Variant | None:
+    """For the fixed-point stage with a bound outside the output's type, the variant that wraps it to that type."""
     out = call["data_type"]
     if call["stage"] != "quantize_down_fixedpoint" or not isinstance(out, DataType) or out.is_float:
         return None
@@ -65,6 +68,10 @@ def bound_wraps(call: Call) -> Variant | None:
     "Keep the shift from 0 to 31, and scale up with the multiplier.",
 )
 def shift_range(call: Call) -> Variant | None:
+    """For the integer stage with a shift outside 0 to 31, the variant that shifts as Neon's two loops do.
+
+    The lanes read the count as one signed byte, and the leftover loop takes it modulo 32.
+    """
     shift = call["shift"]
     if call["stage"] != "quantize_down" or not isinstance(shift, int) or 0 <= shift <= 31:
         return None

@@ -42,7 +42,7 @@ def sums_off_by(call: Call, error: Callable[[], Array]) -> Variant:
 
 
 def _groups(call: Call) -> Iterator[tuple[InputChange, Array]]:
-    """Each group of a convolution or deconvolution: its inputs, and its filters as (outputs, HWC)."""
+    """For each group of a convolution or deconvolution, a function that reads its inputs, and its flattened filters."""
     transposed, x = call.plan().transposed, as_nhwc(call["x"].data, call["layout"])
     filters = filters_of(call)[:, ::-1, ::-1] if transposed else filters_of(call)
     (rows, row_origins), (columns, column_origins) = (
@@ -80,6 +80,7 @@ def _reads_taps_in_place(call: Call) -> bool:
     "Add 128 to the int8 values and their zero point, and pass them as QASYMM8.",
 )
 def mixed_signs(call: Call) -> Variant | None:
+    """For uint8 times int8, the variant whose products read each negative int8 value as 256 more."""
     def dot(a: Factor, b: Factor) -> Array:
         exact = implementation(products.dot)
         total: Array = exact(a, b) + 256 * exact(Factor(a.stored, 0, 255), Factor(b.stored < 0, 0, 128))
@@ -109,7 +110,11 @@ def _positions_by_lane(taps: int, depth: int) -> list[Array]:
     "Use NCHW for this layer, or weights with zero point 0.",
 )
 def row_sum_overflow(call: Call) -> Variant | None:
-    """Follows rowsum_indirect_u8.cpp and rowsum_indirect_s8.cpp: row_sums_indirect."""
+    """For a deep NHWC layer whose weights have a zero point, the variant that sums its inputs in 16-bit lanes.
+
+    That sum of the inputs is multiplied by the weights' zero point. The model follows `row_sums_indirect` in
+    rowsum_indirect_u8.cpp and rowsum_indirect_s8.cpp.
+    """
     if not (is_quantized(call) and offset_of(call["weights"]) and _reads_taps_in_place(call)):
         return None
     _, height, width, depth = filters_of(call).shape
@@ -143,7 +148,7 @@ def _in_vectors(positions: Array) -> Array:
 
 
 def _wrapped_pairs(inputs: InputChange, filters: Array, order: Array) -> Array:
-    """How much each sum loses to overflow. Products 8 apart share an int16, which two of -128 * -128 overflow."""
+    """The error that overflow adds to each sum. Products 8 apart share an int16, which two of -128 * -128 overflow."""
     first, second = _in_vectors(order).reshape(-1, 2, LANES // 2).swapaxes(0, 1).reshape(2, -1)
     in_filters = (filters[..., first] == -128) & (filters[..., second] == -128) & (second != _NO_POSITION)
     in_any_filter = in_filters.reshape(-1, len(first)).any(0)
@@ -161,7 +166,10 @@ def _wrapped_pairs(inputs: InputChange, filters: Array, order: Array) -> Array:
     "Quantize the weights to the range from -127 to 127, as TFLite does.",
 )
 def pair_overflow(call: Call) -> Variant | None:
-    """Follows a64_gemm_s8_4x4/generic.cpp: a64_gemm_s8_4x4."""
+    """If several weights are -128, the variant in which two products of -128 * -128 overflow the int16 they share.
+
+    The model follows `a64_gemm_s8_4x4` in a64_gemm_s8_4x4/generic.cpp.
+    """
     if not is_quantized(call):
         return None
     x, weights = (np.asarray(tensor) for tensor in list(call.tensors.values())[:2])

@@ -41,4 +41,5 @@ UNLIMITED_RATIO = Variant({limited_scales: lambda p: (p.source.scale, p.out.scal
     "Keep the output's scale above 2**-15 times the input's, and both above 2**-28.",
 )
 def tiny_scale_overflow(call: Call) -> Variant | None:
+    """For quantized input, the variant whose results wrap if they leave int32, as they do at a tiny output scale."""
     return overflowing_quantize(as_on_arm, by_way_of_int64) & UNLIMITED_RATIO if is_quantized(call) else None

@@ -42,7 +42,11 @@ def _largest_nearby(magnitudes: Array, along: int, axis: Axis, transposed: bool,
 
 
 def _transform_error(call: Call, margin: int | None) -> Array:
-    """How far each output can be off if every tap meets every input within `margin`, or with None in its image."""
+    """How far off each output of a convolution by a transform can be.
+
+    The bound assumes that each weight meets every input within `margin` pixels of the window or, if that is None, every
+    input of the image.
+    """
     inputs = np.abs(as_nhwc(np.asarray(call["x"], FLOAT32), call["layout"]))
     if margin is None:
         inputs = inputs.max((1, 2), keepdims=True)
@@ -72,6 +76,7 @@ def allowing_transform_error(call: Call, margin: int | None) -> Edit:
     "Accept it as rounding, or call the library's GEMMConvolutionLayer; for a deconvolution, on the upsampled input.",
 )
 def winograd_error(call: Call) -> Variant | None:
+    """If ACL may convolve by Winograd's transform, the variant that allows that transform's rounding errors."""
     return Variant(edits=(allowing_transform_error(call, TILE_MARGIN),)) if may_use_winograd(call) else None
 
 
@@ -82,7 +87,10 @@ def winograd_error(call: Call) -> Variant | None:
     "Pad the input with zeros yourself, and convolve without padding.",
 )
 def winograd_far_padding(call: Call) -> Variant | None:
-    """Follows winograd/input_transform.hpp: execute_internal, whose count of the rows that are left wraps below 0."""
+    """For a Winograd convolution, the variant that allows any value in the tiles that start beyond the input.
+
+    It follows `execute_internal` in winograd/input_transform.hpp, whose count of the rows that are left wraps below 0.
+    """
     if not may_use_winograd(call):
         return None
     window = window_of(call)

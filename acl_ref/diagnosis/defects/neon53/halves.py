@@ -23,6 +23,7 @@ def _pools_nhwc_halves(call: Call, kind: str) -> bool:
     "Use NCHW for this layer, or pad the input with -inf yourself.",
 )
 def max_padding(call: Call) -> Variant | None:
+    """For an F16 2x2 max pool with stride 1 in NHWC, the variant whose windows count their padding as 0."""
     rows, columns = window = window_of(call)
 
     def edit(output: Array, actual: Array) -> Array:
@@ -43,7 +44,11 @@ def max_padding(call: Call) -> Variant | None:
     "Use NCHW for this layer.",
 )
 def l2_nan(call: Call) -> Variant | None:
-    """It multiplies the mean by its reciprocal root. Its other outputs are half-precision sums, in any order."""
+    """For an F16 L2 pool in NHWC, the variant whose lanes give NaN where the mean of the squares is 0.
+
+    The kernel multiplies the mean by its reciprocal root, and 0 times infinity is NaN. Where that has happened, the
+    other outputs are allowed the errors of a half-precision sum.
+    """
     rows, columns = window_of(call)
     roundings = rows.size * columns.size + 8
     least_root = float(np.sqrt(np.finfo(FLOAT16).smallest_subnormal, dtype=float))  # of a square that is not 0

@@ -8,5 +8,5 @@ from ..neon import pool2d
 
 @another_model_of(pool2d.single_row, "pool2d")
 def single_row(call: Call) -> list[Variant]:
-    """The read before a single row, which an NHWC max pool no longer has."""
+    """The variants of 24.11's defect in pooling a one-row input, except for an NHWC max pool, which 53.2 mends."""
     return [] if (call["layout"], call["kind"]) == ("NHWC", "max") else pool2d.single_row.variants(call)

@@ -22,7 +22,10 @@ _HEIGHT_AXIS = -2
 
 @another_model_of(elementwise.quantize_overflow, "add subtract multiply concatenate")
 def quantize_overflow(call: Call) -> Variant | None:
-    """convert_int_rte does not saturate. This is what PoCL on x86-64 makes of it."""
+    """For quantized input, the variant in which a result beyond int32 becomes the lowest int32.
+
+    The kernels call convert_int_rte, which does not saturate, and this is what PoCL on x86-64 makes of it.
+    """
     return Variant({scalar.round_even: lambda s: as_on_x86(np.rint(s))}) if is_quantized(call) else None
 
 
@@ -33,6 +36,7 @@ def quantize_overflow(call: Call) -> Variant | None:
     "Quantize the inputs to the output's quantization first, or give them one more axis of length 1 at the end.",
 )
 def concatenate_sign(call: Call) -> Variant | None:
+    """For int8 inputs joined along the last axis but one, the variant that requantizes their bytes as uint8."""
     def as_unsigned(entry: Entry, p: Part | None) -> Kernel:
         def work_item(s: Array) -> Array:
             assert p

@@ -9,7 +9,10 @@ from ..neon import elementwise, stages
 
 @another_model_of(elementwise.quantize_overflow, "quantize")
 def quantize_overflow(call: Call) -> list[Variant]:
-    """OpenCL leaves the conversion to the device. An x86 gives the lowest int32, and an NVIDIA H100 saturates."""
+    """Two variants of a quantization that overflows int32, since OpenCL leaves that conversion to the device.
+
+    An x86 gives the lowest int32, and an NVIDIA H100 saturates. In both, adding the zero point can then wrap.
+    """
     return [overflowing_quantize(convert, convert) for convert in (as_on_x86, as_on_arm)]
 
 

@@ -13,6 +13,7 @@ _USE_NHWC = "Use NHWC for this layer."
 
 
 def _filters_in_a_group(call: Call) -> int:
+    """The number of output channels in each group of a convolution."""
     return len(filters_of(call)) // int(call["groups"])
 
 
@@ -35,6 +36,7 @@ def _uses_fft(call: Call) -> bool:
     "Accept it as rounding, or use NHWC for this layer.",
 )
 def fft_error(call: Call) -> Variant | None:
+    """If ACL convolves this call by the Fourier transform, the variant that allows that transform's rounding errors."""
     return Variant(edits=(allowing_transform_error(call, None),)) if _uses_fft(call) else None
 
 
@@ -45,6 +47,8 @@ def fft_error(call: Call) -> Variant | None:
     _USE_NHWC,
 )
 def fft_one_filter(call: Call) -> Variant | None:
+    """For a Fourier convolution of one image with one filter, the variant that repeats one row from above the output.
+    """
     if not (_uses_fft(call) and call["x"].shape[0] == _filters_in_a_group(call) == 1):
         return None
     rows, columns = window_of(call)
@@ -64,6 +68,11 @@ def fft_one_filter(call: Call) -> Variant | None:
     _USE_NHWC,
 )
 def fft_batch(call: Call) -> Variant | None:
+    """For a Fourier convolution of several images, the variant that mixes them up; None for shapes that crash.
+
+    One filter without a bias gives the first image's output for all. With as many filters as images, channel i of the
+    first output comes from image i, and the other outputs may hold anything.
+    """
     images = call["x"].shape[0]
     if not (_uses_fft(call) and images > 1):
         return None

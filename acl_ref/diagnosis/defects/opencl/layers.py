@@ -21,6 +21,7 @@ _MOST_FILTERS_FOR_DIRECT_F32 = 16
     "Use a finer output scale; with this one every output is the zero point.",
 )
 def tiny_multiplier(call: Call) -> Variant | None:
+    """For a quantized layer, the variant that takes a shift of 32 or more modulo 32, where the result should be 0."""
     if not is_quantized(call):
         return None
     return Variant({flush_to_zero: lambda multiplier, shift: (multiplier, np.fmod(shift, 32))})
@@ -40,6 +41,7 @@ def winograd_error(call: Call) -> Variant | None:
     "Pad the input with its zero point yourself, and convolve without padding.",
 )
 def depthwise_padding(call: Call) -> Variant | None:
+    """For a 1x1 kernel with no top or left padding, the variant that allows any value in the padded outputs."""
     window = window_of(call)
     rows, columns = (np.arange(axis.outputs) * axis.stride >= axis.length for axis in window)
     return undefined_lines(call, rows, columns) if all(axis.size == 1 and not axis.before for axis in window) else None
@@ -61,7 +63,9 @@ def _upsamples_first(call: Call) -> bool:
     layers.deconv_large_padding.fix,
 )
 def deconv_large_padding(call: Call) -> Variant | None:
+    """If ACL upsamples first, the variant that allows any value in the outputs that too large a padding spoils."""
     def spoilt(axis: Axis) -> Array:
+        """Mark the outputs that read an input which the padding should have dropped from the axis's other end."""
         dropped_before, dropped_after = axis.before - (axis.size - 1), axis.after - (axis.size - 1)
         output = np.arange(axis.outputs)
         return (output < dropped_after) | (output >= axis.outputs - dropped_before)

@@ -41,6 +41,7 @@ def average_padding(call: Call) -> Variant | None:
     "Pad the input with zeros yourself, and pool with exclude_padding=True.",
 )
 def float_divisor(call: Call) -> Variant | None:
+    """For a float average or L2 pool that counts padding, the variant with OpenCL's count at the bottom and right."""
     applies = not (call["kind"] == "max" or call["exclude_padding"] or is_quantized(call))
     return _opencl_divisor(call) if applies else None
 
@@ -52,6 +53,8 @@ def float_divisor(call: Call) -> Variant | None:
     "Use NHWC for this layer.",
 )
 def wide_max(call: Call) -> Variant | None:
+    """For an NCHW max pool of 8 columns or more, the variant in which left-padded windows may give too large a value.
+    """
     columns = window_of(call)[1]
 
     def edit(output: Array, actual: Array) -> Array:
@@ -69,6 +72,7 @@ def wide_max(call: Call) -> Variant | None:
     "Pad the input yourself, or use NCHW for this layer.",
 )
 def image_sized_window(call: Call) -> Variant | None:
+    """For a float NHWC window as large as the image, the variant that allows any value after the first pixel."""
     window = window_of(call)
 
     def edit(output: Array, actual: Array) -> Array:

@@ -16,6 +16,7 @@ MISTAKES = Catalogue()
 
 @MISTAKES.extend(stage.short_multiplier)
 def short_slope(call: Call) -> list[Variant]:
+    """For a quantized leaky_relu, the variants whose multipliers have 8 fractional bits, or whose slope has 7 or 8."""
     p = call.plan().parameters
     if p.function != "leaky_relu" or not is_quantized(call):
         return []
@@ -30,6 +31,7 @@ def short_slope(call: Call) -> list[Variant]:
     "Check how the function's code is mapped to a kernel, and a clamp's bounds.",
 )
 def wrong_function(call: Call) -> list[Variant]:
+    """For a clamp, hard_swish or leaky_relu, a variant for each other clamp that the target has, such as relu6."""
     if call["function"] not in (*CLAMPS, "hard_swish", "leaky_relu"):
         return []
     source = call.plan().entry.source
@@ -47,6 +49,7 @@ def wrong_function(call: Call) -> list[Variant]:
     "Pass alpha on to the kernel.",
 )
 def default_slope(call: Call) -> list[Variant]:
+    """For leaky_relu, a variant for each of the slopes 0.01, 0.2 and 0.3 that is not the call's own."""
     if call["function"] != "leaky_relu":
         return []
     return [
@@ -62,6 +65,7 @@ def default_slope(call: Call) -> list[Variant]:
     "Index the table as it was filled: by x + 128, or by x cast to uint8.",
 )
 def table_index_sign(call: Call) -> list[Variant]:
+    """For 8-bit input, the variant that flips each input's top bit, as a table indexed with the wrong sign does."""
     def with_top_bit_flipped(given: Call) -> Call:
         data = given["x"].data
         return given.replace(x=with_data(given["x"], (data.view(np.uint8) ^ 128).view(data.dtype)))

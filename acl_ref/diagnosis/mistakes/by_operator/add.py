@@ -14,6 +14,7 @@ MISTAKES = Catalogue()
 
 
 def _sign(call: Call) -> int:
+    """The factor on the second input: -1 for a subtraction, and 1 for an addition."""
     return -1 if call.operator == "subtract" else 1
 
 
@@ -28,6 +29,7 @@ extend_rounding_rules(MISTAKES, lambda rule: (float_to_integer(rule) & _rounding
 
 @MISTAKES.extend(rounding.float32_rescale)
 def as_on_opencl(call: Call) -> list[Variant]:
+    """For quantized inputs, the variant that adds or subtracts in float32, with ACL's OpenCL kernel."""
     return swap(dispatch.build, lambda entry, p: opencl.quantized(_sign(call), p)) if is_quantized(call) else []
 
 
@@ -37,5 +39,6 @@ def as_on_opencl(call: Call) -> list[Variant]:
     "Scale both inputs straight to the output's scale, as this target does; `explain` shows how.",
 )
 def per_input_rescale(call: Call) -> list[Variant]:
+    """For quantized inputs, the variant that runs TFLite's kernel, which rescales each input and then their sum."""
     as_tflite = Variant({dispatch.build: lambda entry, p: litert.quantized(_sign(call), p)})
     return [as_tflite.named("with TFLite's multipliers", "LiteRT", "TFLite Micro")] if is_quantized(call) else []

@@ -14,12 +14,14 @@ MISTAKES = Catalogue()
 
 @MISTAKES.extend(stage.rescale_missing)
 def only_copied(call: Call) -> list[Variant]:
+    """For quantized inputs, the variant that copies the stored values without requantizing them."""
     copied = Variant({dispatch.build: lambda entry, p: entry.build(None)}).named("the stored values are copied")
     return [copied] if is_quantized(call) else []
 
 
 @MISTAKES.extend(rounding.float32_rescale)
 def through_real_values(call: Call) -> list[Variant]:
+    """For quantized inputs, the variant that requantizes by way of float32 reals, with ACL's OpenCL kernel."""
     return swap(dispatch.build, lambda entry, p: opencl.of_bytes(p)) if is_quantized(call) else []
 
 
@@ -29,6 +31,7 @@ def through_real_values(call: Call) -> list[Variant]:
     "For each index of the axes before `axis`, copy one run from every input, in the order given.",
 )
 def inputs_misplaced(call: Call) -> list[Variant]:
+    """Two variants: the inputs lie end to end in memory whatever the axis, or they are joined in reverse order."""
     plan = call.plan()
     joined = plan.parameters.joined
 

@@ -29,6 +29,7 @@ def _as_convolution(call: Call, fill: int) -> Call:
 
 @MISTAKES.extend(structure.padding_not_zero_point)
 def raw_zeros_inserted(call: Call) -> list[Variant]:
+    """For quantized input, the variant that fills the gaps between pixels with raw 0, and not the zero point."""
     return [Variant(rewrite=partial(_as_convolution, fill=0), combines=False)] if is_quantized(call) else []
 
 
@@ -51,6 +52,7 @@ for _cause in (operands.offset_sign, operands.zero_point_ignored, sums.int16_pai
     "Turn the kernel by 180 degrees, or scatter each input instead: input i adds to the outputs i * stride + tap.",
 )
 def kernel_not_flipped(call: Call) -> list[Variant]:
+    """The variant whose kernel is turned by 180 degrees, as it is for a back end that forgets to turn it."""
     def turned(given: Call) -> Call:
         weights, axes = given["weights"], TO_NHWC[given["layout"]][1:3]
         return given.replace(weights=with_data(weights, np.flip(np.asarray(weights), axes)))

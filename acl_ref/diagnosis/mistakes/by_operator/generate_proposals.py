@@ -19,6 +19,7 @@ MISTAKES = Catalogue()
     "Either order is a valid result. To match bit for bit, sort the positive scores' indices with that std::sort.",
 )
 def score_tie_order(call: Call) -> list[Variant]:
+    """Two variants that rank equal scores by their anchors' order: the first anchor first, or the last."""
     def stable(direction: int) -> Variant:
         def ranked(scores: Array, p: ProposalOptions) -> list[Array]:
             positive = np.flatnonzero(scores > 0)[::direction]
@@ -35,6 +36,7 @@ def score_tie_order(call: Call) -> list[Variant]:
     "Use x2 - x1 + 1 for anchors, overlaps and min_size, and centre + size / 2 for the far edges.",
 )
 def box_size_convention(call: Call) -> list[Variant]:
+    """The variants that leave the + 1 out of the sides of boxes, anchors or both, or take 1 off the far edges."""
     def span(low: Array, high: Array) -> Array:
         return scalar.subtract(high, low)
 
@@ -56,6 +58,7 @@ def box_size_convention(call: Call) -> list[Variant]:
     "Suppress among all boxes, and keep the first min(pre_nms, post_nms).",
 )
 def pre_nms_first(call: Call) -> list[Variant]:
+    """The variant that keeps only the `pre_nms` best boxes before it suppresses any."""
     def only_the_best(scores: Array, p: ProposalOptions) -> list[Array]:
         return [np.concatenate([*implementation(proposals.ranked)(scores, p)])[: p.pre_nms]]
 

@@ -23,7 +23,10 @@ MISTAKES = Catalogue()
     )
 )
 def fused_by_the_compiler(call: Call) -> list[Variant]:
-    """Of the 8-bit kernels, only two of uint8 add float products: concatenation and bilinear resizing."""
+    """On LiteRT's targets, the variant that fuses each float product with its sum, as the AArch64 build does.
+
+    It applies to concatenation and bilinear resizing of uint8 or float32, whose kernels add float products.
+    """
     entry = call.plan().entry
     has_float_sums = call.operator == "concatenate" or (call.operator, entry.mode) == ("resize2d", "bilinear")
     takes_floats = entry.source in (DataType.QASYMM8, DataType.F32)

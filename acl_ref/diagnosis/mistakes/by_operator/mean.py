@@ -38,6 +38,7 @@ def _all_at_once(call: Call, rule: str) -> list[Variant]:
 
 @MISTAKES.extend(rounding.single_rounding)
 def rounded_once(call: Call) -> list[Variant]:
+    """For a quantized mean over several axes, the variants that take one sum and round once, by each tie rule."""
     if len(call.plan().parameters.axes) < 2:
         return []
     return [variant for rule in (EVEN, AWAY, UP) for variant in _all_at_once(call, rule)]
@@ -45,6 +46,7 @@ def rounded_once(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(rounding.truncation)
 def truncated_once(call: Call) -> list[Variant]:
+    """For a quantized mean, the variants that take one sum and round its mean down, or toward zero."""
     return _all_at_once(call, FLOOR) + _all_at_once(call, ZERO)
 
 
@@ -54,9 +56,11 @@ def truncated_once(call: Call) -> list[Variant]:
     "Take the innermost axis first: for an image, the width and then the height.",
 )
 def axis_order(call: Call) -> list[Variant]:
+    """For a mean over several axes, the variant that averages the outermost axis first."""
     return swap(innermost_first, lambda axes: axes) if len(call.plan().parameters.axes) > 1 else []
 
 
 @MISTAKES.extend(stage.rescale_missing)
 def not_requantized(call: Call) -> list[Variant]:
+    """If the call has an output quantization, the variant that ignores it and keeps the input's."""
     return [changing(quant=None).named("the output keeps the input's quantization")] if call["quant"] else []

@@ -30,11 +30,13 @@ extend_rounding_rules(MISTAKES, lambda rule: (float_to_integer(rule) & _rounding
 
 @MISTAKES.extend(rounding.float32_rescale)
 def multiplied_as_floats(call: Call) -> list[Variant]:
+    """For quantized inputs, the variant that multiplies in float32, with ACL's OpenCL kernel."""
     return swap(dispatch.build, lambda entry, p: opencl.quantized(p)) if is_quantized(call) else []
 
 
 @MISTAKES.extend(rounding.multiplier_precision)
 def finer_multiplier(call: Call) -> list[Variant]:
-    """The multiplier has Neon's 18 fractional bits, but rounded instead of truncated; or it has TFLite's 31 bits."""
+    """For quantized inputs, two variants: Neon's multiplier is rounded and not truncated, or it has TFLite's 31 bits.
+    """
     rounded = swap(to_fixed_point, lambda real: round(real * 2**FRACTION_BITS))
     return rounded + swap(dispatch.build, lambda entry, p: litert.quantized(p)) if is_quantized(call) else []

@@ -23,6 +23,11 @@ MISTAKES = Catalogue()
     "Divide by the inputs in the window if exclude_padding is set, and count the padding too if it is not.",
 )
 def padding_counted(call: Call) -> list[Variant]:
+    """For an average or L2 pool, the variants that divide by another count.
+
+    One reverses `exclude_padding`. The others divide by the window's full size, where that can differ from the right
+    count.
+    """
     if call["kind"] not in ("avg", "l2"):
         return []
     padding_counts = changing(exclude_padding=False)
@@ -37,7 +42,7 @@ def padding_counted(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(rounding.single_rounding)
 def average_not_rounded(call: Call) -> list[Variant]:
-    """The kernel rounds the average, and then rounds again when it requantizes. This variant skips the first."""
+    """For a pool that requantizes, the variant that does not round the average before it is requantized."""
     requantizes = call.plan().parameters.requantizes
     return swap(average, lambda total, cells: (total / cells).astype(np.float32)) if requantizes else []
 
@@ -56,6 +61,7 @@ extend_rounding_rules(MISTAKES, lambda rule: _exact_average(rule) & float_to_int
     "Average the stored values as they are, and round that.",
 )
 def offset_after_rounding(call: Call) -> list[Variant]:
+    """If the input has a zero point, the variants that round the average about it: with ties away, or to even."""
     zero_point = offset_of(call["x"])
 
     def centred(rule: str) -> Variant:

@@ -23,7 +23,11 @@ MISTAKES = Catalogue()
 
 @MISTAKES.extend(rounding.offset_before_rounding)
 def offset_first_in_one_loop(call: Call) -> list[Variant]:
-    """Such code mostly has one loop, so it either divides everywhere or multiplies everywhere."""
+    """For float input, the variants that add the zero point before rounding, and treat every element alike.
+
+    Such code mostly has one loop, so it either divides by the scale everywhere or multiplies by its reciprocal
+    everywhere.
+    """
     loops = () if is_quantized(call) else (ALWAYS_DIVIDING, ALWAYS_MULTIPLYING)
     return [(OFFSET_FIRST & loop).unless(loop) for loop in loops]
 
@@ -34,6 +38,10 @@ def offset_first_in_one_loop(call: Call) -> list[Variant]:
     "Keep the folded offset's fraction, or subtract the input's zero point before you rescale.",
 )
 def truncated_offset(call: Call) -> list[Variant]:
+    """For a requantization to an asymmetric type, the variants that fold both zero points into a truncated integer.
+
+    They differ in whether that integer is added before or after rounding, and in whether they divide or multiply.
+    """
     def folded(p: Requantization) -> tuple[np.float32, int]:
         source_scale, out_scale = scale_pair(p.source, p.out)
         return out_scale / source_scale, p.out.offset - int(np.float32(p.source.offset) * source_scale / out_scale)
@@ -62,6 +70,10 @@ def truncated_offset(call: Call) -> list[Variant]:
     "Treat a contiguous tensor as one row, and run ACL on one thread.",
 )
 def leftover_placement(call: Call) -> list[Variant]:
+    """For a 16-lane kernel, the variants whose leftover loop ends each row, or each of two threads' shares.
+
+    That shows because the lanes multiply by the scale's reciprocal, and the leftover loop divides.
+    """
     def placed(in_lanes: Callable[[tuple[int, ...]], Array]) -> Variant:
         """The variant in which `in_lanes(shape)` marks the elements that whole vectors compute."""
 

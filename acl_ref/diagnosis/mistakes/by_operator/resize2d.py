@@ -27,6 +27,7 @@ _ALIGNMENTS = (False, False), (False, True), (True, False)  # (align_corners, ha
     "with neither, at i * in / out.",
 )
 def pixel_alignment(call: Call) -> list[Variant]:
+    """A variant for each other setting of `align_corners` and `half_pixel` that does not have both on."""
     return [
         changing(align_corners=corners, half_pixel=half).named(f"align_corners={corners}, half_pixel={half}")
         for corners, half in _ALIGNMENTS
@@ -41,6 +42,7 @@ def pixel_alignment(call: Call) -> list[Variant]:
     "floor(i * ratio), all in float32.",
 )
 def nearest_rounding(call: Call) -> list[Variant]:
+    """For a nearest resize, a variant for each of five rules by which a position may be rounded to a pixel."""
     def rounding_by(rule: np.ufunc, nudge: float) -> Variant:
         def taps(axis: Stretch, outputs: Array) -> Taps:
             position = (outputs.astype(FLOAT32) + axis.centre) * axis.ratio - axis.centre
@@ -64,6 +66,7 @@ def nearest_rounding(call: Call) -> list[Variant]:
     "Check how the kind is mapped to a kernel.",
 )
 def wrong_interpolation(call: Call) -> list[Variant]:
+    """The variant that resizes by the other kind, nearest or bilinear, if the target has that for this call."""
     entry = call.plan().entry
     kinds = [other.mode for other in dispatch.entries(call["target"], "resize2d") if other.source is entry.source]
     both_alignments = call["align_corners"] and call["half_pixel"]
@@ -76,6 +79,7 @@ def _is_quantized_bilinear(call: Call) -> bool:
 
 @MISTAKES.extend(rounding.float32_rescale)
 def in_floats(call: Call) -> list[Variant]:
+    """For a quantized bilinear resize, the variant that blends in float32, with Neon's kernel for NCHW."""
     def kernel(entry: Entry, p: Resize) -> Kernel:
         return neon.of_planes(neon.AARCH64, p)
 
@@ -88,6 +92,7 @@ def in_floats(call: Call) -> list[Variant]:
     "Compute each position in float32.",
 )
 def fixed_point_position(call: Call) -> list[Variant]:
+    """For a quantized bilinear resize that does not requantize, the variant that runs TFLite's integer kernel."""
     applies = _is_quantized_bilinear(call) and not call.plan().parameters.requantizes
     if not applies:
         return []

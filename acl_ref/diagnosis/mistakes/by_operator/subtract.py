@@ -12,4 +12,5 @@ MISTAKES = Catalogue()
     "Negate the difference wherever the kernel exchanges its inputs.",
 )
 def operands_swapped(call: Call) -> list[Variant]:
+    """The variant that computes b - a, with the output's quantization unchanged."""
     return [changing(a=call["b"], b=call["a"], quant=call.plan().output.quant)]
