@@ -60,8 +60,10 @@ def _built(build: Callable[[Draw], T]) -> st.SearchStrategy[T]:
         stream = chain(entropy, iter(lambda: spare.getrandbits(8), None))
 
         def integer(low: int, high: int) -> int:
-            size = ((high - low).bit_length() + 10) // 8
-            return low + (int.from_bytes(bytes(islice(stream, size))) * (high - low + 1) >> 8 * size)
+            """Read the next few bytes as a fraction from 0 to 1, and scale that to the range."""
+            size = ((high - low).bit_length() + 10) // 8  # 3 or more spare bits make the choice nearly even
+            fraction = int.from_bytes(bytes(islice(stream, size)))
+            return low + (fraction * (high - low + 1) >> 8 * size)
 
         return build(Draw(integer, {}))
 

@@ -15,6 +15,7 @@ from .junit import Entry
 
 class CaseResult(NamedTuple):
     """One case's name, with its diagnosis or else the reason why it could not be judged."""
+
     name: str
     diagnosis: Diagnosis | ElementCheck | None
     error: str = ""  # why there is no diagnosis
@@ -55,6 +56,7 @@ def differences(found: Diagnosis | ElementCheck) -> str:
 @dataclass(frozen=True)
 class FolderVerdict:
     """The results for a folder of cases, and the outputs that belong to none of them."""
+
     results: list[CaseResult]
     joint: JointDiagnosis | None  # of the cases that have a Diagnosis
     unrecognised: list[str]  # the outputs that belong to no case

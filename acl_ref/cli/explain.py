@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser, "--target", (*TARGETS, EVERY_TARGET), "the runtime (default the case's own, or neon), or all of them"
     )
     parser.add_argument("--registers", action="store_true", help="also show every lane of the vector")
-    parser.add_argument("--expand", action="store_true", help="show the Arm instructions inside composite steps")
+    parser.add_argument("--expand", action="store_true", help="show the Arm instructions inside composites")
     parser.add_argument("--html", action="store_true", help="print an HTML table")
     add_number_arguments(parser)
 

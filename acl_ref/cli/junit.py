@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
-from ..files.atomic import is_same_file, require_absent, require_no_input, staged
+from ..files.atomic import require_absent, require_no_input, staged
 from ..files.names import file_error, printable, printable_lines
 from ..files.overwrite import start_of
 from ..version import __version__
@@ -36,10 +36,6 @@ class Report:
         # A job that runs again replaces its own report unasked, or the last run's verdict would stand.
         if self.path is not None and start_of(self.path, len(_FIRST_LINES)) != _FIRST_LINES:
             require_absent(self.path, options.force)
-
-    def is_at(self, path: Path) -> bool:
-        """Whether `path` is the report's own file."""
-        return self.path is not None and is_same_file(self.path, path)
 
     def write(self, entries: Iterable[Entry], summary: Iterable[str] = ()) -> None:
         """Write the report, with the lines of `summary` as the suite's output."""

@@ -100,7 +100,9 @@ class Diagnosis:
     @property
     def largest(self) -> float:
         """The largest gap; 0 for a match, and infinite if the outputs cannot be compared."""
-        return self.mismatches.largest if self.mismatches else 0 if self.matches else math.inf
+        if self.matches:
+            return 0
+        return self.mismatches.largest if self.mismatches else math.inf
 
     @property
     def targets(self) -> list[str]:
@@ -208,9 +210,9 @@ class Diagnosis:
         }
 
     def __str__(self) -> str:
-        lines = self.difference_lines() + (
-            [] if self.matches else self._cause_lines() + self._clues() + self.further_lines()
-        )
+        lines = self.difference_lines()
+        if not self.matches:
+            lines += self._cause_lines() + self._clues() + self.further_lines()
         if self.wrapped:
             doing = " and ".join(self.wrapped)
             lines.append(f"Note: the reference's own int32 lanes wrapped while {doing}, as the real kernel's do.")
@@ -300,7 +302,8 @@ def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
         lines.append(
             f"  {m.at}: got {m.actual:.10g}, expected {m.expected:.10g} (exact {float(m.exact):.10g}); {inputs}"
         )
-    lines += ["Where they fall:"] * bool(found.places)
+    if found.places:
+        lines.append("Where they fall:")
     for name, mismatches, out_of, share in found.places:
         sampled = "" if out_of == found.count else " sampled"
         context = "" if share is None else f"; that is {percent(share)} of the output"
@@ -315,10 +318,9 @@ def judged_alone(trial: Trial, accept: Collection[str]) -> Diagnosis:
     weak = [fit for fit in ranked if not (fit.proven or fit.loose) and all(p.variant.distinctive for p in fit.parts)]
     if weak and trial.is_minimal:  # so small an example can show no more than this
         fits = sorted([*fits, *(fit.unmarked() for fit in weak if len(fit.parts) == 1)], key=Fit.rank)
-    fits, weak = one_of_each(fits), one_of_each(weak)
-    return Diagnosis(
-        trial, fits, weak if all(fit.loose and not fit.harmless for fit in fits) else [], trial.accepted_fit(accept)
-    )
+    # Suspects are only worth listing if no proven cause gives exactly this output, or allows it on a correct device.
+    is_settled = any(fit.harmless or not fit.loose for fit in one_of_each(fits))
+    return Diagnosis(trial, one_of_each(fits), [] if is_settled else one_of_each(weak), trial.accepted_fit(accept))
 
 
 def diagnose(

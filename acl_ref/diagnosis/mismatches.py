@@ -116,7 +116,10 @@ def _first_indices(flat: Array, most: int) -> list[int]:
     """The indices of the first few True values, found without a pass over the whole array."""
     found: list[int] = []
     start = 0
-    while len(found) < most and start < flat.size and flat[start := start + int(flat[start:].argmax())]:
+    while len(found) < most and start < flat.size:
+        start += int(flat[start:].argmax())
+        if not flat[start]:  # there is no more
+            break
         found.append(start)
         start += 1
     return found
@@ -171,7 +174,8 @@ def _places(plan: AnyPlan, mask: Array, count: int, first: Shape) -> list[Place]
     axis = 1 if plan.layout == "NCHW" else mask.ndim - 1
     if mask.ndim > 1 and mask.shape[axis] > 1 and 1 < count <= mask.size // mask.shape[axis]:
         channel = place(f"channel {first[axis]}", mask[(slice(None),) * axis + (first[axis],)])
-        places += [channel] * (channel.mismatches == count)
+        if channel.mismatches == count:
+            places.append(channel)
     return places
 
 

@@ -41,7 +41,10 @@ def quotient(rule: str, numerator: Array, denominator: int | Array) -> Array:
         wide = wide + (wide < 0) * (denominator - 1)
     elif rule != FLOOR:
         # Half the denominator takes ties up, and one less takes them down. An odd denominator has no ties.
-        goes_down = False if rule == UP else wide < 0 if rule == AWAY else (wide // denominator) & 1 == (rule == ODD)
+        if rule in (EVEN, ODD):
+            goes_down = (wide // denominator) & 1 == (rule == ODD)  # the lower neighbour has the wanted parity
+        else:
+            goes_down = wide < 0 if rule == AWAY else False
         wide = wide + (denominator // 2 - (goes_down & (denominator % 2 == 0)))
     return np.asarray(wide // denominator).astype(np.int32)
 

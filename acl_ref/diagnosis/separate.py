@@ -52,9 +52,9 @@ class Separation(NamedTuple):
         lines.append(f"and read its output at {', '.join(map(str, self.indices))}:")
         answers = {"correct": self.expected} | self.by_cause
         lines += [f"  {name:{max(map(len, answers))}}  {values}" for name, values in answers.items()]
-        return lines + ["Causes with equal values agreed on every edge case tried."] * (
-            self.groups < len(self.by_cause)
-        )
+        if self.groups < len(self.by_cause):
+            lines.append("Causes with equal values agreed on every edge case tried.")
+        return lines
 
 
 def _is_elementwise(call: Call) -> bool:
@@ -99,11 +99,11 @@ def tells_apart(fits: list[Fit], suspects: list[Fit]) -> Callable[[Call], bool]:
     def test(call: Call) -> bool:
         reference = reference_run(call)
         try:
-            outputs = [predicted(fit, call, reference.functions_run) for fit in exact] + [reference.output] * bool(
-                suspects
-            )
+            outputs = [predicted(fit, call, reference.functions_run) for fit in exact]
         except (AclRefError, ValueError):
             return False
+        if suspects:
+            outputs.append(reference.output)
         return any(not np.array_equal(output, outputs[0], equal_nan=True) for output in outputs[1:])
 
     return test
@@ -157,13 +157,16 @@ def separation(call: Call, fits: list[Fit]) -> Separation | None:
     if not fits:
         return None
     best = None
-    for pins, tries in zip(_pins(call, fits), (2, 6) if _is_elementwise(call) else (8, 16), strict=True):
+    # A case is of use only if it parts the fits into two groups or, for a single fit, differs from the reference.
+    merit_to_beat = (1, len(fits) if len(fits) > 1 else 0)
+    tries_for_each = (2, 6) if _is_elementwise(call) else (8, 16)
+    for pins, tries in zip(_pins(call, fits), tries_for_each, strict=True):
         with suppress(AclRefError):  # the user's parameters need not suit a small input
             for candidate in islice(edge_cases(call.operator, **pins), tries):
                 with suppress(AclRefError, ValueError):
                     found = _separation_on(candidate, fits)
-                    if found.merit > (best.merit if best else (1, len(fits) if len(fits) > 1 else 0)):
-                        best = found
+                    if found.merit > merit_to_beat:
+                        best, merit_to_beat = found, found.merit
                 if best and best.merit == (len(fits), len(fits)):
                     return best
     return best

@@ -18,6 +18,7 @@ _MOST_MISSES = 200  # consecutive calls that the format cannot express, before g
 
 class ModelCase(NamedTuple):
     """A call as a model of one layer: the files to write, and how many inputs and operators the model has."""
+
     files: dict[str, bytes]  # by path in the case's folder; the model is the first
     input_count: int  # the model's inputs are so many of the call's first tensors
     operator_count: int

@@ -25,6 +25,7 @@ class Dumps(Generic[T]):
 
 class NamedDump(NamedTuple, Generic[T]):
     """One dump, or the place to read it from, with the name that the user gave it."""
+
     name: str  # what is matched against indices and tensors, such as a file's name without its suffix
     label: str  # what a report calls it
     item: T
@@ -32,6 +33,7 @@ class NamedDump(NamedTuple, Generic[T]):
 
 class _Place(NamedTuple):
     """One output of one layer."""
+
     layer: int
     position: int | None  # among the layer's outputs; None if the name does not say
 

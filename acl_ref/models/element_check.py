@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Array
+from ..diagnosis.mismatches import index_of
 from ..diagnosis.tolerance import differing
 from .gaps import largest_gap, plain_number, unequal
 
@@ -65,7 +66,7 @@ class ElementCheck:
         """The index, the actual value and the expected one of the first few wrong elements."""
         found: list[dict[str, object]] = []
         for flat in np.flatnonzero(self.wrong)[:_SHOWN_MISMATCHES]:
-            at = tuple(map(int, np.unravel_index(flat, self.actual.shape)))
+            at = index_of(int(flat), self.actual.shape)
             actual = "x" if self.unknown[at] else plain_number(float(self.actual[at]))
             found.append({"at": at, "actual": actual, "expected": plain_number(float(self.expected[at]))})
         return found

@@ -1,4 +1,4 @@
-"""How far apart two results are."""
+"""Where two results differ, and by how much."""
 
 import numpy as np
 

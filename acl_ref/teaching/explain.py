@@ -29,7 +29,7 @@ EVERY_TARGET = "all"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    """The trace of one output element. Printed, it is a table of steps; a notebook adds a picture of the lanes.
+    """The trace of one output element. Printed, it is a table of instructions; a notebook adds a picture.
 
     Attributes:
         call: The call that was traced.
@@ -42,7 +42,7 @@ class Explanation:
         loaded: What the kernel started from: the input, or the window's sum or maximum, and so on.
         run: What the kernel did to the element's whole vector.
         exact: The element's value with no rounding at all, in the units that the output is stored in.
-        is_expanded: Whether composite steps are replaced by the instructions inside them.
+        is_expanded: Whether composites are replaced by the instructions inside them.
     """
 
     call: Call
@@ -73,11 +73,11 @@ class Explanation:
         return number(self.result) - self.exact
 
     def expanded(self) -> Explanation:
-        """The same trace, with each composite step replaced by the Arm instructions inside it."""
+        """The same trace, with each composite replaced by the Arm instructions inside it."""
         return replace(self, run=self.run.expanded(), is_expanded=True)
 
     def registers(self) -> Registers:
-        """Every lane of the element's vector after each step, as a string that a notebook shows as a picture."""
+        """Every lane of the element's vector after each instruction, as text that a notebook shows as a picture."""
         table = lane_table(self.run) if self.steps else ["no instruction changes this value"]
         return registers([views.title(self), *table, *footnotes([self.run])], self.svg)
 
@@ -95,7 +95,7 @@ class Explanation:
         return picture(views.title(self), row, sorted([self.run, *runs], key=lambda run: run.first))
 
     def html(self) -> str:
-        """The table of steps and the picture of the lanes, as a fragment of HTML."""
+        """The table of instructions and the picture of the lanes, as a fragment of HTML."""
         return views.html(self)
 
     def __str__(self) -> str:

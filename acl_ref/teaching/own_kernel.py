@@ -40,13 +40,13 @@ class KernelTrace:
     row: list[Stretch]
 
     def expanded(self) -> KernelTrace:
-        """The same trace, with each composite step replaced by the Arm instructions inside it."""
+        """The same trace, with each composite replaced by the Arm instructions inside it."""
         return replace(
             self, vector=self.vector and self.vector.expanded(), leftover=self.leftover and self.leftover.expanded()
         )
 
     def registers(self) -> Registers:
-        """Every lane after each step, as a string that a notebook shows as a picture."""
+        """Every lane after each instruction, as text that a notebook shows as a picture."""
         tables = [line for run in self._runs() for line in (run.title, *lane_table(run))]
         return registers([*tables, *footnotes(self._runs())], self.svg)
 
@@ -162,7 +162,7 @@ def _trace_leftover(
         raise bad_value(name, results, "one number for each element")
     if like is not None:
         results = (results if like.dtype.kind == "f" else checks.integers(name, results, like.dtype)).astype(like.dtype)
-    # Where the elements took different branches, their steps do not make a table.
+    # Where the elements took different branches, their instructions do not make a table.
     took_the_same_steps = len({tuple(step.name for step in steps) for _, steps in calls}) == 1
     same_steps = zip(*(steps for _, steps in calls), strict=True) if took_the_same_steps else []
     title = f"leftover loop: {wording.elements(first, first + len(calls))}"
@@ -170,7 +170,7 @@ def _trace_leftover(
 
 
 def _side_by_side(steps: Sequence[Step]) -> Step:
-    """One step of the leftover loop, as it was taken for each element, with those elements in the place of lanes."""
+    """One instruction of the leftover loop, as it ran for each element, with those elements in the place of lanes."""
     return steps[0]._replace(
         inputs=tuple(step.inputs[0] for step in steps),
         lanes=tuple(step.result for step in steps),

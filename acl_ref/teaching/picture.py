@@ -38,7 +38,7 @@ class _Cell(NamedTuple):
 
 
 class _Line(NamedTuple):
-    """A row of a run's table: an input, or the result of a step."""
+    """A row of a run's table: an input, or the result of an instruction."""
 
     name: str
     dtype: str

@@ -1,6 +1,6 @@
-"""The Arm instructions behind a step of a built-in kernel.
+"""The Arm instructions behind each operation of a built-in kernel.
 
-The kernels are written in `simd`, whose functions accept more than one instruction does. To show what a step takes on
+The kernels are written in `simd`, whose functions accept more than one instruction does. To show what one takes on
 Neon, a trace repeats it in `acl_ref.neon`.
 """
 
@@ -15,7 +15,7 @@ from ..neon.operands import resized
 
 
 def run_on_neon(name: str, *arguments: Any) -> None:
-    """Repeat the kernel step `name` with Arm's instructions, for a hook to watch.
+    """Repeat the function `name` of `simd` with Arm's instructions, for a hook to watch.
 
     Nothing runs for a routine of the library such as `vexp`, and operands that no sequence here takes raise an error.
     """

@@ -28,7 +28,7 @@ def registers(lines: Sequence[str], svg: Callable[[], str]) -> Registers:
 
 
 def lane_table(run: LoopRun) -> list[str]:
-    """A table with a column for each lane, and a row for each input and each step."""
+    """A table with a column for each lane, and a row for each input and each instruction."""
     rows = [[name, *(f"{wording.lane_text(value)} " for value in lanes)] for name, lanes in run.inputs.items()]
     for step in run.steps:
         lanes = zip(step.lanes, step.lane_changes, strict=True)

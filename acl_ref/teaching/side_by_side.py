@@ -23,7 +23,7 @@ _LEAST_COLUMN_WIDTH = 22
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SideBySide:
-    """The traces of one element on every target. Targets that take the same steps share a column.
+    """The traces of one element on every target. Targets that run the same instructions share a column.
 
     Attributes:
         traces: Each target that takes the call, with its trace.
@@ -34,11 +34,11 @@ class SideBySide:
     refusals: dict[str, str]
 
     def expanded(self) -> SideBySide:
-        """The same traces, with each composite step replaced by the Arm instructions inside it."""
+        """The same traces, with each composite replaced by the Arm instructions inside it."""
         return replace(self, traces={target: trace.expanded() for target, trace in self.traces.items()})
 
     def registers(self) -> Registers:
-        """Each target's lanes after each step, as a string that a notebook shows as a picture."""
+        """Each target's lanes after each instruction, as text that a notebook shows as a picture."""
         return registers(["\n\n".join(trace.registers() for trace in self.traces.values())], self.svg)
 
     def svg(self) -> str:

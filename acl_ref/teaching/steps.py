@@ -37,7 +37,7 @@ class Step(NamedTuple):
 
 
 def expanded(steps: Sequence[Step]) -> list[Step]:
-    """The steps, with each composite replaced by the instructions inside it."""
+    """The same list, with each composite replaced by the instructions inside it."""
     return [part for step in steps for part in step.parts or [step]]
 
 
@@ -62,7 +62,7 @@ class LoopRun(NamedTuple):
         return range(count) if self.has_lanes else range(self.first, self.first + count)
 
     def ends_in_its_results(self) -> bool:
-        """Whether the last step gave the results, so that a table need not repeat them."""
+        """Whether the last instruction gave the results, so that a table need not repeat them."""
         return bool(self.steps) and np.array_equal(self.steps[-1].lanes, self.results, equal_nan=True)
 
 
@@ -76,6 +76,7 @@ def record(run: Callable[[], Result], lane: int = 0, shape: Shape = ()) -> tuple
 
 class _Recorder(NamedTuple):
     """Records instructions for `record`. One that `is_inside_a_step` records the parts of a composite."""
+
     lane: int
     shape: Shape
     is_inside_a_step: bool = False
@@ -86,7 +87,7 @@ class _Recorder(NamedTuple):
 
         def watch(name: str, function: Function, arguments: HookArguments) -> object:
             is_from_neon = function.__module__.startswith(neon.__name__)
-            # What a step calls is a part of it only if that is an Arm instruction. The rest is how we compute it.
+            # Only the Arm instructions that an instruction calls are its parts. The rest is how we compute it.
             if function not in MEANINGS or (self.is_inside_a_step and not is_from_neon):
                 return function(*arguments)
             result, parts = self._inner().record(lambda: function(*arguments))
@@ -106,7 +107,7 @@ class _Recorder(NamedTuple):
         return self._replace(is_inside_a_step=True)
 
     def _with_real_instructions(self, step: Step, arguments: HookArguments) -> Step:
-        """A step of a built-in kernel, after finding out what it takes on Neon by running it in `acl_ref.neon`."""
+        """Mark a built-in kernel's operation as a composite, unless it is one instruction in `acl_ref.neon`."""
         parts: list[Step] = []
         with suppress(AclRefError):
             parts = expanded(self._inner().record(lambda: run_on_neon(step.name, *arguments))[1])
@@ -115,8 +116,7 @@ class _Recorder(NamedTuple):
         return step._replace(is_composite=True, parts=tuple(parts))
 
     def _step(self, name: str, meaning: Meaning, arguments: HookArguments, result: Array) -> Step:
-        """Describe one instruction that has run: each lane's operands, result and exact result, and how those differ.
-        """
+        """Describe one instruction that has run: each lane's operands, result and exact result, and how those differ."""
         shape = np.broadcast_shapes(result.shape, self.shape)
         # Python numbers are shown in the type of the first operand that has one.
         like: Dtype = next((v.dtype for v in arguments if isinstance(v, np.ndarray | np.generic)), result.dtype)

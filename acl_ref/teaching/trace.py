@@ -57,7 +57,7 @@ def operands_for(job: Job, block: Block) -> Operands:
 
 
 def run_traced(job: Job, position: Position, operands: Operands) -> tuple[Array, list[Step]]:
-    """Run the kernel on `operands` for the position's vector. Returns the vector's results and the steps taken."""
+    """Run the kernel on `operands` for the position's vector. Returns the vector's results and its instructions."""
     loaded = job._replace(load=lambda *_: operands, first_pass=None, store=None)
     results, steps = record(lambda: run_block(loaded, position.block), position.lane, blocks.shape_of(position.block))
     return results.ravel(), steps

@@ -23,7 +23,7 @@ _HEADINGS = ["step", "operands", "result", "effect"]
 
 
 def text(trace: Explanation) -> str:
-    """The whole trace: what the kernel starts from, a table of its steps, and how far the result is from exact."""
+    """The whole trace: what the kernel starts from, a table of its instructions, and the error of its result."""
     table = aligned([_HEADINGS, *_step_rows(trace)], "<") if trace.steps else []
     return "\n".join([title(trace), *start(trace), *table, *_closing(trace)])
 

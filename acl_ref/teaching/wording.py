@@ -39,7 +39,7 @@ def lane_text(value: TracedValue) -> str:
 
 
 def step_name(step: Step) -> str:
-    """The step's name, with a star if it is a composite."""
+    """The instruction's name, with a star if it is a composite."""
     return step.name + "*" * step.is_composite
 
 
@@ -57,7 +57,7 @@ def legend(changes: Iterable[str | None]) -> list[str]:
 
 
 def composites_note(steps: Iterable[Step]) -> list[str]:
-    """The line that says what each starred step stands for, or no line if there are none."""
+    """The line that says what each starred composite stands for, or no line if there are none."""
     notes = dict.fromkeys(
         f"{step.name} is {' + '.join(part.name for part in step.parts) or 'not one instruction'}"
         for step in steps

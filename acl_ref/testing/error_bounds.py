@@ -7,6 +7,7 @@ import numpy as np
 from ..call import Call
 from ..cases.generators import cases_of
 from ..checks import INT32, INT32_MAX, INT32_MIN, INT64
+from ..diagnosis.mistakes.stage import real_multiplier
 from ..hardware.accumulators import accumulators
 from ..parameters.clamps import ACTIVATIONS
 from ..parameters.layers import QuantizedLayer
@@ -27,12 +28,7 @@ def _rescale_factor(plan: AnyPlan) -> float | None:
     if isinstance(p, Stage):
         fraction_bits = 31 if plan.entry.mode == FIXED_POINT else 0
         return float(np.max(np.abs(p.multiplier * 0.5 ** (p.shift + fraction_bits))))
-    if not isinstance(p, QuantizedLayer):
-        return None
-    if p.rescale is None:
-        return float(p.x.scale) * float(np.max(p.weights.scale)) / float(p.out.scale)
-    multiplier, shift = p.rescale
-    return float(np.max(np.abs(multiplier * 0.5 ** (shift + 31))))
+    return float(np.max(np.abs(real_multiplier(p)))) if isinstance(p, QuantizedLayer) else None
 
 
 def _truncates_by_definition(call: Call, plan: AnyPlan) -> bool:

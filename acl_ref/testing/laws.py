@@ -13,6 +13,7 @@ import numpy as np
 
 from ..call import Call
 from ..checks import FLOAT32, FLOAT64, Array
+from ..diagnosis.mismatches import index_of
 from ..geometry import Shape
 from . import related_calls
 from .observation import NotApplicable, Observation
@@ -47,7 +48,8 @@ def _beyond_the_bound(seen: Observation, *, saturating: bool) -> Iterator[Shape]
     low, high = seen.plan.result_range
     for index in seen.sample:
         exact = seen.exact(index)
-        if not math.isnan(exact) and saturating != (low <= exact <= high):
+        should_saturate = not low <= exact <= high
+        if not math.isnan(exact) and should_saturate == saturating:
             ends = [min(max(exact + sign * seen.allowed_error(index), low), high) for sign in (-1, 1)]
             # A float16 result may overflow to infinity.
             lowest, highest = np.array(ends, seen.output.dtype if seen.output.dtype.kind == "f" else FLOAT64)
@@ -116,7 +118,8 @@ def _monotonicity(seen: Observation) -> str | None:
         for falls, mask in ((True, higher.output < seen.output), (False, higher.output > seen.output)):
             for index in seen.indices_where(mask):
                 rise = higher.exact(index) - seen.exact(index)
-                if rise > 0 if falls else rise < 0:
+                moves_the_other_way = rise > 0 if falls else rise < 0
+                if moves_the_other_way:
                     return f"Output {seen.describe(index)}, but with a higher input {higher.describe(index)}."
     return None
 
@@ -140,7 +143,7 @@ def _first_moved_difference(seen: Observation, other: Observation, move: Callabl
     if origins.shape != other.output.shape:
         raise NotApplicable
     for there in other.indices_where(move(seen.output) != other.output):
-        here = tuple(map(int, np.unravel_index(origins[there], seen.output.shape)))
+        here = index_of(origins[there], seen.output.shape)
         if not math.isclose(seen.exact(here), other.exact(there), rel_tol=1e-12):
             continue  # the operator itself tells these places apart
         return f"Output {seen.describe(here)}, but from the same inputs elsewhere {other.describe(there)}."

@@ -29,9 +29,8 @@ Inputs: TypeAlias = list[Array]  # a vector for each input. Their elements at on
 
 def _is_elementwise(call: Call, plan: AnyPlan) -> bool:
     """Whether each output depends only on the inputs at its own place."""
-    has_channels = (
-        plan.output.quant is not None and plan.output.quant.per_channel
-    )  # its job may walk channel by channel
+    # A per-channel call is element-wise too, although its job may go through the tensor channel by channel.
+    has_channels = plan.output.quant is not None and plan.output.quant.per_channel
     return isinstance(plan.work, Job) and call.definition.terms is None and (plan.work.elementwise or has_channels)
 
 

@@ -123,10 +123,10 @@ class Builder:
             return x
         return self.operator("SLICE", [x, self.integers(start), self.integers(shape)], shape, x.element)
 
-    def every_nth(self, x: GraphTensor, start: Shape, steps: Shape, shape: Shape) -> GraphTensor:
-        """The elements of x from `start` on, `steps` apart along each axis, up to `shape`."""
-        end = [first + (count - 1) * step + 1 for first, step, count in zip(start, steps, shape, strict=True)]
-        return self.operator("STRIDED_SLICE", [x, *map(self.integers, (start, end, steps))], shape, x.element)
+    def every_nth(self, x: GraphTensor, start: Shape, strides: Shape, shape: Shape) -> GraphTensor:
+        """The elements of x from `start` on, `strides` apart along each axis, up to `shape`."""
+        end = [first + (count - 1) * stride + 1 for first, stride, count in zip(start, strides, shape, strict=True)]
+        return self.operator("STRIDED_SLICE", [x, *map(self.integers, (start, end, strides))], shape, x.element)
 
     def clamped(self, x: GraphTensor, low: float | None, high: float | None) -> GraphTensor:
         """x clamped to stored values, by a MAXIMUM and a MINIMUM layer. None leaves that side open."""

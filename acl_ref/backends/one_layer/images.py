@@ -54,8 +54,8 @@ def _pooled(builder: Builder, call: Call, x: GraphTensor, window: geometry.Windo
     if np.any(np.greater(borders, borders_read(centred))):
         raise NotImplementedError("TFLite leaves positions out of an average only where its SAME padding puts them")
     top, left = (every.before - axis.before for every, axis in zip(centred, window, strict=True))
-    steps, shape = (1, window[0].stride, window[1].stride, 1), output_shape(x.shape[0], window, x.shape[3])
-    return builder.every_nth(pool(x, centred, SAME), (0, top, left, 0), steps, shape)
+    distances, shape = (1, window[0].stride, window[1].stride, 1), output_shape(x.shape[0], window, x.shape[3])
+    return builder.every_nth(pool(x, centred, SAME), (0, top, left, 0), distances, shape)
 
 
 def upsample2d(builder: Builder, call: Call) -> GraphTensor:

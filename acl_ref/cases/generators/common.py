@@ -27,14 +27,15 @@ def type_pair(draw: Draw, operator: str, mode: str = "") -> tuple[DataType, Data
     return draw.choice(common * 12 + [entry for entry in fitting if DataType.F16 not in entry] * 3 + fitting)
 
 
+def mostly_quantized_pair(draw: Draw, operator: str, mode: str = "") -> tuple[DataType, DataType]:
+    """Like `type_pair`, but half of the float inputs are drawn again, since quantized types matter more here."""
+    source, out = type_pair(draw, operator, mode)
+    return type_pair(draw, operator, mode) if source.is_float and draw.one_in(2) else (source, out)
+
+
 def draw_type(draw: Draw, operator: str) -> DataType:
-    """The type of an operator's input, seldom a float: quantized types are what this library is about."""
-    data_type = type_pair(draw, operator)[0]
-    return type_pair(draw, operator)[0] if data_type.is_float and draw.one_in(2) else data_type
-
-
-def source_quant(draw: Draw, data_type: DataType, channels: int = 1, axis: int | None = None) -> Quant:
-    return draw.source_quant(data_type, channels, axis)
+    """Draw the type of an operator's input, which is seldom a float."""
+    return mostly_quantized_pair(draw, operator)[0]
 
 
 def related_quant(draw: Draw, data_type: DataType, source: Quant) -> Quant:

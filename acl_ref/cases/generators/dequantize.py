@@ -2,14 +2,14 @@
 
 from ..draw import Draw
 from . import Arguments, Cases
-from .common import source_quant, type_pair
+from .common import type_pair
 
 
 def arguments(draw: Draw) -> Arguments:
     """Draw the arguments of one dequantization."""
     (source, out), shape = type_pair(draw, "dequantize"), draw.rows()
     axis = draw.integer(0, len(shape) - 1)
-    return {"t": draw.tensor(source_quant(draw, source, shape[axis], axis), shape), "data_type": out}
+    return {"t": draw.tensor(draw.source_quant(source, shape[axis], axis), shape), "data_type": out}
 
 
 CASES = Cases(arguments)

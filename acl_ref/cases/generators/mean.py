@@ -10,7 +10,7 @@ _LENGTHS = (1, 2, 2, 2, 3, 4, 6, 7, 10)  # even ones make ties
 _REAL_IMAGES = ((1, 7, 7, 576), (1, 14, 14, 120), (1, 56, 56, 16), (1, 33, 33, 40), (1, 1, 300, 19))
 
 
-def shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
+def _shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
     """An input's shape, now and then that of a real model's last image, and the axes to reduce it over."""
 
     def shape() -> Shape:
@@ -28,16 +28,22 @@ def shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
     return chosen, several if draw.one_in(2) else one
 
 
+def draw_reduction(draw: Draw, operator: str) -> Arguments:
+    """Draw the arguments that a mean and a sum share: `x`, `axis` and `keepdims`."""
+    data_type = draw_type(draw, operator)
+    shape, axis = _shape_and_axis(draw)
+    return {"x": draw_input(draw, data_type, shape), "axis": axis, "keepdims": draw.pick("keepdims", (False, True))}
+
+
 def arguments(draw: Draw) -> Arguments:
     """Draw the arguments of one mean."""
-    data_type, (shape, axis) = draw_type(draw, "mean"), shape_and_axis(draw)
-    x = draw_input(draw, data_type, shape)
-    common: Arguments = {"x": x, "axis": axis, "keepdims": draw.pick("keepdims", (False, True))}
+    common = draw_reduction(draw, "mean")
+    x = common["x"]
     if not isinstance(x, QTensor) or draw.one_in(3):
         return common
     # A model's mean has a narrower range than its input, and so a finer scale.
     ratio = draw.choice((1, 2, 0.5, 0.5, 0.25, 1.5)) if draw.one_in(2) else draw.scale(-2, 0)
-    return common | {"quant": draw.output_quant(data_type, scale=float(x.quant.scale) * ratio)}
+    return common | {"quant": draw.output_quant(x.quant.data_type, scale=float(x.quant.scale) * ratio)}
 
 
 CASES = Cases(arguments)

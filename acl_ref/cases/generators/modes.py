@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ... import dispatch
 from ...formats import DataType
 from ..draw import Draw
-from .common import type_pair
+from .common import mostly_quantized_pair
 
 
 def mode_and_type(draw: Draw, operator: str, name: str, modes: Sequence[str]) -> tuple[str, DataType]:
@@ -13,7 +13,4 @@ def mode_and_type(draw: Draw, operator: str, name: str, modes: Sequence[str]) ->
     wanted = draw.pins.get("source_type") or draw.pins.get("data_type")
     offered = {entry.mode for entry in dispatch.entries(draw.target, operator) if wanted in (None, entry.source)}
     mode = draw.pick(name, [mode for mode in modes if mode in offered] or modes)
-    data_type = type_pair(draw, operator, mode)[0]
-    if data_type.is_float and draw.one_in(2):  # quantized types are what this library is about
-        data_type = type_pair(draw, operator, mode)[0]
-    return mode, data_type
+    return mode, mostly_quantized_pair(draw, operator, mode)[0]

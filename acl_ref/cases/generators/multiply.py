@@ -9,7 +9,7 @@ from ...geometry import Shape
 from ...targets.litert.multiply import UNIT_SCALE_OF_BYTES, UNIT_SCALE_OF_INT16
 from ..draw import Draw
 from . import Arguments, Cases
-from .common import draw_bounds, type_pair
+from .common import draw_bounds, mostly_quantized_pair
 from .pairs import PINS, aimed_at_ties, draw_shapes, float_arguments, near_zero
 
 
@@ -31,9 +31,7 @@ def _narrowing(draw: Draw, out: DataType, shapes: tuple[Shape, Shape]) -> Argume
 
 def arguments(draw: Draw) -> Arguments:
     """Draw the arguments of one multiplication."""
-    data_type, out = type_pair(draw, "multiply")
-    if data_type.is_float and draw.one_in(2):  # quantized types are what this library is about
-        data_type, out = type_pair(draw, "multiply")
+    data_type, out = mostly_quantized_pair(draw, "multiply")
     shapes = draw_shapes(draw)
     if out is not data_type:
         return _narrowing(draw, out, shapes)

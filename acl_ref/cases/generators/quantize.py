@@ -5,7 +5,7 @@ import numpy as np
 from ...formats import DataType, Quant
 from ..draw import Draw
 from . import Arguments, Cases
-from .common import related_quant, source_quant, type_pair
+from .common import related_quant, type_pair
 
 
 def _output_quant(draw: Draw, out: DataType, source: Quant) -> Quant:
@@ -21,7 +21,7 @@ def arguments(draw: Draw) -> Arguments:
     """Draw the arguments of one quantization or requantization."""
     (source, out), shape = type_pair(draw, "quantize"), draw.rows()
     if source.is_quantized:
-        x = draw.tensor(source_quant(draw, source), shape)
+        x = draw.tensor(draw.source_quant(source), shape)
         return {"x": x, "quant": _output_quant(draw, out, x.quant)}
     axis = draw.integer(0, len(shape) - 1)
     quant = draw.output_quant(out, shape[axis], axis)

@@ -121,7 +121,10 @@ class RealModel:
             elif p.divides:
                 real = real * p.right / value
             elif p.owner == OUTPUT:
-                real, lift = (real * value, lift) if p.kind == "scale" else (real, value - p.right)
+                if p.kind == "scale":
+                    real = real * value
+                else:
+                    lift = value - p.right
         return self.stored(real) + lift
 
     def _real_shift(self, zero_point: Parameter, value: float) -> float:

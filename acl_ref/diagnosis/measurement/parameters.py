@@ -36,19 +36,18 @@ class Fitting:
         right = expected.reshape(-1)[self._at].astype(float)
         self.unit = 1.0
         if expected.dtype.kind == "f":
-            self.unit = float(np.abs(right).max(initial=0) or 1) * max(
-                2.0**-16, 2 * float(np.finfo(expected.dtype).eps)
-            )
+            precision = max(2.0**-16, 2 * float(np.finfo(expected.dtype).eps))
+            self.unit = float(np.abs(right).max(initial=0) or 1) * precision
         # The real kernel is an approximation too, and the back end probably shares its error.
         self.reference_error = self._largest_gap(right, self.exact)
         self.slack = max(self.reference_error, ROUNDING) + _OTHER_ROUNDING
         # A clamped output does not show how far beyond the bound its value lay. Equal pairs show nothing new.
         unclamped = np.flatnonzero((self.actual > self._low) & (self.actual < self._high))
-        self._free = unclamped[np.unique(self.exact[unclamped] + 1j * self.actual[unclamped], return_index=True)[1]]
+        pairs = self.exact[unclamped] + 1j * self.actual[unclamped]  # as complex numbers, which `unique` can compare
+        self._free = unclamped[np.unique(pairs, return_index=True)[1]]
         self.wrong_elements = int(np.count_nonzero(self.actual != right))
-        self.distinct_outputs = np.unique(
-            self.actual[self._free][(self.actual != right)[self._free]]
-        ).size  # wrong ones
+        free_and_wrong = self._free[(self.actual != right)[self._free]]
+        self.distinct_outputs = np.unique(self.actual[free_and_wrong]).size
 
     @staticmethod
     def _sample(usable: Array, wrong: Array) -> Array:

@@ -156,7 +156,8 @@ def _measure(sums: Array, actual: Array, expected: Array, stage: RealStage) -> M
         implied = [_implied(int(channel), shared, steps, actual, stage) for channel in wrong[:1]]
         implied += [_implied_alike(implied[0], int(channel), shared, stage) for channel in wrong[1:]]
         # Channels of a single sum have no order, but many of them on one other line are no accident.
-        follows = follows or bool(np.count_nonzero(actual != expected) >= 2 * _SURE and shared != (1, stage.offset))
+        is_another_line = shared != _Line(gain=1, offset=stage.offset)
+        follows = follows or bool(np.count_nonzero(actual != expected) >= 2 * _SURE and is_another_line)
     else:
         shared = None
         lines = (_fitted_line(x[sample], y[sample], stage.offset) for x, y in zip(steps, actual, strict=True))

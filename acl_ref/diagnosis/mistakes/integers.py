@@ -23,6 +23,7 @@ MISTAKES = Catalogue()
 )
 def wrap_instead_of_saturate(call: Call) -> list[Variant]:
     """The variants that keep a result's low bits: in every narrowing, or in the cast that ends a quantization."""
+
     def narrow(v: Array, dtype: Dtype) -> Array:
         return v.astype(dtype)
 
@@ -85,6 +86,7 @@ def by_way_of_int64(v: Array) -> Array:
 )
 def int32_overflow(call: Call) -> list[Variant]:
     """The variants that overflow int32: in adding the zero point, in the high multiply, or in a cast from float."""
+
     def cast(convert: Callable[[Array], Array]) -> Variant:
         return Variant({simd.vcvt: lambda v, dtype=INT32: convert(v).astype(dtype)})
 
@@ -103,7 +105,8 @@ def int32_overflow(call: Call) -> list[Variant]:
 def shift_sign(call: Call) -> list[Variant]:
     """The variants that shift the other way: in the fixed-point rescale and, if the call has a shift, everywhere."""
     opposite: dict[Function, Function] = {simd.vshr: implementation(simd.vshl), simd.vshl: implementation(simd.vshr)}
-    return [roundings.rescale_with_shift(lambda shift: -shift), *[Variant(opposite)] * bool(np.any(call.get("shift")))]
+    in_the_rescale = roundings.rescale_with_shift(lambda shift: -shift)
+    return [in_the_rescale, Variant(opposite)] if np.any(call.get("shift")) else [in_the_rescale]
 
 
 def _unsigned_shift(v: Array, shift: simd.Shift) -> Array:
@@ -119,6 +122,7 @@ def _unsigned_shift(v: Array, shift: simd.Shift) -> Array:
 )
 def logical_shift(call: Call) -> list[Variant]:
     """The variants whose right shifts fill with zeros, for each way in which a back end may round such a shift."""
+
     def roundings_of(shift_right: Function) -> list[Swaps]:
         """The ways to build the kernel's shifts on `shift_right`: rounding after it, before it, or not at all."""
 

@@ -109,6 +109,7 @@ def zero_point_ignored(call: Call) -> list[Variant]:
 
     A call with a window gets a second set, in which padding adds nothing.
     """
+
     def without_zero_point(tensor: Tensor) -> Tensor:
         assert isinstance(tensor, QTensor)
         return QTensor(tensor.data, _with_offset(tensor.quant, 0))

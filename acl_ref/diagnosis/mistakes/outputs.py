@@ -35,8 +35,7 @@ def bounds_ignored(call: Call) -> list[Variant]:
     "Clamp to the activation's bounds or else to the type's whole range, in which int8 starts at -128.",
 )
 def wrong_bounds(call: Call) -> list[Variant]:
-    """The variant that clamps to the lowest and the highest value in the back end's output, not to the call's bounds.
-    """
+    """The variant that clamps to the lowest and highest value in the back end's output, not to the call's bounds."""
     low, high = call.plan().result_range
     unbounded = bounds_ignored.variants(call)
 
@@ -47,8 +46,11 @@ def wrong_bounds(call: Call) -> list[Variant]:
 
     def bounds_found(expected: Array, actual: Array) -> str:
         free = unbounded[0].output(call) if unbounded else expected
-        found = [f"lower bound {actual.min():g}, not {low:g}"] * bool(free.min() < actual.min() != low)
-        found += [f"upper bound {actual.max():g}, not {high:g}"] * bool(free.max() > actual.max() != high)
+        found = []
+        if free.min() < actual.min() and actual.min() != low:
+            found.append(f"lower bound {actual.min():g}, not {low:g}")
+        if free.max() > actual.max() and actual.max() != high:
+            found.append(f"upper bound {actual.max():g}, not {high:g}")
         return f"Bounds found: {'; '.join(found)}."
 
     swaps = unbounded[0].swaps if unbounded else {}
@@ -61,7 +63,8 @@ def _looks_unwritten(theirs: Array, right: Array) -> bool:
     if (theirs == theirs.flat[0]).all():
         hides_several = np.unique(right[gaps != 0]).size >= 3
         return bool(theirs.flat[0] == 0 or hides_several or (theirs.size >= 3 and not (gaps <= _FAR).any()))
-    if theirs.size < _NOISE or (gaps <= (right.dtype.kind != "f")).mean() > 0.15:
+    is_nearly_right = gaps <= (0 if right.dtype.kind == "f" else 1)
+    if theirs.size < _NOISE or is_nearly_right.mean() > 0.15:
         return False
     # An error that repeats down a column is arithmetic, and so is an output that follows the right one.
     errors = (theirs.astype(np.float64) - right).reshape(-1, right.shape[-1])
@@ -76,6 +79,7 @@ def _looks_unwritten(theirs: Array, right: Array) -> bool:
 )
 def leftover_skipped(call: Call) -> list[Variant]:
     """The variants that leave the elements after the last whole vector unwritten: in each row, or in the tensor."""
+
     def unwritten(rows: Callable[[Array], Array]) -> Variant:
         """The variant that skips the end of each row, where `rows` reshapes an output into the loop's rows."""
 
@@ -111,6 +115,7 @@ def _moves(rank: int, layout: str | None) -> dict[str, tuple[int, int]]:
 )
 def layout_transposed(call: Call) -> list[Variant]:
     """The variants that write the output with its axes in another order, or that read an image or a matrix so."""
+
     def written(move: tuple[int, int]) -> Variant:
         def edit(output: Array, actual: Array) -> Array:
             moved = np.moveaxis(output, *move)
@@ -145,6 +150,7 @@ def layout_transposed(call: Call) -> list[Variant]:
 )
 def byte_order(call: Call) -> list[Variant]:
     """For types wider than a byte, the variants that reverse the bytes of the output, of the inputs, or of both."""
+
     def written(output: Array, actual: Array) -> Array:
         if output.shape == actual.shape and (bound := float_bound(call)):  # a float sum's last bits are its own
             unswapped = actual.astype(output.dtype).byteswap()

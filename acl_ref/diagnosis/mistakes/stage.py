@@ -68,6 +68,7 @@ def bias_dropped(call: Call) -> list[Variant]:
 @MISTAKES.add("narrow-bias", "The bias is kept in too few bits.", "Keep it as wide as the sum.")
 def narrow_bias(call: Call) -> list[Variant]:
     """For an integer bias, the variants that wrap or saturate it at 16 bits, or that wrap a 64-bit one at 32."""
+
     def narrowing(narrow: Callable[[Array], Array]) -> Variant:
         return Variant(rework=lambda job: job if job.bias is None else job._replace(bias=narrow(job.bias)))
 
@@ -189,8 +190,7 @@ def _with_scale(scale: np.float32) -> Callable[[Tensor], Tensor]:
     "Apply the multiplier and the shift, or the ratio of the scales, before you narrow.",
 )
 def rescale_missing(call: Call) -> list[Variant]:
-    """The variants that do not rescale: sums are only narrowed, or quantized inputs are read with the output's scale.
-    """
+    """The variants that do not rescale: sums are only narrowed, or quantized inputs are read with the output's scale."""
     plan = call.plan()
     p, quant = plan.parameters, plan.output.quant
 

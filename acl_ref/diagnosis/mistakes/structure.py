@@ -68,6 +68,7 @@ def padding_side(call: Call) -> list[Variant]:
 )
 def other_target(call: Call) -> list[Variant]:
     """A variant for each other target, which runs the call on that one."""
+
     def on(target: str) -> Variant:
         return Variant(rewrite=lambda given: given.replace(target=target), label=target)
 

@@ -84,6 +84,7 @@ def int16_pair_saturation(call: Call) -> list[Variant]:
 
     They differ in which operand is the unsigned one and, for NCHW, in the order of the products.
     """
+
     def in_pairs(order: Array | slice, right_is_unsigned: bool = False) -> Variant:
         dot, sums = partial(_dot_in_pairs, order, right_is_unsigned), partial(_depthwise_in_pairs, right_is_unsigned)
         return Variant({products.dot: dot, depthwise.depthwise_sums: sums}, combines=not right_is_unsigned)
@@ -178,6 +179,7 @@ def narrow_sum(call: Call) -> list[Variant]:
 )
 def half_precision_sum(call: Call) -> list[Variant]:
     """For a sum of F16 values, the variant that allows any result which summing in half precision could give."""
+
     def edit(output: Array, actual: Array) -> Array:
         """Take the back end's value wherever a half-precision sum, in some order, could give it."""
         plan = call.plan()
@@ -198,12 +200,8 @@ def half_precision_sum(call: Call) -> list[Variant]:
         if not actual.any() and np.unique(output).size >= _VARIED:
             return output
         overflowed = ~np.isfinite(actual) & (magnitude > _HALF_MAX)
-        return np.where(
-            (bound.excludes(actual) & ~overflowed) | (actual != actual.astype(FLOAT16)) & ~overflowed, output, actual
-        )
+        is_impossible = bound.excludes(actual) | (actual != actual.astype(FLOAT16))
+        return np.where(is_impossible & ~overflowed, output, actual)
 
-    return (
-        [Variant(edits=(edit,), combines=False, fitted=True)]
-        if call.source.dtype == FLOAT16 and call.definition.float_sum
-        else []
-    )
+    sums_halves = call.source.dtype == FLOAT16 and call.definition.float_sum
+    return [Variant(edits=(edit,), combines=False, fitted=True)] if sums_halves else []

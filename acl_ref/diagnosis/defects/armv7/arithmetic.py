@@ -2,11 +2,11 @@
 
 from .... import simd
 from ....call import Call
-from ....targets.neon.add import repeated_term
 from ...mistakes.integers import as_on_arm, overflowing_quantize
 from ...variants import Variant, is_quantized
 from ..declaring import another_model_of
 from ..neon import arithmetic as on_aarch64
+from ..neon.common import with_the_second_inputs_scale
 
 
 @another_model_of(on_aarch64.quantize_overflow, "multiply subtract concatenate")
@@ -21,7 +21,4 @@ def broadcast_scale(call: Call) -> Variant | None:
 
     Unlike AArch64, Armv7 rounds the product before it adds it.
     """
-    p = call.plan().parameters
-    if not p or p.repeated != "a":
-        return None
-    return Variant({repeated_term: lambda offset, a, scale: simd.vmla(offset, a, -p.b.scale / p.out.scale)})
+    return with_the_second_inputs_scale(call, simd.vmla)

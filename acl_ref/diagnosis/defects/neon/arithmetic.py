@@ -7,11 +7,12 @@ from ....call import Call
 from ....checks import Array
 from ....hooks import implementation
 from ....kernel import LANES
-from ....targets.neon import add, mean, multiply
+from ....targets.neon import mean, multiply
 from ...mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
 from ...variants import Variant, is_quantized
 from ..declaring import another_model_of, defect
 from . import elementwise
+from .common import with_the_second_inputs_scale
 
 _BATCH_AXIS = -4
 
@@ -35,11 +36,7 @@ def leftover_overflow(call: Call) -> Variant | None:
 @another_model_of(elementwise.broadcast_scale, "subtract")
 def broadcast_scale(call: Call) -> Variant | None:
     """The repeated first input of a subtraction, read with the second input's scale."""
-    p = call.plan().parameters
-    if not p or p.repeated != "a":
-        return None
-    other_scale = -p.b.scale / p.out.scale
-    return Variant({add.repeated_term: lambda offset, a, scale: simd.vfma(offset, a, other_scale)})
+    return with_the_second_inputs_scale(call, simd.vfma)
 
 
 @defect(

@@ -5,7 +5,9 @@ import numpy as np
 from ....call import Call
 from ....checks import Array
 from ....geometry import TO_NHWC, Window, as_nhwc
+from ....hooks import Function
 from ....kernel import LANES
+from ....targets.neon.add import repeated_term
 from ...tolerance import differing, float_bound
 from ...variants import Variant, changing, is_quantized
 
@@ -52,6 +54,19 @@ def undefined_lines(call: Call, rows: Array, columns: Array) -> Variant | None:
         return np.where(undefined, within(actual, output.shape), output)
 
     return Variant(edits=(edit,)) if undefined.any() and not undefined.all() else None
+
+
+def with_the_second_inputs_scale(call: Call, multiply_add: Function) -> Variant | None:
+    """The variant of add or subtract whose lanes read a broadcast first input with the second input's scale.
+
+    `multiply_add` is the instruction that the processor has for that term. The result is None unless the first input
+    is quantized and is broadcast along the rows.
+    """
+    p = call.plan().parameters
+    if p is None or p.repeated != "a":
+        return None
+    wrong_scale = (-1 if call.operator == "subtract" else 1) * p.b.scale / p.out.scale
+    return Variant({repeated_term: lambda offset, a, scale: multiply_add(offset, a, wrong_scale)})
 
 
 def as_another_call(call: Call, **changes: object) -> Variant:

@@ -6,11 +6,11 @@ from .... import simd
 from ....call import Call
 from ....checks import Array
 from ....formats import DataType
-from ....targets.neon import add, softmax
+from ....targets.neon import softmax
 from ...mistakes.integers import as_on_arm, by_way_of_int64, overflowing_quantize
-from ...variants import Variant, is_quantized
+from ...variants import Variant
 from ..declaring import defect
-from .common import by_loop
+from .common import by_loop, with_the_second_inputs_scale
 
 
 @defect(
@@ -32,6 +32,7 @@ def quantize_overflow(call: Call) -> Variant:
 )
 def qsymm8_lanes(call: Call) -> Variant | None:
     """For QSYMM8 output, the variant that gives 0 in every whole vector, and right values only in the leftover."""
+
     def edit(output: Array, actual: Array) -> Array:
         return by_loop(np.zeros_like(output).ravel(), output.ravel()).reshape(output.shape)
 
@@ -58,7 +59,4 @@ def softmax_distance(call: Call) -> Variant | None:
 )
 def broadcast_scale(call: Call) -> Variant | None:
     """If a quantized first input has one column, the variant whose lanes read it with the second input's scale."""
-    if not (is_quantized(call) and call["a"].shape[-1:] in ((), (1,))):
-        return None
-    other_scale = call["b"].quant.scale / (call["quant"] or call["a"].quant).scale
-    return Variant({add.repeated_term: lambda offset, a, scale: simd.vfma(offset, a, other_scale)})
+    return with_the_second_inputs_scale(call, simd.vfma)

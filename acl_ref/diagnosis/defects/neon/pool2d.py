@@ -112,6 +112,7 @@ def has_huge_scale_ratio(call: Call) -> bool:
 )
 def scale_overflow(call: Call) -> Variant | None:
     """If the input's scale is at least 2**23 times the output's, the variant whose requantization wraps in int32."""
+
     def folded_in_int32(source: Quant, out: Quant) -> tuple[np.float32, int]:
         scale = out.scale / source.scale
         offset = np.int32(out.offset) - as_on_arm(np.array([source.offset], np.float32) / scale)

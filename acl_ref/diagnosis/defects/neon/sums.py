@@ -81,6 +81,7 @@ def _reads_taps_in_place(call: Call) -> bool:
 )
 def mixed_signs(call: Call) -> Variant | None:
     """For uint8 times int8, the variant whose products read each negative int8 value as 256 more."""
+
     def dot(a: Factor, b: Factor) -> Array:
         exact = implementation(products.dot)
         total: Array = exact(a, b) + 256 * exact(Factor(a.stored, 0, 255), Factor(b.stored < 0, 0, 128))

@@ -37,6 +37,7 @@ def quantize_overflow(call: Call) -> Variant | None:
 )
 def concatenate_sign(call: Call) -> Variant | None:
     """For int8 inputs joined along the last axis but one, the variant that requantizes their bytes as uint8."""
+
     def as_unsigned(entry: Entry, p: Part | None) -> Kernel:
         def work_item(s: Array) -> Array:
             assert p

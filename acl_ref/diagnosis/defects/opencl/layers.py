@@ -64,6 +64,7 @@ def _upsamples_first(call: Call) -> bool:
 )
 def deconv_large_padding(call: Call) -> Variant | None:
     """If ACL upsamples first, the variant that allows any value in the outputs that too large a padding spoils."""
+
     def spoilt(axis: Axis) -> Array:
         """Mark the outputs that read an input which the padding should have dropped from the axis's other end."""
         dropped_before, dropped_after = axis.before - (axis.size - 1), axis.after - (axis.size - 1)

@@ -66,6 +66,7 @@ def default_slope(call: Call) -> list[Variant]:
 )
 def table_index_sign(call: Call) -> list[Variant]:
     """For 8-bit input, the variant that flips each input's top bit, as a table indexed with the wrong sign does."""
+
     def with_top_bit_flipped(given: Call) -> Call:
         data = given["x"].data
         return given.replace(x=with_data(given["x"], (data.view(np.uint8) ^ 128).view(data.dtype)))

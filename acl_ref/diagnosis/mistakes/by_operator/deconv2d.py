@@ -53,6 +53,7 @@ for _cause in (operands.offset_sign, operands.zero_point_ignored, sums.int16_pai
 )
 def kernel_not_flipped(call: Call) -> list[Variant]:
     """The variant whose kernel is turned by 180 degrees, as it is for a back end that forgets to turn it."""
+
     def turned(given: Call) -> Call:
         weights, axes = given["weights"], TO_NHWC[given["layout"]][1:3]
         return given.replace(weights=with_data(weights, np.flip(np.asarray(weights), axes)))

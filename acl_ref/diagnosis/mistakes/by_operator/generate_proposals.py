@@ -20,6 +20,7 @@ MISTAKES = Catalogue()
 )
 def score_tie_order(call: Call) -> list[Variant]:
     """Two variants that rank equal scores by their anchors' order: the first anchor first, or the last."""
+
     def stable(direction: int) -> Variant:
         def ranked(scores: Array, p: ProposalOptions) -> list[Array]:
             positive = np.flatnonzero(scores > 0)[::direction]
@@ -37,6 +38,7 @@ def score_tie_order(call: Call) -> list[Variant]:
 )
 def box_size_convention(call: Call) -> list[Variant]:
     """The variants that leave the + 1 out of the sides of boxes, anchors or both, or take 1 off the far edges."""
+
     def span(low: Array, high: Array) -> Array:
         return scalar.subtract(high, low)
 
@@ -59,6 +61,7 @@ def box_size_convention(call: Call) -> list[Variant]:
 )
 def pre_nms_first(call: Call) -> list[Variant]:
     """The variant that keeps only the `pre_nms` best boxes before it suppresses any."""
+
     def only_the_best(scores: Array, p: ProposalOptions) -> list[Array]:
         return [np.concatenate([*implementation(proposals.ranked)(scores, p)])[: p.pre_nms]]
 

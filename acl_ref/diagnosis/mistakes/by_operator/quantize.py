@@ -42,6 +42,7 @@ def truncated_offset(call: Call) -> list[Variant]:
 
     They differ in whether that integer is added before or after rounding, and in whether they divide or multiply.
     """
+
     def folded(p: Requantization) -> tuple[np.float32, int]:
         source_scale, out_scale = scale_pair(p.source, p.out)
         return out_scale / source_scale, p.out.offset - int(np.float32(p.source.offset) * source_scale / out_scale)
@@ -74,6 +75,7 @@ def leftover_placement(call: Call) -> list[Variant]:
 
     That shows because the lanes multiply by the scale's reciprocal, and the leftover loop divides.
     """
+
     def placed(in_lanes: Callable[[tuple[int, ...]], Array]) -> Variant:
         """The variant in which `in_lanes(shape)` marks the elements that whole vectors compute."""
 

@@ -43,6 +43,7 @@ def pixel_alignment(call: Call) -> list[Variant]:
 )
 def nearest_rounding(call: Call) -> list[Variant]:
     """For a nearest resize, a variant for each of five rules by which a position may be rounded to a pixel."""
+
     def rounding_by(rule: np.ufunc, nudge: float) -> Variant:
         def taps(axis: Stretch, outputs: Array) -> Taps:
             position = (outputs.astype(FLOAT32) + axis.centre) * axis.ratio - axis.centre
@@ -80,6 +81,7 @@ def _is_quantized_bilinear(call: Call) -> bool:
 @MISTAKES.extend(rounding.float32_rescale)
 def in_floats(call: Call) -> list[Variant]:
     """For a quantized bilinear resize, the variant that blends in float32, with Neon's kernel for NCHW."""
+
     def kernel(entry: Entry, p: Resize) -> Kernel:
         return neon.of_planes(neon.AARCH64, p)
 
