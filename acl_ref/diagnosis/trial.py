@@ -204,18 +204,20 @@ class Trial:
 
     @cached_property
     def is_minimal(self) -> bool:
-        """Whether the call is a minimal example: a few outputs that are all wrong, or inputs that repeat one value.
+        """Whether the call is a minimal example: inputs that each repeat one value, or a few outputs, all wrong.
 
-        It is not if the output is all zeros, or is stuck at one value where the right ones differ: many faults do that.
+        Many faults give only zeros, or one value where the few right outputs differ, so such outputs do not count.
         """
         if self.actual.size == 1:
             return True
         if any((self.actual == np.float64(value)).all() for value in (0, self.zero_point)):
             return False
-        if np.unique(self.actual).size == 1 and self.expected is not None and np.unique(self.expected).size > 1:
+        if all(data.size and (data == data.flat[0]).all() for data in map(np.asarray, self.call.tensors.values())):
+            return True
+        if self.expected is None or self.actual.size > _MOST_OUTPUTS_OF_A_MINIMAL_EXAMPLE:
             return False
-        repeating = (data.size and (data == data.flat[0]).all() for data in map(np.asarray, self.call.tensors.values()))
-        return bool(self.actual.size <= _MOST_OUTPUTS_OF_A_MINIMAL_EXAMPLE and self.wrong.all()) or all(repeating)
+        is_stuck = np.unique(self.actual).size == 1 and np.unique(self.expected).size > 1
+        return bool(self.wrong.all()) and not is_stuck
 
     def with_evidence(self, fit: Fit) -> Fit:
         """The fit with each cause marked as proven or not, by the evidence of this output alone."""

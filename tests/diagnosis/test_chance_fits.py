@@ -26,7 +26,7 @@ def test_byte_order_explains_reversed_bytes_but_not_zeros(call, tolerance):
 
 def test_errors_that_two_causes_undo_between_them_are_no_evidence():
     """Truncation would lower every 0.75 to 0, and a lower bound of 1 would raise it again. One value really differs."""
-    x = np.float32([*[0.75] * 12, *range(2, 14), 20.75])
+    x = np.float32([*[0.75] * 12, *range(2, 14), 7.75])
     call = Call("quantize", x, Quant("int8", 1.0, 0))
     mine = np.rint(x).astype(np.int8)
     mine[-1] -= 1
