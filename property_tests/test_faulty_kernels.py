@@ -14,6 +14,7 @@ from acl_ref.testing.backend import Backend
 from acl_ref.testing.laws import LAWS
 from acl_ref.testing.observation import Subject
 from tests.independent.faulty import FAULTY, KERNELS, Faulty
+from tests.sizes import quick_and_full
 
 # These round to nearest, in another way or at another point than the target does.
 OTHER_ROUNDINGS = {
@@ -53,8 +54,9 @@ def fails_on_some_input(backend):
 
 
 @pytest.mark.parametrize("backend", CORRECT, ids=str)
-def test_another_rounding_breaks_no_law(backend):
-    assert breaks_a_law(backend, count=max(settings.default.max_examples // 15, 1)) is None
+@quick_and_full("count", 2, max(settings.default.max_examples // 15, 1))
+def test_another_rounding_breaks_no_law(backend, count):
+    assert breaks_a_law(backend, count) is None
 
 
 @pytest.mark.parametrize("backend", WRONG, ids=str)

@@ -20,6 +20,7 @@ from acl_ref.operators import OPERATORS, operator_named
 from tests.files.test_files import cases_of
 
 many = settings(max_examples=settings().max_examples * 4)
+for_each_operator = settings(max_examples=settings().max_examples // 2)  # operators share most of the code that reads
 ODD_VALUES = [
     None,
     True,
@@ -97,6 +98,7 @@ def described_cases(folder, operator):
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
+@for_each_operator
 @given(data=st.data(), value=st.sampled_from(ODD_VALUES))
 def test_cases_with_an_odd_value_anywhere(folder, operator, data, value):
     original = data.draw(st.sampled_from(described_cases(folder, operator)))
@@ -122,6 +124,7 @@ def test_cases_with_damaged_text(folder, data):
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
+@for_each_operator
 @given(data=st.data(), value=st.sampled_from(ODD_VALUES))
 def test_odd_pins(folder, operator, data, value):
     pin = f"{data.draw(st.sampled_from(pin_names(operator)))}={json.dumps(value)}"

@@ -22,9 +22,12 @@ def pytest_collection_finish():
 
 def pytest_terminal_summary(terminalreporter):
     """Say why tests were skipped, in one line for each reason. `-rs` lists every place."""
-    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    reasons = Counter()
+    for report in terminalreporter.stats.get("skipped", []):
+        _, _, message = report.longrepr
+        reasons[message.rpartition(": ")[2]] += 1  # without "Skipped: ", or the import that found a module missing
     for reason, count in reasons.most_common():
-        terminalreporter.write_line(f"{count} skipped: {reason.removeprefix('Skipped: ')}")
+        terminalreporter.write_line(f"{count} skipped: {reason}")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -13,6 +13,7 @@ from acl_ref.diagnosis.catalogue import defects_of
 from acl_ref.operators import OPERATORS
 from acl_ref.targets import TARGETS
 from tests.real_acl.runner import Operand
+from tests.sizes import quick_and_full
 
 from .defect_cases import CASES, UNDEFINED
 
@@ -55,10 +56,11 @@ def test_the_page_lists_each_defect_of_the_library_under_a_number_of_its_own():
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_every_model_takes_any_call_of_its_target(target):
+@quick_and_full("count", 6, 25)
+def test_every_model_takes_any_call_of_its_target(target, count):
     """A diagnosis tries them all, so one that fails on a call outside its defect stops every diagnosis of that call."""
     for operator in (name for name in OPERATORS if dispatch.entries(target, name)):
-        for call in islice(acl.edge_cases(operator, target=target), 25):
+        for call in islice(acl.edge_cases(operator, target=target), count):
             for variant in (variant for cause in defects_of(target) for variant in cause.variants(call)):
                 with np.errstate(all="ignore"):
                     assert variant.output(call).size or not call.output().size

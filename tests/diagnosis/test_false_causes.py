@@ -10,6 +10,7 @@ import acl_ref as acl
 from acl_ref import Call
 from tests.independent.corruptions import CORRUPTIONS, corrupted
 from tests.independent.faulty import UNKNOWN, Faulty
+from tests.sizes import quick_and_full
 
 
 def halving(acc, **more):
@@ -62,17 +63,24 @@ def test_one_step_in_a_small_output_is_only_a_suspicion_and_comes_with_a_call_th
     assert "ties-to-even" not in acl.diagnose(flooring, call).causes
 
 
-@pytest.mark.parametrize("backend", {backend.fault: backend for backend in reversed(UNKNOWN)}.values(), ids=str)
-@pytest.mark.parametrize("count", [6, pytest.param(20, marks=pytest.mark.live)])
-def test_a_bug_outside_the_catalogue_gets_no_cause(backend, count):
+ONE_FOR_EACH_FAULT = list({backend.fault: backend for backend in reversed(UNKNOWN)}.values())
+ONE_FOR_EACH_KERNEL = list({backend.kernel: backend for backend in ONE_FOR_EACH_FAULT}.values())
+
+
+@pytest.mark.parametrize(
+    "backend",
+    [pytest.param(each, marks=[] if each in ONE_FOR_EACH_KERNEL else pytest.mark.live) for each in ONE_FOR_EACH_FAULT],
+    ids=str,
+)
+def test_a_bug_outside_the_catalogue_gets_no_cause(backend):
     if backend.kernel == "C convolution" and not shutil.which("cc"):
         pytest.skip("needs a C compiler")
-    joint = acl.diagnose_all(backend.cases(0, count))
+    joint = acl.diagnose_all(backend.cases(0, 20))
     # On OpenCL, any tie rule after a division is within what a device may do.
     assert not joint.matches and set(joint.causes) <= ({"device-division"} if "ties" in backend.fault else set())
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(8, marks=pytest.mark.live)])
+@quick_and_full("count", 3, 8)
 def test_random_corruptions_hardly_ever_get_a_cause(count):
     rng, named = np.random.default_rng(0), []
     for operator in ("output_stage", "quantize", "add"):

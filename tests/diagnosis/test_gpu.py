@@ -9,6 +9,7 @@ import pytest
 import acl_ref as acl
 from acl_ref.diagnosis.catalogue import defects_of
 from tests.independent.h100 import more_recorded_cases, recorded_cases
+from tests.sizes import quick_and_full
 
 DEFECTS = "acl-defect-1-quantize-overflow", "acl-defect-3-average-padding"
 DIVIDING = ("quantize", "pool2d", "add")
@@ -34,7 +35,7 @@ def test_the_verdict_says_that_it_is_no_bug(operator):
     assert joint.findings[0].fits[0].harmless and "no bug" in str(joint)
 
 
-@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.live)])
+@quick_and_full("stride", 5, 1)
 def test_every_output_of_the_other_operators_is_the_device_s_or_a_listed_defect(stride):
     cases = list(more_recorded_cases())
     allowed = ["device-division", *(defect.name for defect in defects_of("opencl"))]

@@ -72,9 +72,15 @@ def test_too_few_outputs_blame_nothing():
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
-@pytest.mark.parametrize(("bug", "part"), c_convolution.UNKNOWN_BUGS.items())
-@pytest.mark.parametrize("number", [0, pytest.param(1, marks=pytest.mark.live)])
-def test_a_wrong_sum_is_told_from_a_wrong_stage(bug, part, number):
+@pytest.mark.parametrize(
+    ("bug", "part"),
+    [
+        pytest.param(bug, part, marks=[] if bug in ("rows run on", "bias added twice") else pytest.mark.live)
+        for bug, part in c_convolution.UNKNOWN_BUGS.items()
+    ],
+)
+def test_a_wrong_sum_is_told_from_a_wrong_stage(bug, part):
     calls = (call for call in ordinary_calls("conv2d", 0, "QASYMM8_SIGNED") if call["weights"].shape[1] == 3)
-    call = next(islice(calls, number, None)).replace(dilation=2, padding="same")
-    assert acl.diagnose(c_convolution.convolve(call, bug), call).measurement.fault_in == part
+    for call in islice(calls, 2):
+        call = call.replace(dilation=2, padding="same")
+        assert acl.diagnose(c_convolution.convolve(call, bug), call).measurement.fault_in == part

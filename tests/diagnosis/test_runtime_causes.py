@@ -13,7 +13,8 @@ MODULES = {runtimes.xnnpack: "ai_edge_litert", runtimes.onnx_runtime: "onnxrunti
 
 
 def needs(runtime):
-    pytest.importorskip(MODULES[runtime], reason="needs the peers extra, and PyTorch")
+    extra = "judges" if runtime is runtimes.pytorch else "peers"
+    pytest.importorskip(MODULES[runtime], reason=f"needs the {extra} extra")
     if not runtimes.ON_X86:
         pytest.skip("the runtimes have other kernels on this processor")
 

@@ -127,7 +127,7 @@ def test_cases_that_fail_at_random_share_nothing():
     assert not joint and [shared for shared in joint.shared if shared.noun == "cases"] == []
 
 
-QUICK = "unequal dilations", "the last of an odd number of channels", "add's multipliers swapped", "diff_min too tight"
+QUICK = "the last of an odd number of channels", "add's multipliers swapped", "diff_min too tight"
 
 
 @pytest.mark.parametrize(

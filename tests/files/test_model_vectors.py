@@ -10,6 +10,7 @@ import pytest
 import acl_ref as acl
 from acl_ref import dispatch
 from acl_ref.operators import OPERATORS
+from tests.sizes import quick_and_full
 
 tflite = pytest.importorskip("tflite", reason="needs the tflite extra")
 RUNTIMES = {"litert": "ai_edge_litert", "tflite-micro": "tflite_micro"}
@@ -30,8 +31,10 @@ def output_on(runtime, case):
 
 
 @pytest.mark.parametrize(("target", "operator"), PAIRS)
-def test_the_runtime_gives_the_expected_output(cli, target, operator):
-    assert cli("vectors", operator, "--out", "v", "--format", "tflite", "--target", target, "--count", 8)[0] == 0
+@quick_and_full("count", 3, 8)
+def test_the_runtime_gives_the_expected_output(cli, target, operator, count):
+    pytest.importorskip(RUNTIMES[target], reason="needs the peers extra")
+    assert cli("vectors", operator, "--out", "v", "--format", "tflite", "--target", target, "--count", count)[0] == 0
     for case in Path("v").iterdir():
         theirs, expected = output_on(target, case), np.load(case / "expected.npy")
         if not np.array_equal(theirs, expected, equal_nan=True):

@@ -15,6 +15,7 @@ from tests.judges.compare import arrays, equals, listed_defects
 from tests.judges.entries import claim_of, claims, judged_pairs
 from tests.judges.operators import special
 from tests.old_tflite.judge import RUNTIMES as OLD_TFLITE  # only their differences are recorded
+from tests.sizes import quick_and_full
 
 each_file = pytest.mark.parametrize(
     "file",
@@ -36,7 +37,7 @@ def test_outputs_equal_the_runtime_s(file):
 
 
 @each_file
-@pytest.mark.parametrize("most", [2, pytest.param(math.inf, marks=pytest.mark.live)])
+@quick_and_full("most", 2, math.inf)
 def test_the_other_outputs_are_the_listed_defects(file, most):
     """A diagnosis is slow, so only the first `most` outputs that show each defect get one."""
     seen = Counter()

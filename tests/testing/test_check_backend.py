@@ -222,6 +222,7 @@ def test_help_and_assert_matches_need_no_extra():
     program = (
         "import sys; sys.modules.update(dict.fromkeys(['hypothesis', 'tflite', 'matplotlib', 'onnx']))\n"
         "import acl_ref, acl_ref.testing; help(acl_ref); help(acl_ref.testing)\n"
+        "from acl_ref import *\n"
         "acl_ref.testing.assert_matches(acl_ref.softmax([1.0]), 'softmax', [1.0])"
     )
     assert "check_laws" in subprocess.check_output([sys.executable, "-c", program], encoding="utf-8")
