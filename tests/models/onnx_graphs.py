@@ -7,6 +7,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 INPUT_SCALE, WEIGHT_SCALE = np.float32(0.02), np.float32(0.003)
+TO_NHWC, TO_NCHW = [0, 2, 3, 1], [0, 3, 1, 2]
 
 
 def int64(*values):
@@ -16,8 +17,9 @@ def int64(*values):
 class Graph:
     """A graph with one float input, "x". Methods take tensors by name, or arrays as constants, and return names."""
 
-    def __init__(self, shape=(1, 4, 8, 8), opset=17, dtype="uint8"):
+    def __init__(self, shape=(1, 4, 8, 8), opset=17, dtype="uint8", lists_constants=False):
         self.shape, self.opset, self.dtype = shape, opset, dtype
+        self.lists_constants = lists_constants  # among the inputs, as old exporters do
         self.nodes, self.constants, self.rng = [], [], np.random.default_rng(0)
 
     def constant(self, value):
@@ -66,6 +68,8 @@ class Graph:
     def model(self, outputs):
         outputs = [outputs] if isinstance(outputs, str) else outputs
         inputs = [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, self.shape)]
+        if self.lists_constants:
+            inputs += [helper.make_tensor_value_info(each.name, each.data_type, each.dims) for each in self.constants]
         described = map(helper.make_empty_tensor_value_info, outputs)
         graph = helper.make_graph(self.nodes, "test", inputs, list(described), self.constants)
         opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
@@ -117,17 +121,19 @@ def mobilenet_v2(g):
     return _classifier(g, relu6(_float_conv(g, x, channels, 1280, 1)), 1280)
 
 
-def quantized_network(network, path, side, file_format, dtype, per_channel, opset=21):
+def quantized_network(network, path, side, file_format, dtype, per_channel, opset=21, batch=1, **options):
     """Write a network for images of `side` pixels, as onnxruntime.quantization quantizes it on noise.
 
     The weights have the activations' type, so that the results are the same on every x86-64 processor.
+    `options` are the quantizer's `extra_options`.
     """
     from onnxruntime import quantization
 
-    g = Graph((1, 3, side, side), opset)
+    g = Graph((batch, 3, side, side), opset)
     model = g.model(network(g))
-    model.graph.output[0].CopyFrom(helper.make_tensor_value_info(model.graph.output[0].name, 1, (1, 1000)))
-    batches = iter([{"x": g.floats(*g.shape, spread=1)} for _ in range(2)])
+    for output in model.graph.output:
+        output.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    batches = iter([{"x": g.floats(1, *g.shape[1:], spread=1)} for _ in range(2)])
 
     class Noise(quantization.CalibrationDataReader):
         def get_next(self):
@@ -135,7 +141,7 @@ def quantized_network(network, path, side, file_format, dtype, per_channel, opse
 
     quant_type = quantization.QuantType.QUInt8 if dtype == "uint8" else quantization.QuantType.QInt8
     quant_format = quantization.QuantFormat[file_format]
-    types = {"activation_type": quant_type, "weight_type": quant_type}
+    types = {"activation_type": quant_type, "weight_type": quant_type, "extra_options": options}
     quantization.quantize_static(model, path, Noise(), quant_format, per_channel=per_channel, **types)
     return path
 

@@ -1,13 +1,14 @@
-"""Small networks with the structure and the habits of well-known public ONNX models, and with random weights."""
+"""Small networks with the structure and the habits of well-known public ONNX models, and with random weights.
+
+Each takes images of 32 by 32 pixels.
+"""
 
 import numpy as np
-from onnx import helper
 
-from .onnx_graphs import Graph, int64
+from .onnx_graphs import TO_NCHW, TO_NHWC, int64
 
 F32 = np.float32
 NO_FLOATS = np.zeros(0, F32)
-TO_NHWC, TO_NCHW = [0, 2, 3, 1], [0, 3, 1, 2]
 
 
 def conv(g, x, inputs, outputs, size=1, stride=1, group=1, bias=True, **options):
@@ -220,14 +221,3 @@ def unet(g):
 
 NETWORKS = (mnist, squeezenet, shufflenet, mobilenet, efficientnet_lite, densenet, googlenet, super_resolution)
 NETWORKS += (ultraface, fcn, humanseg, sface, palm, nanodet, crnn, unet)
-
-
-def float_model(network, opset):
-    """A network for images of 32 pixels, with an open batch size, and with its constants listed as inputs too."""
-    g = Graph(("batch", 3, 32, 32), opset)
-    model = g.model(network(g))
-    for output in model.graph.output:
-        output.type.tensor_type.elem_type = 1
-    if opset == 11:
-        model.graph.input.extend(helper.make_tensor_value_info(c.name, c.data_type, c.dims) for c in g.constants)
-    return model

@@ -1,5 +1,6 @@
 """ONNX files that are damaged, incomplete, or of a kind that is not supported."""
 
+import platform
 import random
 from contextlib import suppress
 
@@ -39,6 +40,26 @@ def load(tmp_path):
 def test_another_file_is_refused(content, load):
     with pytest.raises(BadFileError, match=r"model\.onnx: (not an ONNX model|this is a TFLite model)"):
         load(content)
+
+
+def test_a_path_that_is_no_file_is_refused(tmp_path):
+    with pytest.raises(BadFileError, match=r"^[^ ]*absent\.onnx: no such file"):
+        acl.load_onnx(tmp_path / "absent.onnx")
+    with pytest.raises(TypeError, match=r"must be the path of an \.onnx file"):
+        acl.load_onnx(small_model().SerializeToString())
+
+
+def test_a_file_that_is_cut_short_is_refused(load):
+    content = small_model().SerializeToString()
+    for length in range(1, len(content) - 30, 97):
+        with pytest.raises(BadFileError, match="not an ONNX model"):
+            load(content[:length])
+
+
+def test_a_pool_whose_padding_would_be_negative_is_not_run(load):
+    g = Graph()
+    model = load(g.model(g.node("MaxPool", "x", kernel_shape=[2, 2], strides=[4, 4], auto_pad="SAME_UPPER")))
+    assert "negative padding" in model.unsupported[0].work.reason
 
 
 def test_damage_gives_an_error_or_a_model_that_can_be_asked(load):
@@ -103,12 +124,23 @@ def test_other_kinds_of_quantization_are_refused_by_name(load):
     builders = {
         "dynamic quantization": lambda g: g.node("DynamicQuantizeLinear", "x", outputs=3)[0],
         "float8": lambda g: g.node("QuantizeLinear", "x", np.float32(1), g.node("Constant", value=float8)),
+        "FLOAT8E5M2": lambda g: g.node("Cast", "x", to=onnx.TensorProto.FLOAT8E5M2),
         "blocked scales": lambda g: g.node("QuantizeLinear", "x", g.floats(1, 2, 8, 8), block_size=2),
     }
     for name, build in builders.items():
         g = Graph(opset=21)
         with pytest.raises(BadFileError, match=name):
             load(g.model(build(g)))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 traps on a division that overflows")
+def test_a_crash_of_the_runtime_is_only_an_error(load):
+    pytest.importorskip("onnxruntime")
+    g = Graph((1,))
+    model = load(g.model(g.node("Div", int64(-(2**63)), g.node("Cast", "x", to=onnx.TensorProto.INT64))))
+    with pytest.raises(BadFileError, match="onnxruntime crashed on the model"):
+        acl.runtime_dumps(model, np.float32([-1]), runtime="onnxruntime")
+    assert acl.runtime_dumps(model, np.float32([2]), runtime="onnxruntime")[1].tolist() == [-(2**62)]
 
 
 def test_a_huge_constant_is_not_made(load):

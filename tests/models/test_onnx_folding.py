@@ -1,5 +1,7 @@
 """Which nodes of a QDQ file become integer layers. ONNX Runtime's own optimized graph and outputs are the judges."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -9,10 +11,11 @@ pytest.importorskip("onnxruntime")
 pytest.importorskip("onnx")
 
 from .onnx_checks import assert_layers_match, integer_kinds, runtime_integer_kinds, runtime_outputs
-from .onnx_graphs import Graph, int64
+from .onnx_graphs import TO_NCHW, TO_NHWC, Graph, int64
 
 FILTERS = (4, 4, 3, 3)
 ZERO, SIX = np.float32(0), np.float32(6)
+CONV_ADD_CONV, LARGE = "QLinearConv QLinearAdd QLinearConv", {"shape": (1, 4, 64, 64)}
 MATRIX, SIGNED = {"shape": (3, 8)}, {"dtype": "int8"}  # int8 input, where weights may use all their 8 bits
 
 
@@ -32,14 +35,37 @@ def quantized_twice(g, x, scale):
 
 def relu_in_nhwc(g, x):
     """As converters from TensorFlow write it."""
-    nhwc = g.node("Relu", g.node("Transpose", g.conv(x), perm=[0, 2, 3, 1]))
-    return g.rounded(g.node("Transpose", nhwc, perm=[0, 3, 1, 2]), 0.02, 0)
+    nhwc = g.node("Relu", g.node("Transpose", g.conv(x), perm=TO_NHWC))
+    return g.rounded(g.node("Transpose", nhwc, perm=TO_NCHW), 0.02, 0)
 
 
-def blend_after_conv(g, x):
+def through_nhwc(g, x):
+    """Two transpositions that cancel, and that keep two different quantizations apart."""
+    return g.rounded(g.node("Transpose", g.rounded(g.node("Transpose", x, perm=TO_NHWC), 0.03), perm=TO_NCHW), 0.02, 9)
+
+
+def reshaped_to_its_own_shape(g, x):
+    y = g.conv(x)
+    return g.node("Reshape", g.rounded(y), g.node("Shape", y))
+
+
+def plain_conv(g, x):
+    """A quantized Conv without a bias, which is folded at any input scale."""
+    return g.rounded(g.node("Conv", x, g.weights(4, 4, 1, 1)), 0.006)
+
+
+def blended(g, x):
     """A linear Resize of the stored integers, as the QOperator format has it."""
-    stored = g.node("QuantizeLinear", g.conv(x), *g.quant())
-    return g.node("Resize", stored, "", "", int64(1, 4, 13, 19), mode="linear")
+    stored = g.node("QuantizeLinear", x, *g.quant(0.007))
+    resized = g.node("Resize", stored, "", "", int64(1, 4, 13, 19), mode="linear")
+    return g.node("DequantizeLinear", resized, *g.quant(0.007))
+
+
+def added_between_convs(g, x, shape):
+    """The first operand is broadcast. The scales make many near ties, where the operands' order decides."""
+    stored = g.rng.integers(0, 256, shape).astype(np.uint8)
+    total = g.node("Add", g.node("DequantizeLinear", stored, *g.quant(0.0014)), plain_conv(g, x))
+    return plain_conv(g, g.rounded(total, 0.004))
 
 
 # By name: what follows the dequantized input, the integer layers that this has, and options of the graph.
@@ -97,6 +123,26 @@ PATTERNS = {
         lambda g, x: g.rounded(g.rounded(g.rounded(g.conv(x)), 0.03, 10), 0.011, 50),
         "QLinearConv",
     ),
+    "three pairs before a float bias": (
+        lambda g, x: g.rounded(conv_with(g, g.rounded(g.rounded(x, 0.03, 0), 0.011), g.weights(*FILTERS), g.floats(4))),
+        "",
+    ),
+    "pairs between transpositions": (lambda g, x: through_nhwc(g, g.rounded(g.conv(x))), "QLinearConv"),
+    "a relu after a transposition": (
+        lambda g, x: g.rounded(g.node("Relu", g.node("Transpose", g.conv(x), perm=TO_NHWC)), 0.02, 0),
+        "QLinearConv",
+    ),
+    "a clip with dequantized ends": (
+        lambda g, x: g.rounded(g.node("Clip", g.conv(x), g.rounded(ZERO), g.rounded(SIX, 0.03, 0)), 0.02, 0),
+        "QLinearConv",
+    ),
+    "a fixed shape is read": (reshaped_to_its_own_shape, "QLinearConv"),
+    "an open shape is read": (reshaped_to_its_own_shape, "", {"shape": ("batch", 4, 8, 8)}),
+    "constants that are inputs too": (
+        lambda g, x: g.rounded(g.node("Relu", g.conv(g.rounded(g.node("Sigmoid", x)))), 0.02, 0),
+        "QLinearSigmoid",
+        {"lists_constants": True},
+    ),
     "pairs of two types": (lambda g, x: g.rounded(g.rounded(g.conv(x)), 0.03, 10, "int8"), "QLinearConv"),
     "pairs around a relu": (lambda g, x: g.rounded(g.node("Relu", g.rounded(g.conv(x))), 0.011, 0), "QLinearConv"),
     "quantized after moving": (
@@ -144,7 +190,14 @@ PATTERNS = {
     "softmax of opset 11": (lambda g, x: g.rounded(g.node("Softmax", x), 1 / 4000, 0), "QLinearSoftmax", {"opset": 11}),
     "nearest resize": (lambda g, x: g.rounded(g.node("Resize", x, "", np.float32([1, 1, 2, 1.5]))), ""),
     "linear resize": (lambda g, x: g.rounded(g.node("Resize", x, "", np.float32([1, 1, 2, 2]), mode="linear")), ""),
-    "linear resize of integers": (blend_after_conv, "QLinearConv"),
+    "linear resize of integers": (lambda g, x: blended(g, g.conv(x)), "QLinearConv"),
+    "resize that stays in NCHW": (lambda g, x: blended(g, g.node("Abs", plain_conv(g, x))), "QLinearConv"),
+    "resize between convolutions": (
+        lambda g, x: plain_conv(g, blended(g, g.node("PRelu", plain_conv(g, x), g.floats(4, 1, 1)))),
+        "QLinearConv QLinearConv",
+    ),
+    "add of channels in NHWC": (partial(added_between_convs, shape=(4, 1, 1)), CONV_ADD_CONV, LARGE),
+    "add of pixels in NHWC": (partial(added_between_convs, shape=(64, 64)), CONV_ADD_CONV, LARGE),
     "gemm": (lambda g, x: g.rounded(dense(g, x, "Gemm", lambda: g.bias(5))), "QGemm", MATRIX),
     "gemm with alpha": (lambda g, x: g.rounded(dense(g, x, "Gemm", alpha=0.7)), "QGemm", MATRIX),
     "gemm with alpha and bias": (lambda g, x: g.rounded(dense(g, x, "Gemm", lambda: g.bias(5), alpha=0.5)), "", MATRIX),

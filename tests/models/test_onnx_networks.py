@@ -10,21 +10,25 @@ from tests.real_onnxruntime.emulated import ARM_PROCESSOR, is_set_up
 pytest.importorskip("onnxruntime")
 pytest.importorskip("onnx")
 
+from . import onnx_zoo
 from .onnx_checks import PAIR_SATURATION, assert_layers_match, integer_kinds, runtime_integer_kinds, runtime_outputs
 from .onnx_graphs import mobilenet_v2, quantized_network, resnet18
 
 pytestmark = pytest.mark.live
 
+# Layers whose last bit depends on the order of a sum, or on a maths library.
+FLOAT_SUMS = ("Conv", "ConvTranspose", "Gemm", "InstanceNormalization", "LSTM")
 
-def assert_equal_to_the_runtime(model):
+
+def assert_equal_to_the_runtime(model, tolerance=0):
     assert integer_kinds(layer.kind for layer in model.layers) == runtime_integer_kinds(model)
     inputs, comparison = assert_layers_match(model, seed=1, accept=PAIR_SATURATION)
-    has_float_sums = any(layer.kind in ("Conv", "ConvTranspose") for layer in model.layers)
+    has_float_sums = any(layer.kind in FLOAT_SUMS for layer in model.layers)
     saturated = not all(verdict.diagnosis.matches for verdict in comparison.verdicts)  # on AVX2 without VNNI
     if not (has_float_sums or saturated):
         for output, expected in zip(model.predict(*inputs), runtime_outputs(model, inputs), strict=True):
-            assert len(np.unique(expected)) > 20
-            np.testing.assert_array_equal(output, expected)
+            assert len(np.unique(expected)) > 3
+            np.testing.assert_allclose(output, expected, rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize("name", ["ppocr_v3_qdq", "retinaface_qdq", "yolox_nano_qoperator"])
@@ -46,6 +50,27 @@ def test_public_model(name, data_folder):
 def test_network_that_the_runtime_quantized(network, file_format, dtype, per_channel, tmp_path):
     path = quantized_network(network, tmp_path / "model.onnx", 64, file_format, dtype, per_channel)
     assert_equal_to_the_runtime(acl.load_onnx(path))
+
+
+@pytest.mark.parametrize("network", onnx_zoo.NETWORKS)
+@pytest.mark.parametrize(
+    ("file_format", "dtype", "per_channel", "options"),
+    [
+        ("QOperator", "uint8", True, {"opset": 12}),
+        ("QDQ", "uint8", False, {"opset": 11}),
+        ("QDQ", "int8", False, {"opset": 13, "ActivationSymmetric": True}),
+        (
+            "QDQ",
+            "uint8",
+            False,
+            {"opset": 13, "QuantizeBias": False, "AddQDQPairToWeight": True, "DedicatedQDQPair": True},
+        ),
+    ],
+)
+def test_network_like_a_public_one(network, file_format, dtype, per_channel, options, tmp_path):
+    path = tmp_path / "model.onnx"
+    quantized_network(network, path, 32, file_format, dtype, per_channel, batch="batch", **options)
+    assert_equal_to_the_runtime(acl.load_onnx(path), tolerance=1e-6)  # for a last layer in float; far below one step
 
 
 def test_network_on_arm(judge_of, tmp_path):

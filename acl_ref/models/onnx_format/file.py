@@ -66,9 +66,9 @@ def values_of(tensor: TensorProto) -> Array:
         raise BadFileError(f"the data of the tensor {tensor.name} does not fill its shape, {shape}") from None
 
 
-def read_model(path: Path) -> onnx.ModelProto:
-    """Parse a file, and move its external data into it."""
-    if (size := file_size(path)) > MAX_FILE_BYTES:
+def read_model(path: Path, size: int) -> onnx.ModelProto:
+    """Parse a file of `size` bytes, and move its external data into it."""
+    if size > MAX_FILE_BYTES:
         raise BadFileError(f"{size:,} bytes is more than the {MAX_FILE_BYTES:,} that a model may have")
     content, model = path.read_bytes(), onnx.ModelProto()
     if content[4:8] == b"TFL3":
@@ -115,7 +115,7 @@ def _refuse_other_quantization(part: Message) -> None:
             raise BadFileError(f"dynamic quantization ({part.op_type}) is not supported; quantize the model statically")
         if part.op_type in _BLOCKED_OPERATORS or (is_conversion and attributes.get("block_size")):
             raise BadFileError(f"blocked scales ({part.op_type}) are not supported, only those per tensor or channel")
-        element_type = attributes.get("output_dtype", 0) if is_conversion else 0
+        element_type = attributes.get("output_dtype" if is_conversion else "to", 0)  # the latter is a Cast's
     elif isinstance(part, TensorProto):
         element_type = part.data_type
     elif isinstance(part, onnx.TypeProto.Tensor):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...checks import INT32
+from ...checks import FLOAT32, INT32, Array
 from .conversions import Conversion, dequantizing, quantizing
 from .elementwise import default_softmax_axis
 from .nodes import DEQUANTIZE, QUANTIZE, Graph, Node
@@ -34,16 +34,25 @@ _MOVING_KINDS = (
 )
 
 
+def _fixed_reals(graph: Graph, name: str) -> Array | None:
+    """The values of a constant, or of one that is dequantized with one scale. None for any other tensor."""
+    source = dequantizing(graph, name)
+    if source and source.is_fixed_per_tensor and (stored := graph.fixed(source.stored)) is not None:
+        return np.asarray((stored.astype(FLOAT32) - source.zero_point.item()) * source.scale.flat[0])
+    return graph.fixed(name)
+
+
 def remove_needless_clamps(graph: Graph) -> None:
     """Remove a Relu or a Clip if the QuantizeLinear after it saturates at least as tightly."""
     for node in reversed(list(graph.nodes_of("Relu", "Clip"))):
         after = quantizing(graph, node.output)
         if not (after and after.is_fixed_per_tensor):
             continue
-        if any(graph.fixed(name) is None for name in node.inputs[1:] if name):
+        stated = [_fixed_reals(graph, node.input(position)) for position in (1, 2)]
+        if any(node.input(position) and value is None for position, value in enumerate(stated, 1)):
             continue
         defaults = node.real("min", 0 if node.kind == "Relu" else -math.inf), node.real("max", math.inf)
-        ends = (np.ravel(graph.constants.get(node.input(1 + i), end)) for i, end in enumerate(defaults))
+        ends = (np.ravel(end if value is None else value) for value, end in zip(stated, defaults, strict=True))
         low, high = (np.rint(end[0] / after.scale.flat[0]) + after.zero_point.item() for end in ends)
         limits = np.iinfo(after.zero_point.dtype)
         if low <= limits.min and high >= limits.max:

@@ -77,6 +77,8 @@ def run_installed(
 ) -> list[list[Array]]:
     """For each frame of inputs, the values of the tensors with these numbers. `names` has each number's name."""
     checks.choice("runtime for an ONNX model", runtime, ("onnxruntime",))
+    if not numbers:  # which the runtime would refuse
+        return [[] for _ in frames]
     ((optimized,),) = run_in_child(f"{_SESSIONS}:load_optimizer", content, [[]], runtime)
     showing = _showing(onnx.load_from_string(optimized.tobytes()), graph, [names[number] for number in numbers])
     return run_in_child(f"{_SESSIONS}:load_for_frames", showing, frames, runtime)

@@ -72,17 +72,14 @@ def unsqueeze(site: Site) -> Reading:
     return _reshaped(x, tuple(1 if axis in axes else next(lengths) for axis in range(rank)))
 
 
-def transposition_order(stated: list[int], rank: int) -> list[int]:
-    """A Transpose's `perm`, which by default reverses the axes."""
-    if stated and sorted(stated) != list(range(rank)):
-        raise Unsupported(f"perm {stated[:9]} for a tensor with {rank} axes")
-    return stated or list(reversed(range(rank)))
-
-
 def transpose(site: Site) -> Reading:
-    """Read a Transpose."""
+    """Read a Transpose, which by default reverses the axes."""
     x = site.input()
-    return like_input(movements.transpose(transposition_order(site.node.integers("perm"), len(x.shape))), x)
+    axes = list(range(len(x.shape)))
+    order = site.node.integers("perm") or axes[::-1]
+    if sorted(order) != axes:
+        raise Unsupported(f"perm {order[:9]} for a tensor with {len(axes)} axes")
+    return like_input(movements.transpose(order), x)
 
 
 def slice_(site: Site) -> Reading:

@@ -127,8 +127,8 @@ class Graph:
         # acl_ref knows more than the runtime does while it optimizes. These say what the runtime cannot count on.
         self.overridable: set[str] = set()  # the constants that a user of the runtime may feed other values for
         self.open_shapes: set[str] = set()  # the tensors whose shapes the file leaves open
-        self.measured: set[str] = set()  # those of them that a Shape node still reads when the runtime runs
-        self.edits = 0  # how many times nodes were replaced
+        self.measured: set[str] = set()  # the tensors that a Shape node still reads, in the runtime's graph
+        self.edits = 0  # how many changes were made
         self._places: dict[Node, int] = {}  # where each node stands in the file, or the one that it replaced did
         self._producers: dict[str, Node] = {}
         self._readers: defaultdict[str, list[Node]] = defaultdict(list)

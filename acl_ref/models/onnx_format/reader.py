@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import BadFileError, bad_type, needs_extra
+from ...files.dumps import file_size
 
 with needs_extra("onnx"):
     import onnx
@@ -34,14 +36,17 @@ _REPEATED_REWRITES = (
     simplifying.merge_into_float_weights,
     simplifying.merge_double_conversions,
     simplifying.merge_repeated_quantizations,
+    simplifying.forget_known_shapes,
     simplifying.merge_matmul_and_bias,
     spreading.spread_backward,
     spreading.spread_forward,
     spreading.quantize_float_constants,
     simplifying.transpose_stored_weights,
-    simplifying.postpone_transpositions,
+    simplifying.merge_transpositions,
 )
 _FINAL_REWRITES = (
+    simplifying.postpone_transpositions,
+    spreading.spread_backward,  # across the transpositions that were just moved
     fusing.remove_needless_clamps,
     fusing.fuse_arithmetic,
     fusing.move_stored_values,
@@ -65,13 +70,16 @@ def load_onnx(path: str | Path, shapes: Mapping[str, Sequence[int]] | None = Non
         The model, whose default target is "onnxruntime". Layers that cannot run are in its `unsupported`.
 
     Raises:
-        BadFileError: The file is damaged, leaves a shape open, or uses dynamic quantization, float8 or blocked scales.
+        BadFileError: The file is missing or damaged, leaves a shape open, or uses dynamic quantization, float8 or blocked scales.
         BadValueError, BadTypeError: `shapes` does not fit the model's inputs.
     """
     if not isinstance(shapes, Mapping | None):
         raise bad_type("shapes", shapes, 'a dict from an input\'s name to its shape, such as {"x": (1, 3, 224, 224)}')
+    if not isinstance(path, str | os.PathLike):
+        raise bad_type("path", path, "the path of an .onnx file")
+    size = file_size(Path(path))
     with _errors_naming(str(path)):
-        content = file.read_model(Path(path)).SerializeToString()
+        content = file.read_model(Path(path), size).SerializeToString()
     return _read(str(path), content, dict(shapes or {}), ())
 
 
@@ -136,8 +144,8 @@ def _note_what_the_runtime_cannot_know(graph: Graph, node: Node) -> None:
     settles_shape = new_shape is not None and node.inputs[1] not in graph.open_shapes and (new_shape > 0).all()
     if graph.open_shapes.intersection(node.inputs) and not settles_shape:
         graph.open_shapes.update(filter(None, node.outputs))
-        if node.kind in ("Shape", "Size"):
-            graph.measured.add(node.inputs[0])
+    if node.kind in ("Shape", "Size"):
+        graph.measured.add(node.input(0))
 
 
 def _model_of(graph: Graph, name: str, content: bytes) -> Model:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ...checks import FLOAT32, Array
 from .conversions import conversion, dequantizing, quantizing
-from .moving import transposition_order
 from .nodes import DEQUANTIZE, QUANTIZE, Graph, Node
 
 _NEUTRAL_OPERANDS = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1}
@@ -79,29 +78,58 @@ def transpose_stored_weights(graph: Graph) -> None:
     """Where weights are dequantized and then transposed, transpose the stored constant instead."""
     for node in graph.nodes_of("Transpose"):
         source = dequantizing(graph, node.inputs[0])
-        if source and (stored := graph.constants.get(source.stored)) is not None:
-            order = transposition_order(node.integers("perm"), stored.ndim)
+        order = node.integers("perm")  # the runtime leaves a Transpose alone if it states none
+        if source and order and (stored := graph.fixed(source.stored)) is not None:
             axis = 0 if source.is_per_tensor else order.index(source.node.integer("axis", 1) % stored.ndim)
             transposed = graph.new_constant(f"{source.stored}_transposed", stored.transpose(order))
             graph.replace([node], [Node.of(DEQUANTIZE, (transposed, *source.parameters), node.output, axis=axis)])
 
 
+def _acts_on_each_element(graph: Graph, node: Node) -> bool:
+    """Whether a node is a Relu, a Clip, or a conversion with one scale, and so gives the same in any layout."""
+    found = conversion(graph, node)
+    is_clamp = node.kind in ("Relu", "Clip") and node.output not in graph.unsupported
+    return is_clamp or (found is not None and found.is_per_tensor)
+
+
+def merge_transpositions(graph: Graph) -> None:
+    """Merge two Transposes into one, or into none, if only clamps and conversions lie between them."""
+    for first in graph.nodes_of("Transpose"):
+        between, last = [], graph.only_reader(first.output)
+        while last and _acts_on_each_element(graph, last):
+            between.append(last)
+            last = graph.only_reader(last.output)
+        if not last or last.kind != "Transpose" or last.output in graph.unsupported:
+            continue
+        if not (first.integers("perm") and last.integers("perm")):
+            continue
+        x = first.inputs[0]
+        for node in between:
+            untransposed = graph.new_tensor(node.output, "untransposed", shape=graph.tensors[x].shape)
+            graph.replace([node], [replace(node.with_input(0, x), outputs=(untransposed,))])
+            x = untransposed
+        order = [first.integers("perm")[axis] for axis in last.integers("perm")]
+        merged = Node.of("Transpose", [x], last.output, perm=order)
+        graph.replace([last, first], [merged])
+        if order == sorted(order) and merged.output not in graph.outputs:
+            graph.bypass(merged, x)
+
+
 def postpone_transpositions(graph: Graph) -> None:
-    """Move a Transpose past the Relu or Clip after it, and remove it if the next Transpose undoes it."""
+    """Move a Transpose past a Relu or a Clip whose output is quantized, so that the layer before it may be folded."""
     for node in graph.nodes_of("Transpose"):
-        x = node.inputs[0]
-        while (clamp := graph.only_reader(node.output, "Relu", "Clip")) and clamp.output not in graph.unsupported:
+        clamp = graph.only_reader(node.output, "Relu", "Clip")
+        if clamp and clamp.output not in graph.unsupported and quantizing(graph, clamp.output):
+            x = node.inputs[0]
             clamped = graph.new_tensor(x, "clamped")
             moved = replace(node, inputs=(clamped,), outputs=clamp.outputs)
             graph.replace([node, clamp], [replace(clamp.with_input(0, x), outputs=(clamped,)), moved])
-            node, x = moved, clamped
-        after = graph.only_reader(node.output, "Transpose")
-        if after and after.output not in (*graph.outputs, *graph.unsupported):
-            rank = len(graph.tensors[x].shape)
-            first, second = (transposition_order(each.integers("perm"), rank) for each in (node, after))
-            if [first[axis] for axis in second] == list(range(rank)):
-                graph.bypass(after, x)
-                graph.replace([node])
+
+
+def forget_known_shapes(graph: Graph) -> None:
+    """Stop counting a Shape node as a reader, if its input's shape is fixed. The runtime now makes it a constant."""
+    graph.edits += len(graph.measured - graph.open_shapes)
+    graph.measured &= graph.open_shapes
 
 
 def merge_padding(graph: Graph) -> None:
@@ -181,13 +209,9 @@ def merge_matmul_and_bias(graph: Graph) -> None:
             continue
         (x, matrix), (bias,) = node.inputs, set(add.inputs) - {node.output}
         shape, matrix_shape = graph.tensors[x].shape, graph.tensors[matrix].shape
-        is_vector = graph.tensors[bias].shape == matrix_shape[1:]
-        if not (
-            len(shape) >= 2 == len(matrix_shape)
-            and is_vector
-            and _is_constant(graph, matrix)
-            and _is_constant(graph, bias)
-        ):
+        bias_shapes = [matrix_shape[1:], (1, *matrix_shape[1:])] if len(shape) == 2 else [matrix_shape[1:]]
+        shapes_fit = len(shape) >= 2 and len(matrix_shape) == 2 and graph.tensors[bias].shape in bias_shapes
+        if not (shapes_fit and _is_constant(graph, matrix) and _is_constant(graph, bias)):
             continue
         if len(shape) == 2:
             graph.replace([add, node], [Node.of("Gemm", (x, matrix, bias), add.output)])

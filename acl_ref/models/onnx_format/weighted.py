@@ -60,14 +60,17 @@ def conv_integer(site: Site) -> Reading:
         raise Unsupported(
             f"{groups} groups of {filters.dtype} weights of shape {filters.shape}, on {x.dtype} {x.shape}"
         )
+    top, bottom, left, right = window.padding
+    height, width = as_image(x.shape)[2:]
+    require_modest((*x.shape[:2], top + height + bottom, left + width + right))
     centred = np.subtract(filters, weight_zero.reshape(-1, 1, 1, 1), dtype=FLOAT64)
     grouped = centred.reshape(groups, -1, *filters.shape[1:])
     spans = tuple((taps - 1) * gap + 1 for taps, gap in zip(window.size, window.dilation, strict=True))
     (down, across), (row_gap, column_gap) = window.stride, window.dilation
 
     def move(stack: Stack) -> list[Stack]:
-        images = stack.reshape(len(stack) * x.shape[0], groups, filters.shape[1], *as_image(x.shape)[2:])
-        amounts = [(0, 0)] * 3 + [window.padding[:2], window.padding[2:]]
+        images = stack.reshape(len(stack) * x.shape[0], groups, filters.shape[1], height, width)
+        amounts = [(0, 0)] * 3 + [(top, bottom), (left, right)]
         padded = np.pad(np.subtract(images, x_zero, dtype=FLOAT64), amounts)
         patches = sliding_window_view(padded, spans, (3, 4))[..., ::down, ::across, ::row_gap, ::column_gap]
         sums = np.einsum("ngcyxij,gocij->ngoyx", patches, grouped, optimize=True)  # exact in float64

@@ -10,6 +10,7 @@ from .nodes import Node
 from .rule import Reading, Rule, Site
 
 WINDOW_ATTRIBUTES = "auto_pad dilations kernel_shape pads strides"
+_PADDING_MODES = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", "")
 
 
 def as_image(shape: Shape) -> Shape:
@@ -65,7 +66,7 @@ def sliding(node: Node, shape: Shape, size: Shape) -> Sliding:
     """The window of (height, width) `size` that a node slides over an input of `shape`."""
     image = as_image(shape)[2:]
     stride, dilation = per_axis(node, "strides", shape, 1), per_axis(node, "dilations", shape, 1)
-    mode = node.choice("auto_pad", ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""))
+    mode = node.choice("auto_pad", _PADDING_MODES)
     padding = (0, 0, 0, 0) if mode == "VALID" else Sliding.stated_padding(node, shape)
     if mode.startswith("SAME"):
         rows, columns = geometry.sliding(image, (size[0], size[1]), stride, "same", dilation)
@@ -75,6 +76,13 @@ def sliding(node: Node, shape: Shape, size: Shape) -> Sliding:
     return Sliding((size[0], size[1]), stride, dilation, padding, bool(node.integer("ceil_mode", 0)))
 
 
+def _crops_its_start(node: Node, image: Shape, window: Sliding) -> bool:
+    """Whether a pool's `auto_pad` leaves so many pixels unused that the runtime skips some at the start of an axis."""
+    fewest = {"SAME_UPPER": 2, "SAME_LOWER": 3}.get(node.choice("auto_pad", _PADDING_MODES))
+    axes = zip(image, window.size, window.stride, strict=True)
+    return fewest is not None and any((length - 1) % stride + 1 - size >= fewest for length, size, stride in axes)
+
+
 def _pool(site: Site, x: TensorInfo, kind: str, quant: Quant | None) -> Reading:
     """A call of the operator `pool2d` with the node's window."""
     if site.node.integer("channels_last", 0) or not site.node.integers("kernel_shape"):
@@ -82,6 +90,8 @@ def _pool(site: Site, x: TensorInfo, kind: str, quant: Quant | None) -> Reading:
     window = sliding(site.node, x.shape, per_axis(site.node, "kernel_shape", x.shape, 1))
     if window.dilation != (1, 1):
         raise Unsupported("dilations")
+    if _crops_its_start(site.node, as_image(x.shape)[2:], window):
+        raise Unsupported("an auto_pad that comes to negative padding, since its stride is far above its kernel_shape")
     options = {"kind": kind, "size": window.size, "ceil_mode": window.ceil_mode, "quant": quant, **window.options}
     options["exclude_padding"] = not site.node.integer("count_include_pad", 0)
     work = Arithmetic("pool2d", ("x",), options, as_image(x.shape), window.output_shape(x, x.shape[1]))
