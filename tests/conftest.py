@@ -1,3 +1,4 @@
+import copy
 import gc
 import os
 import sys
@@ -12,8 +13,8 @@ CHECKOUT = Path(__file__).parents[1]
 
 
 def pytest_configure():
-    # Inherited by the workers of `-n`. By default, idle BLAS threads spin on the cores that the other workers need.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # The workers of `-n` inherit this. They fill every core, so BLAS's threads would mostly wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def pytest_collection_finish():
@@ -49,6 +50,13 @@ def environment_of_child_processes(tmp_path_factory):
             patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
             patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def own_random_generator(request, monkeypatch):
+    """Each test gets a copy of its module's `RNG`, so that its numbers do not depend on which tests ran before it."""
+    if hasattr(request.module, "RNG"):
+        monkeypatch.setattr(request.module, "RNG", copy.deepcopy(request.module.RNG))
 
 
 @pytest.fixture
