@@ -161,9 +161,13 @@ def _activation(graph, call, x, out):
     real, function = graph.real(x, call["x"]), call["function"]
     if function == "leaky_relu":
         return graph.stored(graph.node("LeakyRelu", real, alpha=call["alpha"]), out)
+    if function == "rsqrt":
+        return graph.stored(graph.node("Reciprocal", graph.node("Sqrt", real)), out)
     names = {"logistic": "Sigmoid", "tanh": "Tanh", "hard_swish": "HardSwish", "relu": "Relu"}
-    if function not in names:
+    if function in ("relu6", "relu_n1_to_1"):
         return graph.stored(graph.clipped(real, (0, 6) if function == "relu6" else (-1, 1), "f4"), out)
+    if function not in names:
+        raise NotImplementedError(f"no graph for {function}")
     return graph.stored(graph.node(names[function], real), out)
 
 
