@@ -153,7 +153,19 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
 
 
-def test_overlapping_runs_leave_blas_its_threads():
+@pytest.fixture
+def two_blas_threads():
+    """The workers of `pytest -n` start with one, and then no thread could be lost.
+
+    The limit is set by a thread that then ends, since threadpoolctl ignores all others while that one lives.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        limits = pool.submit(threadpoolctl.threadpool_limits, 2, "blas").result()
+    yield
+    limits.restore_original_limits()
+
+
+def test_overlapping_runs_leave_blas_its_threads(two_blas_threads):
     """The first to start is also the first to end, which is the order that nested contexts get wrong."""
     first_started, second_started, first_ended = (threading.Event() for _ in range(3))
     before, during = blas_threads(), []
