@@ -55,7 +55,7 @@ def pool2d(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def mean(builder: Builder, call: Call, plan: AnyPlan) -> str:
-    """A quantized mean is QLinearGlobalAveragePool, on an image whose pixels are the axes to average."""
+    """Add a ReduceMean or, if quantized, a QLinearGlobalAveragePool of an image made of the axes to average."""
     p, x = plan.parameters, builder.input("x", plan.operands["x"])
     if not p.quants:
         axes = builder.constant("axes", p.axes, np.int64)
@@ -69,7 +69,7 @@ def mean(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def resize2d(builder: Builder, call: Call, plan: AnyPlan) -> str:
-    """Resize takes either layout as it is."""
+    """Add a Resize, which takes either layout as it is."""
     if plan.parameters.requantizes or (call["align_corners"] and call["half_pixel"]):
         raise NotImplementedError("ONNX's Resize does not requantize, and takes one alignment")
     coordinates = "align_corners" if call["align_corners"] else "half_pixel" if call["half_pixel"] else "asymmetric"

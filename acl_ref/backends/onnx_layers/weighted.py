@@ -68,7 +68,7 @@ def deconv2d(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def fully_connected(builder: Builder, call: Call, plan: AnyPlan) -> str:
-    """QLinearMatMul, which is standard ONNX, has no bias. A layer with one is ONNX Runtime's QGemm."""
+    """Add a Gemm or a QLinearMatMul. The latter has no bias, so a quantized layer with one is ONNX Runtime's QGemm."""
     source, matrix, shape = plan.operands["x"], plan.operands["weights"].data, plan.output.shape
     rows, (columns, depth) = math.prod(shape[:-1]), matrix.shape
     x = [builder.reshaped(builder.input("x", source), source.data.shape, (rows, depth)), *builder.quant(source.quant)]
@@ -106,7 +106,7 @@ def matmul(builder: Builder, call: Call, plan: AnyPlan) -> str:
 
 
 def output_stage(builder: Builder, call: Call, plan: AnyPlan) -> str:
-    """ONNX has no stage on its own. This is a QGemm of zeros, whose bias is the accumulators."""
+    """Add a QGemm of zeros whose bias is the accumulators, since ONNX has no output stage on its own."""
     if plan.entry.mode != FLOAT:
         raise NotImplementedError(f"ONNX has no {plan.entry.mode} stage")
     shape, dtype, size = plan.output.shape, plan.output.dtype, math.prod(plan.output.shape)

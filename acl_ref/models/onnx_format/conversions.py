@@ -39,6 +39,7 @@ class Conversion(NamedTuple):
 
     @property
     def is_of_bytes(self) -> bool:
+        """Whether the stored type has 8 bits."""
         return self.zero_point.dtype.itemsize == 1
 
     def is_per_tensor_or_along(self, axis: int, rank: int) -> bool:

@@ -63,6 +63,7 @@ def sum_of_inputs(site: Site) -> Reading:
 
 
 def _hard_sigmoid(alpha: np.float32, beta: np.float32, x: Array) -> Array:
+    """alpha * x + beta, clamped to the range from 0 to 1."""
     y = x * alpha
     y += beta
     return np.asarray(y.clip(0, 1, out=y))
@@ -75,6 +76,7 @@ def hard_sigmoid(site: Site) -> Reading:
 
 
 def _hard_swish(x: Array) -> Array:
+    """x times a ramp that rises from 0 at x = -3 to 1 at x = 3."""
     return np.asarray(x * _hard_sigmoid(np.float32(1 / 6), np.float32(0.5), x))
 
 

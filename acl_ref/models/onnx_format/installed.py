@@ -24,11 +24,14 @@ def _is_a_float_layer(graph: Graph, node: Node) -> bool:
 
 
 def _apart_from_new_names(graph: Graph, name: str) -> str:
-    """The runtime expands an operator such as HardSwish into several nodes, and gives their tensors the same names."""
+    """Rename a tensor that the runtime made when it expanded an operator, such as HardSwish, into several nodes.
+
+    It would give the same name to a new tensor when it expands one of the nodes that acl_ref adds.
+    """
     return f"expanded/{name}" if name.startswith("_inlfunc") and name not in graph.tensors else name
 
 
-def _showing(model: onnx.ModelProto, graph: Graph, names: Sequence[str]) -> bytes:
+def _with_outputs(model: onnx.ModelProto, graph: Graph, names: Sequence[str]) -> bytes:
     """The runtime's own optimized `model`, changed so that its outputs are the tensors of `graph` with these names.
 
     Its integer layers stay as they are, so a layer that acl_ref folds differently shows as a difference. A node of
@@ -80,5 +83,5 @@ def run_installed(
     if not numbers:  # which the runtime would refuse
         return [[] for _ in frames]
     ((optimized,),) = run_in_child(f"{_SESSIONS}:load_optimizer", content, [[]], runtime)
-    showing = _showing(onnx.load_from_string(optimized.tobytes()), graph, [names[number] for number in numbers])
-    return run_in_child(f"{_SESSIONS}:load_for_frames", showing, frames, runtime)
+    exposed = _with_outputs(onnx.load_from_string(optimized.tobytes()), graph, [names[number] for number in numbers])
+    return run_in_child(f"{_SESSIONS}:load_for_frames", exposed, frames, runtime)

@@ -191,7 +191,7 @@ def tile(site: Site) -> Reading:
 
 
 def _giving(value: Array, x: TensorInfo) -> Reading:
-    """A node whose output is known already. It lists `x` as its input, but does not read it."""
+    """The reading of a node whose output is always `value`. It lists `x` as its input, but does not read it."""
     work = Movement(lambda stack: [np.broadcast_to(value, (len(stack), *value.shape))], reads_values=False)
     return Reading(work, [x], value.dtype)
 

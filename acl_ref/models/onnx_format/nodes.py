@@ -110,6 +110,7 @@ class Node:
         return value
 
     def as_proto(self) -> NodeProto:
+        """The node as an ONNX file stores it."""
         proto = helper.make_node(self.op_type, self.inputs, self.outputs, domain=self.domain)
         proto.attribute.extend(self.attributes.values())
         return proto

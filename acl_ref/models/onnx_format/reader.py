@@ -70,7 +70,8 @@ def load_onnx(path: str | Path, shapes: Mapping[str, Sequence[int]] | None = Non
         The model, whose default target is "onnxruntime". Layers that cannot run are in its `unsupported`.
 
     Raises:
-        BadFileError: The file is missing or damaged, leaves a shape open, or uses dynamic quantization, float8 or blocked scales.
+        BadFileError: The file is missing or damaged, leaves a shape open, or uses dynamic quantization, float8 or
+            blocked scales.
         BadValueError, BadTypeError: `shapes` does not fit the model's inputs.
     """
     if not isinstance(shapes, Mapping | None):

@@ -10,14 +10,15 @@ from ..graph import Stack, Unsupported
 from ..movements import LIBRARY_ROUNDINGS, bounded
 from .rule import Reading, Rule, Site
 
-# From the terms that the input gives, a function that gives those of a hidden state, and the state, to the next state.
-# A state is a list that starts with the hidden state.
+# A cell computes the next state, which is a list that starts with the hidden state. It takes what the input adds to the
+# gates' sums, a function that gives what a hidden state adds to them, and the present state.
 Cell = Callable[[Array, Callable[[Array], Array], list[Array]], list[Array]]
 
 _FIRST_STATE = 5  # the position among the node's inputs
 
 
 def _sigmoid(x: Array) -> Array:
+    """The logistic function, written with tanh so that it cannot overflow."""
     return np.asarray((1 + np.tanh(x / 2)) / 2)
 
 

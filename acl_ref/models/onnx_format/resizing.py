@@ -91,7 +91,10 @@ def _neighbours(each: ResizedAxis, coordinates: str, rank: int) -> list[tuple[Ar
 
 
 def _linear(axes: list[ResizedAxis], coordinates: str, rank: int) -> Movement:
-    """Sum the weighted corners in the runtime's order, so that a tie in a later QuantizeLinear falls the same way."""
+    """The movement that blends the pixels around each output of a float Resize.
+
+    It adds them in the runtime's order, so that a tie in a later QuantizeLinear falls the same way.
+    """
     axes = sorted(axes)
     corners = list(product(*(_neighbours(each, coordinates, rank) for each in axes)))
 
@@ -117,9 +120,8 @@ def _linear_on_integers(site: Site, axes: list[ResizedAxis], coordinates: str) -
     if coordinates == "tf_half_pixel_for_nn" or (coordinates == "pytorch_half_pixel" and 1 in size):
         raise Unsupported(f"{coordinates} in linear blending of integers to size {size}")
     alignment = {"align_corners": coordinates == "align_corners", "half_pixel": coordinates.endswith("half_pixel")}
-    return like_input(
-        Arithmetic("resize2d", ("x",), {"size": size, "kind": "bilinear", "layout": layout, **alignment}), x
-    )
+    options = {"size": size, "kind": "bilinear", "layout": layout, **alignment}
+    return like_input(Arithmetic("resize2d", ("x",), options), x)
 
 
 def resize(site: Site) -> Reading:
@@ -131,11 +133,9 @@ def resize(site: Site) -> Reading:
         return like_input(_nearest(site, axes, coordinates), x)
     if site.node.integer("antialias", 0):
         raise Unsupported("antialias")
-    return (
-        Reading(_linear(axes, coordinates, len(x.shape)), [x], FLOAT32)
-        if x.dtype == FLOAT32
-        else _linear_on_integers(site, axes, coordinates)
-    )
+    if x.dtype == FLOAT32:
+        return Reading(_linear(axes, coordinates, len(x.shape)), [x], FLOAT32)
+    return _linear_on_integers(site, axes, coordinates)
 
 
 _ATTRIBUTES = (

@@ -52,7 +52,10 @@ def quant_of(dtype: Dtype, scale: Array, zero_point: Array, axis: int | None = N
 
 @dataclass(frozen=True)
 class Site:
-    """A node, with what earlier nodes have settled of its inputs. Each method raises Unsupported if it must."""
+    """A node as its rule sees it: with the shapes and types of its inputs, and the values of the constant ones.
+
+    A method raises Unsupported if the input that it is asked for is missing, or is not of the kind that it promises.
+    """
 
     node: Node
     opset: int
@@ -125,7 +128,7 @@ class Site:
         return info._replace(quant=self.quant(position + 1, info.dtype))
 
     def stored(self, position: int = 0) -> TensorInfo:
-        """An input of an operator that takes floats or stored integers. Integers get some quantization to carry."""
+        """An input that may be floats or stored integers. Integers with no quantization of their own get scale 1."""
         info = self.input(position)
         if info.dtype == FLOAT32 or (info.quant and not info.quant.per_channel):
             return info

@@ -155,7 +155,7 @@ def merge_padding(graph: Graph) -> None:
         graph.replace([window, node], [merged])
 
 
-def _channel_map(graph: Graph, node: Node, rank: int, bias: Array) -> tuple[Array, Array] | None:
+def _gain_and_bias(graph: Graph, node: Node, rank: int, bias: Array) -> tuple[Array, Array] | None:
     """If a node scales and shifts each channel of a Conv's output: its factors, and the bias that results."""
     constants = [value for name in node.inputs[1:] if (value := graph.fixed(name)) is not None]
     if len(constants) < len(node.inputs) - 1:
@@ -182,7 +182,7 @@ def merge_into_float_weights(graph: Graph) -> None:
             continue
         weights = graph.constants[conv.inputs[1]]
         bias = graph.constants.get(conv.input(2), np.zeros(len(weights), FLOAT32))
-        if found := _channel_map(graph, node, weights.ndim, bias):
+        if found := _gain_and_bias(graph, node, weights.ndim, bias):
             gain, bias = found
             weights = weights * gain.reshape(-1, *[1] * (weights.ndim - 1))
             constants = [graph.new_constant(f"{conv.inputs[1]}_merged", value) for value in (weights, bias)]

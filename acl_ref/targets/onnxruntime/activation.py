@@ -72,7 +72,7 @@ def mlas_tanh(s: Array) -> Array:
 
 
 def _leaky_relu(alpha: np.float32, s: Array) -> Array:
-    """With the usual slopes, the result is the larger of s and alpha * s, which needs no selection by sign."""
+    """Multiply negative values by alpha. For a slope up to 1, that is just the larger of s and alpha * s."""
     return maximum(s, scalar.multiply(s, alpha)) if 0 < alpha <= 1 else leaky_relu(alpha, s)
 
 
@@ -94,7 +94,7 @@ def of_floats(p: Activation) -> Kernel:
 
 
 def by_table(p: Activation) -> Kernel:
-    """QLinearSigmoid and QLinearLeakyRelu. A model dequantizes and quantizes around the other functions."""
+    """The kernel of a quantized activation, as QLinearSigmoid or as a float node between two conversions gives it."""
     element = through_floats(_float_function(p)[1], p.source, p.out)
     return Kernel(f"{p.function} table", "qlinear_lookup_table.cc: QlinearBuildLookupTable", element, lanes=1)
 

@@ -27,7 +27,7 @@ def with_repeated_input_last(build: Callable[[PairQuants], Kernel], p: PairQuant
 
 
 def add(p: PairQuants) -> Kernel:
-    """Two fused multiply-adds on the stored values. The three zero points are folded into the first addend."""
+    """The kernel of QLinearAdd: two fused multiply-adds, starting from a constant that holds the three zero points."""
     a_ratio, b_ratio = p.a.scale / p.out.scale, p.b.scale / p.out.scale
     a_offset = np.array([zero_point(p.a)], FLOAT32)
     input_offsets = implementation(scalar.fma)(b_ratio * np.float32(zero_point(p.b)), a_offset, a_ratio)[0]
@@ -73,7 +73,7 @@ def add_entries(build: Callable[[PairQuants], Kernel] = add) -> Iterator[Entry]:
 
 
 def subtract_entries() -> Iterator[Entry]:
-    """ONNX Runtime has no integer subtraction: a model dequantizes for it."""
+    """The entries of `subtract`, which ONNX Runtime only has in float."""
     yield _float_entry("Sub", scalar.subtract)
 
 

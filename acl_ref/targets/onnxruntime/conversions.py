@@ -51,7 +51,7 @@ def quantize(p: Quantization) -> Kernel:
 
 
 def requantize(p: Requantization) -> Kernel:
-    """ONNX has no operator for this. A model says it as DequantizeLinear followed by QuantizeLinear."""
+    """The kernel from one quantization to another, which in ONNX is a DequantizeLinear and then a QuantizeLinear."""
     citation = "quantize_linear.cc: DequantizeLinear, then QuantizeLinear"
     return Kernel("requantize", citation, through_floats(unchanged, p.source, p.out), lanes=1)
 

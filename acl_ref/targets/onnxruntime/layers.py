@@ -57,7 +57,7 @@ def store_sums(quants: FactorQuants) -> Kernel:
 
 
 def float_entries() -> Iterator[Entry]:
-    """For a layer that ONNX Runtime only has in float, such as a deconvolution."""
+    """The entries of a layer that ONNX Runtime only has in float, such as a deconvolution."""
     yield Entry(DataType.F32, DataType.F32, partial(floats.layer, "mlas/lib/sgemm.cpp: MlasGemm"), ONNXRUNTIME)
 
 
