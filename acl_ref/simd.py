@@ -211,6 +211,7 @@ def _sum_as_float32(a: Array, b: Array) -> Array:
         halfway &= (total - a != b) | (total - b != a)  # an exact sum that lies there is a true tie
         a, b, near = (np.broadcast_to(v, total.shape)[halfway] for v in (a, b, total))
         # Move the sum one float64 toward the part that its rounding lost, so that it is no longer a tie.
-        lost = (a - (near - (near - a))) + (b - (near - a))
+        share_of_b = near - a
+        lost = (a - (near - share_of_b)) + (b - share_of_b)  # exact, by Knuth's two-sum
         total[halfway] = np.nextafter(near, near + np.sign(lost) * np.abs(near))
     return np.asarray(total, FLOAT32)

@@ -72,7 +72,7 @@ class Draw:
         return self.pinned(name, lambda: (self.integer(low, high), self.integer(low, high)))
 
     def rows(self) -> Shape:
-        """The pinned shape, or else that of a few rows whose width is near a multiple of the lane count."""
+        """Draw a shape, unless one is pinned: a few rows whose width is near a multiple of the lane count."""
         return self.pinned("shape", lambda: (*self.choice([(), (2,), (3,), (2, 2)]), self.choice(WIDTHS)))
 
     def scale(self, low: int = -8, high: int = 2) -> float:

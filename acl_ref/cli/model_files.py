@@ -85,7 +85,7 @@ def open_inputs(path: Path, info: TensorInfo, is_stream: bool) -> Inputs:
 
     is_numpy_file = format_of(path) == "npy"
     if is_numpy_file and (array := read_npy(path)).size != info.size and array.ndim >= min(2, info.size):
-        pass  # a stack
+        pass  # the file is a stack of inputs, and `array` holds it
     elif is_stream and info.size:
         frames = (ANY_LENGTH, *info.shape)
         array, notes = read_dump_with_notes(path, type_in_files(path, info), frames, is_input=True)

@@ -1,7 +1,7 @@
 """The exit statuses, and the one rule that turns a verdict into one."""
 
 SUCCESS = 0
-MISMATCH = 1  # and nothing else, so no exception may reach Python, which would also exit with 1
+MISMATCH = 1  # only ever a mismatch. Python exits with 1 on an uncaught exception, so none may be left uncaught.
 ERROR = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141

@@ -41,7 +41,7 @@ def evidence_in(actual: Array, expected: Array, wrong: Array, blanks: Collection
     for value in blanks:
         blank |= actual == np.asarray(value, np.float64)
     places = bits_to_choose(int(np.count_nonzero(wrong)), int(np.count_nonzero(wrong | ~blank)))
-    if actual.size and (actual == actual.flat[0]).all():  # then it is right in some places only by accident
+    if actual.size and (actual == actual.flat[0]).all():  # a constant output is right in some places only by accident
         places = 0
 
     informative = np.flatnonzero(wrong & ~blank)[:_MOST_VALUES_COUNTED]

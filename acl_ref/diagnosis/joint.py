@@ -251,7 +251,7 @@ def _judged_together(trials: list[Trial], diagnoses: dict[Trial, Diagnosis]) -> 
     failing = [trial for inquiry in inquiries for trial in inquiry.failing]
     explained = [inquiry.explanations() for inquiry in inquiries]
 
-    # A fault that no cause gives in one kernel may well be behind the other kernels' cases too.
+    # If one kernel has an unknown fault, that may be behind the other kernels' failures too, so no cause is named.
     verdicts = _verdicts(explained) if all(explained) else []
     proven = [verdict for verdict in verdicts if verdict.fit.proven]
     settled = {trial for theory, fit in proven if fit.harmless or not fit.loose for trial in theory.fits}

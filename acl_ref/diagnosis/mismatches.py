@@ -73,10 +73,12 @@ def steps_apart(actual: Array, expected: Array) -> Array:
 
 
 class _Tally(NamedTuple):
+    """The counts of mismatches in an output, or in a piece of one."""
+
     histogram: Counter[int]
     largest: float
     saturated: int  # mismatches whose right value is at a limit
-    at_limits: int  # all elements whose right value is
+    at_limits: int  # elements whose right value is at a limit, whether they match or not
 
 
 def _tally_piece(actual: Array, expected: Array, mask: Array, limits: tuple[float, float]) -> _Tally:

@@ -37,7 +37,7 @@ def real_result(call: Call, inputs: Mapping[str, Array]) -> Array:
     """
     if call.operator in _CONVERSIONS:
         return next(iter(inputs.values()))
-    if call.operator == "matmul":  # which has no float mode
+    if call.operator == "matmul":  # the operator itself takes no floats
         return np.asarray(np.matmul(inputs["a"], inputs["b"], dtype=float))
     on_floats = call.with_tensors(inputs).replace(**{name: None for name in _OF_THE_OUTPUT if name in call})
     for target in _FLOAT_TARGETS:

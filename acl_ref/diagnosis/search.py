@@ -105,7 +105,7 @@ class Search:
         return next(filter(self.explains, candidates), None)
 
     def fits_of(self, keys: Collection[VariantKey]) -> Iterator[Fit]:
-        """List the ways to apply all the causes in `keys`, each in one of its given variants, the smallest first.
+        """List the fits that apply all the causes in `keys`, each in one of its given variants, the smallest first.
 
         A cause that a runtime has in only some calls may be left out.
         """
@@ -191,7 +191,7 @@ class Search:
         if output is None or output.shape != self.actual.shape:
             return False
         wrong = differing(self.actual, output, self.tolerance)
-        if self.comparable:  # a float variant's wider tolerance must not pass the very values that were wrong
+        if self.comparable:  # a variant that leaves a wrong element as it was cannot explain it, whatever the tolerance
             wrong |= self.wrong & (output == self.expected)
         if not self._probes:
             self._distances[fit.keys] = _distance(self.actual, output, wrong)

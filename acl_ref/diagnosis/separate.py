@@ -42,7 +42,7 @@ class Separation(NamedTuple):
 
     @property
     def merit(self) -> tuple[int, int]:
-        """Sort key: distinct outputs first, then the number of causes that differ from the reference."""
+        """A sort key, highest for the best: how many different answers the causes give, then how many are wrong."""
         return self.groups, sum(values != self.expected for values in self.by_cause.values())
 
     def lines(self) -> list[str]:

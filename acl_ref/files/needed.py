@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..geometry import Shape
 
-ANY_LENGTH = -1  # first in a shape, where the file decides how many rows there are
+ANY_LENGTH = -1  # as the first length of a shape, it lets the file decide how many rows there are
 
 
 class Needed(NamedTuple):

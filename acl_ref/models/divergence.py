@@ -215,7 +215,7 @@ class _Walk:
         return self._judged(layer, actual, undumped)
 
     def _go_on_from(self, layer: Layer, given: list[tuple[TensorInfo, object]]) -> None:
-        """Take an unsupported layer's dumps on trust, so that the layers after it can be judged."""
+        """Take an unsupported layer's dumps as its outputs without judging them, so that later layers can be judged."""
         for info, dump in given:
             # Only a runtime can work out an unsupported layer's shape, so the file's may be stale or left out.
             if self._model.is_read(info) and np.size(dump) == info.size:  # type: ignore[arg-type]

@@ -67,7 +67,7 @@ def composites_note(steps: Iterable[Step]) -> list[str]:
 
 
 def elements(first: int, end: int) -> str:
-    """The elements from `first` up to but not including `end`, in words."""
+    """The phrase for the elements from `first` up to but not including `end`, such as "elements 0 to 15"."""
     return f"element {first}" if end - first == 1 else f"elements {first} to {end - 1}"
 
 

@@ -38,7 +38,7 @@ def _exact_zero(seen: Observation) -> str | None:
     zero = np.broadcast_to(quant.offset_for(shape) if quant else zeros.call.get("offset") or 0, shape)
     expected = zero.clip(*zeros.plan.result_range)
     for index in zeros.indices_where(zeros.output != expected):
-        if zeros.exact(index) == zero[index]:  # which it is not for a logistic, say
+        if zeros.exact(index) == zero[index]:  # some functions, such as the logistic, are not 0 at 0
             return f"With every input at real 0, {zeros.describe(index)}, but should be {expected[index]:g}."
     return None
 

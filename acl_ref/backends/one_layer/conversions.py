@@ -41,7 +41,7 @@ def output_stage(builder: Builder, call: Call) -> GraphTensor:
     if call["bias"] is not None:  # ADD takes int32 only without a scale, which RESHAPE then attaches
         x = builder.operator("ADD", [x, builder.integers(call["bias"])], x.shape, x.element)
         x = builder.operator("RESHAPE", [x, builder.integers(x.shape)], x.shape, x.element, input_scale)
-    if out is DataType.QASYMM8:  # which QUANTIZE reaches only by way of int8
+    if out is DataType.QASYMM8:  # from int32, QUANTIZE gives uint8 only by way of int8
         signed = Quant(DataType.QASYMM8_SIGNED, output_scale, offset - _UINT8_MINUS_INT8)
         low, high = (
             None if call[name] is None else call[name] - _UINT8_MINUS_INT8 for name in ("min_bound", "max_bound")
@@ -69,7 +69,7 @@ def depth_convert(builder: Builder, call: Call) -> GraphTensor:
     x = builder.input(given)
     source = PLAIN_TYPES[x.dtype]
     if call["policy"] == "saturate" and not source.is_float and not out.is_float:
-        if source in (DataType.U16, DataType.U32):  # which MINIMUM does not take
+        if source in (DataType.U16, DataType.U32):  # MINIMUM does not take these types
             x = builder.operator("CAST", [x], x.shape, np.dtype(np.int64))
         x = builder.clamped(x, out.min if out.min > source.min else None, out.max if out.max < source.max else None)
     return builder.operator("CAST", [x], x.shape, out.dtype)

@@ -19,7 +19,7 @@ def _aimed_at_ties(draw: Draw, a: QTensor, b: QTensor, out: Quant) -> QTensor:
     places = np.arange(0, min(aimed.size, 200), 2)
     scales = np.array([a.quant.scale, b.quant.scale], float) / out.scale
     offset = out.offset - scales[0] * a.quant.offset - scales[1] * b.quant.offset
-    if draw.one_in(2):  # that kernel holds them with 11 fractional bits
+    if draw.one_in(2):  # Neon's fixed-point kernel holds these numbers with 11 fractional bits
         scales, offset = np.rint(scales * 2048) / 2048, np.rint(offset * 2048) / 2048
     every = np.arange(data_type.min, data_type.max + 1)
     sums = every * scales[0] + np.broadcast_to(b.data, a.shape).flat[places][:, None] * scales[1] + offset

@@ -11,7 +11,7 @@ from .layers import draw_columns, draw_matrix_shape
 from .matmul import CASES as MATMUL_CASES
 
 _BATCHES = [((), ()), ((), ()), ((2,), (2,)), ((2,), ()), ((), (2,)), ((2, 1), (3,)), ((1, 2, 2), (1, 2, 1))]
-_DEEP = 64  # products in a sum, from which on a case has no batches, to stay small
+_DEEP = 64  # a case with this many products in each sum, or more, gets no batch axes, so that it stays small
 
 
 def _shapes(draw: Draw) -> tuple[Shape, Shape]:

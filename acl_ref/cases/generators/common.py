@@ -39,7 +39,7 @@ def draw_type(draw: Draw, operator: str) -> DataType:
 
 
 def related_quant(draw: Draw, data_type: DataType, source: Quant) -> Quant:
-    """An output quantization that keeps most values in range."""
+    """Draw an output quantization of this type whose scale is near the input's, so that most values stay in range."""
     more_bits = 8 * (data_type.dtype.itemsize - source.data_type.dtype.itemsize)
     finer = 2.0 ** (0.75 * more_bits) if more_bits < 0 or (more_bits and draw.one_in(2)) else 1
     ratio = draw.choice((1, 2, 2, 2, 0.5, 4, 6)) if draw.integer(0, 4) < 3 else draw.scale(-2, 1)
@@ -47,7 +47,7 @@ def related_quant(draw: Draw, data_type: DataType, source: Quant) -> Quant:
 
 
 def _brightness(draw: Draw, shape: Shape) -> Array:
-    """Values from 0 to 1, as they follow a ReLU: from half of them 0 to nearly all of them 1."""
+    """Draw values from 0 to 1 that look like a ReLU's output. Up to half are 0, or nearly all are 1."""
     mean, spread = draw.choice([(0, 0.3), (0.4, 0.3), (0.8, 0.3), (1, 0.1), (1, 0.01)])
     return draw.normal(shape, mean, spread).clip(0, 1)
 

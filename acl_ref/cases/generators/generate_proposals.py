@@ -18,7 +18,7 @@ _STRIDES = (16, 16, 8, 4, 32, 10 / 3, 12.7, 8.0625, 161 / 48)
 def _scores(draw: Draw, data_type: DataType, shape: Shape) -> Tensor:
     """The scores of the anchors. They often have few distinct values, so that the order of equal ones matters."""
     levels = draw.choice((3, 12, 255, 255))
-    steps = draw.noise().randint(0, levels + 1, shape)  # above real 0
+    steps = draw.noise().randint(0, levels + 1, shape)  # each score's distance above real 0
     if draw.one_in(6):  # rising and then falling, which drives a quicksort to its fallback
         rising = np.arange(steps.size) // 2
         steps = np.minimum(rising, rising[::-1]).clip(0, 254).reshape(shape) + 1

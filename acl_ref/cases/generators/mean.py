@@ -11,7 +11,7 @@ _REAL_IMAGES = ((1, 7, 7, 576), (1, 14, 14, 120), (1, 56, 56, 16), (1, 33, 33, 4
 
 
 def _shape_and_axis(draw: Draw) -> tuple[Shape, int | Shape]:
-    """An input's shape, now and then that of a real model's last image, and the axes to reduce it over."""
+    """Draw an input's shape, now and then that of a real model's last image, and the axes to reduce it over."""
 
     def shape() -> Shape:
         if draw.one_in(25):

@@ -68,7 +68,7 @@ def stage_parameters(draw: Draw, width: int) -> Arguments:
     out = type_pair(draw, "output_stage", stage)[1]
     (multiplier, shift), (low, high) = _scaling(draw, stage, width), _bounds(draw, out)
     with_bias = draw.pick("bias", (False, True))
-    largest_bias = draw.choice((5000, 5000, 2**20))  # which a 16-bit bias cannot hold
+    largest_bias = draw.choice((5000, 5000, 2**20))  # the largest is too much for a 16-bit bias
     return {
         "data_type": out,
         "stage": stage,

@@ -1,4 +1,4 @@
-"""Measuring any operator's wrong output: which of the simple accounts of it holds."""
+"""Measuring any operator's wrong output: is it reordered, another operator's, or from other parameters?"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,13 +18,16 @@ from .stage import measure_stage
 _MOST_READINGS_SHOWN = 3
 _MOST_REFERENCE_ERROR = 1 / 16  # of the output type's range; a kernel that is further from real numbers has wrapped
 _LEAST_SHARE_FOR_ANOTHER_OPERATOR = 0.05  # of wrong elements; with fewer, running every other operator is a waste
-_LEAST_REORDERED = 8  # distinct values, fewer than which may be a permutation of the right ones by chance
+_LEAST_REORDERED = 8  # distinct values; with fewer, the output may be a permutation of the right one by chance
 _CLEAR_ERROR = 4  # times the slack. Elements that were picked for smaller errors fit almost any small change.
 _ROUNDING_DIFFERENCE = 1.5  # steps from the exact result, within which an output may only be rounded differently
 
 
 def _other_results(model: RealModel) -> Iterator[tuple[str, Array]]:
-    """List what other modes of the operator, and other operators with the same inputs, give in real numbers."""
+    """List the real results of the operator's other modes, of other operators, and of copying each input.
+
+    Each comes with a title for the report.
+    """
     call = model.call
     calls = {
         f"{call.operator} with {name}={mode!r}": call.replace(
@@ -116,7 +119,7 @@ def _against_real_numbers(call: Call, actual: Array, expected: Array, is_layer: 
     if fitting.error > fitting.slack and (found := _softmax_cut_off(fitting, actual)):
         return found
     parameters = model.parameters
-    if is_layer:  # whose stage has been measured already, and accounts for every scale
+    if is_layer:  # its output stage has been measured already, which covers every scale
         parameters = [p for p in parameters if p.kind == "zero point" and p.owner != OUTPUT and not p.is_relative]
     if readings := fitting.readings(parameters):
         title = "To within rounding, the output is the result for"

@@ -24,7 +24,10 @@ _PROBE = 2.0**-7  # the change of a parameter from which its effect on the outpu
 
 
 class Fitting:
-    """The fit of a real model to a back end's output. Errors count steps, or for floats a small `unit`."""
+    """Fits the parameters of a call in real numbers to a back end's output.
+
+    Errors are counted in `unit`s: one step for an integer output, and a small share of the largest value for floats.
+    """
 
     def __init__(self, model: RealModel, actual: Array, expected: Array, among: Array) -> None:
         """Only the elements that `among` marks are fitted and checked."""
@@ -40,6 +43,7 @@ class Fitting:
             self.unit = float(np.abs(right).max(initial=0) or 1) * precision
         # The real kernel is an approximation too, and the back end probably shares its error.
         self.reference_error = self._largest_gap(right, self.exact)
+        # The slack is the largest error that still counts as rounding.
         self.slack = max(self.reference_error, ROUNDING) + _OTHER_ROUNDING
         # A clamped output does not show how far beyond the bound its value lay. Equal pairs show nothing new.
         unclamped = np.flatnonzero((self.actual > self._low) & (self.actual < self._high))
@@ -103,8 +107,9 @@ class Fitting:
             return []
         residuals = (self.actual - self.exact)[self._free] / self.unit
         slopes = self._slopes({}, self.exact[self._free] / self.unit, parameters)
-        # Within the slack, only a clear trend is a wrong parameter: six standard deviations of rounding noise.
-        least_gain = 36 / 12 if self.error <= self.slack else float(residuals @ residuals) / 2
+        # If every error is as small as rounding, a parameter must explain six standard deviations of rounding noise,
+        # whose variance is 1/12. Otherwise it must explain half of the squared errors.
+        least_gain = 6**2 / 12 if self.error <= self.slack else float(residuals @ residuals) / 2
 
         def gain(columns: tuple[int, ...]) -> float:
             """How much of the sum of squared errors these parameters remove, if their effect is linear."""

@@ -20,7 +20,7 @@ from .result import Implied, Measurement
 
 _ROUNDING_SPREAD = 1.6  # steps between the lowest and the highest error of a stage that rounds twice
 _ROUNDING_NOISE = 0.35  # the standard deviation of that error
-_SURE = 6  # so many standard deviations, or so many lucky coin tosses in succession, are no accident
+_SURE = 6  # a result is taken as no accident at this many standard deviations, or tests passed at even odds
 _FITTED = 4096  # the most sums of a channel that a line is fitted to
 _CHANNELS_SHOWN = 8
 _SAME_MULTIPLIER = 0.005  # the relative difference within which a fitted multiplier is another channel's
@@ -55,7 +55,7 @@ def _stage_lines(implied: list[Implied], alike: bool, stage: RealStage) -> list[
 
 
 def _findings(found: Implied, alike: bool, stage: RealStage) -> str:
-    """Say how one channel's implied stage differs from the call's."""
+    """Say how the multiplier, offset, bias and bounds that one channel's outputs imply differ from the call's."""
     findings = []
     if found.multiplier is not None:
         right = stage.multiplier[found.channel]
@@ -93,7 +93,7 @@ def _fitted_line(steps: Array, outputs: Array, right_offset: float) -> _Line | N
     gain = float(((x - x.mean()) * y).sum() / spread**2)
     if np.ptp(y - gain * x) > _ROUNDING_SPREAD + 0.4 or gain == 0:
         return None
-    # Over a few steps only, the staircase itself tilts the line.
+    # If the outputs span only a few steps, their rounding alone can change the fitted slope.
     tilted = abs(gain - 1) > _SURE * _ROUNDING_NOISE / spread and np.ptp(y) >= 32
     gain = gain if tilted or np.ptp(y - x) > _ROUNDING_SPREAD else 1.0
     offset = float((y - gain * x).mean())
@@ -155,7 +155,7 @@ def _measure(sums: Array, actual: Array, expected: Array, stage: RealStage) -> M
     if shared and _fits_clamped(shared, steps, actual):
         implied = [_implied(int(channel), shared, steps, actual, stage) for channel in wrong[:1]]
         implied += [_implied_alike(implied[0], int(channel), shared, stage) for channel in wrong[1:]]
-        # Channels of a single sum have no order, but many of them on one other line are no accident.
+        # A channel with one sum shows no order. But if many wrong outputs lie on one other line, the stage is wrong.
         is_another_line = shared != _Line(gain=1, offset=stage.offset)
         follows = follows or bool(np.count_nonzero(actual != expected) >= 2 * _SURE and is_another_line)
     else:

@@ -21,7 +21,8 @@ _fma = implementation(simd.vfma)
 
 # OpenCL's 2.5 ulp, and half an ulp more for a quotient that goes into a sum unrounded.
 _DIVISION_ULPS, _HALF_DIVISION_ULPS = 3, 1
-# An error of 3 ulp is up to 6 in a result that lies higher in its power of two. A quotient of exponentials has two.
+# An error of 3 ulp in one factor can be 6 ulp of the product, since an ulp's relative size varies by a factor of 2.
+# A quotient of two exponentials has two such errors.
 _RECIPROCAL_ULPS = _EXP_ULPS = 6
 _QUOTIENT_OF_EXPONENTIALS_ULPS = 16
 

@@ -23,7 +23,7 @@ def changing_tensors(names: tuple[str, ...], change: Callable[[Tensor], Tensor])
     The output keeps its quantization, even where that is by default the input's.
     """
 
-    @cache  # pairs of causes ask again
+    @cache  # the same call is rewritten again for each pair of causes that this variant is in
     def changed(call: Call) -> Call:
         quant = {"quant": call.plan().output.quant} if "quant" in call else {}
         return call.with_tensors({name: change(call.tensors[name]) for name in names}).replace(**quant)
@@ -34,7 +34,7 @@ def changing_tensors(names: tuple[str, ...], change: Callable[[Tensor], Tensor])
 def _groups(names: list[str], has_effect: Callable[[str], bool]) -> Iterator[tuple[str, tuple[str, ...]]]:
     """List the groups of tensors that may share a mistake: each alone, all the inputs, and those with the output.
 
-    Each group comes as a title, and those of its members on which the mistake has an effect.
+    Each group comes as a title, and the names of those of its members for which `has_effect` holds.
     """
     inputs = [name for name in names if name != _OUTPUT]
     for group in dict.fromkeys([*((name,) for name in names), tuple(inputs), tuple(names)]):

@@ -92,7 +92,7 @@ def leftover_skipped(call: Call) -> list[Variant]:
                 return output
             return np.concatenate([right[..., :end], theirs[..., end:]], -1).reshape(output.shape)
 
-        # A row without a whole vector is all leftover, and then any dead kernel fits.
+        # A row without a whole vector is all leftover, and then any kernel that writes nothing would fit.
         width = rows(np.broadcast_to(0, call.plan().output.shape)).shape[-1]
         return Variant(edits=(edit,), combines=False, fitted=True, distinctive=width > LANES)
 

@@ -40,7 +40,10 @@ def _has_a_tie_rule(functions_run: set[Function]) -> bool:
 
 
 def ranked(rule: str, variants: list[Variant]) -> list[Variant]:
-    """Count an unusual rule as two more changes, so that a common one goes first where the data allow both."""
+    """The variants of a rounding rule, with two more `changes` each if the rule is unusual.
+
+    Fits with fewer changes are reported first, so a common rule then comes first where the data allow both.
+    """
     is_unusual = rule in (DOWN, INWARD, CEILING)
     return [replace(variant, changes=variant.changes + 2) for variant in variants] if is_unusual else variants
 

@@ -102,7 +102,7 @@ def with_8_fractional_bits(source: Quant, out: Quant, slope: float = 1) -> Varia
 @MISTAKES.add(
     "short-multiplier",
     "The multiplier is kept in 16 bits or fewer.",
-    "Keep all 31 bits of it, and form the product in 64.",
+    "Keep all 31 bits of it, and compute the product in 64.",
 )
 def short_multiplier(call: Call) -> list[Variant]:
     """The variants that cut or round each fixed-point multiplier to 16 bits, signed or unsigned.
@@ -118,7 +118,7 @@ def short_multiplier(call: Call) -> list[Variant]:
         def shortened(multiplier: Array) -> Array:
             return np.asarray(np.minimum(multiplier.astype(np.int64) + half, 2**31 - 1) >> bits << bits, np.int32)
 
-        if is_stage:  # whose multiplier may be an argument
+        if is_stage:  # its multiplier may be given and not derived, so the kernel's constant is changed
             return _with_constants(("multiplier",), shortened)
         return Variant({flush_to_zero: lambda m, shift: implementation(flush_to_zero)(shortened(m), shift)})
 
@@ -190,7 +190,7 @@ def _with_scale(scale: np.float32) -> Callable[[Tensor], Tensor]:
     "Apply the multiplier and the shift, or the ratio of the scales, before you narrow.",
 )
 def rescale_missing(call: Call) -> list[Variant]:
-    """The variants that do not rescale: sums are only narrowed, or quantized inputs are read with the output's scale."""
+    """The variants that do not rescale: sums are only narrowed, or inputs are read with the output's scale."""
     plan = call.plan()
     p, quant = plan.parameters, plan.output.quant
 

@@ -38,7 +38,8 @@ def padding_side(call: Call) -> list[Variant]:
     if plan.window is None or "padding" not in call:
         return []
     # A transposed window holds what is cut from the output, less what is added to it.
-    sides, grows = [(axis.before, axis.after) for axis in plan.window], plan.transposed and "weights" not in call
+    sides = [(axis.before, axis.after) for axis in plan.window]
+    grows = plan.transposed and "weights" not in call  # an upsampling's padding adds to its output
 
     def arguments(moved: list[int]) -> dict[str, object]:
         """The operator's arguments for a window with this top, bottom, left and right padding."""

@@ -39,7 +39,8 @@ def _applies(call: Call) -> bool:
 
 def _through_floats(call: Call, rule: str) -> Variant:
     """The variant that dequantizes, runs the operator in float32, and quantizes with this rounding rule."""
-    # Claiming `dispatch.build` keeps this apart from the variants that build a kernel for the original operator.
+    # `dispatch.build` is swapped for itself. Two variants that swap the same function are never combined, so this one
+    # is kept apart from those that build a kernel for the original operator.
     variant = Variant({dispatch.build: implementation(dispatch.build)}, _quantize_call, combines=False)
     variant &= float_to_integer(rule)
     if bounds := call.plan().bounds:

@@ -21,7 +21,7 @@ _IN_THE_WINDOW = ("size", "stride", "dilation", "padding")  # arguments that are
 
 
 def _either(holds: object, statement: str, opposite: str) -> Feature:
-    """The one of two statements that is true."""
+    """The feature that says `statement` if `holds` is true, and otherwise `opposite`."""
     return (statement if holds else opposite), True
 
 

@@ -22,7 +22,7 @@ _IMAGE_AXES = {"N": "image", "H": "row", "W": "column", "C": "channel"}
 
 
 def _position(name: str, index: Array, length: int) -> Iterator[Feature]:
-    """Where the elements lie along one axis."""
+    """The features of where elements lie along one axis, such as last, odd, or after the last group of 16."""
     yield f"the {name} is the last one", index == length - 1
     yield f"the {name} is the first one", index == 0
     yield f"the {name} is not the first one", index > 0
@@ -39,7 +39,7 @@ def _position(name: str, index: Array, length: int) -> Iterator[Feature]:
 
 
 def _positions(at: Indices, shape: Shape, layout: str | None) -> Iterator[Feature]:
-    """Where the elements lie along each axis, starting with the channels or the last axis."""
+    """The features of where elements lie along each axis, starting with the channels or the last axis."""
     if layout:
         for letter in "CWHN":
             yield from _position(_IMAGE_AXES[letter], at[layout.index(letter)], shape[layout.index(letter)])
@@ -52,7 +52,7 @@ def _positions(at: Indices, shape: Shape, layout: str | None) -> Iterator[Featur
 
 
 def _borders(plan: AnyPlan, at: Indices) -> Iterator[Feature]:
-    """Which padding each element's window reaches into."""
+    """The features that say which padding each element's window reaches into."""
     assert plan.window and plan.layout
     sides, beyond = {}, np.zeros(len(at[0]), bool)
     for axis, letter, names in zip(plan.window, "HW", (("top", "bottom"), ("left", "right")), strict=True):
@@ -73,7 +73,7 @@ def _borders(plan: AnyPlan, at: Indices) -> Iterator[Feature]:
 
 
 def _values(name: str, values: Array, zero_point: int) -> Iterator[Feature]:
-    """What a stored value is: its sign, its size, and whether it is a special one."""
+    """The features of stored values: their sign and size, and whether they are special, such as NaN or a limit."""
     zero = "its zero point" if zero_point else "0"
     if values.dtype.kind == "f":
         yield f"{name} is NaN", np.isnan(values)
@@ -91,7 +91,7 @@ def _values(name: str, values: Array, zero_point: int) -> Iterator[Feature]:
 
 
 def _inputs(trial: Trial, at: Indices) -> Iterator[Feature]:
-    """What each element is computed from: its sum of products, or the inputs at its own place."""
+    """The features of what each element is computed from: its sum of products, or the inputs at its own place."""
     plan, shape = trial.plan, trial.actual.shape or (1,)
     if plan.accumulator is not None and isinstance(plan.work, Job):
         yield from _values("the sum with its bias", np.atleast_1d(accumulators(trial.call))[at], 0)

@@ -61,6 +61,8 @@ class Shared(NamedTuple):
 
 
 class _Condition(NamedTuple):
+    """A statement, and for which cases or elements it holds. One that `has_limit` took a number from the failures."""
+
     text: str
     holds: Array
     has_limit: bool = False

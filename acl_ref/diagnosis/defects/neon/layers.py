@@ -25,7 +25,7 @@ _DEPTHWISE_VECTOR_BYTES = 8
 )
 def single_row(call: Call) -> Variant | None:
     """The variant that reads a one-row image as copies of its first pixel: in NCHW, or with very large padding."""
-    # With less padding, an assembly kernel runs on NHWC.
+    # With less padding, NHWC runs on an assembly kernel, which does not have this defect.
     has_large_padding = any(max(axis.before, axis.after) >= axis.span(1) for axis in window_of(call))
     return first_pixel_copied(call) if call["layout"] == "NCHW" or has_large_padding else None
 
@@ -64,7 +64,7 @@ def deconv_large_padding(call: Call) -> list[Variant]:
         return []
     blank = with_data(call["x"], np.full_like(np.asarray(call["x"]), offset_of(call["x"])))
     variants = [as_another_call(call, x=blank)]
-    for overflow in (sums.row_sum_overflow, sums.pair_overflow):  # which padding alone can cause
+    for overflow in (sums.row_sum_overflow, sums.pair_overflow):  # these can happen on padding alone
         variants += overflow.variants(call.replace(x=blank))
     # Where the padding at the far end is the large one, the first windows start just below 2**31, and end past it.
     rows, columns = (np.arange(a.outputs) < (a.size - 1 - a.before if a.after >= a.size else 0) for a in window)

@@ -42,9 +42,10 @@ def nchw_stride(call: Call) -> Variant | None:
 
     def edit(output: Array, actual: Array) -> Array:
         column = np.arange(output.shape[3])
-        written = np.where(column == 0, output, within(actual, output.shape))  # later ones from the wrong inputs
+        written = np.where(column == 0, output, within(actual, output.shape))  # later columns read the wrong inputs
         unwritten = np.clip(0, *call.plan().result_range)
-        return np.where(column % (17 - columns.size) == 0, written, unwritten).astype(output.dtype)
+        outputs_per_vector = 17 - columns.size  # the windows that fit 16 inputs at stride 1
+        return np.where(column % outputs_per_vector == 0, written, unwritten).astype(output.dtype)
 
     small = rows.size == columns.size and columns.size in (2, 3) and columns.stride >= 3
     return Variant(edits=(edit,)) if small and call["layout"] == "NCHW" and is_quantized(call) else None

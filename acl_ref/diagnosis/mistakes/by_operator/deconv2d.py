@@ -34,7 +34,10 @@ def raw_zeros_inserted(call: Call) -> list[Variant]:
 
 
 def _spelt_out(cause: Cause, call: Call) -> list[Variant]:
-    """The cause's variants in a back end that upsamples first, so that the inserted positions take part in it."""
+    """A general cause's variants for a deconvolution that is done as an upsampling and then a convolution.
+
+    There the mistake also acts on the positions that are inserted between the pixels.
+    """
     if not is_quantized(call) or call["x"].quant.data_type not in BYTE_TYPES:
         return []
     convolution = _as_convolution(call, call["x"].quant.offset)

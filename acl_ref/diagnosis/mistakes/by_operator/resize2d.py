@@ -75,6 +75,7 @@ def wrong_interpolation(call: Call) -> list[Variant]:
 
 
 def _is_quantized_bilinear(call: Call) -> bool:
+    """Whether the call is a bilinear resize of a quantized tensor."""
     return is_quantized(call) and call["kind"] == "bilinear"
 
 
