@@ -116,7 +116,7 @@ class _Recorder(NamedTuple):
         return step._replace(is_composite=True, parts=tuple(parts))
 
     def _step(self, name: str, meaning: Meaning, arguments: HookArguments, result: Array) -> Step:
-        """Describe one instruction that has run: each lane's operands, result and exact result, and how those differ."""
+        """Describe an instruction that has run: each lane's operands, result and exact result, and how they differ."""
         shape = np.broadcast_shapes(result.shape, self.shape)
         # Python numbers are shown in the type of the first operand that has one.
         like: Dtype = next((v.dtype for v in arguments if isinstance(v, np.ndarray | np.generic)), result.dtype)

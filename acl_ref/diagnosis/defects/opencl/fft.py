@@ -47,7 +47,7 @@ def fft_error(call: Call) -> Variant | None:
     _USE_NHWC,
 )
 def fft_one_filter(call: Call) -> Variant | None:
-    """For a Fourier convolution of one image with one filter, the variant that repeats one row from above the output."""
+    """For a Fourier convolution of one image with one filter, the variant that repeats a row from above the output."""
     if not (_uses_fft(call) and call["x"].shape[0] == _filters_in_a_group(call) == 1):
         return None
     rows, columns = window_of(call)

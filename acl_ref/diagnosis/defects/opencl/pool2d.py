@@ -53,7 +53,7 @@ def float_divisor(call: Call) -> Variant | None:
     "Use NHWC for this layer.",
 )
 def wide_max(call: Call) -> Variant | None:
-    """For an NCHW max pool of 8 columns or more, the variant in which left-padded windows may give too large a value."""
+    """For an NCHW max pool of 8 columns or more, the variant whose left-padded windows may give too large a value."""
     columns = window_of(call)[1]
 
     def edit(output: Array, actual: Array) -> Array:

@@ -36,6 +36,6 @@ def multiplied_as_floats(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(rounding.multiplier_precision)
 def finer_multiplier(call: Call) -> list[Variant]:
-    """For quantized inputs, two variants: Neon's multiplier is rounded and not truncated, or it has TFLite's 31 bits."""
+    """For quantized inputs, two variants: Neon's multiplier is rounded, not truncated; or it has TFLite's 31 bits."""
     rounded = swap(to_fixed_point, lambda real: round(real * 2**FRACTION_BITS))
     return rounded + swap(dispatch.build, lambda entry, p: litert.quantized(p)) if is_quantized(call) else []
