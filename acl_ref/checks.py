@@ -1,6 +1,8 @@
 """Checks of plain arguments: names, numbers and arrays."""
 
 from collections.abc import Collection
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -96,3 +98,10 @@ def integers(name: str, value: object, dtype: Dtype) -> Array:
             if not limits.min <= extreme <= limits.max:
                 raise bad_value(f"an element of {name}", extreme, f"from {limits.min} to {limits.max} ({dtype})")
     return array
+
+
+def path(name: str, value: object) -> Path:
+    """The argument `name` as a path. It must be a text or a path object."""
+    if not isinstance(value, str | PathLike):
+        raise bad_type(name, value, "the path of a file")
+    return Path(value)

@@ -158,7 +158,10 @@ def _leftover(plan: AnyPlan, mask: Array) -> list[Array]:
 
 
 def _border(plan: AnyPlan, image: Array) -> list[Array]:
-    """The rows whose windows reach into the padding, and of the other rows the columns whose windows do."""
+    """The values of an NHWC image, shaped like the output, whose windows reach into the padding.
+
+    They come as two arrays that do not overlap: the border rows, and the border columns of the other rows.
+    """
     origins = [reads(axis, plan.transposed, np.arange(axis.outputs)[:, None])[1] for axis in plan.window or ()]
     rows, columns = (np.flatnonzero(taps.max(1) >= PADDED) for taps in origins)
     return [image[:, rows], np.delete(image[:, :, columns], rows, 1)]

@@ -40,6 +40,7 @@ class Joined:
         return Recordable(self._run_in)
 
     def _run_in(self, work: Workspace, *inputs: Array) -> tuple[Array]:
+        """Make the output, and copy or requantize each input into its place there."""
         output = work.empty(self.shape, self.jobs[0].dtype)
         for number, (job, x) in enumerate(zip(self.jobs, inputs, strict=True)):
             place = output[self.place_of(number)]

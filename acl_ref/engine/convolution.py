@@ -28,6 +28,7 @@ class Image(NamedTuple):
 
     @property
     def nhwc(self) -> Shape:
+        """The input's shape as (images, height, width, channels), whatever its layout."""
         return from_layout(self.x.stored.shape, self.layout)
 
     def region(self, work: Workspace, pixels: Array, window: Window, block: Block) -> tuple[Array, Window]:

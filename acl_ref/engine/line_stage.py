@@ -47,12 +47,14 @@ class LineStage:
             self._store_centred(work, values.reshape(out.shape), out, self._zero_point)
 
     def _store_integers(self, work: Workspace, values: Array, out: Array) -> None:
+        """Floor the line's values, which count from the output type's lowest value, and store them as that type."""
         bits = out.view(np.uint8 if out.itemsize == 1 else np.uint16)
         work.copy(bits, values)  # this rounds down, since no value is negative
         if self._lowest:  # flipping the sign bit makes the results count from 0 again
             work.do(np.bitwise_xor, bits, np.array(-self._lowest, bits.dtype), bits)
 
     def _store_centred(self, work: Workspace, values: Array, out: Array, zero_point: int) -> None:
+        """Floor the line's values, and store them as float32 with the zero point subtracted."""
         if values.dtype == FLOAT32:
             work.do(np.floor, values, out)
         else:  # rounding to float32 first could carry a value up to the next integer

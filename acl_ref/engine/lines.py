@@ -68,6 +68,7 @@ class _Thresholds(NamedTuple):
 
     @property
     def results(self) -> Array:
+        """A column of the results that have a threshold, which are all but the lowest."""
         return np.arange(self.low + 1, self.high + 1)[:, None]
 
     def agree_with(self, line: Line) -> bool:
@@ -118,6 +119,7 @@ def fitted(kernel: Kernel, dtype: Dtype) -> Line | None:
 
 
 def _channels(kernel: Kernel) -> int:
+    """How many channels the kernel has constants for; 1 if all channels share them."""
     return max(map(np.size, kernel.constants.values()), default=1)
 
 

@@ -50,6 +50,7 @@ def run_block(job: Job, block: Block, work: Workspace = DIRECT) -> Array:
 
 
 def _fill_output(work: Workspace, job: Job, output: Array, inputs: Sequence[Array]) -> None:
+    """Cut the output into blocks, and compute each into its place, on several threads if that pays."""
     if output.size == 0:
         return
     if work is not DIRECT and (job.first_pass or not (job.store or isinstance(job.load, Recordable))):
@@ -102,8 +103,10 @@ def _run_loop(work: Workspace, job: Job, span: Span, operands: Sequence[Value], 
 
 
 def _store(out: Array, loop: Loop, *operands: Value) -> None:
+    """Run one of a kernel's loops, and store its results in `out`."""
     out[...] = loop(*operands)
 
 
 def _store_with_bias(out: Array, loop: Loop, add: Loop, sums: Value, *constants_and_bias: Value) -> None:
+    """Add the bias, which is the last operand, to the sums, run the loop on those, and store the results in `out`."""
     out[...] = loop(add(sums, constants_and_bias[-1]), *constants_and_bias[:-1])

@@ -75,6 +75,7 @@ def _pass(kernel: Kernel, x: Array, source: Dtype, dtype: Dtype) -> Job:
 
 
 def _shape_of_sums(region: Block, axes: Shape) -> Shape:
+    """The shape of a region after summing it over `axes`, which stay with length 1."""
     return tuple(1 if axis in axes else length for axis, length in enumerate(blocks.shape_of(region)))
 
 
@@ -87,6 +88,7 @@ def _pieces(region: Block, axes: Shape) -> list[Block]:
 
 
 def _integer_sums(work: Workspace, terms: TermLoader, region: Block, axes: Shape, dtype: Dtype) -> Array:
+    """The exact sums of a region's terms over `axes`, loading a large region piece by piece."""
     pieces = _pieces(region, axes)
     if len(pieces) == 1:
         return integer_sums(work, terms(work, region), axes, dtype)
@@ -100,6 +102,7 @@ def _integer_sums(work: Workspace, terms: TermLoader, region: Block, axes: Shape
 
 
 def _float_sums(terms: TermLoader, region: Block, axes: Shape) -> Array:
+    """The float32 sums of a region's terms over `axes`, added one by one in the order of their indices."""
     total = np.zeros(_shape_of_sums(region, axes), FLOAT32)
     for piece in _pieces(region, axes):
         total = _added_in_order(total, terms(DIRECT, piece), axes)

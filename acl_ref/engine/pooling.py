@@ -120,6 +120,7 @@ def _fewest_cells(window: Window, padded: bool) -> int:
 
 
 def _counted_cells(window: Window, block: Block, exclude_padding: bool) -> int | Array:
+    """How many positions an average counts in each window of a block; one number if all are alike."""
     down, across = window[0].cells(block[1], exclude_padding), window[1].cells(block[2], exclude_padding)
     if isinstance(down, int) and isinstance(across, int):
         return down * across

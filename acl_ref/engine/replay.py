@@ -37,6 +37,7 @@ class _Recording:
         self.conditions: list[Callable[[], bool]] = []  # the recording is outdated once any of them is true
 
     def spend(self, size: int) -> None:
+        """Take `size` bytes from the recording's allowance, and give the recording up if that runs out."""
         self.bytes_left -= size
         if self.bytes_left < 0:
             raise _TooLarge
@@ -53,14 +54,17 @@ class Recorder(Workspace):
         self._for_threads: list[Recorder] = []  # each holds the temporaries of one thread's tasks
 
     def do(self, function: Callable[..., object], *arguments: object) -> None:
+        """Note a call, to be made in every replay."""
         self._recording.spend(_BYTES_PER_CALL)
         self.calls.append(partial(function, *arguments))
 
     def empty(self, shape: Shape, dtype: Dtype) -> Array:
+        """An array in one of the recording's fixed buffers."""
         size = math.prod(shape) * dtype.itemsize
         return self._buffer(size)[:size].view(dtype).reshape(shape)
 
     def empty_like(self, array: Array, dtype: Dtype) -> Array:
+        """An array in a fixed buffer, with the shape of `array` and the same order of axes in memory."""
         if array.flags.c_contiguous:
             return self.empty(array.shape, dtype)
         outermost_first = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
@@ -68,14 +72,17 @@ class Recorder(Workspace):
         return in_memory.transpose(np.argsort(outermost_first))
 
     def computed(self, shape: Shape, dtype: Dtype, function: Callable[..., Array], *arguments: object) -> Array:
+        """Note a call that returns a new array, and give the fixed buffer that its result will be copied into."""
         self.do(_store_result, result := self.empty(shape, dtype), function, arguments)
         return result
 
     def reshaped(self, array: Array, shape: Shape) -> Array:
+        """A view of `array` in another shape, after a noted copy if no view is possible."""
         view = array.reshape(shape)
         return view if np.may_share_memory(view, array) else self.contiguous(array).reshape(shape)
 
     def for_each(self, work: Callable[[Workspace, Task], None], tasks: Sequence[Task], threads: int) -> None:
+        """Record `work` for each task, in a list of calls for each thread, and note the running of those lists."""
         threads = min(threads, len(tasks))
         while len(self._for_threads) < threads:
             self._for_threads.append(Recorder(self._recording))
@@ -92,12 +99,14 @@ class Recorder(Workspace):
             self.do(workers.for_each, _run_all, shares, threads)
 
     def keep_only(self, arrays: Iterable[Array]) -> None:
+        """Free the buffers of all arrays but these, so that later arrays can reuse them."""
         needed = {id(_owner(array)) for array in arrays}
         buffers, self._in_use = self._in_use, []
         for buffer in buffers:
             (self._in_use if id(buffer.base) in needed else self._free).append(buffer)
 
     def outdated_when(self, condition: Callable[[], bool]) -> None:
+        """Have the computation recorded again once `condition()` is true."""
         self._recording.conditions.append(condition)
 
     def _buffer(self, size: int) -> Array:
@@ -122,10 +131,12 @@ def _owner(view: object) -> object:
 
 
 def _store_result(result: Array, function: Callable[..., Array], arguments: tuple[object, ...]) -> None:
+    """Call `function`, and copy what it returns into the fixed buffer `result`."""
     result[...] = function(*arguments)
 
 
 def _run_all(calls: list[BoundCall]) -> None:
+    """Make the recorded calls, in their order."""
     for call in calls:
         call()
 
@@ -157,6 +168,7 @@ class Replay:
         return [output.copy() for output in self._outputs]
 
     def _record(self, examples: Sequence[Array]) -> None:
+        """Record the computation for inputs shaped like `examples`. If it is too large, it stays unrecorded."""
         self._is_recorded, self._is_outdated, self._runs_left = False, False, self._least_runs
         self._calls: list[BoundCall] = []  # so that the old buffers are freed first
         recording = _Recording(self._most_bytes)
@@ -180,6 +192,7 @@ class Shelf(Generic[Kept]):
         return self._kept.pop((get_ident(), key), None)
 
     def put_back(self, key: Hashable, thing: Kept) -> None:
+        """Keep `thing` for the calling thread under `key`, dropping the oldest thing if the shelf is full."""
         self._kept[get_ident(), key] = thing
         if len(self._kept) > self._capacity:
             self._kept.pop(list(self._kept)[0], None)  # noqa: RUF015 (another thread may change it under an iterator)

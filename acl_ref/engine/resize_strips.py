@@ -18,12 +18,14 @@ LONGEST_KEPT = 4096  # outputs along an axis whose taps are remembered
 
 
 def _taps(kernel: ResizeKernel, axis: Stretch, start: int, stop: int) -> Taps:
+    """The input pixels that the outputs from `start` to `stop` read along an axis, moved inside the image."""
     indices, fraction = kernel.taps(axis, np.arange(start, stop, dtype=INT32))
     return Taps(tuple([pixels.astype(np.intp).clip(0, axis.length - 1) for pixels in indices]), fraction)
 
 
 @remembered(32)
 def _all_taps(kernel: ResizeKernel, axis: Stretch) -> Taps:
+    """The input pixels that every output reads along an axis."""
     return _taps(kernel, axis, 0, axis.outputs)
 
 

@@ -55,6 +55,7 @@ def takes_centred_input(job: Job) -> bool:
 
 
 def _as_int32(float_sums: FloatSums, work: Workspace, block: Block, *inputs: Array) -> Operands:
+    """Load a block's sums by the quick float32 product, and convert them to the int32 that the kernel takes."""
     return (work.converted(float_sums(work, block, *inputs), INT32),)
 
 

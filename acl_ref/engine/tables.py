@@ -64,6 +64,7 @@ class _PairLookup(Lookup):
         self.pairs = table[every_value(_UINT16).view(np.uint8)].view(f"u{2 * table.itemsize}")
 
     def store(self, work: Workspace, out: Array, *operands: Value) -> None:
+        """Look up two neighbouring bytes at a time, and store their results in `out`."""
         if not out.flags.c_contiguous:
             self.store(work, results := work.empty(out.shape, out.dtype), *operands)
             work.copy(out, results)
@@ -84,6 +85,7 @@ class _Scaling(Lookup):
         self.scale = np.abs(table[np.abs(values - float(self.offset)) == 1][0])
 
     def store(self, work: Workspace, out: Array, *operands: Value) -> None:
+        """Store (operand - offset) * scale in `out`, which is what the table would give."""
         work.copy(out, operands[0])
         work.do(np.subtract, out, self.offset, out)
         work.do(np.multiply, out, self.scale, out)
@@ -97,6 +99,7 @@ class _RangeLookup(Lookup):
         self.columns, self.rows = ranges
 
     def indices(self, work: Workspace, out: Array, *operands: Value) -> Array:
+        """Each element's place in the table, from its two operands."""
         column, row = operands
         row_start = (np.asarray(row, INT32) - self.rows.start) * len(self.columns)
         work.do(np.add, column, row_start - self.columns.start, indices := work.empty(out.shape, INT32))
@@ -179,5 +182,6 @@ def _tables_of_every_value(kernel: Kernel, types: tuple[Dtype, ...], in_pairs: b
 
 
 def _tables_of_ranges(kernel: Kernel, ranges: tuple[range, ...]) -> Kernel:
+    """The kernel with each loop replaced by a table of its results for every pair of values in `ranges`."""
     every = np.meshgrid(*(np.arange(values.start, values.stop, dtype=INT32) for values in ranges))
     return _with_lookups(kernel, [_RangeLookup(span.loop(*every), ranges) for span in kernel.spans(0)])

@@ -71,8 +71,10 @@ class Columns(NamedTuple):
 
 
 def _as_columns(weights: Array) -> Array:
+    """The weights as a matrix with one column for each output channel."""
     return weights.reshape(len(weights), math.prod(weights.shape[1:])).T
 
 
 def _as_contiguous_columns(weights: Array) -> Array:
+    """That matrix of columns, copied so that its rows are contiguous."""
     return np.ascontiguousarray(_as_columns(weights))

@@ -53,6 +53,7 @@ class _Stretch(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _stretch(axis: Axis, first_output: int, end_output: int) -> _Stretch:
+    """The part of an axis that the windows of some neighbouring outputs cover, and where the real input lies in it."""
     outputs = end_output - first_output
     start, span = first_output * axis.stride - axis.before, axis.span(outputs)
     low, high = (min(max(edge, 0), axis.length) for edge in (start, start + span))

@@ -116,4 +116,5 @@ def _have_rows_of_same_bytes(destination: Array, source: Array) -> bool:
 
 @lru_cache(maxsize=256)
 def _opaque_type(size: int) -> Dtype:
+    """A NumPy type of `size` raw bytes, with which a run of values is copied as one element."""
     return np.dtype((np.void, size))

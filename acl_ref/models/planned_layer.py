@@ -56,6 +56,7 @@ class MovementLayer:
         return results
 
     def _move_into(self, results: list[Stack], stacks: list[Stack]) -> None:
+        """Run the layer's movement on `stacks`, and copy its outputs into `results`."""
         for result, moved in zip(results, self._move(*stacks), strict=True):
             result[...] = moved
 
@@ -114,6 +115,7 @@ class ArithmeticLayer:
         return (results.reshape(count, *self.output_shape),)
 
     def _one_at_a_time(self, stacks: Sequence[Stack]) -> Stack:
+        """Run the layer on each of the model's inputs by itself, and stack the results."""
         batch_of_one = self._batch_of(1)
         each_input = zip(*_filled(stacks), strict=True)
         if batch_of_one is None:
@@ -133,6 +135,7 @@ class ArithmeticLayer:
         return arguments
 
     def _placeholders(self, shapes: Sequence[Shape]) -> list[Array]:
+        """Arrays of the layer's input types in these shapes, which take no memory and serve only for planning."""
         return [info._replace(shape=shape).placeholder() for info, shape in zip(self._inputs, shapes, strict=True)]
 
     def _planned(self, shapes: Sequence[Shape]) -> AnyPlan:

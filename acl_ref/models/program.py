@@ -162,6 +162,10 @@ class Program:
     def _run_layer(
         self, workspace: Workspace, layer: Layer, known: MutableMapping[int, Stack], may_centre: bool
     ) -> None:
+        """Run a layer on the `known` tensors, and add its results to them.
+
+        With `may_centre`, one may stay in float32.
+        """
         planned, stacks = self.planned[layer.index], [known[info.number] for info in layer.inputs]
         if may_centre and isinstance(planned, ArithmeticLayer):
             results = planned.run(workspace, stacks, self._centre_of(layer.output, max(map(len, stacks))))
@@ -181,6 +185,7 @@ class Program:
 
     @cached_property
     def _output_numbers(self) -> list[int]:
+        """The tensor numbers of the model's outputs."""
         return _numbers(self.outputs)
 
     @cached_property
@@ -223,6 +228,7 @@ class Program:
 
     @cached_property
     def _bytes_of_every_layer(self) -> int:
+        """The memory that the results of all the runnable layers take together, for one input."""
         return sum(_bytes(info) for layer in self.layers if layer.index in self.planned for info in layer.results)
 
     def require_room_for_every_layer(self, copies: int = 1) -> None:
@@ -235,8 +241,10 @@ class Program:
 
 
 def _bytes(info: TensorInfo) -> int:
+    """The memory that one value of a tensor takes."""
     return info.size * info.dtype.itemsize
 
 
 def _numbers(tensors: Iterable[TensorInfo]) -> list[int]:
+    """The numbers by which the model knows these tensors."""
     return [info.number for info in tensors]

@@ -47,6 +47,7 @@ class OneLayerModel:
 
     @property
     def inputs(self) -> list[Array]:
+        """The arrays to feed the model, in the order of its inputs."""
         return list(self.feeds.values())
 
 

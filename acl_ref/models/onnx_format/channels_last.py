@@ -36,6 +36,7 @@ def _transposable_inputs(node: Node) -> tuple[str, ...]:
 
 
 def _is_image_of_bytes(graph: Graph, name: str) -> bool:
+    """Whether the named tensor has four dimensions and an 8-bit type."""
     return len(graph.tensors[name].shape) == 4 and graph.tensors[name].dtype.itemsize == 1
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ... import checks
 from ...errors import BadFileError, bad_type, needs_extra
 from ...files.dumps import file_size
 
@@ -76,11 +76,10 @@ def load_onnx(path: str | Path, shapes: Mapping[str, Sequence[int]] | None = Non
     """
     if not isinstance(shapes, Mapping | None):
         raise bad_type("shapes", shapes, 'a dict from an input\'s name to its shape, such as {"x": (1, 3, 224, 224)}')
-    if not isinstance(path, str | os.PathLike):
-        raise bad_type("path", path, "the path of an .onnx file")
-    size = file_size(Path(path))
+    path = checks.path("path", path)
+    size = file_size(path)
     with _errors_naming(str(path)):
-        content = file.read_model(Path(path), size).SerializeToString()
+        content = file.read_model(path, size).SerializeToString()
     return _read(str(path), content, dict(shapes or {}), ())
 
 

@@ -67,6 +67,7 @@ class Site:
         return bool(self.node.input(position))
 
     def is_constant(self, position: int) -> bool:
+        """Whether the node's input at `position` is known before the model runs."""
         return self.node.input(position) in self.values
 
     def input(self, position: int = 0) -> TensorInfo:

@@ -38,6 +38,7 @@ class Node:
 
     @property
     def output(self) -> TensorInfo:
+        """The first output, which for most operators is the only one."""
         return self.outputs[0]
 
     def has(self, position: int) -> bool:
@@ -58,6 +59,7 @@ class Node:
         return info
 
     def all_inputs(self) -> list[TensorInfo]:
+        """Every input of the operator, in the file's order."""
         return [self.input(position) for position in range(len(self.inputs))]
 
     def constant(self, position: int, what: str) -> Array:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ... import checks
 from ...backends import runtimes
 from ...backends.tflite_schema import options_table
 from ...checks import Array
@@ -47,7 +48,7 @@ def load_tflite(path: str | Path, shapes: Mapping[str, Sequence[int]] | None = N
         BadFileError: The file is missing, too large, damaged or not a TFLite model.
         BadValueError, BadTypeError: `shapes` does not fit the model's inputs.
     """
-    path = Path(path)
+    path = checks.path("path", path)
     if (size := file_size(path)) > MAX_FILE_BYTES:
         raise BadFileError(f"{path}: {size:,} bytes is more than the {MAX_FILE_BYTES:,} that a model may have")
     with path.open("rb") as file:

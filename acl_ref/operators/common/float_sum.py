@@ -27,8 +27,8 @@ class FloatSum(NamedTuple):
 def largest_total(found: FloatSum, shape: Shape, axes: Shape, part_of_sum: Callable[[Array], Array]) -> Array:
     """How far from 0 a running total gets, if the terms are added in sequence, in blocks, pairwise or in lanes.
 
-    The terms come from a tensor of `shape`, and each output sums along its `axes`. `part_of_sum(mask)` gives the
-    outputs as they would be if that tensor were 0 wherever the mask is False.
+    `found` has the whole sums. Their terms come from a tensor of `shape`, and each output sums along its `axes`.
+    `part_of_sum(mask)` gives the outputs as they would be if that tensor were 0 wherever the mask is False.
     """
     if np.max(found.roundings, initial=0) <= _LONG_SUM:
         return np.asarray((found.magnitude + np.abs(found.value)) / 2)  # with all the terms of one sign first

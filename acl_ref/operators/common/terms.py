@@ -40,9 +40,10 @@ class Terms(NamedTuple):
 
 
 def reads(axis: Axis, transposed: bool, output: int | Array) -> tuple[Array, Array]:
-    """For each tap of an output's window along one axis: the input position that it reads, and that value's origin.
+    """For each tap of an output's window along one axis: the input position that it reads, and its origin.
 
-    `output` is one output position, or a column vector of them.
+    The position is moved inside the input. The origin says what is really there: INPUT, PADDED, INSERTED between a
+    transposed window's inputs, or BEYOND the padding. `output` is one output's position, or a column of them.
     """
     tap = np.arange(axis.size)
     if transposed:

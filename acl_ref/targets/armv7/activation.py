@@ -51,6 +51,7 @@ def in_floats(p: Activation) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `activation`: a kernel for each pair of data types that the target has."""
     clamp = partial(neon.clamp_then_requantize, vcvt, scalar.multiply_add)
     of_bytes: Builders = {**dict.fromkeys(FUNCTIONS, in_floats), **dict.fromkeys(CLAMPS, clamp)}
     builders: dict[DataType, Builders] = {

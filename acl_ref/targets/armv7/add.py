@@ -69,6 +69,7 @@ def floating_point(narrow: Narrow, p: Folded) -> Kernel:
 
 
 def entries(sign: int = 1) -> Iterator[Entry]:
+    """The dispatcher's entries for `add`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(quantized, sign, narrow_to(data_type)), ARMV7)
     yield Entry(DataType.F32, DataType.F32, partial(neon.of_floats, sign), ARMV7)

@@ -35,4 +35,5 @@ def of_bytes(p: PairQuants) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `multiply`: a kernel for each pair of data types that the target has."""
     return neon.entries(AARCH32, of_bytes)

@@ -49,6 +49,7 @@ def requantize_to_16(p: Requantization) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `quantize`: a kernel for each pair of data types that the target has."""
     for out in ASYMMETRIC_TYPES:
         yield Entry(DataType.F32, out, to_asymmetric, ARMV7)
     for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):

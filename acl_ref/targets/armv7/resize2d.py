@@ -21,4 +21,5 @@ def blend(pixels: Sequence[Array], dy: Array, dx: Array) -> Array:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `resize2d`: a kernel for each pair of data types that the target has."""
     return entries_for(Build(unfused, blend, vcvt, scalar.truncate), ARMV7)

@@ -152,4 +152,5 @@ BUILDERS: dict[DataType, Builders] = {
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `activation`: a kernel for each pair of data types that the target has."""
     return entries_of(BUILDERS, NEON)

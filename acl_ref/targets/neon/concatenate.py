@@ -31,6 +31,7 @@ def of_bytes(cpu: Architecture, p: Part | None) -> Kernel:
 
 
 def entries(cpu: Architecture = AARCH64) -> Iterator[Entry]:
+    """The dispatcher's entries for `concatenate`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(of_bytes, cpu), NEON)
     for data_type in (DataType.QSYMM16, *FLOAT_TYPES):

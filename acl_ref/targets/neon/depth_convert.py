@@ -126,6 +126,7 @@ def _builder(source: DataType, out: DataType) -> KernelBuilder:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `depth_convert`: a kernel for each pair of data types that the target has."""
     for source, out in permutations(PLAIN_TYPES.values(), 2):
         verified = NEON if out in _ON_NEON.get(source, "").split() else OPENCL
         yield Entry(source, out, _builder(source, out), unless_half(verified, source, out))

@@ -35,6 +35,7 @@ def dequantize(p: Dequantization) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `dequantize`: a kernel for each pair of data types that the target has."""
     for source, out in product(ASYMMETRIC_TYPES + SYMMETRIC_TYPES, FLOAT_TYPES):
         if source is DataType.QASYMM16:  # which the library has only as a scalar function, to float32
             yield Entry(source, out, dequantize, SCALAR_FUNCTION if out is DataType.F32 else DEFINITION)

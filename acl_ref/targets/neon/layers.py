@@ -49,6 +49,7 @@ def requantize(narrow: Narrow, p: QuantizedLayer, rescale: Loop = rescale) -> Ke
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for a layer with weights: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(requantize, narrow_to(data_type)), NEON)
     for data_type in FLOAT_TYPES:

@@ -88,6 +88,7 @@ def of_floats(cpu: Architecture, p: Mean) -> Kernel:
 
 
 def entries(cpu: Architecture = AARCH64) -> Iterator[Entry]:
+    """The dispatcher's entries for `mean`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(quantized, cpu), NEON)
     yield Entry(DataType.F32, DataType.F32, partial(of_floats, cpu), NEON)

@@ -116,6 +116,7 @@ def of_floats(_: None) -> Kernel:
 
 
 def entries(cpu: Architecture = AARCH64, byte_kernel: Callable[[PairQuants], Kernel] = of_bytes) -> Iterator[Entry]:
+    """The dispatcher's entries for `multiply`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, byte_kernel, NEON)
     yield Entry(DataType.QSYMM16, DataType.QSYMM16, partial(of_16_bits, cpu), NEON)

@@ -107,6 +107,7 @@ def float_scale(p: Stage) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `output_stage`: a kernel for each pair of data types that the target has."""
     for out in BYTE_TYPES:
         yield Entry(DataType.S32, out, partial(integer_scale, narrow_to(out)), NEON, INTEGER)
         yield Entry(DataType.S32, out, partial(fixed_point, narrow_to(out)), NEON, FIXED_POINT)

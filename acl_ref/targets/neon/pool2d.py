@@ -165,6 +165,7 @@ def nchw_general(p: Pooling, source: Quant, out: Quant) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `pool2d`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON)
     for data_type in FLOAT_TYPES:

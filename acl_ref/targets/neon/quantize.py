@@ -141,6 +141,7 @@ def symmetric_entries() -> Iterator[Entry]:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `quantize`: a kernel for each pair of data types that the target has."""
     for source, out in product(FLOAT_TYPES, ASYMMETRIC_TYPES):
         yield Entry(source, out, to_asymmetric, unless_half(NEON, source))
     for source, out in product(BYTE_TYPES, ASYMMETRIC_TYPES):

@@ -179,4 +179,5 @@ def entries_for(cpu: Build, verified: Verified) -> Iterator[Entry]:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `resize2d`: a kernel for each pair of data types that the target has."""
     return entries_for(AARCH64, NEON)

@@ -77,6 +77,7 @@ def quantized(narrow: Narrow, p: Softmax) -> SoftmaxKernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `softmax`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON)
     for data_type in FLOAT_TYPES:

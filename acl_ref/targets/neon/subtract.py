@@ -41,5 +41,6 @@ def of_16_bits(p: PairQuants) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `subtract`: a kernel for each pair of data types that the target has."""
     yield from add.entries(sign=-1)
     yield Entry(DataType.QSYMM16, DataType.QSYMM16, of_16_bits, NEON)

@@ -10,6 +10,7 @@ from ..target import Entry
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `generate_proposals`: a kernel for each pair of data types that the target has."""
     for_floats, _ = proposal_entries(ARITHMETIC, NEON_53)
     _, for_quantized = proposal_entries(ARITHMETIC._replace(place_anchor=scalar.multiply_add), NEON_53)
     yield from (for_floats, for_quantized)

@@ -19,6 +19,7 @@ def requantize(narrow: Narrow, p: QuantizedLayer) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for a layer with weights: a kernel for each pair of data types that the target has."""
     yield from neon.entries()
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(requantize, narrow_to(data_type)), NEON_53)

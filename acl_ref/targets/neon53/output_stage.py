@@ -45,7 +45,10 @@ def scalar_rescale_once(s: Array, multiplier: PerChannel, shift: PerChannel) -> 
 
 
 def fixed_point(narrow: Narrow, p: Stage) -> Kernel:
-    """The 8-bit kernel that rescales each accumulator, adds the zero point, saturates, and clamps."""
+    """Build the 8-bit kernel of the stage `p`: rescale each accumulator, add the zero point, saturate, and clamp.
+
+    The vector lanes saturate with the instruction `narrow`, and the leftover loop in scalar code.
+    """
 
     def body(acc: Array, multiplier: PerChannel, shift: PerChannel) -> Array:
         v = rescale_once(acc, multiplier, shift)
@@ -99,6 +102,7 @@ def fixed_point_16(p: Stage) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `output_stage`: a kernel for each pair of data types that the target has."""
     yield from neon.entries()
     for out in BYTE_TYPES:
         yield Entry(DataType.S32, out, partial(fixed_point, narrow_to(out)), NEON_53, FIXED_POINT)

@@ -38,6 +38,7 @@ def nhwc_requantizing_max(narrow: Narrow, p: Pooling, source: Quant, out: Quant)
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `pool2d`: a kernel for each pair of data types that the target has."""
     yield from neon.entries()
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(quantized, narrow_to(data_type)), NEON_53)

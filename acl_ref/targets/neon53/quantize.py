@@ -33,6 +33,7 @@ def per_channel(p: Quantization) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `quantize`: a kernel for each pair of data types that the target has."""
     yield from neon.entries()
     yield Entry(DataType.F32, DataType.QSYMM8, to_symmetric, NEON_53)
     yield Entry(DataType.F32, DataType.QSYMM8_PER_CHANNEL, per_channel, NEON_53)

@@ -67,6 +67,7 @@ def quantized_pool(p: Pooling) -> Kernel:
 
 
 def float_pool(p: Pooling) -> Kernel:
+    """The kernel of a pool of floats."""
     return floats.pooling("mlas/lib/pooling.cpp: MlasPool", p)
 
 
@@ -78,6 +79,8 @@ def quantized_mean(p: Mean) -> Kernel:
 
 
 def float_mean(p: Mean) -> Kernel:
+    """The kernel of a mean of floats, which divides the whole sum once."""
+
     def element(total: Array) -> Array:
         return scalar.divide(total, np.float32(p.inputs_for_each))
 
@@ -85,12 +88,14 @@ def float_mean(p: Mean) -> Kernel:
 
 
 def pool_entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `pool2d`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, quantized_pool, ONNXRUNTIME)
     yield Entry(DataType.F32, DataType.F32, float_pool, ONNXRUNTIME)
 
 
 def mean_entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `mean`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, quantized_mean, ONNXRUNTIME)
     yield Entry(DataType.F32, DataType.F32, float_mean, ONNXRUNTIME)

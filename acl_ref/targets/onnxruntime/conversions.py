@@ -78,6 +78,7 @@ def concatenate_part(p: Part | None) -> Kernel:
 
 
 def quantize_entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `quantize`: a kernel for each pair of data types that the target has."""
     for out in _QUANTIZED_TYPES:
         yield Entry(DataType.F32, out, quantize, ONNXRUNTIME)
     for source, out in product(BYTE_TYPES, repeat=2):
@@ -85,10 +86,12 @@ def quantize_entries() -> Iterator[Entry]:
 
 
 def dequantize_entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `dequantize`: a kernel for each pair of data types that the target has."""
     for source in _QUANTIZED_TYPES:
         yield Entry(source, DataType.F32, dequantize, ONNXRUNTIME)
 
 
 def concatenate_entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `concatenate`: a kernel for each pair of data types that the target has."""
     for data_type in (*BYTE_TYPES, DataType.F32):
         yield Entry(data_type, data_type, concatenate_part, ONNXRUNTIME)

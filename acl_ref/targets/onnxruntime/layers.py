@@ -69,10 +69,12 @@ def entries() -> Iterator[Entry]:
 
 
 def output_stage_entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `output_stage`: a kernel for each pair of data types that the target has."""
     for out in BYTE_TYPES:
         yield Entry(DataType.S32, out, stage_alone, ONNXRUNTIME, FLOAT)
 
 
 def matmul_entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `matmul`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, DataType.S32, store_sums, ONNXRUNTIME)

@@ -72,6 +72,7 @@ def clamp_then_requantize(p: Activation) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `activation`: a kernel for each pair of data types that the target has."""
     quantized: Builders = {**dict.fromkeys(FUNCTIONS, in_floats), **dict.fromkeys(CLAMPS, clamp_then_requantize)}
     builders: dict[DataType, Builders] = {
         **dict.fromkeys((*BYTE_TYPES, DataType.QSYMM16), quantized),

@@ -39,6 +39,7 @@ def of_floats(sign: int, _: None) -> Kernel:
 
 
 def entries(sign: int = 1) -> Iterator[Entry]:
+    """The dispatcher's entries for `add`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, partial(quantized, sign), OPENCL)
     for data_type in FLOAT_TYPES:

@@ -28,6 +28,7 @@ def of_bytes(p: Part | None) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `concatenate`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, of_bytes, OPENCL)
     for data_type in (DataType.QSYMM16, *FLOAT_TYPES):

@@ -18,6 +18,7 @@ def cast(entry: Entry, p: Conversion) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `depth_convert`: a kernel for each pair of data types that the target has."""
     for entry in neon.entries():
         if entry.source.is_quantized or entry.out.is_quantized:
             yield entry

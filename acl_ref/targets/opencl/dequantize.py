@@ -25,5 +25,6 @@ def dequantize(p: Dequantization) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `dequantize`: a kernel for each pair of data types that the target has."""
     for entry in neon.entries():
         yield Entry(entry.source, entry.out, dequantize, on_opencl(entry.verified))

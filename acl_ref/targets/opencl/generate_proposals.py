@@ -18,4 +18,5 @@ ARITHMETIC = BoxArithmetic(
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `generate_proposals`: a kernel for each pair of data types that the target has."""
     return proposal_entries(ARITHMETIC, OPENCL)

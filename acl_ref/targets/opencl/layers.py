@@ -19,6 +19,7 @@ def requantize(p: QuantizedLayer) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for a layer with weights: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, requantize, OPENCL)
     for data_type in FLOAT_TYPES:

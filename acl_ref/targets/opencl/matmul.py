@@ -11,5 +11,6 @@ STORE = Kernel("matmul", "ClGemmLowpMatrixMultiplyCore.cpp: run", unchanged, lan
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `matmul`: a kernel for each pair of data types that the target has."""
     for source in BYTE_TYPES:
         yield Entry(source, DataType.S32, lambda _: STORE, OPENCL)

@@ -71,6 +71,7 @@ def of_floats(p: Mean) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `mean`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, quantized, OPENCL)
     yield Entry(DataType.F32, DataType.F32, of_floats, OPENCL)

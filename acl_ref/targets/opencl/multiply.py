@@ -29,6 +29,7 @@ def of_floats(_: None) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `multiply`: a kernel for each pair of data types that the target has."""
     for data_type in (*BYTE_TYPES, DataType.QSYMM16):
         yield Entry(data_type, data_type, quantized, OPENCL)
     for data_type in FLOAT_TYPES:

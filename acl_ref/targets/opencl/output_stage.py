@@ -43,6 +43,7 @@ def fixed_point_alone(p: Stage) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `output_stage`: a kernel for each pair of data types that the target has."""
     for out in BYTE_TYPES:
         yield Entry(DataType.S32, out, integer_scale, OPENCL, INTEGER)
         yield Entry(DataType.S32, out, fixed_point_alone, OPENCL, FIXED_POINT)

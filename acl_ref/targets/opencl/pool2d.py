@@ -54,6 +54,7 @@ def of_floats(p: Pooling) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `pool2d`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, quantized, OPENCL)
     for data_type in FLOAT_TYPES:

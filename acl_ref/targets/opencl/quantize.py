@@ -54,6 +54,7 @@ def requantize(p: Requantization) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `quantize`: a kernel for each pair of data types that the target has."""
     for out in ASYMMETRIC_TYPES:
         yield Entry(DataType.F32, out, from_float, OPENCL)
         yield Entry(DataType.F16, out, from_half, HALF_SOURCE)

@@ -85,6 +85,7 @@ def nearest(p: Resize) -> ResizeKernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `resize2d`: a kernel for each pair of data types that the target has."""
     data_types = (*BYTE_TYPES, DataType.F32)
     yield from resize_entries("nearest", nearest, data_types, OPENCL)
     yield from resize_entries("bilinear", bilinear, data_types, OPENCL)

@@ -67,6 +67,7 @@ def quantized(p: Softmax) -> Kernel:
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `softmax`: a kernel for each pair of data types that the target has."""
     for data_type in BYTE_TYPES:
         yield Entry(data_type, data_type, quantized, OPENCL)
     for data_type in FLOAT_TYPES:

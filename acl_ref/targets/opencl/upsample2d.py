@@ -11,5 +11,6 @@ COPY = Kernel("upsample", "deconvolution_layer.cl: deconvolution_upsample", unch
 
 
 def entries() -> Iterator[Entry]:
+    """The dispatcher's entries for `upsample2d`: a kernel for each pair of data types that the target has."""
     for data_type in (*BYTE_TYPES, *FLOAT_TYPES):
         yield Entry(data_type, data_type, lambda _: COPY, unless_half(OPENCL, data_type))

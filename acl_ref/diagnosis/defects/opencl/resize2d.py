@@ -15,6 +15,6 @@ from ..declaring import defect
     "Give the tensor a scale of 1 for the resize; the result does not depend on it.",
 )
 def tiny_scale(call: Call) -> Variant | None:
-    """For a quantized bilinear resize in NCHW, the variant whose scale is rounded to six decimal places."""
+    """For a quantized bilinear resize in NCHW: the variant that cuts the quantization's scale to six decimals."""
     applies = is_quantized(call) and (call["kind"], call["layout"]) == ("bilinear", "NCHW")
     return Variant({printed_scale: lambda scale: np.float32(f"{scale:.6f}")}) if applies else None
