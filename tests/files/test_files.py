@@ -21,6 +21,7 @@ from acl_ref.files.needed import ANY_LENGTH
 from acl_ref.files.outputs import output_paths, read_outputs
 from acl_ref.support import support_rows
 from acl_ref.targets import TARGETS
+from tests.sizes import quick_and_full
 
 CASES = Path(__file__).parent / "stored_cases"
 INT8, VALUES = np.dtype("i1"), [[10, -2], [127, -128]]
@@ -32,9 +33,9 @@ def cases_of(operator, count):
     return islice(acl.edge_cases(operator, target=target), count)
 
 
-def read(tmp_path, name, content, dtype=INT8, form=None):
+def read(tmp_path, name, content, dtype=INT8, file_format=None):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_dump(tmp_path / name, np.dtype(dtype), (2, 2), form).tolist()
+    return read_dump(tmp_path / name, np.dtype(dtype), (2, 2), file_format).tolist()
 
 
 @pytest.mark.parametrize(
@@ -168,7 +169,7 @@ def test_wide_and_float_dumps(tmp_path):
     assert read(tmp_path, "y.txt", "1 -.5 0x1.8p1 INF", "f2") == [[1, -0.5], [3, np.inf]]
     assert read(tmp_path, "y.h", "float y[4] = {1.5f, 1e3F, 0x1.8p1f, -INFINITY};", "f4") == [[1.5, 1e3], [3, -np.inf]]
     assert read(tmp_path, "y.txt", "9007199254740993 -1LL 0xfu 7U", "i8") == [[2**53 + 1, -1], [15, 7]]
-    assert read(tmp_path, "y.txt", "10 20 30 40", form="hex") == [[16, 32], [48, 64]]
+    assert read(tmp_path, "y.txt", "10 20 30 40", file_format="hex") == [[16, 32], [48, 64]]
 
 
 @pytest.mark.parametrize(
@@ -232,15 +233,16 @@ def test_stored_cases_of_every_format_version_still_open(name):
     assert np.array_equal(output, read_dump(expected, output.dtype, output.shape))
 
 
-@pytest.mark.parametrize("form", ["npy", "hex"])
+@pytest.mark.parametrize("file_format", ["npy", "hex"])
 @pytest.mark.parametrize("operator", OPERATORS)
-def test_cases_read_back_as_written(tmp_path, operator, form):
-    for call in cases_of(operator, 15):
-        acl.write_case(call, tmp_path / "case", form, force=True)
+@quick_and_full("count", 5, 15)
+def test_cases_read_back_as_written(tmp_path, operator, file_format, count):
+    for call in cases_of(operator, count):
+        acl.write_case(call, tmp_path / "case", file_format, force=True)
         stored = acl.read_case(tmp_path / "case")
         assert all(as_bytes(stored.tensors[name]) == as_bytes(tensor) for name, tensor in call.tensors.items())
         outputs = call.plan().outputs
-        expected, _ = read_outputs(output_paths(tmp_path / "case" / f"expected.{form}", outputs), outputs)
+        expected, _ = read_outputs(output_paths(tmp_path / "case" / f"expected.{file_format}", outputs), outputs)
         assert as_bytes(stored.outputs()) == as_bytes(tuple(expected)) == as_bytes(call.outputs())
 
 
@@ -255,10 +257,10 @@ def layer(source_type, bias):
     return acl.Call("fully_connected", x, weights, bias, target="litert")
 
 
-@pytest.mark.parametrize("form", ["npy", "hex"])
+@pytest.mark.parametrize("file_format", ["npy", "hex"])
 @pytest.mark.parametrize(("source_type", "dtype", "bias"), [("QASYMM8_SIGNED", "i4", 100), ("QSYMM16", "i8", -(2**33))])
-def test_a_layer_s_case_has_its_accumulators(tmp_path, form, source_type, dtype, bias):
-    acl.write_case(layer(source_type, [bias, 0]), tmp_path / "case", form)
+def test_a_layer_s_case_has_its_accumulators(tmp_path, file_format, source_type, dtype, bias):
+    acl.write_case(layer(source_type, [bias, 0]), tmp_path / "case", file_format)
     described = json.loads((tmp_path / "case" / "case.json").read_text("utf-8"))["derived"]["accumulators"]
     assert acl.DataType(described["data_type"]).dtype == dtype
     sums = read_dump(tmp_path / "case" / described["file"], np.dtype(dtype), tuple(described["shape"]))
