@@ -178,7 +178,9 @@ for attempt in (
     except acl.AclRefError as error: print(error)
 """
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path, env=environment)
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, encoding="utf-8", cwd=tmp_path, env=environment
+    )
     lines = done.stdout.splitlines()
     assert len(lines) == 10, done.stderr
     assert all("at most" in line or "more than" in line for line in lines)
@@ -186,7 +188,7 @@ for attempt in (
 
 def test_importing_the_package_loads_no_tool_and_no_extra():
     script = "import sys, acl_ref; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    modules = subprocess.check_output([sys.executable, "-c", script], encoding="utf-8").split()
     heavy = (
         "hypothesis",
         "matplotlib",
