@@ -70,7 +70,8 @@ def test_onnx_rescales_a_sum_with_one_rounding():
 
 @pytest.mark.skipif(not Path("/usr/include/gemmlowp").exists(), reason="needs libgemmlowp-dev")
 def test_gemmlowp_conventions(tmp_path):
-    (tmp_path / "main.cpp").write_text("""
+    (tmp_path / "main.cpp").write_text(
+        """
         #include <gemmlowp/public/gemmlowp.h>
         using namespace gemmlowp;
         int main() {
@@ -83,7 +84,9 @@ def test_gemmlowp_conventions(tmp_path):
             GemmWithOutputPipeline<std::uint8_t, std::int32_t, DefaultL8R8BitDepthParams>(
                 &context, left, right, &result, 3, 5, std::make_tuple());
             printf("%d %d %d", c, SaturatingRoundingDoublingHighMul(-5, 1 << 30), RoundingDivideByPOT(-5, 1));
-        }""")
+        }""",
+        encoding="utf-8",
+    )
     flags = ["-DGEMMLOWP_ALLOW_SLOW_SCALAR_FALLBACK", "-pthread"]
     subprocess.run(["g++", *flags, tmp_path / "main.cpp", "-o", tmp_path / "main"], check=True)
     assert subprocess.check_output([tmp_path / "main"]).split() == [b"325", b"-2", b"-3"]
