@@ -55,7 +55,9 @@ def _lost(call: Call) -> Array:
         filters, groups = filters_of(call), call["groups"]
     else:
         filters, groups = as_hwc(right, call["layout"], channels).transpose(2, 0, 1)[..., np.newaxis], channels
-    has_depthwise_kernel = groups == channels == len(filters)  # which multiplies in 16 bits, and is right
+    # The depthwise kernel multiplies in 16 bits, and is right. It takes only one zero point for all the weights.
+    has_one_zero_point = np.unique(call["weights"].quant.offset).size == 1
+    has_depthwise_kernel = groups == channels == len(filters) and has_one_zero_point
     return np.zeros((), INT64) if has_depthwise_kernel else _lost_in_convolution(call, filters, groups)
 
 
