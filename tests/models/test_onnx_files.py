@@ -45,7 +45,7 @@ def test_another_file_is_refused(content, load):
 def test_a_path_that_is_no_file_is_refused(tmp_path):
     with pytest.raises(BadFileError, match=r"^[^ ]*absent\.onnx: no such file"):
         acl.load_onnx(tmp_path / "absent.onnx")
-    with pytest.raises(TypeError, match=r"must be the path of an \.onnx file"):
+    with pytest.raises(TypeError, match=r"must be the path of a file"):
         acl.load_onnx(small_model().SerializeToString())
 
 
