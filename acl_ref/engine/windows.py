@@ -36,7 +36,11 @@ def empty_image(work: Workspace, shape: Shape, dtype: Dtype, planar: bool) -> Ar
 
 
 def region_pixels(window: Window, block: Shape) -> int:
-    """How many pixels `region` returns for a block of this shape."""
+    """Count the input pixels that `region` gathers for a block of outputs of this shape, over all its images.
+
+    They are normally the whole rectangle under the windows, padding included. If a stride or a dilation skips most of
+    that rectangle, they are only the positions that each window reads.
+    """
     rows, columns = window
     down, across, read = rows.span(block[1]), columns.span(block[2]), (block[1] * rows.size, block[2] * columns.size)
     return block[0] * (read[0] * read[1] if down > _SPARSE * read[0] or across > _SPARSE * read[1] else down * across)

@@ -116,7 +116,7 @@ def _exact(plan: Plan[Conversion], index: Shape) -> Number:
 
 
 def _resolved(plan: Plan[Conversion]) -> dict[str, object]:
-    """What `kernel_parameters` reports for this operator, beyond what it finds in any plan."""
+    """For `kernel_parameters`, return the shift, and how many more fraction bits the output has than the input."""
     return {"shift": plan.parameters.shift, "more_fraction_bits": plan.parameters.more_fraction_bits}
 
 

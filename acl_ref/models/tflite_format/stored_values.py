@@ -119,7 +119,11 @@ def read_select(broadcasts: bool, node: Node) -> Reading:
 
 
 def read_reduction(function: Callable[..., Array], kinds: str, node: Node) -> Reading:
-    """Read an operator such as REDUCE_MAX, as a NumPy reduction of a tensor whose type is of one of NumPy's `kinds`."""
+    """Read an operator such as REDUCE_MAX, which applies the NumPy reduction `function` to the stored values.
+
+    The input's type must be of one of NumPy's `kinds`. A result that would need rescaling is unsupported: one whose
+    quantization differs from the input's, or a product of quantized values.
+    """
     (x,) = operands_of_one_type(node, 1, kinds)
     if x.quant != node.output.quant or (x.quant and function is np.prod):
         raise Unsupported("an output that would have to be rescaled")

@@ -23,7 +23,7 @@ def nearest_taps(axis: Stretch, outputs: Array) -> Taps:
 
 
 def copy_nearest(citation: str) -> ResizeKernel:
-    """The kernel of a nearest resize, which copies that pixel."""
+    """The kernel of a nearest resize, which gives each output a copy of the nearest input pixel."""
     return ResizeKernel("nearest", citation, unchanged, lanes=1, taps=nearest_taps)
 
 
