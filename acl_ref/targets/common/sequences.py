@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ... import scalar, simd
-from ...checks import FLOAT32, Array, Dtype, Value
-from ...formats import DataType, Quant
+from ...checks import FLOAT32, INT32, Array, Dtype, Value
+from ...formats import DataType, Quant, zero_point
 from ...hooks import hookable, standing_for
 
 Narrow: TypeAlias = Callable[[Array, Dtype], Array]
@@ -57,6 +57,11 @@ def vround_then_offset(v: Array, offset: int, dtype: Dtype, rounding: Rounding) 
 def round_then_offset(s: Array, offset: int, dtype: Dtype, rounding: Rounding) -> Array:
     """Round to an integer, add the zero point, and saturate to `dtype`, in scalar code."""
     return scalar.add_saturate(rounding(s), offset, dtype)
+
+
+def centred(s: Array, quant: Quant) -> Array:
+    """Stored values minus their zero point, as int32."""
+    return scalar.subtract(scalar.widen(s, INT32), zero_point(quant))
 
 
 def real_value(s: Array, offset: int, scale: Value) -> Array:

@@ -13,12 +13,12 @@ from ...kernel import Kernel, Loop
 from ...parameters.activation import ALL_FUNCTIONS, CLAMPS, LSTM_FUNCTIONS, Activation
 from ..common.activations import THREE, Builders, entries_of, leaky_relu, logistic, select_by_sign, stored_bounds
 from ..common.exponentials import expf
-from ..common.sequences import ONE, real_value, times_reciprocal
+from ..common.sequences import ONE, centred, real_value, times_reciprocal
 from ..common.tanh import fdlibm_tanhf
 from ..target import Entry, Verified
 from . import lstm, math_functions, sigmoid_table
 from .broken_scales import float_conversion, overflows_as_the_runtime, truncated_to_int32
-from .common import LITERT, centred
+from .common import LITERT
 from .hard_swish import hard_swish
 from .rescale import LATEST, Multiplier, Scaling, quantize_multiplier
 

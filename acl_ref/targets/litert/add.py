@@ -12,9 +12,10 @@ from ...errors import bad_value
 from ...formats import DataType
 from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
+from ..common.sequences import centred
 from ..target import Entry
 from .broken_scales import overflows_as_the_runtime
-from .common import LITERT, QUANTIZED_TYPES, centred, finite, stored
+from .common import LITERT, QUANTIZED_TYPES, finite, stored
 from .rescale import LATEST, Multiplier, Rescale, Scaling, quantize_multiplier, rescale_with_wrapping_shift
 
 

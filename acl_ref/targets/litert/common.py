@@ -1,7 +1,7 @@
 """What many kernels of the TFLite targets share."""
 
 from ... import scalar
-from ...checks import FLOAT32_MAX, INT32, Array
+from ...checks import FLOAT32_MAX, Array
 from ...formats import BYTE_TYPES, DataType, Quant, zero_point
 from ..target import Verified
 
@@ -13,11 +13,6 @@ SIGNED_TYPES = (DataType.QASYMM8_SIGNED, DataType.QSYMM16)
 def finite(s: Array) -> Array:
     """Clamp floats to the largest finite ones, as TFLite does with a result that has no fused activation."""
     return scalar.clamp(s, -FLOAT32_MAX, FLOAT32_MAX)
-
-
-def centred(s: Array, quant: Quant) -> Array:
-    """Stored values minus their zero point, as int32."""
-    return scalar.subtract(scalar.widen(s, INT32), zero_point(quant))
 
 
 def stored(steps: Array, quant: Quant) -> Array:

@@ -11,9 +11,10 @@ from ...formats import DataType
 from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
 from ..common.activations import select_by_sign
+from ..common.sequences import centred
 from ..target import Entry, KernelBuilder
 from .add import CommonScale
-from .common import LITERT, QUANTIZED_TYPES, centred, finite, stored
+from .common import LITERT, QUANTIZED_TYPES, finite, stored
 from .fixed_point import bit_length, normalized_reciprocal
 from .rescale import LATEST, Scaling, quantize_multiplier, rescale_with_any_shift
 

@@ -15,8 +15,8 @@ from ...kernel import Kernel
 from ...multiplier import MAX_SHIFT
 from ...parameters.activation import Activation
 from ..common.exponentials import expf
-from ..common.sequences import ONE, real_value, round_then_offset
-from .common import centred, stored
+from ..common.sequences import ONE, centred, real_value, round_then_offset
+from .common import stored
 from .fixed_point import inverse_square_root
 from .int16_table import interpolate, populate
 from .rescale import Scaling, quantize_multiplier, rescale_with_any_shift

@@ -9,8 +9,9 @@ from ...errors import BadValueError, bad_value
 from ...formats import BYTE_TYPES, DataType
 from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
+from ..common.sequences import centred
 from ..target import Entry
-from .common import LITERT, QUANTIZED_TYPES, centred, finite, stored
+from .common import LITERT, QUANTIZED_TYPES, finite, stored
 from .rescale import LATEST, Scaling, quantize_multiplier
 
 # LiteRT's MUL from int16 to 8 bits is for numbers from -1 to 1, and has these two scales built in.

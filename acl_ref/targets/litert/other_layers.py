@@ -11,9 +11,9 @@ import numpy as np
 from ...checks import FLOAT32, FLOAT64, INT32, Array
 from ...formats import DataType, Quant
 from ...parameters.activation import Activation
+from ..common.sequences import centred
 from ..common.tanh import fdlibm_tanhf
 from .activation import by_table, requantize_then_clamp
-from .common import centred
 from .fixed_point import inverse_square_root
 from .int16_table import interpolate, populate
 from .rescale import LATEST, multiply_by_quantized_multiplier

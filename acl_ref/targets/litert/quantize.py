@@ -8,9 +8,10 @@ from ...checks import Array, Value
 from ...formats import DataType, zero_point
 from ...kernel import Kernel
 from ...parameters.conversions import Quantization, Requantization
+from ..common.sequences import centred
 from ..target import Entry
 from .broken_scales import float_conversion
-from .common import LITERT, QUANTIZED_TYPES, SIGNED_TYPES, centred, stored
+from .common import LITERT, QUANTIZED_TYPES, SIGNED_TYPES, stored
 from .rescale import LATEST, Scaling, quantize_multiplier
 
 

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from ... import scalar
-from ...checks import FLOAT32, INT32, Array
+from ...checks import FLOAT32, Array
 from ...formats import BYTE_TYPES, DataType, zero_point
 from ...hooks import implementation
 from ...kernel import Kernel, Loop
 from ...parameters.pairwise import PairQuants
+from ..common.sequences import centred
 from ..target import Entry
 from .common import ONNXRUNTIME, round_and_saturate
 
@@ -47,8 +48,7 @@ def multiply(multiply_add: Loop, p: PairQuants) -> Kernel:
     scale = p.a.scale * p.b.scale / p.out.scale
 
     def element(a: Array, b: Array) -> Array:
-        a = scalar.subtract(scalar.widen(a, INT32), zero_point(p.a))
-        b = scalar.subtract(scalar.widen(b, INT32), zero_point(p.b))
+        a, b = centred(a, p.a), centred(b, p.b)
         steps = multiply_add(np.float32(zero_point(p.out)), scalar.to_float(scalar.multiply(a, b)), scale)
         return round_and_saturate(steps, p.out.data_type.dtype)
 

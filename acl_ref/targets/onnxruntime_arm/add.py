@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from ... import scalar
-from ...checks import INT32, Array
-from ...formats import Quant, zero_point
+from ...checks import Array
+from ...formats import zero_point
 from ...kernel import Kernel
 from ...parameters.pairwise import PairQuants
-from ..common.sequences import real_value
+from ..common.sequences import centred, real_value
 from ..onnxruntime.common import round_and_saturate
 
 _MULTIPLIER_BITS = 22
@@ -17,16 +17,11 @@ _LEAST_RATIO, _RATIO_LIMIT = 2.0**-14, 2.0**8  # of an input's scale to the outp
 _MOST_SHIFT = 31
 
 
-def _centred(s: Array, quant: Quant) -> Array:
-    """Stored values less their zero point, as int32."""
-    return scalar.subtract(scalar.widen(s, INT32), zero_point(quant))
-
-
 def in_fixed_point(p: PairQuants, a_multiplier: int, b_multiplier: int, shift: int) -> Kernel:
     """The kernel that weights both centred inputs by integers, and shifts their sum with ties away from zero."""
 
     def element(a: Array, b: Array) -> Array:
-        total = scalar.multiply_add(scalar.multiply(_centred(a, p.a), a_multiplier), _centred(b, p.b), b_multiplier)
+        total = scalar.multiply_add(scalar.multiply(centred(a, p.a), a_multiplier), centred(b, p.b), b_multiplier)
         return scalar.add_saturate(scalar.rounding_shift(total, shift), zero_point(p.out), p.out.data_type.dtype)
 
     parameters = {"a_multiplier": a_multiplier, "b_multiplier": b_multiplier, "shift": shift}
@@ -38,7 +33,7 @@ def in_floats(p: PairQuants) -> Kernel:
     """The kernel that adds the real values in float32, and divides by the output's scale."""
 
     def element(a: Array, b: Array) -> Array:
-        total = scalar.fma(real_value(b, zero_point(p.b), p.b.scale), scalar.to_float(_centred(a, p.a)), p.a.scale)
+        total = scalar.fma(real_value(b, zero_point(p.b), p.b.scale), scalar.to_float(centred(a, p.a)), p.a.scale)
         steps = scalar.add(scalar.divide(total, p.out.scale), np.float32(zero_point(p.out)))
         return round_and_saturate(steps, p.out.data_type.dtype)
 

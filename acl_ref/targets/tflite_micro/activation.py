@@ -14,9 +14,9 @@ from ...hooks import instruction
 from ...kernel import Kernel
 from ...parameters.activation import Activation
 from ..common.activations import Builders, entries_of, stored_bounds
+from ..common.sequences import centred
 from ..litert import activation as litert
 from ..litert.broken_scales import overflows_as_the_runtime
-from ..litert.common import centred
 from ..litert.fixed_point import constant, logistic_in_fixed_point, tanh_in_fixed_point
 from ..litert.hard_swish import hard_swish
 from ..litert.math_functions import reciprocal_root
