@@ -27,7 +27,9 @@ def needs_its_tools(backend):
 
 
 def test_every_general_mistake_has_a_faulty_back_end():
-    assert {cause.name for cause in MISTAKES} - {backend.cause for backend in KNOWN} == FROM_REAL_RUNTIMES
+    assert {cause.name for cause in MISTAKES if cause.is_named} - {
+        backend.cause for backend in KNOWN
+    } == FROM_REAL_RUNTIMES
 
 
 @pytest.mark.parametrize("kernel", [kernel for kernel in KERNELS if kernel != "softmax"])

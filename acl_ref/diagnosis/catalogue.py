@@ -33,9 +33,19 @@ def defects_of(target: str) -> list[Cause]:
 
 
 @cache
-def mistakes_of(operator: str) -> list[Cause]:
-    """The causes that any back end may have in this operator: the general ones, and the operator's own."""
+def _declared_for(operator: str) -> list[Cause]:
+    """The general mistakes and the operator's own, with the causes that are never named."""
     return _one_for_each_name([*MISTAKES, *MISTAKES_BY_OPERATOR.get(operator, ())])
+
+
+def mistakes_of(operator: str) -> list[Cause]:
+    """The causes that any back end may have in this operator."""
+    return [cause for cause in _declared_for(operator) if cause.is_named]
+
+
+def unnamed_cause(operator: str, name: str) -> Cause:
+    """The cause that has all the operator's variants of `NEAR_MISS`, or of `ONLY_HALVES`."""
+    return next(cause for cause in _declared_for(operator) if cause.name == name)
 
 
 def cause_names() -> list[str]:

@@ -150,12 +150,19 @@ class Diagnosis:
         """If the output leaves a doubt, a call that tells the causes apart or confirms the suspects."""
         fits = worth_stating(self.fits or self.weak_fits)[:MOST_FITS_SHOWN]
         decided = bool(self.fits) and (fits[0].harmless or (len(fits) == 1 and self._well_supported))
-        return None if decided or not fits or self.problem else separation(self.call, [fit.unmarked() for fit in fits])
+        if decided or not fits or self.problem:
+            return None
+        return separation(self.call, [fit.unmarked() for fit in (*fits, self._near_miss) if fit])
+
+    @property
+    def _near_miss(self) -> Fit | None:
+        """The near miss that leaves this output with only suspects, if there is one."""
+        return self.trial.weighing.near_miss if self.weak_fits and not self.fits else None
 
     @property
     def _well_supported(self) -> bool:
         """False if the best cause is only named because the call is a minimal example."""
-        return self.joint or self.trial.with_evidence(self.fits[0]).proven
+        return self.joint or self.trial.weighing.with_evidence(self.fits[0]).proven
 
     @property
     def summary(self) -> str:
@@ -240,7 +247,7 @@ class Diagnosis:
         """The lines that go first: that a GPU may give this output, that it is accepted, or that a target gives it."""
         lines = device_note(self.fits) + ([f"Accepted: {self.accepted_fit.name}."] if self.accepted_fit else [])
         # A few values may equal another target's by chance. That is only worth saying if nothing else fits them.
-        has_evidence = sum(self.trial.evidence_alone) >= BITS_FOR_A_CAUSE
+        has_evidence = sum(self.trial.weighing.evidence) >= BITS_FOR_A_CAUSE
         if self.targets and (has_evidence or not any(fit.specific for fit in (*self.fits, *self.weak_fits))):
             lines.append(f"Your output is exactly that of {target_names(self.targets)}.")
         return lines
@@ -258,7 +265,11 @@ class Diagnosis:
             return cause_lines(self.fits) + ([] if self._well_supported else ["That rests on very few values."])
         if self.weak_fits:
             title = "These data cannot decide on a cause. The following would give this output, but so might chance:"
-            return [title, f"  {fit_names([fit.unmarked() for fit in worth_stating(self.weak_fits)])}"]
+            lines = [title, f"  {fit_names([fit.unmarked() for fit in worth_stating(self.weak_fits)])}"]
+            if self._near_miss:
+                ((cause, _, variant),) = self._near_miss.parts
+                lines.append(f"So would a near miss, in which {variant.label or cause.what}.")
+            return lines
         if self.accepted or self.targets:
             return []
         others = ", together with the other cases" if self.joint else ""
@@ -313,10 +324,10 @@ def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
 
 def judged_alone(trial: Trial, accept: Collection[str]) -> Diagnosis:
     """Search for the causes of one output, and judge them by the evidence of that output alone."""
-    ranked = sorted(map(trial.with_evidence, trial.fits), key=Fit.rank)
+    ranked = sorted(map(trial.weighing.with_evidence, trial.fits), key=Fit.rank)
     fits = [fit for fit in ranked if fit.proven]
     weak = [fit for fit in ranked if not (fit.proven or fit.loose) and all(p.variant.distinctive for p in fit.parts)]
-    if weak and trial.is_minimal:  # so small an example can show no more than this
+    if weak and trial.weighing.is_minimal:  # so small an example can show no more than this
         fits = sorted([*fits, *(fit.unmarked() for fit in weak if len(fit.parts) == 1)], key=Fit.rank)
     # Suspects are only worth listing if no proven cause gives exactly this output, or allows it on a correct device.
     is_settled = any(fit.harmless or not fit.loose for fit in one_of_each(fits))

@@ -15,7 +15,7 @@ from .mismatches import steps_apart
 
 BITS_FOR_A_CAUSE = 8
 _BITS_OF_A_VALUE = 8
-_MOST_VALUES_COUNTED = 256  # so many wrong values are ample evidence
+_SAMPLE_SIZE = 512  # so many mismatches are ample evidence
 
 
 class Evidence(NamedTuple):
@@ -31,20 +31,49 @@ def bits_to_choose(chosen: int, among: int) -> float:
     return round(log_of_ways / math.log(2), 6)
 
 
+def sampled(values: Array) -> Array:
+    """Evenly spaced elements of a flat array: all of a short one, and a few hundred of a long one."""
+    return values[:: 1 + values.size // _SAMPLE_SIZE]
+
+
+def _is_one_of(output: Array, values: Collection[float | Array]) -> Array:
+    """Mark the elements that equal one of these values. A value may be an array, with one for each element."""
+    marks = np.zeros(output.shape, bool)
+    for value in values:
+        marks |= output == np.asarray(value, np.float64)
+    return marks
+
+
+def distinct_mismatches(actual: Array, expected: Array, wrong: Array, limits: Collection[float]) -> Array:
+    """The flat indices of some mismatches, of which none repeats both the right and the wrong value of another.
+
+    Such a repeat mostly comes of equal inputs, and so says nothing new. That does not hold where the right value is one
+    of the `limits`, since many inputs saturate to it.
+    """
+    indices = sampled(np.flatnonzero(wrong))
+    theirs, ours = actual.reshape(-1)[indices], expected.reshape(-1)[indices]
+    _, first_of_each = np.unique(np.stack([theirs, ours]), axis=1, return_index=True)
+    return np.union1d(indices[first_of_each], indices[_is_one_of(ours, limits)])
+
+
 @np.errstate(all="ignore")
-def evidence_in(actual: Array, expected: Array, wrong: Array, blanks: Collection[float | Array]) -> Evidence:
+def evidence_in(
+    actual: Array, expected: Array, wrong: Array, counted: Array, blanks: Collection[float | Array]
+) -> Evidence:
     """Count the evidence for a cause that reproduces `actual`, whose mismatches `wrong` marks.
 
-    `blanks` are the values that any broken kernel gives, such as 0 and the type's limits. They count for nothing.
+    `counted` holds the flat indices of the mismatches that count, and the others are taken as their repeats. `blanks`
+    are the values that any broken kernel gives, such as 0 and the type's limits. They count for nothing.
     """
-    blank = ~np.isfinite(actual)
-    for value in blanks:
-        blank |= actual == np.asarray(value, np.float64)
-    places = bits_to_choose(int(np.count_nonzero(wrong)), int(np.count_nonzero(wrong | ~blank)))
-    if actual.size and (actual == actual.flat[0]).all():  # a constant output is right in some places only by accident
+    if not counted.size:
+        return Evidence(0, 0)
+    blank = ~np.isfinite(actual) | _is_one_of(actual, blanks)
+    repeats = np.count_nonzero(wrong) / counted.size  # the right outputs are taken to repeat as often
+    places = bits_to_choose(counted.size, round(np.count_nonzero(wrong | ~blank) / repeats))
+    if (actual == actual.flat[0]).all():  # a constant output is right in some places only by accident
         places = 0
 
-    informative = np.flatnonzero(wrong & ~blank)[:_MOST_VALUES_COUNTED]
+    informative = counted[~blank.reshape(-1)[counted]]
     theirs, ours = actual.reshape(-1)[informative], expected.reshape(-1)[informative]
     # A random fault may write a few values, or add a few errors. The likelier of the two, with fewer bits, counts.
     errors = steps_apart(theirs.astype(ours.dtype), ours)

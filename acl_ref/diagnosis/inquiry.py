@@ -34,7 +34,7 @@ class TestedTheory:
 
     def evidence(self, name: str) -> float:
         """The bits of evidence for the named cause, summed over the cases."""
-        return sum(trial.evidence(fit, name) for trial, fit in self.fits.items())
+        return sum(trial.weighing.bits_for(fit, name) for trial, fit in self.fits.items())
 
 
 class Inquiry:
@@ -69,7 +69,7 @@ class Inquiry:
         left = [trial for trial in self.failing if trial not in explained and trial not in self._searched]
         if not left or len(self._searched) == _MOST_SEARCHES:
             return None
-        return max(left, key=lambda trial: (min(sum(trial.evidence_alone), _AMPLE_BITS), -trial.actual.size))
+        return max(left, key=lambda trial: (min(sum(trial.weighing.evidence), _AMPLE_BITS), -trial.actual.size))
 
     def _search(self, trial: Trial) -> None:
         """Test each fit of this case on all the cases: alone, and then together with the earlier theories."""

@@ -23,9 +23,16 @@ EVEN, ODD, UP, DOWN = "ties to even", "ties to odd", "ties up", "ties down"
 AWAY, INWARD = "ties away", "ties toward zero"
 # Rules that treat every fraction alike.
 FLOOR, CEILING, ZERO = "floor", "ceiling", "toward zero"
+# Rules that lie half way between dropping the fraction and rounding to nearest.
+QUARTER, QUARTER_AWAY = "a quarter is added", "a quarter is added to the magnitude"
+# Rules that drop a half and spoil any other fraction. No kernel has them: they test whether other fractions occur.
+HALVES_DOWN, HALVES_INWARD = "only halves, which go down", "only halves, which go toward zero"
 
 _OPPOSITE_TIES = {EVEN: ODD, UP: DOWN, DOWN: UP, AWAY: INWARD, INWARD: AWAY}  # each takes every tie the other way
 _MIRRORED = {DOWN: UP, CEILING: FLOOR}  # each rounds as the other does on negated values
+# Each of these rounds the magnitude by the other, and keeps the sign.
+_OF_MAGNITUDE = {INWARD: DOWN, QUARTER_AWAY: QUARTER, HALVES_INWARD: HALVES_DOWN}
+_SPOILT = 2  # steps above the floor, where no rounding leads
 
 ByRule = Callable[[str], Variant]  # makes the variant that rounds at some place in a kernel by the given rule
 
@@ -35,10 +42,14 @@ def quotient(rule: str, numerator: Array, denominator: int | Array) -> Array:
     wide = numerator.astype(np.int64)
     if rule in _MIRRORED:
         return -quotient(_MIRRORED[rule], -wide, denominator)
-    if rule == INWARD:
-        return np.sign(wide).astype(np.int32) * quotient(DOWN, np.abs(wide), denominator)
+    if rule in _OF_MAGNITUDE:
+        return np.sign(wide).astype(np.int32) * quotient(_OF_MAGNITUDE[rule], np.abs(wide), denominator)
     if rule == ZERO:
         wide = wide + (wide < 0) * (denominator - 1)
+    elif rule == QUARTER:
+        wide = wide + denominator // 4
+    elif rule == HALVES_DOWN:
+        wide = wide + (2 * wide % denominator != 0) * _SPOILT * np.int64(denominator)
     elif rule != FLOOR:
         # Half the denominator takes ties up, and one less takes them down. An odd denominator has no ties.
         if rule in (EVEN, ODD):
@@ -54,24 +65,33 @@ def _power_of_two(shift: Value) -> Array:
     return np.asarray(np.int64(1) << np.asarray(shift, np.int64))
 
 
+_WITHOUT_TIE_CASES: dict[str, Callable[[Array], Array]] = {  # the rules for floats that need no test for a tie
+    EVEN: np.rint,
+    ZERO: np.trunc,
+    FLOOR: np.floor,
+    CEILING: np.ceil,
+    QUARTER: lambda v: np.floor(v + 0.25),
+    HALVES_DOWN: lambda v: np.floor(v) + (v % 0.5 != 0) * v.dtype.type(_SPOILT),
+}
+
+
+def _whole_floats(rule: str, v: Array) -> Array:
+    """Round floats to whole numbers by `rule`."""
+    if rule in _OF_MAGNITUDE:
+        return np.asarray(np.copysign(_whole_floats(_OF_MAGNITUDE[rule], np.abs(v)), v))
+    if rule in _WITHOUT_TIE_CASES:
+        return _WITHOUT_TIE_CASES[rule](v)
+    nearest = np.rint(v)
+    other = 2 * v - nearest  # at a tie, this is the odd neighbour
+    prefers_other = {ODD: True, UP: other > nearest, DOWN: other < nearest, AWAY: np.abs(other) > np.abs(nearest)}[rule]
+    return np.where((np.abs(v - nearest) == 0.5) & prefers_other, other, nearest)
+
+
 def _float_rounding(rule: str) -> Callable[..., Array]:
     """A conversion from floats to an integer type that rounds by `rule`, and saturates as Neon's does."""
 
     def rounded(v: Array, dtype: Dtype = INT32) -> Array:
-        if rule in (EVEN, ZERO, FLOOR, CEILING):
-            whole = {EVEN: np.rint, ZERO: np.trunc, FLOOR: np.floor, CEILING: np.ceil}[rule](v)
-        else:
-            nearest = np.rint(v)
-            other = 2 * v - nearest  # at a tie, this is the odd neighbour
-            prefers_other = {
-                ODD: True,
-                UP: other > nearest,
-                DOWN: other < nearest,
-                AWAY: np.abs(other) > np.abs(nearest),
-                INWARD: np.abs(other) < np.abs(nearest),
-            }[rule]
-            whole = np.where((np.abs(v - nearest) == 0.5) & prefers_other, other, nearest)
-        return implementation(simd.vcvt)(whole, dtype)
+        return implementation(simd.vcvt)(_whole_floats(rule, v), dtype)
 
     return rounded
 
@@ -107,9 +127,9 @@ def rescale_in_float32(rule: str, multiplier_rule: str = EVEN) -> Variant:
     return _for_rescale(rescale)
 
 
-def rescale_with_shift(change: Callable[[PerChannel], PerChannel]) -> Variant:
-    """The variant whose fixed-point rescale uses `change(shift)` in the place of the shift."""
-    return _for_rescale(lambda v, multiplier, shift: implementation(output_stage.rescale)(v, multiplier, change(shift)))
+def rescale_with(change: Callable[[PerChannel, PerChannel], tuple[PerChannel, PerChannel]]) -> Variant:
+    """The variant whose fixed-point rescale uses `change(multiplier, shift)` in the place of those two."""
+    return _for_rescale(lambda v, *parameters: implementation(output_stage.rescale)(v, *change(*parameters)))
 
 
 def _high_multiply(rule: str) -> Variant:

@@ -9,17 +9,16 @@ from .. import checks
 from ..call import Call
 from ..checks import Array
 from ..errors import BadValueError, bad_type, bad_value
-from ..formats import QTensor, offset_of, with_data
+from ..formats import QTensor
 from ..targets import TARGETS, checked_target
-from .evidence import BITS_FOR_A_CAUSE, Evidence, evidence_in
+from .evidence import BITS_FOR_A_CAUSE
 from .fits import Fit, VariantKey
 from .mistakes.structure import other_target
 from .reference import Reference, reference_run
 from .search import Search
 from .several import as_one, checked_arrays, difference_in_rows
 from .tolerance import FloatBound, differing, float_bound
-
-_MOST_OUTPUTS_OF_A_MINIMAL_EXAMPLE = 4
+from .weighing import Weighing
 
 
 class Trial:
@@ -103,6 +102,11 @@ class Trial:
         return Search(self.call, self.actual, self.expected, self.wrong, tolerance, functions_run)
 
     @cached_property
+    def weighing(self) -> Weighing:
+        """What the output is worth as evidence."""
+        return Weighing(self.search, self.problem is not None)
+
+    @cached_property
     def fits(self) -> list[Fit]:
         """Every fit that explains the output, whether or not it has evidence."""
         return [] if self.matches or self.mistyped else self.search.fits()
@@ -127,7 +131,7 @@ class Trial:
         if fit is None:
             return None
         fitted = [part for part in fit.parts if part.variant.fitted and not part.cause.native]
-        return fit if all(self.evidence(fit, part.cause.name) >= BITS_FOR_A_CAUSE for part in fitted) else None
+        return fit if all(self.weighing.bits_for(fit, part.cause.name) >= BITS_FOR_A_CAUSE for part in fitted) else None
 
     def native_fit(self) -> Fit | None:
         """A fit that explains the output with only what the target's own runtime does, or None."""
@@ -155,73 +159,6 @@ class Trial:
     def targets(self) -> list[str]:
         """Every target whose output is the back end's."""
         return list(filter(self.equals_target, TARGETS))
-
-    @cached_property
-    def _blanks(self) -> list[float | Array]:
-        """The values that any broken kernel gives: 0, the zero point, the bounds and the type's limits.
-
-        For a layer, so is the output of the bias alone, which comes of reading only padding or of summing nothing.
-        Where that is also the right output it still counts, unless the back end gives nothing else.
-        """
-        limits = *self.plan.result_range, *self.plan._replace(bounds=None).result_range
-        blanks: list[float | Array] = [*{0, self.zero_point, *limits}]
-        if self.call.get("bias") is not None and "weights" in self.call and self.search.comparable:
-            weights = self.call["weights"]
-            zeros = np.broadcast_to(offset_of(weights), weights.shape).astype(weights.dtype)
-            of_bias_alone = self.call.replace(weights=with_data(weights, zeros)).output()
-            is_informative = (of_bias_alone == self.expected) & (of_bias_alone != self.actual).any()
-            blanks.append(np.where(is_informative, np.nan, of_bias_alone))
-        return blanks
-
-    @cached_property
-    def zero_point(self) -> int:
-        """The output's zero point, or the first channel's if each has its own."""
-        quant = self.plan.output.quant
-        return int(np.ravel(quant.offset)[0]) if quant else int(self.call.get("offset") or 0)
-
-    def evidence(self, fit: Fit, name: str) -> float:
-        """The bits of evidence for the named cause of a fit, beyond what the fit's other causes explain."""
-        variants = [part.variant for part in fit.parts if part.cause.name == name]
-        if not variants or not variants[0].distinctive or self.expected is None:
-            return 0
-        found = self._evidence_beyond(fit.without(name)) if len(fit.parts) > 1 else self.evidence_alone
-        bits = found.places + (0 if variants[0].fitted else found.values)
-        # Two causes may undo each other's errors. Those errors are not in the output, so they are no evidence.
-        return min(bits, sum(self.evidence_alone))
-
-    @cached_property
-    def evidence_alone(self) -> Evidence:
-        """The evidence for any cause that reproduces the output on its own."""
-        return Evidence(0, 0) if self.expected is None else self._evidence_beyond(Fit(()))
-
-    def _evidence_beyond(self, others: Fit) -> Evidence:
-        """The evidence in the mismatches that are left when the `others` are applied."""
-        output = self.search.output_of(others)
-        if output is None or output.shape != self.actual.shape:
-            output = np.zeros_like(self.actual)
-        wrong = differing(self.actual, output, self.search.tolerance) if others.parts or self.problem else self.wrong
-        return evidence_in(self.actual, output, wrong, self._blanks)
-
-    @cached_property
-    def is_minimal(self) -> bool:
-        """Whether the call is a minimal example: inputs that each repeat one value, or a few outputs, all wrong.
-
-        Many faults give only zeros, or one value where the few right outputs differ, so such outputs do not count.
-        """
-        if self.actual.size == 1:
-            return True
-        if any((self.actual == np.float64(value)).all() for value in (0, self.zero_point)):
-            return False
-        if all(data.size and (data == data.flat[0]).all() for data in map(np.asarray, self.call.tensors.values())):
-            return True
-        if self.expected is None or self.actual.size > _MOST_OUTPUTS_OF_A_MINIMAL_EXAMPLE:
-            return False
-        is_stuck = np.unique(self.actual).size == 1 and np.unique(self.expected).size > 1
-        return bool(self.wrong.all()) and not is_stuck
-
-    def with_evidence(self, fit: Fit) -> Fit:
-        """The fit with each cause marked as proven or not, by the evidence of this output alone."""
-        return fit.with_evidence(partial(self.evidence, fit))
 
 
 class UnjudgedTrial(Trial):

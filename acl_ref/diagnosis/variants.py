@@ -149,6 +149,15 @@ class Cause:
     native: bool = False
     intermittent: bool = False  # runtimes have it only in some of their kernels, which they choose by shape and type
     harmless: bool = False  # a correct back end may have it, so a report names it first, and as no bug
+    is_named: bool = True  # False for NEAR_MISS and ONLY_HALVES
+
+
+# Two causes are declared like the others, but are never searched for or named. They only say what an output is worth.
+# The variants of this one are slips that give what a listed cause gives on some data. `what` describes those of them
+# that have no label.
+NEAR_MISS = Cause("near miss", "the rounding adds a quarter, and not a half", fix="", is_named=False)
+# The variants of this one give an output only if every fraction in it was a half, and was dropped.
+ONLY_HALVES = Cause("only halves", what="", fix="", is_named=False)
 
 
 class Catalogue:
@@ -189,3 +198,9 @@ def with_kernel(change: Callable[[Kernel], Kernel]) -> Variant:
 def is_quantized(call: Call) -> bool:
     """Whether the call's first input is a quantized tensor."""
     return isinstance(call.source, QTensor)
+
+
+def output_zero_point(call: Call) -> int:
+    """The zero point of the call's output, or the first channel's if each has its own."""
+    quant = call.plan().output.quant
+    return int(np.ravel(quant.offset)[0]) if quant else int(call.get("offset") or 0)

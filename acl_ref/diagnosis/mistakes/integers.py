@@ -105,7 +105,7 @@ def int32_overflow(call: Call) -> list[Variant]:
 def shift_sign(call: Call) -> list[Variant]:
     """The variants that shift the other way: in the fixed-point rescale and, if the call has a shift, everywhere."""
     opposite: dict[Function, Function] = {simd.vshr: implementation(simd.vshl), simd.vshl: implementation(simd.vshr)}
-    in_the_rescale = roundings.rescale_with_shift(lambda shift: -shift)
+    in_the_rescale = roundings.rescale_with(lambda multiplier, shift: (multiplier, -shift))
     return [in_the_rescale, Variant(opposite)] if np.any(call.get("shift")) else [in_the_rescale]
 
 

@@ -16,8 +16,10 @@ MISTAKES = Catalogue()
 _OUTPUT = "the output"
 _CHANNEL_GROUPS = (4, 8, 16)
 
+TensorChange = Callable[[Tensor], Tensor]
 
-def changing_tensors(names: tuple[str, ...], change: Callable[[Tensor], Tensor]) -> Variant:
+
+def changing_tensors(names: tuple[str, ...], change: TensorChange) -> Variant:
     """The variant that applies `change` to the named tensors of a call.
 
     The output keeps its quantization, even where that is by default the input's.
@@ -29,6 +31,29 @@ def changing_tensors(names: tuple[str, ...], change: Callable[[Tensor], Tensor])
         return call.with_tensors({name: change(call.tensors[name]) for name in names}).replace(**quant)
 
     return Variant(rewrite=changed, changes=len(names))
+
+
+def reading_with(scale: float | np.float32 | Array | None = None, offset: int | None = None) -> TensorChange:
+    """A function that gives a quantized tensor another scale or zero point, and keeps its stored values."""
+
+    def change(tensor: Tensor) -> Tensor:
+        assert isinstance(tensor, QTensor)
+        quant = tensor.quant
+        new_scale, new_offset = quant.scale if scale is None else scale, quant.offset if offset is None else offset
+        return QTensor(tensor.data, Quant(quant.data_type, new_scale, new_offset, axis=quant.axis))
+
+    return change
+
+
+def zeroed_from(start: int, axis: int) -> TensorChange:
+    """A function that sets a tensor to real zero, from index `start` to the end of an axis."""
+
+    def change(tensor: Tensor) -> Tensor:
+        data = np.array(tensor)
+        np.moveaxis(data, axis, 0)[start:] = offset_of(tensor)
+        return with_data(tensor, data)
+
+    return change
 
 
 def _groups(names: list[str], has_effect: Callable[[str], bool]) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -109,21 +134,16 @@ def zero_point_ignored(call: Call) -> list[Variant]:
 
     A call with a window gets a second set, in which padding adds nothing.
     """
-
-    def without_zero_point(tensor: Tensor) -> Tensor:
-        assert isinstance(tensor, QTensor)
-        return QTensor(tensor.data, _with_offset(tensor.quant, 0))
-
     # Padding holds the true zero point, as after im2col; or it adds nothing, as when a loop skips it.
     skipping = [
-        changing_tensors(names, without_zero_point).named(f"that of {title}, and padding is left out")
+        changing_tensors(names, reading_with(offset=0)).named(f"that of {title}, and padding is left out")
         for title, names in (_groups_with_zero_points(call) if call.plan().window else ())
         if _OUTPUT not in title
     ]
     return _with_zero_points(call, lambda offset: 0) + skipping
 
 
-def _as_difference(narrow: Callable[[Array], Array], lowest: int) -> Callable[[Tensor], Tensor]:
+def _as_difference(narrow: Callable[[Array], Array], lowest: int) -> TensorChange:
     """A function that re-encodes a tensor so that its `value - zero point` is the narrowed difference.
 
     `narrow` gives values from `lowest` to `lowest` + 255.
@@ -180,11 +200,7 @@ def channel_tail_dropped(call: Call) -> list[Variant]:
     channels = plan.operands[factors[1]].data.shape[axis]
 
     def dropping(group: int) -> Variant:
-        def change(tensor: Tensor) -> Tensor:
-            data = np.array(tensor)
-            np.moveaxis(data, axis, 0)[channels - channels % group :] = offset_of(tensor)
-            return with_data(tensor, data)
-
+        change = zeroed_from(channels - channels % group, axis)
         # With no whole vector the sum is 0, as it is after many other faults.
         return replace(changing_tensors((factors[1],), change), distinctive=channels > group)
 

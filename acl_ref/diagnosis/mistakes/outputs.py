@@ -10,7 +10,7 @@ from ...checks import Array
 from ...formats import Tensor, with_data
 from ...kernel import LANES
 from ..tolerance import float_bound
-from ..variants import Catalogue, Variant, swap
+from ..variants import Catalogue, Variant, output_zero_point, swap
 from .operands import changing_tensors
 
 MISTAKES = Catalogue()
@@ -57,10 +57,14 @@ def wrong_bounds(call: Call) -> list[Variant]:
     return [Variant(swaps, edits=(clamp,), fitted=True, finding=bounds_found)]
 
 
-def _looks_unwritten(theirs: Array, right: Array) -> bool:
-    """Whether some outputs hold one fill value or noise, with no trace of the `right` values in them."""
+def _looks_unwritten(theirs: Array, right: Array, zero_point: int) -> bool:
+    """Whether some columns of outputs hold one fill value or noise, with no trace of the `right` values in them."""
     gaps = np.abs(theirs.astype(np.float64) - right)
-    if (theirs == theirs.flat[0]).all():
+    is_filled = (theirs == theirs.flat[0]).all()
+    # Any slip of an index spoils the last column. It then holds other values or, if it had no input, the zero point.
+    if theirs.shape[-1] == 1 and (not is_filled or theirs.flat[0] == zero_point != 0):
+        return False
+    if is_filled:
         hides_several = np.unique(right[gaps != 0]).size >= 3
         return bool(theirs.flat[0] == 0 or hides_several or (theirs.size >= 3 and not (gaps <= _FAR).any()))
     is_nearly_right = gaps <= (0 if right.dtype.kind == "f" else 1)
@@ -88,7 +92,7 @@ def leftover_skipped(call: Call) -> list[Variant]:
             end = right.shape[-1] // LANES * LANES
             if output.shape != actual.shape or not right[..., end:].size:
                 return output
-            if not _looks_unwritten(theirs[..., end:], right[..., end:]):
+            if not _looks_unwritten(theirs[..., end:], right[..., end:], output_zero_point(call)):
                 return output
             return np.concatenate([right[..., :end], theirs[..., end:]], -1).reshape(output.shape)
 

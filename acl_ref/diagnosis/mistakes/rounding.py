@@ -15,8 +15,24 @@ from ...targets.litert.fully_connected import round_double
 from ...targets.onnxruntime.resize2d import shift_toward_zero
 from ...targets.opencl.mean import integer_divide
 from .. import roundings
-from ..roundings import AWAY, CEILING, DOWN, EVEN, FLOOR, INWARD, UP, ZERO, ByRule, under_rule, with_rule
-from ..variants import Catalogue, Cause, Finder, Variant
+from ..roundings import (
+    AWAY,
+    CEILING,
+    DOWN,
+    EVEN,
+    FLOOR,
+    HALVES_DOWN,
+    HALVES_INWARD,
+    INWARD,
+    QUARTER,
+    QUARTER_AWAY,
+    UP,
+    ZERO,
+    ByRule,
+    under_rule,
+    with_rule,
+)
+from ..variants import NEAR_MISS, ONLY_HALVES, Catalogue, Cause, Finder, Variant
 
 MISTAKES = Catalogue()
 ALWAYS_MULTIPLYING = Variant({scalar.divide: lambda s, divisor: s * (ONE / divisor)})
@@ -222,6 +238,21 @@ def rounds_instead_of_truncating(call: Call) -> list[Variant]:
     return [variant for rule in (UP, AWAY, EVEN) for variant in roundings.instead_of_truncating(rule)]
 
 
+@MISTAKES.extend(NEAR_MISS)
+def rounding_by_a_quarter(call: Call) -> list[Variant]:
+    """The variants that add a quarter, and then drop the fraction.
+
+    On data that stay close to ties, they give what `truncation`, `ties-down` and several subtler causes give.
+    """
+    return under_rule(QUARTER) + under_rule(QUARTER_AWAY)
+
+
+@MISTAKES.extend(ONLY_HALVES)
+def dropping_only_halves(call: Call) -> list[Variant]:
+    """The variants that drop a half, and give a wrong result for any other fraction."""
+    return under_rule(HALVES_DOWN) + under_rule(HALVES_INWARD)
+
+
 # The causes that are rounding rules. An operator whose kernels round in places of their own adds variants to each.
 RULES = {
     ties_to_even: (EVEN,),
@@ -231,4 +262,6 @@ RULES = {
     ties_toward_zero: (INWARD,),
     ceiling: (CEILING,),
     truncation: (FLOOR, ZERO),
+    NEAR_MISS: (QUARTER, QUARTER_AWAY),
+    ONLY_HALVES: (HALVES_DOWN, HALVES_INWARD),
 }

@@ -9,7 +9,7 @@ from ... import dispatch, scalar
 from ...call import Call
 from ...checks import FLOAT32, INT32_MAX, INT32_MIN, Array, Value
 from ...engine.job import Job
-from ...formats import QTensor, Quant, Tensor, zero_point
+from ...formats import QTensor, Quant, zero_point
 from ...hooks import implementation
 from ...kernel import Kernel
 from ...multiplier import flush_to_zero, layer_scale
@@ -20,7 +20,7 @@ from ...plan import AnyPlan
 from ...targets.common.sequences import ONE
 from ..variants import Catalogue, Variant, changing, with_kernel
 from . import rounding
-from .operands import changing_tensors
+from .operands import changing_tensors, reading_with
 from .sums import saturating_at, wrapping_at
 
 MISTAKES = Catalogue()
@@ -174,16 +174,6 @@ def wrong_channel_parameters(call: Call) -> list[Variant]:
     return variants
 
 
-def _with_scale(scale: np.float32) -> Callable[[Tensor], Tensor]:
-    """A function that gives a tensor this scale, and keeps its stored values and zero point."""
-
-    def change(tensor: Tensor) -> Tensor:
-        assert isinstance(tensor, QTensor)
-        return QTensor(tensor.data, Quant(tensor.quant.data_type, scale, tensor.quant.offset))
-
-    return change
-
-
 @MISTAKES.add(
     "rescale-missing",
     "Values are not rescaled to the output's scale: the sum, or the input, is only narrowed.",
@@ -212,7 +202,7 @@ def rescale_missing(call: Call) -> list[Variant]:
     inputs = tuple(name for name, t in call.tensors.items() if isinstance(t, QTensor) and not t.quant.per_channel)
     if not (inputs and quant and "quant" in call) or quant.per_channel or call.operator == "softmax":
         return []
-    return [changing_tensors(inputs, _with_scale(quant.scale))]
+    return [changing_tensors(inputs, reading_with(scale=quant.scale))]
 
 
 @MISTAKES.extend(rounding.float32_rescale)

@@ -10,7 +10,7 @@ from ...formats import DataType
 from ...hooks import implementation
 from ..real_numbers import real_inputs, real_result
 from ..roundings import AWAY, EVEN, float_to_integer
-from ..variants import Catalogue, Variant, is_quantized, with_kernel
+from ..variants import NEAR_MISS, ONLY_HALVES, Catalogue, Variant, is_quantized, with_kernel
 from . import rounding
 
 MISTAKES = Catalogue()
@@ -59,5 +59,5 @@ def _rounded_otherwise(rules: tuple[str, ...], call: Call) -> list[Variant]:
     return rounding.variants_at(rules, partial(_through_floats, call)) if _applies(call) else []
 
 
-for _cause in (rounding.ties_up, rounding.truncation, rounding.ceiling):
+for _cause in (rounding.ties_up, rounding.truncation, rounding.ceiling, NEAR_MISS, ONLY_HALVES):
     MISTAKES.extend(_cause)(partial(_rounded_otherwise, rounding.RULES[_cause]))

@@ -11,6 +11,7 @@ from ...hardware.accumulators import accumulators
 from ...operators.common.terms import BEYOND, PADDED, reads
 from ...plan import AnyPlan
 from ..trial import Trial
+from ..variants import output_zero_point
 from .shared import Shared, shared_by, stacked
 
 Feature = tuple[str, Array]  # a statement and where it holds, or a quantity and its values
@@ -118,7 +119,7 @@ def _features(trial: Trial, at: Indices) -> Iterator[Feature]:
     yield "the right output is at its lower bound", expected[at] == low
     yield "the right output is at its upper bound", expected[at] == high
     yield "the right output is at one of its bounds", (expected[at] == low) | (expected[at] == high)
-    yield from _values("the right output", expected[at], trial.zero_point)
+    yield from _values("the right output", expected[at], output_zero_point(trial.call))
 
 
 def _sample(marked: Array, most: int) -> Array:
