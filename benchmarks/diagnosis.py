@@ -11,14 +11,15 @@ from itertools import islice
 import numpy as np
 
 import acl_ref as acl
-from tests.independent import c_convolution, library, runtimes
+from tests.independent import c_convolution, library, runtimes, unlisted
 from tests.independent.corruptions import CORRUPTIONS, corrupted
 from tests.independent.faulty import KERNELS, KNOWN, UNKNOWN, Faulty
 from tests.independent.h100 import more_recorded_cases, recorded_cases
 from tests.independent.ordinary import ordinary_calls
+from tests.independent.other_data import holds_on_other_data
 
 CASES = 20  # on which a back end is judged
-NEAR_MISSES = ("adds a quarter", "multiplier 1% low")  # on some data, the same as a listed rounding
+SUBTLE = ("adds a quarter", "multiplier 1% low")  # on some data, the same as a listed rounding
 
 
 def failing(cases):
@@ -50,15 +51,19 @@ def mistakes_in(causes):
 
 
 def unknown_faults(seed):
-    for backend in UNKNOWN:
+    """On one case, an unlisted bug may be a listed one: with one column, a kernel flipped one way is not flipped."""
+    for backend in [*UNKNOWN, *unlisted.BUGS]:
         cases = list(backend.cases(seed, CASES))
         if wrong := failing(cases):
-            causes = acl.diagnose_all(cases).causes
-            yield "Unlisted bugs, 20 cases: no false cause", backend, not mistakes_in(causes), causes
-        group = "Unlisted rounding rules and multipliers" if backend.fault in NEAR_MISSES else "Other unlisted bugs"
-        for case in wrong[: 4 if backend.fault in NEAR_MISSES else None]:
-            causes = acl.diagnose(*case).causes
-            yield f"{group}, one case: no false cause", backend, not mistakes_in(causes), causes
+            causes = mistakes_in(acl.diagnose_all(cases).causes)
+            yield "Unlisted bugs, 20 cases: no mistake is named", backend, not causes, causes
+        is_subtle = backend in UNKNOWN and backend.fault in SUBTLE
+        group = "A rounding that adds a quarter, or a multiplier 1% low" if is_subtle else "Other unlisted bugs"
+        for output, call in wrong:
+            causes = mistakes_in(acl.diagnose(output, call).causes)
+            is_right = not causes or holds_on_other_data(causes, backend.run, call)
+            yield f"{group}, one case: no mistake is named", backend, not causes, causes
+            yield f"{group}, one case: no false cause", backend, is_right, causes
 
 
 def corruptions(seed):

@@ -8,6 +8,7 @@ import pytest
 
 import acl_ref as acl
 from acl_ref import Call
+from tests.independent import unlisted
 from tests.independent.corruptions import CORRUPTIONS, corrupted
 from tests.independent.faulty import UNKNOWN, Faulty
 from tests.sizes import quick_and_full
@@ -59,8 +60,8 @@ def test_one_step_in_a_small_output_is_only_a_suspicion_and_comes_with_a_call_th
     assert "cannot decide" in str(diagnosis)
     call = diagnosis.separation.call
     flooring = ((call["acc"].astype(int) * call["multiplier"] >> 31 + call["shift"]) + call["offset"]).clip(0, 255)
-    assert acl.diagnose(flooring, call).causes[0] == "truncation"
-    assert "ties-to-even" not in acl.diagnose(flooring, call).causes
+    answer = [flooring[index] for index in diagnosis.separation.indices]
+    assert [name for name, values in diagnosis.separation.by_cause.items() if values == answer] == ["truncation"]
 
 
 ONE_FOR_EACH_FAULT = list({backend.fault: backend for backend in reversed(UNKNOWN)}.values())
@@ -78,6 +79,13 @@ def test_a_bug_outside_the_catalogue_gets_no_cause(backend):
     joint = acl.diagnose_all(backend.cases(0, 20))
     # On OpenCL, any tie rule after a division is within what a device may do.
     assert not joint.matches and set(joint.causes) <= ({"device-division"} if "ties" in backend.fault else set())
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("bug", unlisted.BUGS, ids=str)
+def test_a_typical_unlisted_bug_gets_no_cause(bug):
+    joint = acl.diagnose_all(bug.cases(0, 20))
+    assert not joint.matches and joint.causes == []
 
 
 @quick_and_full("count", 3, 8)
