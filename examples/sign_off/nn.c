@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { SUCCESS = 0, NO_IMPLEMENTATION = -2 };
+
 /* a * b / 2^31, with ties up. */
 static int32_t high_product(int32_t a, int32_t b) { return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31); }
 
@@ -22,98 +24,120 @@ static int8_t clamp(int32_t x, nn_activation range) {
 
 static int element_count(const nn_dims *dims) { return dims->n * dims->h * dims->w * dims->c; }
 
+typedef struct { nn_tile size, stride, padding, dilation; } window;
+
 /* The input pixel under tap number `tap` of the window of output pixel number `pixel`, or NULL in the padding. */
-static const int8_t *tap_pixel(const nn_window_params *params, const nn_dims *in, const int8_t *input,
-                               const nn_tile *size, const nn_dims *out, int pixel, int tap) {
+static const int8_t *tap_pixel(window win, const nn_dims *in, const int8_t *input, const nn_dims *out, int pixel,
+                               int tap) {
     int image = pixel / (out->h * out->w);
-    int y = pixel / out->w % out->h * params->stride.h - params->padding.h + tap / size->w * params->dilation.h;
-    int x = pixel % out->w * params->stride.w - params->padding.w + tap % size->w * params->dilation.w;
+    int y = pixel / out->w % out->h * win.stride.h - win.padding.h + tap / win.size.w * win.dilation.h;
+    int x = pixel % out->w * win.stride.w - win.padding.w + tap % win.size.w * win.dilation.w;
     if (y < 0 || y >= in->h || x < 0 || x >= in->w) return NULL;
     return input + ((image * in->h + y) * in->w + x) * in->c;
 }
 
-void nn_conv2d_s8(const nn_window_params *params, const int32_t *multipliers, const int32_t *shifts,
-                  const nn_dims *in, const int8_t *input, const nn_tile *size, const int8_t *filter,
-                  const int32_t *bias, const nn_dims *out, int8_t *output) {
-    int taps = size->h * size->w;
+int nn_convolve_s8(const nn_context *context, const nn_conv_params *params, const nn_channel_scales *scales,
+                   const nn_dims *in, const int8_t *input, const nn_dims *filter_dims, const int8_t *filter,
+                   const nn_dims *bias_dims, const int32_t *bias, const nn_dims *out, int8_t *output) {
+    if (filter_dims->c != in->c) return NO_IMPLEMENTATION; /* a convolution in groups */
+    window win = {{filter_dims->w, filter_dims->h}, params->stride, params->padding, params->dilation};
+    int taps = win.size.h * win.size.w;
     for (int i = 0; i < element_count(out); i++) {
         int channel = i % out->c;
         int32_t sum = bias ? bias[channel] : 0;
         for (int tap = 0; tap < taps; tap++) {
-            const int8_t *pixel = tap_pixel(params, in, input, size, out, i / out->c, tap);
+            const int8_t *pixel = tap_pixel(win, in, input, out, i / out->c, tap);
             for (int c = 0; pixel && c < in->c; c++)
                 sum += (pixel[c] + params->input_offset) * filter[(channel * taps + tap) * in->c + c];
         }
-        nn_scale scale = {multipliers[channel], shifts[channel]};
+        nn_scale scale = {scales->multipliers[channel], scales->shifts[channel]};
         output[i] = clamp(rescale(sum, scale) + params->output_offset, params->activation);
     }
+    return SUCCESS;
 }
 
-void nn_depthwise_conv2d_s8(const nn_window_params *params, const int32_t *multipliers, const int32_t *shifts,
-                            const nn_dims *in, const int8_t *input, const nn_tile *size, const int8_t *filter,
-                            const int32_t *bias, const nn_dims *out, int8_t *output) {
+int nn_depthwise_conv_s8(const nn_context *context, const nn_depthwise_params *params, const nn_channel_scales *scales,
+                         const nn_dims *in, const int8_t *input, const nn_dims *filter_dims, const int8_t *filter,
+                         const nn_dims *bias_dims, const int32_t *bias, const nn_dims *out, int8_t *output) {
+    window win = {{filter_dims->w, filter_dims->h}, params->stride, params->padding, params->dilation};
     for (int i = 0; i < element_count(out); i++) {
-        int channel = i % out->c, input_channel = channel / (out->c / in->c);
+        int channel = i % out->c, input_channel = channel / params->depth_multiplier;
         int32_t sum = bias ? bias[channel] : 0;
-        for (int tap = 0; tap < size->h * size->w; tap++) {
-            const int8_t *pixel = tap_pixel(params, in, input, size, out, i / out->c, tap);
+        for (int tap = 0; tap < win.size.h * win.size.w; tap++) {
+            const int8_t *pixel = tap_pixel(win, in, input, out, i / out->c, tap);
             if (pixel) sum += (pixel[input_channel] + params->input_offset) * filter[tap * out->c + channel];
         }
-        nn_scale scale = {multipliers[channel], shifts[channel]};
+        nn_scale scale = {scales->multipliers[channel], scales->shifts[channel]};
         output[i] = clamp(rescale(sum, scale) + params->output_offset, params->activation);
     }
+    return SUCCESS;
 }
 
-void nn_avgpool_s8(const nn_window_params *params, const nn_dims *in, const int8_t *input, const nn_tile *size,
-                   const nn_dims *out, int8_t *output) {
+int nn_fully_connected_s8(const nn_context *context, const nn_fc_params *params, const nn_scale *scale,
+                          const nn_dims *in, const int8_t *input, const nn_dims *filter_dims, const int8_t *filter,
+                          const nn_dims *bias_dims, const int32_t *bias, const nn_dims *out, int8_t *output) {
+    int depth = filter_dims->n;
+    for (int i = 0; i < in->n * out->c; i++) {
+        const int8_t *row = input + i / out->c * depth, *weights = filter + i % out->c * depth;
+        int32_t sum = bias ? bias[i % out->c] : 0;
+        for (int k = 0; k < depth; k++) sum += (row[k] + params->input_offset) * (weights[k] + params->filter_offset);
+        output[i] = clamp(rescale(sum, *scale) + params->output_offset, params->activation);
+    }
+    return SUCCESS;
+}
+
+int nn_avgpool_s8(const nn_context *context, const nn_pool_params *params, const nn_dims *in, const int8_t *input,
+                  const nn_dims *window_dims, const nn_dims *out, int8_t *output) {
+    window win = {{window_dims->w, window_dims->h}, params->stride, params->padding, {1, 1}};
     for (int i = 0; i < element_count(out); i++) {
         int32_t sum = 0, count = 0;
-        for (int tap = 0; tap < size->h * size->w; tap++) {
-            const int8_t *pixel = tap_pixel(params, in, input, size, out, i / out->c, tap);
+        for (int tap = 0; tap < win.size.h * win.size.w; tap++) {
+            const int8_t *pixel = tap_pixel(win, in, input, out, i / out->c, tap);
             if (!pixel) continue;
             sum += pixel[i % out->c];
             count++;
         }
         output[i] = clamp((sum > 0 ? sum + count / 2 : sum - count / 2) / count, params->activation);
     }
+    return SUCCESS;
 }
 
-void nn_maxpool_s8(const nn_window_params *params, const nn_dims *in, const int8_t *input, const nn_tile *size,
-                   const nn_dims *out, int8_t *output) {
+int nn_max_pool_s8(const nn_context *context, const nn_pool_params *params, const nn_dims *in, const int8_t *input,
+                   const nn_dims *window_dims, const nn_dims *out, int8_t *output) {
+    window win = {{window_dims->w, window_dims->h}, params->stride, params->padding, {1, 1}};
     for (int i = 0; i < element_count(out); i++) {
         int32_t largest = INT8_MIN;
-        for (int tap = 0; tap < size->h * size->w; tap++) {
-            const int8_t *pixel = tap_pixel(params, in, input, size, out, i / out->c, tap);
+        for (int tap = 0; tap < win.size.h * win.size.w; tap++) {
+            const int8_t *pixel = tap_pixel(win, in, input, out, i / out->c, tap);
             if (pixel && pixel[i % out->c] > largest) largest = pixel[i % out->c];
         }
         output[i] = clamp(largest, params->activation);
     }
+    return SUCCESS;
 }
 
-void nn_fully_connected_s8(const nn_fc_params *params, const int8_t *input, const nn_tile *filter_size,
-                           const int8_t *filter, const int32_t *bias, const nn_dims *out, int8_t *output) {
-    int depth = filter_size->w;
-    for (int i = 0; i < element_count(out); i++) {
-        const int8_t *row = input + i / out->c * depth, *weights = filter + i % out->c * depth;
-        int32_t sum = bias ? bias[i % out->c] : 0;
-        for (int k = 0; k < depth; k++) sum += (row[k] + params->input_offset) * (weights[k] + params->filter_offset);
-        output[i] = clamp(rescale(sum, params->scale) + params->output_offset, params->activation);
+int nn_elementwise_add_s8(const int8_t *a, const int8_t *b, int32_t a_offset, int32_t a_multiplier, int32_t a_shift,
+                          int32_t b_offset, int32_t b_multiplier, int32_t b_shift, int32_t left_shift, int8_t *output,
+                          int32_t output_offset, int32_t multiplier, int32_t shift, int32_t min, int32_t max,
+                          int32_t count) {
+    nn_scale a_scale = {a_multiplier, a_shift}, b_scale = {b_multiplier, b_shift}, scale = {multiplier, shift};
+    for (int i = 0; i < count; i++) {
+        int32_t sum = rescale((a[i] + a_offset) * (1 << left_shift), a_scale) +
+                      rescale((b[i] + b_offset) * (1 << left_shift), b_scale);
+        output[i] = clamp(rescale(sum, scale) + output_offset, (nn_activation){min, max});
     }
+    return SUCCESS;
 }
 
-void nn_add_s8(const nn_add_params *params, const int8_t *a, const int8_t *b, const nn_dims *dims, int8_t *output) {
-    for (int i = 0; i < element_count(dims); i++) {
-        int32_t sum = rescale((a[i] + params->a.offset) * (1 << params->left_shift), params->a.scale) +
-                      rescale((b[i] + params->b.offset) * (1 << params->left_shift), params->b.scale);
-        output[i] = clamp(rescale(sum, params->output.scale) + params->output.offset, params->activation);
+int nn_elementwise_mul_s8(const int8_t *a, const int8_t *b, int32_t a_offset, int32_t b_offset, int8_t *output,
+                          int32_t output_offset, int32_t multiplier, int32_t shift, int32_t min, int32_t max,
+                          int32_t count) {
+    nn_scale scale = {multiplier, shift};
+    for (int i = 0; i < count; i++) {
+        int32_t product = (a[i] + a_offset) * (b[i] + b_offset);
+        output[i] = clamp(rescale(product, scale) + output_offset, (nn_activation){min, max});
     }
-}
-
-void nn_mul_s8(const nn_mul_params *params, const int8_t *a, const int8_t *b, const nn_dims *dims, int8_t *output) {
-    for (int i = 0; i < element_count(dims); i++) {
-        int32_t product = (a[i] + params->a_offset) * (b[i] + params->b_offset);
-        output[i] = clamp(rescale(product, params->output.scale) + params->output.offset, params->activation);
-    }
+    return SUCCESS;
 }
 
 /* exp(x) for x <= 0 with 26 fractional bits. The result has 31. */
@@ -142,22 +166,24 @@ static int32_t reciprocal_of_one_plus(int32_t x) {
     return estimate >= (1 << 30) ? INT32_MAX : 2 * estimate;
 }
 
-static int32_t exponential(const nn_softmax_params *params, int32_t below_maximum) {
-    return below_maximum < params->diff_min ? 0 : exp_of_negative(rescale(below_maximum, params->input));
+static int32_t exponential(int32_t below_maximum, nn_scale scale, int32_t diff_min) {
+    return below_maximum < diff_min ? 0 : exp_of_negative(rescale(below_maximum, scale));
 }
 
-void nn_softmax_s8(const nn_softmax_params *params, const int8_t *input, const nn_dims *dims, int8_t *output) {
+void nn_softmax_s8(const int8_t *input, int32_t rows, int32_t width, int32_t multiplier, int32_t shift,
+                   int32_t diff_min, int8_t *output) {
+    const nn_scale scale = {multiplier, shift};
     const nn_activation whole_range = {INT8_MIN, INT8_MAX};
-    for (int start = 0; start < element_count(dims); start += dims->c) {
+    for (int start = 0; start < rows * width; start += width) {
         const int8_t *row = input + start;
         int32_t largest = INT8_MIN, sum = 0; /* the sum has 19 fractional bits */
-        for (int c = 0; c < dims->c; c++) largest = row[c] > largest ? row[c] : largest;
-        for (int c = 0; c < dims->c; c++) sum += rounded_shift(exponential(params, row[c] - largest), 12);
+        for (int c = 0; c < width; c++) largest = row[c] > largest ? row[c] : largest;
+        for (int c = 0; c < width; c++) sum += rounded_shift(exponential(row[c] - largest, scale, diff_min), 12);
 
         int headroom = __builtin_clz((uint32_t)sum);
         int32_t reciprocal = reciprocal_of_one_plus((int32_t)(((uint32_t)sum << headroom) & INT32_MAX));
-        for (int c = 0; c < dims->c; c++) {
-            int32_t share = high_product(exponential(params, row[c] - largest), reciprocal);
+        for (int c = 0; c < width; c++) {
+            int32_t share = high_product(exponential(row[c] - largest, scale, diff_min), reciprocal);
             output[start + c] = clamp(rounded_shift(share, 35 - headroom) + INT8_MIN, whole_range);
         }
     }

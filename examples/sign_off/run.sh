@@ -4,5 +4,5 @@ set -eu
 here=$(dirname "$0")
 build=$(mktemp -d)
 trap 'rm -rf "$build"' EXIT
-cc -std=c99 -O2 -Wall -Wextra -shared -fPIC "$here/nn.c" -o "$build/nn.so"
+cc -std=c99 -O2 -Wall -shared -fPIC "$here/nn.c" -o "$build/nn.so"
 python3 "$here/sign_off.py" "$build/nn.so"

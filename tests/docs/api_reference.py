@@ -50,6 +50,7 @@ def sections():
         "Other functions": {name: value for name, value in top.items() if name not in errors | operators | classes},
         "Results": {_found(name).__name__: _found(name) for name in RESULTS},
         "Testing": _public_in("acl_ref.testing", "acl.testing"),
+        "C libraries": _public_in("acl_ref.backends.cmsis_nn", "acl_ref.backends.cmsis_nn"),
         "Hypothesis strategies": _public_in("acl_ref.strategies", "acl.strategies"),
         "Plots": _public_in("acl_ref.teaching.plots", "acl_ref.teaching.plots"),
         "Errors": errors,

@@ -22,7 +22,7 @@ def signed_off(folder, right="", wrong=""):
 @pytest.mark.skipif(not which("cc"), reason="needs a C compiler")
 def test_the_c_library_is_signed_off(tmp_path):
     status, printed = signed_off(tmp_path)
-    assert (status, printed.count("200 of 200 calls match, 0 skipped")) == (0, 7), printed
+    assert (status, printed.count("200 of 200 calls match, 0 skipped")) == (0, 8), printed
 
 
 @pytest.mark.live  # each builds the library and runs most of the sign-off
@@ -31,10 +31,10 @@ def test_the_c_library_is_signed_off(tmp_path):
     ("right", "wrong", "finding"),
     [
         ("(llabs(x) + ((INT64_C(1) << bits) >> 1))", "llabs(x)", "truncation"),
-        ("size->w * params->dilation.w", "size->w * params->dilation.h", "vertical dilation differs"),
+        ("size.w * win.dilation.w", "size.w * win.dilation.h", "vertical dilation differs"),
         ("sum > 0 ? sum + count / 2 : sum - count / 2", "sum + count / 2", "the right output is below 0"),
-        ("left_shift), params->b.scale", "left_shift), params->a.scale", "that is a's scale"),
-        ("b[i] + params->b_offset", "b[i] - params->b_offset", "offset-sign"),
+        ("left_shift), b_scale", "left_shift), a_scale", "that is a's scale"),
+        ("* (b[i] + b_offset)", "* (b[i] - b_offset)", "offset-sign"),
         ("int32_t largest = INT8_MIN;", "int32_t largest = 0;", "lower bound 0, not -128"),
     ],
 )

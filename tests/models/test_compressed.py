@@ -1,7 +1,5 @@
 """int4 weights and sparse tensors."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -9,6 +7,7 @@ import acl_ref as acl
 from acl_ref.backends.tflite_writer import SAME, Graph
 from acl_ref.models.sample import random_inputs
 from acl_ref.models.tflite_format.compressed import unpacked_int4
+from tests.backends.cmsis_cases import layer_call, stored_cases
 
 from .model_helpers import Q, assert_same, load, real_outputs
 
@@ -39,43 +38,12 @@ def test_int4_weights_give_what_the_runtime_gives(name, shape, axis, runtime, pe
     assert_same(model.run(*x, target=runtime), real_outputs(content, x, runtime))
 
 
-def _cmsis_output(layer, meta, arrays):
-    """One of CMSIS-NN's int4 cases, whose offsets are negated zero points for inputs, and whose shifts go left."""
-    inputs, outputs = meta["in_ch"], meta["out_ch"]
-    arguments = {
-        "quant": acl.Quant("int8", 1.0, meta["output_offset"]),
-        "multiplier": arrays.get("output_mult", meta.get("output_multiplier")),
-        "shift": -arrays.get("output_shift", meta.get("output_shift")),
-        "min_bound": meta["out_activation_min"],
-        "max_bound": meta["out_activation_max"],
-        "target": "tflite-micro",
-    }
-    if layer == "fc":
-        operator, x_shape, shape = (
-            acl.fully_connected,
-            (meta["input_batches"], -1),
-            (outputs, meta["accumulation_depth"]),
-        )
-    else:
-        window, x_shape = (meta["filter_y"], meta["filter_x"]), (-1, meta["input_h"], meta["input_w"], inputs)
-        operator = acl.conv2d if layer == "conv" else acl.depthwise_conv2d
-        shape = (outputs, *window, inputs) if layer == "conv" else (1, *window, outputs)
-        arguments |= {name: (meta[f"{name}_y"], meta[f"{name}_x"]) for name in ("stride", "dilation")}
-        is_padded = meta.get("padding") == "SAME" or meta["pad_x"] or meta["pad_y"]
-        arguments["padding"] = "same" if is_padded else "valid"
-    x = acl.QTensor(arrays["input"].reshape(x_shape), acl.Quant("int8", 1.0, -meta["input_offset"]))
-    weights = acl.QTensor(unpacked_int4(arrays["weights"], np.prod(shape)).reshape(shape), acl.Quant("int8", 1.0))
-    return operator(x, weights, arrays.get("bias"), **arguments).data.ravel()
-
-
 @pytest.mark.parametrize(("layer", "count"), [("conv", 26), ("depthwise", 10), ("fc", 5)])
 def test_int4_weights_give_what_cmsis_nn_expects(data_folder, layer, count):
-    stored = np.load(data_folder / "cmsis_nn" / f"{layer}.npz")
-    cases = {name: meta for name, meta in json.loads(str(stored["meta"])).items() if "int4" in name}
+    cases = {name: case for name, case in stored_cases(data_folder, layer).items() if "int4" in name}
     cases.pop("fully_connected_int4_6", None)  # whose output has the zero point 128, which no int8 tensor can have
-    for name, meta in cases.items():
-        arrays = {key.split("/")[1]: stored[key] for key in stored if key.startswith(f"{name}/")}
-        assert_same([_cmsis_output(layer, meta, arrays)], [arrays["output"]], name)
+    for name, (meta, arrays) in cases.items():
+        assert_same([layer_call(layer, meta, arrays, unpacked_int4).output().ravel()], [arrays["output"]], name)
     assert len(cases) == count
 
 
