@@ -18,6 +18,7 @@ from .catalogue import checked_accept
 from .evidence import BITS_FOR_A_CAUSE
 from .fits import Fit, causes_in, one_of_each, suspects_in, worth_stating
 from .measurement.measure import measurement_of
+from .measurement.proposals import measure_proposals
 from .measurement.result import Measurement
 from .mismatches import Mismatches, describe, steps_apart
 from .mistakes.structure import other_target
@@ -129,19 +130,23 @@ class Diagnosis:
     @cached_property
     def measurement(self) -> Measurement | None:
         """If there is no cause: the scale, zero point, stage or operator that the output implies. Otherwise None."""
-        if self.expected is None or not self._is_unexplained:
+        if self.expected is None or self.trial.mistyped or not self._is_unexplained:
+            return None
+        if self.call.operator == "generate_proposals":  # which may also have too many or too few rows
+            return measure_proposals(self.call, self.actual, self.expected)
+        if self.problem:
             return None
         return measurement_of(self.call, np.where(self.trial.wrong, self.actual, self.expected), self.expected)
 
     @cached_property
     def shared(self) -> Shared | None:
         """If there is no cause: what the wrong elements have in common that the right ones lack. Otherwise None."""
-        return shared_by_elements([self.trial]) if self._is_unexplained else None
+        return shared_by_elements([self.trial]) if not self.problem and self._is_unexplained else None
 
     @property
     def _is_unexplained(self) -> bool:
-        """Whether elements are wrong, and no cause has evidence enough to rule out other faults."""
-        if self.problem or self.passes:
+        """Whether the output is wrong, and no cause has evidence enough to rule out other faults."""
+        if self.passes:
             return False
         return not self._well_supported if self.fits else not self.targets
 

@@ -61,7 +61,7 @@ class Finding:
     @cached_property
     def measured(self) -> Diagnosis | None:
         """If there is no cause: the failing case whose measurement says most, of those with the most wrong elements."""
-        unexplained = [d for d in self.diagnoses if not (d.passes or d.fits or d.problem or self.fits)]
+        unexplained = [d for d in self.diagnoses if not (d.passes or d.fits or self.fits)]
         best = None
         for diagnosis in sorted(unexplained, key=lambda d: -d.count)[:_MOST_MEASURED]:
             if (found := diagnosis.measurement) and found.fault_in:

@@ -1,7 +1,7 @@
 """The sentences that the reports on one output and on many have in common."""
 
 from ..targets import target_named
-from .fits import Fit, worth_stating
+from .fits import Fit, causes_in, worth_stating
 
 MOST_FITS_SHOWN = 3  # a longer list of causes that fit equally well helps nobody
 
@@ -49,8 +49,10 @@ def cause_lines(fits: list[Fit]) -> list[str]:
         unless = [f"If your back end is not a GPU, the cause may instead be {fit_names(others)}."] if others else []
         return ["Cause:", *_fit_lines(best), *unless]
     title = "Cause:" if not others else f"{len(fits)} causes fit equally well. The likeliest is first:"
+    # Fits that differ only in an unproven cause would repeat the same advice, so the first stands for them.
+    distinct = [fit for place, fit in enumerate(fits) if causes_in([fit]) not in (causes_in([f]) for f in fits[:place])]
     # A defect of the target's own runtime is always described, since the back end may well be that runtime.
-    shown = [fit for place, fit in enumerate(fits) if place < MOST_FITS_SHOWN or fit.native]
+    shown = [fit for fit in fits if fit in distinct[:MOST_FITS_SHOWN] or fit.native]
     lines = [title, *(line for fit in shown for line in _fit_lines(fit))]
     if rest := [fit for fit in fits if fit not in shown]:
         lines.append(f"  Less likely: {fit_names(rest)}.")

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+import numpy as np
 import pytest
 
 import acl_ref as acl
@@ -56,3 +57,11 @@ def test_the_shrunk_average_of_onnx_runtime_keeps_its_cause():
         check_backend(OnnxRuntime(), "pool2d", examples=16, source_type="QASYMM8", **runtimes.PINS["pool2d"])
     assert caught.value.causes[0] == caught.value.diagnosis.causes[0] == "float32-rescale"
     assert "onnxruntime" in caught.value.targets
+
+
+@pytest.mark.parametrize(("size", "cause"), [((14, 40), "ties-up"), ((23, 17), "fixed-point-position")])
+def test_a_bilinear_resize_of_xnnpack(size, cause):
+    needs(runtimes.xnnpack)
+    image = acl.QTensor(np.random.default_rng(0).integers(-128, 128, (1, 7, 10, 8)), acl.Quant("int8", 0.1, 3))
+    call = acl.Call("resize2d", image, size, "bilinear", target="litert")
+    assert acl.diagnose(runtimes.xnnpack(call), call).causes[0] == cause

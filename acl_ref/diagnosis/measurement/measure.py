@@ -12,10 +12,9 @@ from ...operators import OPERATORS, operator_named
 from ..real_numbers import real_result
 from .model import OUTPUT, RealModel
 from .parameters import ROUNDING, Fitting
-from .result import Measured, Measurement, Reading
+from .result import Measured, Measurement, wrong_parameters
 from .stage import measure_stage
 
-_MOST_READINGS_SHOWN = 3
 _MOST_REFERENCE_ERROR = 1 / 16  # of the output type's range; a kernel that is further from real numbers has wrapped
 _LEAST_SHARE_FOR_ANOTHER_OPERATOR = 0.05  # of wrong elements; with fewer, running every other operator is a waste
 _LEAST_REORDERED = 8  # distinct values; with fewer, the output may be a permutation of the right one by chance
@@ -62,15 +61,6 @@ def _another_operator(fitting: Fitting) -> Measurement | None:
         if real.shape == model.plan.output.shape and fitting.error_of(model.stored(real)) <= fitting.slack:
             return Measurement("operator", [f"To within rounding, the output is that of {title}."], result_of=title)
     return None
-
-
-def _wrong_parameters(readings: list[Reading], title: str, is_sure: bool) -> Measurement:
-    """The measurement that lists these readings under a title. It blames the parameters only if `is_sure`."""
-    lines = [title]
-    for number, reading in enumerate(readings[:_MOST_READINGS_SHOWN]):
-        lines.append(f"  {'or ' * bool(number)}{'; and '.join(map(str, reading))}")
-    lines += [] if is_sure else ["That rests on very few values, which other faults may give as well."]
-    return Measurement("parameter" if is_sure else None, lines, readings=readings)
 
 
 def _softmax_cut_off(fitting: Fitting, actual: Array) -> Measurement | None:
@@ -123,7 +113,7 @@ def _against_real_numbers(call: Call, actual: Array, expected: Array, is_layer: 
         parameters = [p for p in parameters if p.kind == "zero point" and p.owner != OUTPUT and not p.is_relative]
     if readings := fitting.readings(parameters):
         title = "To within rounding, the output is the result for"
-        return _wrong_parameters(readings, title, fitting.has_enough_values)
+        return wrong_parameters(readings, title, fitting.has_enough_values)
     if is_integer and fitting.error <= max(_ROUNDING_DIFFERENCE, fitting.slack):
         near = f"The output is within {fitting.error:.2f} steps of the exact real result."
         advice = "No other scale or zero point fits it better, so look at the rounding, and at the bits that are kept."
@@ -131,7 +121,7 @@ def _against_real_numbers(call: Call, actual: Array, expected: Array, is_layer: 
     of_the_wrong = Fitting(model, actual, expected, wrong)  # a fault in one loop, or at the borders, spares the rest
     can_tell = of_the_wrong.has_enough_values and of_the_wrong.error > _CLEAR_ERROR * of_the_wrong.slack
     if can_tell and not wrong.all() and (readings := of_the_wrong.readings(parameters)):
-        return _wrong_parameters(readings, "Where it is wrong, the output is the result for", is_sure=True)
+        return wrong_parameters(readings, "Where it is wrong, the output is the result for", is_sure=True)
     return Measurement(None, ["No other scale, zero point, slope or divisor gives this output, nor another operator."])
 
 

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 # means that the output is another operator's result, and "order" that it has the right values in the wrong places.
 Fault: TypeAlias = Literal["sum", "stage", "parameter", "operator", "order", "rounding"]
 
+_MOST_READINGS_SHOWN = 3
+
 
 class Implied(NamedTuple):
     """The output stage that one channel's outputs imply. A field is None where it has the call's value.
@@ -62,3 +64,12 @@ class Measurement(NamedTuple):
     def lines(self) -> list[str]:
         """The measurement as a report shows it."""
         return self.findings
+
+
+def wrong_parameters(readings: list[Reading], title: str, is_sure: bool) -> Measurement:
+    """The measurement that lists these readings under a title. It blames the parameters only if `is_sure`."""
+    lines = [title]
+    for number, reading in enumerate(readings[:_MOST_READINGS_SHOWN]):
+        lines.append(f"  {'or ' * bool(number)}{'; and '.join(map(str, reading))}")
+    lines += [] if is_sure else ["That rests on very few values, which other faults may give as well."]
+    return Measurement("parameter" if is_sure else None, lines, readings=readings)

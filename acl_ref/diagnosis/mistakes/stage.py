@@ -33,7 +33,7 @@ def _with_constants(names: tuple[str, ...], change: Callable[[Array], Array]) ->
 
     def changed(value: Value) -> Value:
         result = change(np.asarray(value)).astype(np.asarray(value).dtype)
-        return result if isinstance(value, np.ndarray) else int(result)
+        return result if isinstance(value, np.ndarray) else type(value)(result)
 
     def rebuilt(kernel: Kernel) -> Kernel:
         return replace(kernel, constants={n: changed(v) if n in names else v for n, v in kernel.constants.items()})
@@ -107,7 +107,8 @@ def with_8_fractional_bits(source: Quant, out: Quant, slope: float = 1) -> Varia
 def short_multiplier(call: Call) -> list[Variant]:
     """The variants that cut or round each fixed-point multiplier to 16 bits, signed or unsigned.
 
-    A requantization also gets XNNPACK's, with 8 fractional bits. A layer whose kernel scales in floats gets none.
+    A requantization also gets XNNPACK's, with 8 fractional bits. Where a layer's kernel scales in floats, its float
+    factor keeps as many bits.
     """
     plan = call.plan()
     is_stage = isinstance(plan.parameters, QuantizedLayer) or plan.entry.mode == FIXED_POINT
@@ -118,11 +119,17 @@ def short_multiplier(call: Call) -> list[Variant]:
         def shortened(multiplier: Array) -> Array:
             return np.asarray(np.minimum(multiplier.astype(np.int64) + half, 2**31 - 1) >> bits << bits, np.int32)
 
+        def shortened_float(scale: Array) -> Array:
+            fraction, exponent = np.frexp(scale.astype(np.float64))
+            return np.asarray(np.ldexp(shortened(fraction * 2**31).astype(np.float64), exponent - 31))
+
+        if is_stage and "multiplier" not in _constants(plan):
+            return _with_constants(("scale",), shortened_float)
         if is_stage:  # its multiplier may be given and not derived, so the kernel's constant is changed
             return _with_constants(("multiplier",), shortened)
         return Variant({flush_to_zero: lambda m, shift: implementation(flush_to_zero)(shortened(m), shift)})
 
-    if is_stage and "multiplier" not in _constants(plan):
+    if is_stage and not {"multiplier", "scale"} & _constants(plan).keys():
         return []
     p = plan.parameters
     return [

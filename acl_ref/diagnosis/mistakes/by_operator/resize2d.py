@@ -7,17 +7,19 @@ from ....call import Call
 from ....checks import FLOAT32, INT32, Array
 from ....kernel import Kernel
 from ....parameters.resize import Resize
-from ....sampling import Stretch, Taps
+from ....sampling import ResizeKernel, Stretch, Taps
 from ....targets.common.resizes import nearest_taps
 from ....targets.litert import resize2d as litert
 from ....targets.neon import resize2d as neon
 from ....targets.target import Entry
+from ...roundings import UP, quotient
 from ...variants import Catalogue, Variant, changing, is_quantized, swap
 from .. import rounding
 
 MISTAKES = Catalogue()
 
 _ALIGNMENTS = (False, False), (False, True), (True, False)  # (align_corners, half_pixel)
+_XNNPACK_PIXEL = 2048  # the weight of a whole pixel
 
 
 @MISTAKES.add(
@@ -89,18 +91,45 @@ def in_floats(call: Call) -> list[Variant]:
     return swap(dispatch.build, kernel) if _is_quantized_bilinear(call) else []
 
 
+def _as_xnnpack(p: Resize) -> Kernel:
+    """Positions are float32, weights are rounded to 2048ths, and the exact blend is rounded with ties up."""
+
+    def taps(axis: Stretch, outputs: Array) -> Taps:
+        start = axis.centre * axis.ratio - axis.centre
+        position = np.maximum(outputs.astype(FLOAT32) * axis.ratio + start, 0)
+        before = position.astype(INT32)
+        return Taps((before, before + 1), np.rint((position - np.floor(position)) * _XNNPACK_PIXEL).astype(INT32))
+
+    def between(first: Array, second: Array, fraction: Array) -> Array:
+        return np.asarray(first.astype(np.int64) * (_XNNPACK_PIXEL - fraction) + second.astype(np.int64) * fraction)
+
+    def element(
+        top_left: Array, top_right: Array, bottom_left: Array, bottom_right: Array, dy: Array, dx: Array
+    ) -> Array:
+        total = between(between(top_left, top_right, dx), between(bottom_left, bottom_right, dx), dy)
+        return quotient(UP, total, _XNNPACK_PIXEL**2).astype(p.dtype)
+
+    return ResizeKernel("XNNPACK's bilinear", "", element, lanes=1, taps=taps)
+
+
 @MISTAKES.add(
     "fixed-point-position",
-    "Positions and weights are in 1024ths of a pixel, from a ratio that is rounded first, as in TFLite's int8 kernel.",
-    "Compute each position in float32.",
+    "Positions or weights are kept in fixed point, with other bits than the target's.",
+    "Compute each position as the target does, which `explain` shows.",
 )
 def fixed_point_position(call: Call) -> list[Variant]:
-    """For a quantized bilinear resize that does not requantize, the variant that runs TFLite's integer kernel."""
-    applies = _is_quantized_bilinear(call) and not call.plan().parameters.requantizes
-    if not applies:
-        return []
-    # Where every ratio is a whole number of 512ths, these positions are exact, and only the rounding differs.
+    """For a quantized bilinear resize that does not requantize, the variants with TFLite's and XNNPACK's kernels."""
     p = call.plan().parameters
+    if not _is_quantized_bilinear(call) or p.requantizes:
+        return []
+    variants = [
+        Variant({dispatch.build: lambda entry, p: litert.in_integers(p)}).named(
+            "they are in 1024ths of a pixel, from a ratio that is rounded first, as in TFLite's int8 kernel"
+        ),
+        Variant({dispatch.build: lambda entry, p: _as_xnnpack(p)}).named(
+            "weights are rounded to 2048ths, and the result's ties go up", "XNNPACK"
+        ),
+    ]
+    # Where every ratio is a whole number of 512ths, these positions are exact, and only the rounding differs.
     is_exact = all(float(axis.ratio * 512).is_integer() for axis in (p.rows, p.columns))
-    variant = Variant({dispatch.build: lambda entry, p: litert.in_integers(p)})
-    return [variant.idle() if is_exact else variant]
+    return [variant.idle() if is_exact else variant for variant in variants]
