@@ -60,8 +60,9 @@ def test_the_shrunk_average_of_onnx_runtime_keeps_its_cause():
 
 
 @pytest.mark.parametrize(("size", "cause"), [((14, 40), "ties-up"), ((23, 17), "fixed-point-position")])
-def test_a_bilinear_resize_of_xnnpack(size, cause):
+@pytest.mark.parametrize("target", ["neon", "litert"])
+def test_a_bilinear_resize_of_xnnpack(target, size, cause):
     needs(runtimes.xnnpack)
     image = acl.QTensor(np.random.default_rng(0).integers(-128, 128, (1, 7, 10, 8)), acl.Quant("int8", 0.1, 3))
     call = acl.Call("resize2d", image, size, "bilinear", target="litert")
-    assert acl.diagnose(runtimes.xnnpack(call), call).causes[0] == cause
+    assert acl.diagnose(runtimes.xnnpack(call), call.replace(target=target)).causes[0] == cause
