@@ -50,11 +50,31 @@ def _channel_axis_name(names: Mapping[str, AxisNames]) -> str:
     return next((name for name in ("out", "in") if name in every), "-1")
 
 
-def _sliced_quant(quant: Quant, shape: tuple[int, ...], index: tuple[slice, ...], usual_axis: int | None) -> Quant:
-    """The quantization that goes with `data[index]`. Weights have their channels on `usual_axis` unless they say."""
+def with_stated_axes(call: Call) -> Call:
+    """The call with the axis filled in where per-channel weights leave it out, which is that of the output channels.
+
+    A layer knows that axis, but the tensor alone does not if another of its axes is as long.
+    """
+    names = axis_names(call)
+    channels, stated = _channel_axis_name(names), {}
+    for name, tensor in call.tensors.items():
+        has_output_channels = (name == "weights" or "out" in names[name]) and channels in names[name]
+        if (
+            has_output_channels
+            and isinstance(tensor, QTensor)
+            and (quant := tensor.quant).per_channel
+            and quant.axis is None
+        ):
+            axis = names[name].index(channels)
+            stated[name] = QTensor(tensor.data, Quant(quant.data_type, quant.scale, quant.offset, axis=axis))
+    return call.with_tensors(stated) if stated else call
+
+
+def _sliced_quant(quant: Quant, shape: tuple[int, ...], index: tuple[slice, ...]) -> Quant:
+    """The quantization that goes with `data[index]`."""
     if not quant.per_channel:
         return quant
-    axis = usual_axis if quant.axis is None and usual_axis is not None else quant.channel_axis(shape)
+    axis = quant.channel_axis(shape)
     return quant.of_channels(np.arange(shape[axis])[index[axis]], axis)
 
 
@@ -75,9 +95,7 @@ def sliced(call: Call, slices: Mapping[str, slice]) -> Call | None:
         data = np.array(np.asarray(tensor)[index], order="C")
         if not isinstance(tensor, QTensor):
             return data
-        has_output_channels = name == "weights" or "out" in names[name]
-        usual_axis = names[name].index(channels) if has_output_channels and channels in names[name] else None
-        return QTensor(data, _sliced_quant(tensor.quant, tensor.shape, index, usual_axis))
+        return QTensor(data, _sliced_quant(tensor.quant, tensor.shape, index))
 
     try:
         options: dict[str, object] = {}
@@ -86,8 +104,8 @@ def sliced(call: Call, slices: Mapping[str, slice]) -> Call | None:
                 options[name] = call[name][index_for(call[name].shape, (channels,))].copy()
         if isinstance(quant := call.get("quant"), Quant) and quant.per_channel:
             shape = call.source.shape
-            options["quant"] = _sliced_quant(quant, shape, index_for(shape, next(iter(names.values()))), None)
-        tensors = {name: sliced_tensor(name, tensor) for name, tensor in call.tensors.items()}
+            options["quant"] = _sliced_quant(quant, shape, index_for(shape, next(iter(names.values()))))
+        tensors = {name: sliced_tensor(name, tensor) for name, tensor in with_stated_axes(call).tensors.items()}
         changed = call.with_tensors(tensors).replace(**options)
         is_empty = 0 in changed.plan().output.shape or not all(map(np.size, tensors.values()))
     except AclRefError:

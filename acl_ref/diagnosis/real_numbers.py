@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..call import Call
+from ..cases.axes import with_stated_axes
 from ..checks import FLOAT32, Array
 from ..errors import AclRefError
 from ..formats import QTensor, Tensor, offset_of
@@ -23,7 +24,7 @@ def real_values(tensor: Tensor) -> Array:
 
 def real_inputs(call: Call) -> dict[str, Array]:
     """The real values of each of the call's tensors. A layer's bias counts in units of its sums."""
-    inputs = {name: real_values(tensor) for name, tensor in call.tensors.items()}
+    inputs = {name: real_values(tensor) for name, tensor in with_stated_axes(call).tensors.items()}
     if "bias" in inputs and isinstance(weights := call.get("weights"), QTensor) and isinstance(call["x"], QTensor):
         inputs["bias"] = inputs["bias"] * call["x"].quant.scale * weights.quant.scale
     return inputs

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..call import Call
-from ..cases.axes import axis_lengths, sliced
+from ..cases.axes import axis_lengths, sliced, with_stated_axes
 from ..formats import offset_of, with_data
 
 _MOST_ZEROING_ATTEMPTS = 400
@@ -59,4 +59,4 @@ def _zeroed(call: Call, still_shows: Callable[[Call], bool]) -> Call:
 
 def simplified(call: Call, still_shows: Callable[[Call], bool]) -> Call:
     """A call with as few elements, and as many of them real 0, as can be found while `still_shows` holds of it."""
-    return _zeroed(_cut_down(call, still_shows), still_shows)
+    return _zeroed(_cut_down(with_stated_axes(call), still_shows), still_shows)

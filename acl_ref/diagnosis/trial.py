@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import checks
 from ..call import Call
+from ..cases.axes import with_stated_axes
 from ..checks import Array
 from ..errors import BadValueError, bad_type, bad_value
 from ..formats import QTensor
@@ -99,7 +100,7 @@ class Trial:
         else:
             tolerance = self.allowed
         functions_run = self.reference.functions_run if self.reference else None
-        return Search(self.call, self.actual, self.expected, self.wrong, tolerance, functions_run)
+        return Search(with_stated_axes(self.call), self.actual, self.expected, self.wrong, tolerance, functions_run)
 
     @cached_property
     def weighing(self) -> Weighing:

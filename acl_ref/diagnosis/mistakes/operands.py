@@ -50,7 +50,8 @@ def zeroed_from(start: int, axis: int) -> TensorChange:
 
     def change(tensor: Tensor) -> Tensor:
         data = np.array(tensor)
-        np.moveaxis(data, axis, 0)[start:] = offset_of(tensor)
+        zeros = np.broadcast_to(offset_of(tensor), data.shape)
+        np.moveaxis(data, axis, 0)[start:] = np.moveaxis(zeros, axis, 0)[start:]
         return with_data(tensor, data)
 
     return change
