@@ -167,7 +167,7 @@ class Diagnosis:
     @property
     def _well_supported(self) -> bool:
         """False if the best cause is only named because the call is a minimal example."""
-        return self.joint or self.trial.weighing.with_evidence(self.fits[0]).proven
+        return self.joint or any(fit.proven for fit in self.trial.weighing.with_evidence(self.fits))
 
     @property
     def summary(self) -> str:
@@ -329,7 +329,7 @@ def _mismatch_lines(found: Mismatches, floats: bool) -> list[str]:
 
 def judged_alone(trial: Trial, accept: Collection[str]) -> Diagnosis:
     """Search for the causes of one output, and judge them by the evidence of that output alone."""
-    ranked = sorted(map(trial.weighing.with_evidence, trial.fits), key=Fit.rank)
+    ranked = sorted(trial.weighing.with_evidence(trial.fits), key=Fit.rank)
     fits = [fit for fit in ranked if fit.proven]
     weak = [fit for fit in ranked if not (fit.proven or fit.loose) and all(p.variant.distinctive for p in fit.parts)]
     if weak and trial.weighing.is_minimal:  # so small an example can show no more than this

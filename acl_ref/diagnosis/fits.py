@@ -121,9 +121,9 @@ class Fit(NamedTuple):
         """A copy with the best supported cause first, and with those that have too few bits marked as unproven."""
         bits = {cause.name: bits_for(cause.name) for cause in self.causes}
         parts = sorted(self.parts, key=lambda part: (-bits[part.cause.name], part.cause.name))
+        mistakes = [cause for cause in self.causes if not cause.native]
         # There are far more pairs than single causes, so one of them fits by chance more easily.
-        needed = BITS_FOR_A_CAUSE * sum(not cause.native for cause in self.causes)
-        weak = (cause.name for cause in self.causes if not cause.native and bits[cause.name] < needed)
+        weak = (c.name for c in mistakes if bits[c.name] < BITS_FOR_A_CAUSE * len(mistakes))
         return Fit(tuple(parts), frozenset(weak))
 
     @property

@@ -149,6 +149,7 @@ class Cause:
     native: bool = False
     intermittent: bool = False  # runtimes have it only in some of their kernels, which they choose by shape and type
     harmless: bool = False  # a correct back end may have it, so a report names it first, and as no bug
+    rare: bool = False  # few back ends have it, so one output needs more evidence to name it alone
     is_named: bool = True  # False for NEAR_MISS and ONLY_HALVES
 
 
@@ -166,9 +167,9 @@ class Catalogue:
     def __init__(self) -> None:
         self.causes: list[Cause] = []
 
-    def add(self, name: str, what: str, fix: str) -> Callable[[Finder], Cause]:
+    def add(self, name: str, what: str, fix: str, rare: bool = False) -> Callable[[Finder], Cause]:
         """A decorator that declares a new cause. The decorated function lists its variants for a call."""
-        return self.extend(Cause(name, what, fix))
+        return self.extend(Cause(name, what, fix, rare=rare))
 
     def extend(self, cause: Cause) -> Callable[[Finder], Cause]:
         """A decorator that gives `cause` more variants: those that the decorated function lists."""

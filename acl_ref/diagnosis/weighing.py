@@ -1,13 +1,13 @@
 """What one wrong output is worth as evidence for the causes that reproduce it."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from ..checks import Array
 from ..formats import offset_of, with_data
 from .catalogue import unnamed_cause
-from .evidence import Evidence, distinct_mismatches, evidence_in, sampled
+from .evidence import BITS_FOR_A_CAUSE, Evidence, distinct_mismatches, evidence_in, sampled
 from .fits import Fit, variants_of
 from .search import Search
 from .tolerance import differing
@@ -25,9 +25,17 @@ class Weighing:
         self._search, self._has_problem = search, has_problem
         self._call, self._actual, self._expected = search.call, search.actual, search.expected
 
-    def with_evidence(self, fit: Fit) -> Fit:
-        """The fit with each cause marked as proven or not, by the evidence of this output alone."""
-        return fit.with_evidence(partial(self.bits_for, fit))
+    def with_evidence(self, fits: list[Fit]) -> list[Fit]:
+        """The output's fits with each cause marked as proven or not, by the evidence of this output alone.
+
+        If every fit has a rare cause, then an unlisted fault is about as likely, and more evidence is needed.
+        """
+        forfeit = BITS_FOR_A_CAUSE if all(any(cause.rare for cause in fit.causes) for fit in fits) else 0
+
+        def weighed(fit: Fit) -> Fit:
+            return fit.with_evidence(lambda name: self.bits_for(fit, name) - forfeit)
+
+        return list(map(weighed, fits))
 
     def bits_for(self, fit: Fit, name: str) -> float:
         """The bits of evidence for the named cause of a fit, beyond what the fit's other causes explain."""

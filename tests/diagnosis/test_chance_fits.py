@@ -103,3 +103,16 @@ def test_one_column_of_other_values_is_no_skipped_leftover():
     stale, unwritten = (np.c_[values[:, :16], last] for last in (values[:, 15], np.zeros(40, int)))
     assert acl.diagnose(stale, call).causes == []
     assert acl.diagnose(unwritten, call).causes == ["leftover-skipped"]
+
+
+def test_one_of_two_values_that_moves_is_no_clamp():
+    x = np.tile(np.float32([5, 5, 5, 40]), 25)
+    assert acl.diagnose(np.where(x > 5, 33, 5), acl.quantize, x, Quant("int8", 1.0)).causes == []
+
+
+@pytest.mark.parametrize(("fractions", "causes"), [(3, []), (9, ["ceiling"])])
+def test_a_rare_rounding_needs_more_evidence(fractions, causes):
+    x = np.arange(1, 31, dtype=np.float32)
+    x[:fractions] += 0.1
+    diagnosis = acl.diagnose(np.ceil(x).astype(np.int8), acl.quantize, x, Quant("int8", 1.0))
+    assert diagnosis.causes == causes and "ceiling" in diagnosis.causes + diagnosis.suspects

@@ -53,8 +53,16 @@ def wrong_bounds(call: Call) -> list[Variant]:
             found.append(f"upper bound {actual.max():g}, not {high:g}")
         return f"Bounds found: {'; '.join(found)}."
 
+    def move_one_value(output: Array, actual: Array) -> Array:
+        """The control. If only the lowest or the highest value moves, and it was at no bound, nothing was clamped."""
+        if output.shape != actual.shape:
+            return output
+        moved = output[output != actual]
+        return actual if moved.size and moved.min() == moved.max() not in (low, high) else output
+
     swaps = unbounded[0].swaps if unbounded else {}
-    return [Variant(swaps, edits=(clamp,), fitted=True, finding=bounds_found)]
+    variant = Variant(swaps, edits=(clamp,), fitted=True, finding=bounds_found)
+    return [variant.unless(Variant(edits=(move_one_value,)))]
 
 
 def _looks_unwritten(theirs: Array, right: Array, zero_point: int) -> bool:

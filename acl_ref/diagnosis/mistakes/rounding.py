@@ -69,9 +69,9 @@ def variants_at(rules: tuple[str, ...], *places: ByRule) -> list[Variant]:
     return [variant for rule in rules for variant in ranked(rule, with_rule(rule, *places))]
 
 
-def _tie_rule(name: str, what: str, fix: str) -> Callable[[Finder], Cause]:
+def _tie_rule(name: str, what: str, fix: str, rare: bool = False) -> Callable[[Finder], Cause]:
     """A decorator that declares a cause which is a tie rule."""
-    return MISTAKES.extend(Cause(name, what, fix, occurs_with=_has_a_tie_rule))
+    return MISTAKES.extend(Cause(name, what, fix, occurs_with=_has_a_tie_rule, rare=rare))
 
 
 @MISTAKES.add(
@@ -189,6 +189,7 @@ def ties_up(call: Call) -> list[Variant]:
     "ties-down",
     "Halves round down (a test for more than a half, after a floor), where this kernel rounds them otherwise.",
     "Use the kernel's own tie rule, which `explain` shows for each instruction.",
+    rare=True,
 )
 def ties_down(call: Call) -> list[Variant]:
     """A variant for each place at which a kernel rounds, in which ties go down there."""
@@ -199,6 +200,7 @@ def ties_down(call: Call) -> list[Variant]:
     "ties-toward-zero",
     "Halves round toward zero (a test for a magnitude above a half), where this kernel rounds them otherwise.",
     "Use the kernel's own tie rule, which `explain` shows for each instruction.",
+    rare=True,
 )
 def ties_toward_zero(call: Call) -> list[Variant]:
     """A variant for each place at which a kernel rounds, in which ties go toward zero there."""
@@ -209,6 +211,7 @@ def ties_toward_zero(call: Call) -> list[Variant]:
     "ceiling",
     "Any fraction rounds up (ceil, or adding the divisor less 1), where the kernel rounds another way.",
     "Round as the kernel does: add half of the divisor, not all but 1 of it.",
+    rare=True,
 )
 def ceiling(call: Call) -> list[Variant]:
     """A variant for each place at which a kernel rounds, in which every fraction goes up there."""

@@ -103,6 +103,7 @@ def with_8_fractional_bits(source: Quant, out: Quant, slope: float = 1) -> Varia
     "short-multiplier",
     "The multiplier is kept in 16 bits or fewer.",
     "Keep all 31 bits of it, and compute the product in 64.",
+    rare=True,
 )
 def short_multiplier(call: Call) -> list[Variant]:
     """The variants that cut or round each fixed-point multiplier to 16 bits, signed or unsigned.
