@@ -116,3 +116,12 @@ def test_a_rare_rounding_needs_more_evidence(fractions, causes):
     x[:fractions] += 0.1
     diagnosis = acl.diagnose(np.ceil(x).astype(np.int8), acl.quantize, x, Quant("int8", 1.0))
     assert diagnosis.causes == causes and "ceiling" in diagnosis.causes + diagnosis.suspects
+
+
+def test_a_leftover_loop_that_reads_the_wrong_input_has_written_its_outputs():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(-20, 20, (6, 27)), rng.integers(-100, 100, (6, 27))
+    call = Call("add", int8(a), int8(b), quant=Quant("int8", 1.0))
+    doubled, garbage = (np.c_[(a + b)[:, :16], last[:, 16:]] for last in (2 * a, rng.integers(-128, 128, a.shape)))
+    assert acl.diagnose(doubled, call).causes == []
+    assert acl.diagnose(garbage, call).causes == ["leftover-skipped"]

@@ -17,6 +17,7 @@ MISTAKES = Catalogue()
 
 _FAR = 16  # a fill value is mostly more than this many steps from the right one
 _NOISE = 8  # with fewer elements than this, uninitialised memory cannot be told from wrong arithmetic
+_SHARE_OF_A_TRACE = 0.15  # of the elements; in noise, fewer than this look like arithmetic
 
 
 @MISTAKES.add(
@@ -65,23 +66,35 @@ def wrong_bounds(call: Call) -> list[Variant]:
     return [variant.unless(Variant(edits=(move_one_value,)))]
 
 
-def _looks_unwritten(theirs: Array, right: Array, zero_point: int) -> bool:
-    """Whether some columns of outputs hold one fill value or noise, with no trace of the `right` values in them."""
+def _is_a_fill(theirs: Array, right: Array, call: Call) -> bool:
+    """Whether some columns of outputs hold one value that arithmetic is unlikely to have put there."""
+    fill = theirs.flat[0]
+    if (theirs != fill).any():
+        return False
+    if fill == 0:
+        return True
+    # Any slip of an index spoils the last column, which holds the zero point if it had no input. Wrong sums saturate.
+    may_lack_an_input = theirs.shape[-1] == 1 and fill == output_zero_point(call)
+    may_be_saturated = theirs.size < _NOISE and fill in call.plan().result_range
+    if may_lack_an_input or may_be_saturated:
+        return False
     gaps = np.abs(theirs.astype(np.float64) - right)
-    is_filled = (theirs == theirs.flat[0]).all()
-    # Any slip of an index spoils the last column. It then holds other values or, if it had no input, the zero point.
-    if theirs.shape[-1] == 1 and (not is_filled or theirs.flat[0] == zero_point != 0):
+    hides_several = np.unique(right[gaps != 0]).size >= 3
+    return bool(hides_several or (theirs.size >= 3 and not (gaps <= _FAR).any()))
+
+
+def _is_noise(theirs: Array, right: Array, inputs: list[Array], call: Call) -> bool:
+    """Whether some columns of outputs show no trace of arithmetic. `inputs` are those at the same places."""
+    if theirs.size < _NOISE or theirs.shape[-1] == 1 or (theirs == theirs.flat[0]).all():
         return False
-    if is_filled:
-        hides_several = np.unique(right[gaps != 0]).size >= 3
-        return bool(theirs.flat[0] == 0 or hides_several or (theirs.size >= 3 and not (gaps <= _FAR).any()))
-    is_nearly_right = gaps <= (0 if right.dtype.kind == "f" else 1)
-    if theirs.size < _NOISE or is_nearly_right.mean() > 0.15:
-        return False
-    # An error that repeats down a column is arithmetic, and so is an output that follows the right one.
     errors = (theirs.astype(np.float64) - right).reshape(-1, right.shape[-1])
-    repeats = len(errors) > 1 and (np.abs(np.diff(errors, axis=0)) <= 1).mean() > 0.15
-    return not repeats and not abs(np.corrcoef(theirs.ravel(), right.ravel())[0, 1]) > 0.5
+    traces = [
+        np.abs(errors) <= (0 if right.dtype.kind == "f" else 1),  # values that are nearly right
+        np.abs(np.diff(errors, axis=0)) <= 1,  # errors that repeat down a column
+        np.isin(theirs, call.plan().result_range),  # values that have saturated
+    ]
+    follows = any(abs(np.corrcoef(theirs.ravel(), other.ravel())[0, 1]) > 0.5 for other in (right, *inputs))
+    return not follows and not any(trace.size and trace.mean() > _SHARE_OF_A_TRACE for trace in traces)
 
 
 @MISTAKES.add(
@@ -96,13 +109,14 @@ def leftover_skipped(call: Call) -> list[Variant]:
         """The variant that skips the end of each row, where `rows` reshapes an output into the loop's rows."""
 
         def edit(output: Array, actual: Array) -> Array:
-            right, theirs = rows(output), rows(actual)
-            end = right.shape[-1] // LANES * LANES
-            if output.shape != actual.shape or not right[..., end:].size:
+            end = rows(output).shape[-1] // LANES * LANES
+            right, theirs = rows(output)[..., end:], rows(actual)[..., end:]
+            if output.shape != actual.shape or not right.size:
                 return output
-            if not _looks_unwritten(theirs[..., end:], right[..., end:], output_zero_point(call)):
+            inputs = [rows(np.asarray(t))[..., end:] for t in call.tensors.values() if t.shape == output.shape]
+            if not (_is_a_fill(theirs, right, call) or _is_noise(theirs, right, inputs, call)):
                 return output
-            return np.concatenate([right[..., :end], theirs[..., end:]], -1).reshape(output.shape)
+            return np.concatenate([rows(output)[..., :end], theirs], -1).reshape(output.shape)
 
         # A row without a whole vector is all leftover, and then any kernel that writes nothing would fit.
         width = rows(np.broadcast_to(0, call.plan().output.shape)).shape[-1]
