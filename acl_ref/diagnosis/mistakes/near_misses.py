@@ -41,7 +41,7 @@ def multiplier_slips(call: Call) -> list[Variant]:
 
 @MISTAKES.extend(NEAR_MISS)
 def quantization_slips(call: Call) -> list[Variant]:
-    """The variants that misread an input's scale by a little or by a bit, or its zero point by one.
+    """The variants that misread an input's scale slightly or by a factor of 2, or its zero point by one.
 
     Two more read one input with the other's scale.
     """
@@ -52,9 +52,8 @@ def quantization_slips(call: Call) -> list[Variant]:
         misreadings["zero point is 1 too low"] = reading_with(offset=quant.offset - 1)
         variants += [changing_tensors((name,), read).named(f"{name}'s {how}") for how, read in misreadings.items()]
     for name, other in permutations(quants, 2):
-        variants.append(
-            changing_tensors((name,), reading_with(quants[other].scale)).named(f"{name} has {other}'s scale")
-        )
+        with_the_others_scale = changing_tensors((name,), reading_with(quants[other].scale))
+        variants.append(with_the_others_scale.named(f"{name} has {other}'s scale"))
     return variants
 
 
