@@ -25,7 +25,7 @@ from .cases.pins import checked_pins, keeps_pins, pinned_draw
 from .cases.presets import preset_named
 from .checks import FLOAT32_MAX, FLOAT32_MIN_NORMAL, INT32_MAX, INT32_MIN, Array
 from .errors import bad_type, bad_value, needs_extra
-from .formats import BYTE_TYPES, FIXED_POINT_TYPES, DataTypeLike, QTensor, Quant, quantized_type_named
+from .formats import BYTE_TYPES, FIXED_POINT_TYPES, DataTypeLike, QTensor, Quant, quant_with, quantized_type_named
 from .geometry import Shape
 from .multiplier import MAX_SHIFT
 from .operators import OPERATORS
@@ -177,7 +177,7 @@ def quants(
         drawn = draw.quant(draw.choice(kinds), channels, -1, scale=draw.scale(0, 0))
         scale = np.float64(2.0**exponent) * drawn.scale
         within = np.where(scale > high, scale / 2, np.where(scale < low, scale * 2, scale)).clip(low, high)
-        return Quant(drawn.data_type, within, drawn.offset, axis=drawn.axis)
+        return quant_with(drawn, scale=within)
 
     return _built(quant)
 

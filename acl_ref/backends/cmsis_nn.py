@@ -10,6 +10,7 @@ import numpy as np
 from ..call import Call
 from ..cases.presets import preset_refusal
 from ..checks import Array
+from ..diagnosis.shrink import size_of
 from ..errors import bad_type
 from ..formats import QTensor
 from ..hardware.kernel_parameters import kernel_parameters
@@ -49,7 +50,7 @@ def _pointer(tensor: object, dtype: type = np.int8) -> object:
 
 def _context(call: Call) -> object:
     """A pointer to a context, with more scratch memory than CMSIS-NN's plain C kernels ask for."""
-    size = 2**16 + 16 * sum(math.prod(tensor.shape) for tensor in call.tensors.values())
+    size = 2**16 + 16 * size_of(call)
     return ctypes.pointer(_Context(ctypes.create_string_buffer(size), size))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..call import Call
 from ..errors import AclRefError
-from ..formats import QTensor, Quant, Tensor
+from ..formats import QTensor, Quant, Tensor, quant_with
 
 AxisNames = tuple[str, ...]
 
@@ -58,15 +58,11 @@ def with_stated_axes(call: Call) -> Call:
     names = axis_names(call)
     channels, stated = _channel_axis_name(names), {}
     for name, tensor in call.tensors.items():
+        if not isinstance(tensor, QTensor):
+            continue
         has_output_channels = (name == "weights" or "out" in names[name]) and channels in names[name]
-        if (
-            has_output_channels
-            and isinstance(tensor, QTensor)
-            and (quant := tensor.quant).per_channel
-            and quant.axis is None
-        ):
-            axis = names[name].index(channels)
-            stated[name] = QTensor(tensor.data, Quant(quant.data_type, quant.scale, quant.offset, axis=axis))
+        if has_output_channels and tensor.quant.per_channel and tensor.quant.axis is None:
+            stated[name] = QTensor(tensor.data, quant_with(tensor.quant, axis=names[name].index(channels)))
     return call.with_tensors(stated) if stated else call
 
 

@@ -15,7 +15,7 @@ from ..errors import AclRefError
 from ..hardware.accumulators import accumulators
 from ..kernel import LANES
 from ..operators.common.exact import Number
-from ..parameters.layers import QuantizedLayer
+from ..parameters.layers import QuantizedLayer, real_multiplier
 from ..plan import AnyPlan
 
 EDGES = ("ties", "saturation", "leftover widths", "padding")
@@ -63,7 +63,7 @@ def _sampled_exact_values(call: Call, plan: AnyPlan) -> list[Number]:
     if isinstance(layer, QuantizedLayer) and layer.rescale is None and "weights" in call and isinstance(plan.work, Job):
         # Scaling the kernel's own sums is many times quicker than summing each window in exact arithmetic.
         channels = indices[1 if plan.layout == "NCHW" else -1] if layer.weights.per_channel else 0
-        factors = np.ravel(layer.weights.scale).astype(np.float64)[channels] * layer.x.scale / layer.out.scale
+        factors = real_multiplier(layer).ravel()[channels]
         return list(accumulators(call)[indices] * factors + layer.out.offset)
     each_index = zip(*(axis.tolist() for axis in indices), strict=True)
     return [call.definition.exact(plan, index[: len(plan.output.shape)]) for index in each_index]

@@ -13,7 +13,15 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..errors import bad_value
-from ..formats import ASYMMETRIC_PER_CHANNEL_TYPES, FIXED_POINT_TYPES, TYPES_WITH_ZERO_POINTS, DataType, QTensor, Quant
+from ..formats import (
+    ASYMMETRIC_PER_CHANNEL_TYPES,
+    FIXED_POINT_TYPES,
+    TYPES_WITH_ZERO_POINTS,
+    DataType,
+    QTensor,
+    Quant,
+    quant_with,
+)
 from ..geometry import Lengths, Shape
 from ..targets import target_named
 from ..targets.case_rules import CaseRules
@@ -115,7 +123,7 @@ class Draw:
     def _pinned_quant(self, role: str, drawn: Quant) -> Quant:
         """A drawn quantization, unless it or its zero point is pinned. `role` is what those pins' names begin with."""
         offset = self.pins.get(f"{role}offset", drawn.offset)
-        return self.pinned(f"{role}quant", lambda: Quant(drawn.data_type, drawn.scale, offset, axis=drawn.axis))
+        return self.pinned(f"{role}quant", lambda: quant_with(drawn, offset=offset))
 
     def source_quant(
         self, data_type: DataType, channels: int = 1, axis: int | None = None, scale: float | None = None

@@ -8,7 +8,7 @@ import numpy as np
 from .. import checks
 from ..call import Call, canonical
 from ..errors import bad_type, bad_value
-from ..formats import QTensor, Quant, data_type_named
+from ..formats import QTensor, Quant, data_type_named, quant_with
 from ..geometry import TO_NHWC, Shape
 from ..operators import operator_named
 from ..targets import checked_target, target_named
@@ -136,7 +136,7 @@ def _with_zero_point(quant: Quant | None, name: str, offset: int) -> Quant:
     """`quant` with the zero point of the pin `name`. Raises if the tensor is not quantized."""
     if quant is None:
         raise bad_value(name, offset, "left out for a tensor that is not quantized")
-    return Quant(quant.data_type, quant.scale, offset, axis=quant.axis)
+    return quant_with(quant, offset=offset)
 
 
 def with_pinned_offsets(call: Call, draw: Draw) -> Call:

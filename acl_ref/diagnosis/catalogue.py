@@ -38,6 +38,7 @@ def _declared_for(operator: str) -> list[Cause]:
     return _one_for_each_name([*MISTAKES, *MISTAKES_BY_OPERATOR.get(operator, ())])
 
 
+@cache
 def mistakes_of(operator: str) -> list[Cause]:
     """The causes that any back end may have in this operator."""
     return [cause for cause in _declared_for(operator) if cause.is_named]

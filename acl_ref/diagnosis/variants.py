@@ -201,7 +201,7 @@ def is_quantized(call: Call) -> bool:
     return isinstance(call.source, QTensor)
 
 
-def output_zero_point(call: Call) -> int:
+def output_zero_point(call: Call, plan: AnyPlan) -> int:
     """The zero point of the call's output, or the first channel's if each has its own."""
-    quant = call.plan().output.quant
+    quant = plan.output.quant
     return int(np.ravel(quant.offset)[0]) if quant else int(call.get("offset") or 0)

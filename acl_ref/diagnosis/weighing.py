@@ -6,6 +6,7 @@ import numpy as np
 
 from ..checks import Array
 from ..formats import offset_of, with_data
+from ..plan import AnyPlan
 from .catalogue import unnamed_cause
 from .evidence import BITS_FOR_A_CAUSE, Evidence, distinct_mismatches, evidence_in, sampled
 from .fits import Fit, variants_of
@@ -65,7 +66,7 @@ class Weighing:
         outputs differ, so several such outputs do not count.
         """
         actual, expected = self._actual, self._expected
-        if actual.size != 1 and any((actual == np.float64(zero)).all() for zero in (0, output_zero_point(self._call))):
+        if actual.size != 1 and any((actual == np.float64(zero)).all() for zero in self._zeros):
             return False
         if all(data.size and (data == data.flat[0]).all() for data in map(np.asarray, self._call.tensors.values())):
             return True
@@ -107,10 +108,19 @@ class Weighing:
         return sum(np.unique(sample).size for sample in samples) <= _FEW_INPUT_VALUES
 
     @cached_property
+    def _plan(self) -> AnyPlan:
+        """The call's plan. A call that the reference refuses has none, and is never weighed."""
+        return self._call.plan()
+
+    @cached_property
+    def _zeros(self) -> set[float]:
+        """The stored 0, and the value that stands for real 0."""
+        return {0, output_zero_point(self._call, self._plan)}
+
+    @cached_property
     def _limits(self) -> set[float]:
         """The values to which outputs saturate: the bounds, and the type's limits."""
-        plan = self._call.plan()
-        return {*plan.result_range, *plan._replace(bounds=None).result_range}
+        return {*self._plan.result_range, *self._plan._replace(bounds=None).result_range}
 
     @cached_property
     def _blanks(self) -> list[float | Array]:
@@ -120,7 +130,7 @@ class Weighing:
         Where that is also the right output it still counts, unless the back end gives nothing else.
         """
         call = self._call
-        blanks: list[float | Array] = [*{0, output_zero_point(call), *self._limits}]
+        blanks: list[float | Array] = [*self._zeros | self._limits]
         if call.get("bias") is not None and "weights" in call and self._search.comparable:
             weights = call["weights"]
             zeros = np.broadcast_to(offset_of(weights), weights.shape).astype(weights.dtype)

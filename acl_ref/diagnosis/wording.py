@@ -50,9 +50,12 @@ def cause_lines(fits: list[Fit]) -> list[str]:
         return ["Cause:", *_fit_lines(best), *unless]
     title = "Cause:" if not others else f"{len(fits)} causes fit equally well. The likeliest is first:"
     # Fits that differ only in an unproven cause would repeat the same advice, so the first stands for them.
-    distinct = [fit for place, fit in enumerate(fits) if causes_in([fit]) not in (causes_in([f]) for f in fits[:place])]
+    distinct: dict[tuple[str, ...], Fit] = {}
+    for fit in fits:
+        distinct.setdefault(tuple(causes_in([fit])), fit)
+    likeliest = list(distinct.values())[:MOST_FITS_SHOWN]
     # A defect of the target's own runtime is always described, since the back end may well be that runtime.
-    shown = [fit for fit in fits if fit in distinct[:MOST_FITS_SHOWN] or fit.native]
+    shown = [fit for fit in fits if fit in likeliest or fit.native]
     lines = [title, *(line for fit in shown for line in _fit_lines(fit))]
     if rest := [fit for fit in fits if fit not in shown]:
         lines.append(f"  Less likely: {fit_names(rest)}.")

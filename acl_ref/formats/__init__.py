@@ -17,7 +17,7 @@ from .data_types import (
     data_type_named,
     quantized_type_named,
 )
-from .quant import Quant, scales_and_offsets, zero_point
+from .quant import Quant, quant_with, scales_and_offsets, zero_point
 from .tensors import PreparedTensor, QTensor, Tensor, TensorLike, offset_of, with_data
 
 __all__ = [
@@ -41,6 +41,7 @@ __all__ = [
     "TensorLike",
     "data_type_named",
     "offset_of",
+    "quant_with",
     "quantized_type_named",
     "scales_and_offsets",
     "with_data",

@@ -190,6 +190,11 @@ class Quant:
         return f"Quant({self.data_type!r}, scale={scale}{offset}{axis})"
 
 
+def quant_with(quant: Quant, **changes: Any) -> Quant:
+    """A copy of a quantization with another `scale`, `offset` or `axis`. It is validated like any new one."""
+    return Quant(quant.data_type, **{"scale": quant.scale, "offset": quant.offset, "axis": quant.axis} | changes)
+
+
 def scales_and_offsets(low: Array, high: Array, data_type: DataType) -> tuple[Array, Array]:
     """The arithmetic of `Quant.from_range`, for arrays of ranges and without checks.
 

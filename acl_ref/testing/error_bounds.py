@@ -7,10 +7,9 @@ import numpy as np
 from ..call import Call
 from ..cases.generators import cases_of
 from ..checks import INT32, INT32_MAX, INT32_MIN, INT64
-from ..diagnosis.mistakes.stage import real_multiplier
 from ..hardware.accumulators import accumulators
 from ..parameters.clamps import ACTIVATIONS
-from ..parameters.layers import QuantizedLayer
+from ..parameters.layers import QuantizedLayer, real_multiplier
 from ..parameters.stage import FIXED_POINT, INTEGER, Stage
 from ..plan import AnyPlan
 

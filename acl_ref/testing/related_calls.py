@@ -7,7 +7,7 @@ import numpy as np
 from ..call import Call
 from ..cases.axes import SPATIAL_AXES, axis_lengths, axis_names, sliced
 from ..checks import Array
-from ..formats import DataType, QTensor, Quant, Tensor, offset_of, with_data
+from ..formats import DataType, QTensor, Quant, Tensor, offset_of, quant_with, with_data
 from ..parameters.stage import INTEGER
 
 _SIGN_PAIRS = (
@@ -110,7 +110,7 @@ def in_other_layout(call: Call) -> tuple[Call, tuple[int, ...]]:
         data = np.ascontiguousarray(np.asarray(tensor).transpose(own_order))
         if isinstance(tensor, QTensor) and tensor.quant.axis is not None:
             quant, axis = tensor.quant, own_order.index(tensor.quant.axis % data.ndim)
-            tensors[name] = QTensor(data, Quant(quant.data_type, quant.scale, quant.offset, axis=axis))
+            tensors[name] = QTensor(data, quant_with(quant, axis=axis))
         else:
             tensors[name] = with_data(tensor, data)
     return call.with_tensors(tensors).replace(layout=layout), order

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...call import Call
 from ...checks import INT32, INT64, Array, Dtype
-from ...formats import PLAIN_TYPES, DataType, QTensor, Quant, Tensor
+from ...formats import PLAIN_TYPES, DataType, QTensor, Quant, Tensor, quant_with
 from ...geometry import Shape, as_nhwc
 from ...hardware.accumulators import accumulators
 from ...multiplier import PerChannel, layer_multiplier, layer_scale
@@ -74,7 +74,7 @@ def quantized_weights(draw: Draw, quant: Quant, shape: Shape, lifelike: bool = F
         data = np.rint(draw.normal(shape, centre, 40)).clip(low, high).astype(int)
     else:
         data = draw.integers(shape, low, high, centre)
-    return QTensor(data, Quant(quant.data_type, quant.scale, offset, axis=quant.axis))
+    return QTensor(data, quant_with(quant, offset=offset))
 
 
 def draw_weights(draw: Draw, x: Tensor, shape: Shape, channel_axis: int, lifelike: bool = False) -> Tensor:

@@ -12,10 +12,9 @@ from ...call import Call
 from ...checks import Array
 from ...geometry import as_nhwc
 from ...hardware.accumulators import accumulators
-from ...parameters.layers import QuantizedLayer
+from ...parameters.layers import QuantizedLayer, real_multiplier
 from ...parameters.stage import FIXED_POINT, INTEGER, Stage
 from ...plan import AnyPlan
-from ..mistakes.stage import real_multiplier
 from .result import Implied, Measurement
 
 _ROUNDING_SPREAD = 1.6  # steps between the lowest and the highest error of a stage that rounds twice

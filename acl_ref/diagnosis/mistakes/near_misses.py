@@ -47,12 +47,14 @@ def quantization_slips(call: Call) -> list[Variant]:
     """
     quants, variants = _input_quants(call), []
     for name, quant in quants.items():
-        misreadings = {f"scale is {how}": reading_with(quant.scale * factor) for how, factor in _WRONG_FACTORS.items()}
+        misreadings = {
+            f"scale is {how}": reading_with(scale=quant.scale * factor) for how, factor in _WRONG_FACTORS.items()
+        }
         misreadings["zero point is 1 too high"] = reading_with(offset=quant.offset + 1)
         misreadings["zero point is 1 too low"] = reading_with(offset=quant.offset - 1)
         variants += [changing_tensors((name,), read).named(f"{name}'s {how}") for how, read in misreadings.items()]
     for name, other in permutations(quants, 2):
-        with_the_others_scale = changing_tensors((name,), reading_with(quants[other].scale))
+        with_the_others_scale = changing_tensors((name,), reading_with(scale=quants[other].scale))
         variants.append(with_the_others_scale.named(f"{name} has {other}'s scale"))
     return variants
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...call import Call
 from ...checks import INT32_MIN, Array
-from ...formats import BYTE_TYPES, QTensor, Quant, Tensor, offset_of, with_data, zero_point
+from ...formats import BYTE_TYPES, QTensor, Quant, Tensor, offset_of, quant_with, with_data, zero_point
 from ..variants import Catalogue, Variant, changing
 
 MISTAKES = Catalogue()
@@ -33,14 +33,12 @@ def changing_tensors(names: tuple[str, ...], change: TensorChange) -> Variant:
     return Variant(rewrite=changed, changes=len(names))
 
 
-def reading_with(scale: float | np.float32 | Array | None = None, offset: int | None = None) -> TensorChange:
-    """A function that gives a quantized tensor another scale or zero point, and keeps its stored values."""
+def reading_with(**changes: object) -> TensorChange:
+    """A function that gives a quantized tensor another `scale` or `offset`, and keeps its stored values."""
 
     def change(tensor: Tensor) -> Tensor:
         assert isinstance(tensor, QTensor)
-        quant = tensor.quant
-        new_scale, new_offset = quant.scale if scale is None else scale, quant.offset if offset is None else offset
-        return QTensor(tensor.data, Quant(quant.data_type, new_scale, new_offset, axis=quant.axis))
+        return QTensor(tensor.data, quant_with(tensor.quant, **changes))
 
     return change
 
@@ -68,11 +66,6 @@ def _groups(names: list[str], has_effect: Callable[[str], bool]) -> Iterator[tup
             yield " and ".join(group), effective
 
 
-def _with_offset(quant: Quant, offset: int) -> Quant:
-    """The same quantization with another zero point."""
-    return Quant(quant.data_type, quant.scale, offset, axis=quant.axis)
-
-
 def _quants_of(call: Call) -> dict[str, Quant]:
     """The quantization of each quantized input, and of the output if the call can choose it."""
     quants = {name: tensor.quant for name, tensor in call.tensors.items() if isinstance(tensor, QTensor)}
@@ -85,7 +78,7 @@ def _misreading(call: Call, names: tuple[str, ...], change: Callable[[int], int]
 
     Tensors may share a Quant, so each named one gets a copy, by which the replacement of `zero_point` recognises it.
     """
-    copies = {name: _with_offset(quant, quant.offset) for name, quant in _quants_of(call).items() if name in names}
+    copies = {name: quant_with(quant) for name, quant in _quants_of(call).items() if name in names}
 
     def with_the_copies(given: Call) -> Call:
         # Where the other cause of a pair has changed a Quant, that one stays.
@@ -154,7 +147,7 @@ def _as_difference(narrow: Callable[[Array], Array], lowest: int) -> TensorChang
         assert isinstance(tensor, QTensor)
         offset = tensor.quant.data_type.min - lowest
         data = narrow(tensor.data.astype(np.int16) - tensor.quant.offset).astype(np.int16) + offset
-        return QTensor(data.astype(tensor.dtype), _with_offset(tensor.quant, offset))
+        return QTensor(data.astype(tensor.dtype), quant_with(tensor.quant, offset=offset))
 
     return change
 

@@ -66,16 +66,14 @@ def wrong_bounds(call: Call) -> list[Variant]:
     return [variant.unless(Variant(edits=(move_one_value,)))]
 
 
-def _is_a_fill(theirs: Array, right: Array, call: Call) -> bool:
-    """Whether some columns of outputs hold one value that arithmetic is unlikely to have put there."""
+def _is_a_fill(theirs: Array, right: Array, limits: tuple[float, float], zero_point: int) -> bool:
+    """Whether the one value that some columns of outputs hold is unlikely to have come of arithmetic."""
     fill = theirs.flat[0]
-    if (theirs != fill).any():
-        return False
     if fill == 0:
         return True
     # Any slip of an index spoils the last column, which holds the zero point if it had no input. Wrong sums saturate.
-    may_lack_an_input = theirs.shape[-1] == 1 and fill == output_zero_point(call)
-    may_be_saturated = theirs.size < _NOISE and fill in call.plan().result_range
+    may_lack_an_input = theirs.shape[-1] == 1 and fill == zero_point
+    may_be_saturated = theirs.size < _NOISE and fill in limits
     if may_lack_an_input or may_be_saturated:
         return False
     gaps = np.abs(theirs.astype(np.float64) - right)
@@ -83,15 +81,15 @@ def _is_a_fill(theirs: Array, right: Array, call: Call) -> bool:
     return bool(hides_several or (theirs.size >= 3 and not (gaps <= _FAR).any()))
 
 
-def _is_noise(theirs: Array, right: Array, inputs: list[Array], call: Call) -> bool:
-    """Whether some columns of outputs show no trace of arithmetic. `inputs` are those at the same places."""
-    if theirs.size < _NOISE or theirs.shape[-1] == 1 or (theirs == theirs.flat[0]).all():
+def _is_noise(theirs: Array, right: Array, limits: tuple[float, float], inputs: list[Array]) -> bool:
+    """Whether some columns of unequal outputs show no trace of arithmetic. `inputs` are those at the same places."""
+    if theirs.size < _NOISE or theirs.shape[-1] == 1:
         return False
     errors = (theirs.astype(np.float64) - right).reshape(-1, right.shape[-1])
     traces = [
         np.abs(errors) <= (0 if right.dtype.kind == "f" else 1),  # values that are nearly right
         np.abs(np.diff(errors, axis=0)) <= 1,  # errors that repeat down a column
-        np.isin(theirs, call.plan().result_range),  # values that have saturated
+        np.isin(theirs, limits),  # values that have saturated
     ]
     follows = any(abs(np.corrcoef(theirs.ravel(), other.ravel())[0, 1]) > 0.5 for other in (right, *inputs))
     return not follows and not any(trace.size and trace.mean() > _SHARE_OF_A_TRACE for trace in traces)
@@ -104,6 +102,7 @@ def _is_noise(theirs: Array, right: Array, inputs: list[Array], call: Call) -> b
 )
 def leftover_skipped(call: Call) -> list[Variant]:
     """The variants that leave the elements after the last whole vector unwritten: in each row, or in the tensor."""
+    plan = call.plan()
 
     def unwritten(rows: Callable[[Array], Array]) -> Variant:
         """The variant that skips the end of each row, where `rows` reshapes an output into the loop's rows."""
@@ -113,13 +112,17 @@ def leftover_skipped(call: Call) -> list[Variant]:
             right, theirs = rows(output)[..., end:], rows(actual)[..., end:]
             if output.shape != actual.shape or not right.size:
                 return output
-            inputs = [rows(np.asarray(t))[..., end:] for t in call.tensors.values() if t.shape == output.shape]
-            if not (_is_a_fill(theirs, right, call) or _is_noise(theirs, right, inputs, call)):
+            if (theirs == theirs.flat[0]).all():
+                is_unwritten = _is_a_fill(theirs, right, plan.result_range, output_zero_point(call, plan))
+            else:
+                inputs = [rows(np.asarray(t))[..., end:] for t in call.tensors.values() if t.shape == output.shape]
+                is_unwritten = _is_noise(theirs, right, plan.result_range, inputs)
+            if not is_unwritten:
                 return output
             return np.concatenate([rows(output)[..., :end], theirs], -1).reshape(output.shape)
 
         # A row without a whole vector is all leftover, and then any kernel that writes nothing would fit.
-        width = rows(np.broadcast_to(0, call.plan().output.shape)).shape[-1]
+        width = rows(np.broadcast_to(0, plan.output.shape)).shape[-1]
         return Variant(edits=(edit,), combines=False, fitted=True, distinctive=width > LANES)
 
     return [unwritten(np.atleast_1d).named("in each row"), unwritten(np.ravel).named("at the end of the tensor")]

@@ -14,7 +14,7 @@ from ...hooks import implementation
 from ...kernel import Kernel
 from ...multiplier import flush_to_zero, layer_scale
 from ...parameters.conversions import Requantization
-from ...parameters.layers import QuantizedLayer
+from ...parameters.layers import QuantizedLayer, real_multiplier
 from ...parameters.stage import FIXED_POINT, Stage
 from ...plan import AnyPlan
 from ...targets.common.sequences import ONE
@@ -44,13 +44,6 @@ def _with_constants(names: tuple[str, ...], change: Callable[[Array], Array]) ->
 def _constants(plan: AnyPlan) -> dict[str, Value]:
     """The parameters of the plan's kernel that may have a value for each channel, by name."""
     return dict(plan.work.kernel.constants) if isinstance(plan.work, Job) else {}
-
-
-def real_multiplier(p: QuantizedLayer) -> Array:
-    """The real factor from a layer's sums to its output's steps, in float64: one for all channels, or one for each."""
-    if p.rescale:
-        return np.asarray(np.ldexp(np.asarray(p.rescale[0], np.float64), -31 - p.rescale[1]))
-    return np.asarray(np.float64(p.x.scale) * p.weights.scale / p.out.scale)
 
 
 def _scalar_kernel(call: Call, name: str, loop: Callable[..., Array], constants: dict[str, Value]) -> Kernel:

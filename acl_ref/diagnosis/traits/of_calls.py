@@ -8,9 +8,8 @@ import numpy as np
 from ...call import Call
 from ...formats import Quant
 from ...geometry import Shape, Window
-from ...parameters.layers import QuantizedLayer
+from ...parameters.layers import QuantizedLayer, real_multiplier
 from ...plan import AnyPlan
-from ..mistakes.stage import real_multiplier
 from ..wording import possessive
 from .shared import Shared, shared_by, stacked
 

@@ -119,7 +119,7 @@ def _features(trial: Trial, at: Indices) -> Iterator[Feature]:
     yield "the right output is at its lower bound", expected[at] == low
     yield "the right output is at its upper bound", expected[at] == high
     yield "the right output is at one of its bounds", (expected[at] == low) | (expected[at] == high)
-    yield from _values("the right output", expected[at], output_zero_point(trial.call))
+    yield from _values("the right output", expected[at], output_zero_point(trial.call, plan))
 
 
 def _sample(marked: Array, most: int) -> Array:
